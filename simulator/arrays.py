@@ -1,0 +1,23 @@
+"""Names for the arrays that pass between modules."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Records: TypeAlias = NDArray[Any]
+Record: TypeAlias = Any  # one element of Records; compiled code gets it by reference
+
+
+def record_type(**fields: Any) -> np.dtype[Any]:
+    """A dtype whose fields read as attributes, both compiled and under a debugger."""
+    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
+
+
+def new_record(dtype: np.dtype[Any], **values: Any) -> Record:
+    record = np.zeros(1, dtype)[0]
+    for name, value in values.items():
+        record[name] = value
+    return record

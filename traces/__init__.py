@@ -1,0 +1,1 @@
+"""Parameters of the bundled network traces, all of which are synthetic."""

@@ -1,0 +1,1 @@
+"""Every file format that users bring, read into checked tables and arrays."""

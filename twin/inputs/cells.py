@@ -1,0 +1,75 @@
+"""Text to cells, and cells to numbers and instants. What does not convert becomes null."""
+
+import re
+
+import polars as pl
+
+from twin.inputs.sheets import SPACES, Layout
+
+MISSING = ["", "-", "na", "n/a", "#n/a", "nan", "null", "none"]
+THOUSANDS = "[ '\u00a0\u202f\u2019{}]"
+DAYS = ["%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y", "%d-%b-%Y", "%d-%b-%y", "%b-%d-%Y"]
+CLOCKS = [" %H:%M:%S%.f", " %H:%M:%S%.f%#z", " %H:%M", " %H:%M%#z", " %I:%M:%S%.f %p", " %I:%M %p", ""]
+# Many spellings of a date are brought to one punctuation, so that a few formats cover them.
+DATE_PUNCTUATION = [
+    (r"^(\w+)[-./ ](\w+),?[-./ ](\d+)", "${1}-${2}-${3}"),
+    (r"^([[:alnum:]]+-\w+-\d+)(?:T|_|,? +)(\d+)[:.](\d+)", "${1} ${2}:${3}"),
+    (r"( \d+:\d+)\.(\d+)", "${1}:${2}"),
+    (r"(:\d+),(\d+)", "${1}.${2}"),
+    (r"([A-Za-z]{3})[a-z]+-", "${1}-"),
+    (r" ?(Z|UTC|GMT)$", "+00:00"),
+]
+
+
+def split_cells(body: str, layout: Layout) -> pl.DataFrame:
+    """A row for every line, with one column more than the layout's to catch rows that run over."""
+    separator = layout.separator
+    if separator == SPACES:
+        lines = pl.Series(body.split("\n")).str.strip_chars().str.replace_all(r"[ \t]+", SPACES)
+        body = lines.str.join("\n").item()
+    elif f'{separator} "' in body:
+        body = re.sub(rf'(?<={re.escape(separator)}) +(?=")', "", body)
+    header = separator.join(map(str, range(layout.width + 1)))
+    return pl.read_csv(
+        f"{header}\n{body}".encode(), separator=separator, infer_schema=False, truncate_ragged_lines=True
+    )
+
+
+def is_missing(cells: pl.Series) -> pl.Series:
+    return cells.str.to_lowercase().is_in(MISSING)
+
+
+def to_numbers(cells: pl.Series, decimal_mark: str) -> pl.Series:
+    """Numbers with this decimal mark. The other mark, or a space, may only stand between thousands."""
+    thousands = THOUSANDS.format("," if decimal_mark == "." else ".")
+    grouped = cells.str.contains(rf"^[-+]?[1-9]\d{{0,2}}({thousands}\d{{3}})+([{decimal_mark}]\d*)?$")
+    plain = cells.str.replace_all(thousands, "").str.replace(",", ".", literal=True)
+    return plain.cast(pl.Float64, strict=False).set(cells.str.contains(thousands) & ~grouped, None)
+
+
+def proven_decimal_mark(cells: pl.Series) -> str | None:
+    """The mark with which more of the cells are numbers. `1,234` alone proves neither."""
+    points, commas = (to_numbers(cells, mark).count() for mark in ".,")
+    return None if points == commas else "." if points > commas else ","
+
+
+def to_instants_us(cells: pl.Series) -> list[pl.Series]:
+    """Microseconds since 1970 UTC, under each order of day and month that reads the most cells."""
+    for pattern, replacement in DATE_PUNCTUATION:
+        cells = cells.str.replace(pattern, replacement)
+    if cells.str.contains(r"^\d+:").all():
+        cells = "1970-01-01 " + cells
+    readings = [_read_dates(cells, day) for day in DAYS]
+    most = max(reading.count() for reading in readings)
+    return [reading for reading in readings if reading.count() == most]
+
+
+def _read_dates(cells: pl.Series, day: str) -> pl.Series:
+    instants = pl.Series([None], dtype=pl.Int64).new_from_index(0, len(cells))
+    for clock in CLOCKS:
+        if not instants.has_nulls():
+            break
+        dates = cells.str.to_datetime(day + clock, time_unit="us", strict=False)
+        # `%Y` would take the 24 of 01-02-24 for a year of the first century.
+        instants = instants.zip_with(~(dates.dt.year() > 1000).fill_null(False), dates.dt.epoch("us"))
+    return instants

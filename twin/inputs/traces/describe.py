@@ -1,0 +1,36 @@
+"""What was understood of each trace."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from twin.inputs.traces.find import find_traces, trace_names
+from twin.inputs.traces.formats import TraceFile
+
+
+def describe_traces(
+    sources: Sequence[str | Path], format: str | None = None, columns: Mapping[str, str] | None = None
+) -> list[dict[str, Any]]:
+    """A row of JSON values for each trace. Means and shares are weighted by time."""
+    files = [file for source in sources for file in find_traces(str(source), Path(), format, columns)]
+    return [_describe(name, file) for name, file in zip(trace_names(files), files, strict=True)]
+
+
+def _describe(name: str, file: TraceFile) -> dict[str, Any]:
+    trace = file.trace
+    timed = ~np.isnan(trace.rtt_ms)
+    rtt_ms = np.average(trace.rtt_ms[timed], weights=trace.duration_s[timed]) if timed.any() else None
+    return {
+        "trace": name,
+        "format": file.format,
+        "duration_s": trace.length_s,
+        "mean_kbps": trace.mean_kbps,
+        "min_kbps": float(trace.kbps.min()),
+        "max_kbps": float(trace.kbps.max()),
+        "zero_share": float(trace.duration_s[trace.kbps == 0].sum()) / trace.length_s,
+        "rtt_ms": None if rtt_ms is None else round(float(rtt_ms), 6),
+        "synthetic": file.synthetic,
+        "notes": "; ".join(file.notes),
+    }

@@ -1,0 +1,117 @@
+"""The `csv` format: any table whose header names time and rate with their units."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+
+from simulator.arrays import Floats
+from simulator.errors import TwinError
+from twin.inputs.sheets import column_key
+from twin.inputs.tables import EARLIEST_EPOCH_S, Table, named_table
+from twin.inputs.traces.source import Format, Reading, Source
+from twin.inputs.traces.timeline import from_intervals, from_samples
+
+SECONDS_IN = {
+    "s|secs?|seconds?": 1.0,
+    "ms|msecs?|millis|milliseconds?": 1e-3,
+    "us|\u03bcs|microseconds?": 1e-6,
+    "ns|nanoseconds?": 1e-9,
+    "mins?|minutes?": 60.0,
+}
+KBPS_IN = {
+    f"{prefix}_?{unit}(_?ps|_s|_sec|_per_s|_per_sec|_per_second{bare})": bits * kilo
+    for prefix, kilo in {"": 1e-3, "(k|kilo)": 1.0, "(m|mega)": 1e3, "(g|giga)": 1e6}.items()
+    for unit, bits, bare in [("b", 1, ""), ("bits?", 1, "|s"), ("bytes?", 8, "")]
+}
+TIME_UNIT = "|".join(SECONDS_IN)
+RATE_UNIT = "|".join(KBPS_IN)
+RATE = "bandwidth|bw|throughput|tput|rate|bitrate|capacity|download"
+TIMED = f"(_(in_)?({TIME_UNIT}))?"
+SPELLINGS = {
+    "duration": f"(duration|dur|interval|period|length|dt){TIMED}",
+    "time": f"(t|ts|time|time_?stamp|date_?time|(unix|epoch|elapsed|start)(_time)?|time_start){TIMED}"
+    "|seconds|sec|ms|milliseconds",
+    "end": f"(end|end_time|time_end){TIMED}",
+    "bandwidth": f"{RATE}|(?!(up|ul|tx|upload|uplink)_)(.*_)?({RATE_UNIT})",
+    "rtt": f"(rtt|latency|ping|round_trip(_time)?){TIMED}",
+}
+
+
+def recognises(source: Source) -> bool:
+    header = source.sheet.find_header(SPELLINGS, _by_quantity(source.columns))
+    if header is None:
+        return False
+    labels = [*source.columns, *(header.cells[found[0]] for found in header.matches.values())]
+    tells_a_unit = any(_unit(label, SECONDS_IN) or _unit(label, KBPS_IN) for label in labels)
+    # `time,bandwidth` says no more than two bare columns do, so a format may settle it.
+    return tells_a_unit or "duration" in header.matches or source.bare_width not in (1, 2, 6)
+
+
+def read(source: Source) -> Reading:
+    table = named_table(source.sheet, SPELLINGS, ["bandwidth"], _by_quantity(source.columns))
+
+    def unit(name: str, units: Mapping[str, float]) -> float | None:
+        labels = [ours for ours in source.columns if _quantity(ours) == name] + [table.headers[name]]
+        return next(filter(None, (_unit(label, units) for label in labels)), None)
+
+    def times_s(name: str, from_earliest: bool) -> Floats:
+        if not table.holds_numbers(name):
+            return table.times_s(name, from_earliest=from_earliest)
+        if unit_s := unit(name, SECONDS_IN):
+            return table.numbers(name) * unit_s
+        if table.numbers(name).min() < EARLIEST_EPOCH_S:
+            raise _no_unit(table, name, "s", "ms")
+        return table.times_s(name, from_earliest=from_earliest)
+
+    if not (unit_kbps := unit("bandwidth", KBPS_IN)):
+        raise _no_unit(table, "bandwidth", "kbps", "mbps")
+    kbps = table.amounts("bandwidth") * unit_kbps
+    rtt_ms = np.full_like(kbps, np.nan)
+    if "rtt" in table:
+        if not (unit_s := unit("rtt", SECONDS_IN)):
+            raise _no_unit(table, "rtt", "ms", "s")
+        rtt_ms = table.amounts("rtt", missing_ok=True) * (unit_s * 1000)
+    if "duration" in table:
+        if not (unit_s := unit("duration", SECONDS_IN)):
+            raise _no_unit(table, "duration", "s", "ms")
+        duration_s = table.amounts("duration") * unit_s
+        if "time" not in table:
+            return Reading(table, duration_s, kbps, rtt_ms)
+        return from_intervals(table, times_s("time", True), duration_s, kbps, rtt_ms)
+    if "time" not in table:
+        raise TwinError(
+            f"{table.path}, line {table.lines[0]}: the rates have no times. Add a column `duration_s` "
+            "or `time_s`, or name one with `--column time_s=THEIRS`."
+        )
+    if "end" in table:
+        start_s = times_s("time", False)
+        return from_intervals(table, start_s, times_s("end", False) - start_s, kbps, rtt_ms)
+    return from_samples(table, times_s("time", True), kbps, rtt_ms)
+
+
+def _quantity(ours: str) -> str:
+    """`bandwidth_mbps` and `kbps` both name the bandwidth."""
+    return next((name for name, usual in SPELLINGS.items() if re.fullmatch(usual, column_key(ours))), ours)
+
+
+def _by_quantity(columns: Mapping[str, str]) -> dict[str, str]:
+    return {_quantity(ours): theirs for ours, theirs in columns.items()}
+
+
+def _unit(label: str, units: Mapping[str, float]) -> float | None:
+    """The factor of the longest unit that ends the label: `k_bit_s` is not `bit_s`."""
+    words = column_key(label).split("_")
+    endings = ("_".join(words[start:]) for start in range(len(words)))
+    return next((units[unit] for ending in endings for unit in units if re.fullmatch(unit, ending)), None)
+
+
+def _no_unit(table: Table, name: str, usual: str, other: str) -> TwinError:
+    theirs = table.headers[name]
+    return TwinError(
+        f"{table.path}, line {table.lines[0]}: the column {theirs!r} has no unit. Rename it "
+        f"`{name}_{usual}` or `{name}_{other}`, or pass `--column '{name}_{usual}={theirs}'`."
+    )
+
+
+FORMAT = Format("a table whose header names time or duration, and rate, with units", recognises, read)

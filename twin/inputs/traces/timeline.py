@@ -1,0 +1,71 @@
+"""Rows with a time, turned into periods."""
+
+import numpy as np
+
+from simulator.arrays import Floats, Ints
+from simulator.errors import TwinError
+from twin.inputs.tables import Table, counted
+from twin.inputs.traces.source import Reading
+
+LONG_GAP_STEPS = 10
+
+
+def time_order(*keys: Floats) -> tuple[Ints, tuple[str, ...]]:
+    """The stable order by the first key, then the next, and a note if it is not the file's."""
+    order = np.lexsort(keys[::-1])
+    return order, counted("rows moved into time order", (order != np.arange(len(order))).sum())
+
+
+def require_two_times(table: Table, time_s: Floats) -> None:
+    if not np.ptp(time_s) > 0:
+        raise TwinError(
+            f"{table.path}, line {table.lines[0]}: a single time gives the trace no length. "
+            "Add a row with a later time."
+        )
+
+
+def from_samples(table: Table, time_s: Floats, kbps: Floats, rtt_ms: Floats) -> Reading:
+    """Each rate holds until the next time, and the last for the median step."""
+    require_two_times(table, time_s)
+    order, moved = time_order(time_s)
+    starts_s, first, repeats = np.unique(time_s[order], return_index=True, return_counts=True)
+    steps_s = np.diff(starts_s)
+    usual_s = np.median(steps_s)
+    gaps_s = steps_s[steps_s > LONG_GAP_STEPS * usual_s]
+    return Reading(
+        table,
+        np.append(steps_s, usual_s),
+        np.add.reduceat(kbps[order], first) / repeats,
+        np.fmax.reduceat(rtt_ms[order], first),
+        (
+            *moved,
+            *counted("rows averaged with another of the same time", len(time_s) - len(starts_s)),
+            *counted(f"long gaps ({gaps_s.sum():g} s in all) that hold the rate before them", len(gaps_s)),
+        ),
+    )
+
+
+def from_intervals(
+    table: Table, start_s: Floats, duration_s: Floats, kbps: Floats, rtt_ms: Floats
+) -> Reading:
+    """Measured intervals play back to back: nothing is known of the time between them."""
+    if "end" in table:
+        table.refuse("end", duration_s < 0, "is before the row's start. Correct it or delete the row.")
+    order, moved = time_order(start_s)
+    duration_s = duration_s[order]
+    between_s = np.diff(start_s[order]) - duration_s[:-1]
+    jitter_s = 0.01 * np.median(duration_s)
+    gaps_s = between_s[between_s > jitter_s]
+    notes = (
+        *moved,
+        *counted(f"unmeasured gaps ({gaps_s.sum():.4g} s in all) cut out", len(gaps_s)),
+        *counted("overlapping rows played one after the other", (between_s < -jitter_s).sum()),
+    )
+    return Reading(table, duration_s, kbps[order], rtt_ms[order], notes)
+
+
+def from_interval_ends(table: Table, time_s: Floats, kbps: Floats) -> Reading:
+    """Each rate holds from the previous row's time to its own, so the first is unused."""
+    require_two_times(table, time_s)
+    order, moved = time_order(time_s)
+    return Reading(table, np.diff(time_s[order]), kbps[order][1:], notes=moved)

@@ -71,14 +71,13 @@ def trim(encoding: Encoding, duration_s: float) -> Encoding:
             "Lower it or leave it out."
         )
     kept_s = np.diff(segment_edges_s(encoding.segment_s, duration_s))
-    count = len(kept_s)
-    full_s = np.diff(segment_edges_s(encoding.segment_s, encoding.duration_s))[:count]
-    return replace(
-        encoding,
-        duration_s=float(duration_s),
-        segment_bytes=whole_bytes(encoding.segment_bytes[:count] * (kept_s / full_s)[:, None]),
-        vmaf=None if encoding.vmaf is None else encoding.vmaf[:count],
-    )
+    last = len(kept_s) - 1
+    share = kept_s[last] / np.diff(segment_edges_s(encoding.segment_s, encoding.duration_s))[last]
+    sizes = encoding.segment_bytes[: last + 1].copy()
+    if share < 1 - ROUNDING:
+        sizes[last] = whole_bytes(sizes[last] * share)
+    vmaf = None if encoding.vmaf is None else encoding.vmaf[: last + 1]
+    return replace(encoding, duration_s=float(duration_s), segment_bytes=sizes, vmaf=vmaf)
 
 
 def cap(encoding: Encoding, max_kbps: float) -> Encoding:
@@ -109,12 +108,16 @@ def checked_ladder(ladder_kbps: Sequence[float] | Floats) -> Floats:
     return ladder
 
 
+def checked_seconds(key: str, seconds: float) -> float:
+    if not 0 < seconds <= MAX_DURATION_S:
+        raise TwinError(f"{key} is {seconds:g}. Give seconds above 0 and up to {MAX_DURATION_S:,}.")
+    return seconds
+
+
 def segment_edges_s(segment_s: float, duration_s: float) -> Floats:
     """When each segment starts, and when the last one ends."""
-    for key, seconds in (("segment_s", segment_s), ("duration_s", duration_s)):
-        if not 0 < seconds <= MAX_DURATION_S:
-            raise TwinError(f"{key} is {seconds:g}. Give seconds above 0 and up to {MAX_DURATION_S:,}.")
-    count = duration_s / segment_s - ROUNDING
+    checked_seconds("segment_s", segment_s)
+    count = checked_seconds("duration_s", duration_s) / segment_s - ROUNDING
     if count > MAX_SEGMENTS:
         raise TwinError(
             f"{duration_s:g} s in segments of {segment_s:g} s is more than {MAX_SEGMENTS:,} segments. "
@@ -143,8 +146,9 @@ def _scene_complexity(seconds: int, variation: float, seed: int) -> Floats:
     """A log-normal value for each second of content, so that it does not depend on the segments."""
     if not 0 <= variation <= MAX_VARIATION:
         raise TwinError(f"variation is {variation:g}. Give a value from 0 to {MAX_VARIATION:g}.")
-    # A truncated exponential kernel gives an AR(1) process without a Python loop.
+    # A truncated exponential kernel gives an AR(1) process without a Python loop. It starts from an
+    # ordinary scene, so that start-up times do not hang on one draw.
     kernel = np.exp(-np.arange(6 * SCENE_S) / SCENE_S)
-    noise = np.random.default_rng(seed).standard_normal(seconds + len(kernel) - 1)
-    level = np.convolve(noise, kernel / np.linalg.norm(kernel), mode="valid")
-    return np.exp(math.sqrt(math.log1p(variation**2)) * level)
+    noise = np.random.default_rng(seed).standard_normal(seconds)
+    level: Floats = np.convolve(noise, kernel / np.linalg.norm(kernel))[:seconds].astype(np.float64)
+    return np.exp(level * math.sqrt(math.log1p(variation**2)))

@@ -1,0 +1,161 @@
+"""The segments of one DASH representation, from a template, a list or an index."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from simulator.arrays import Floats
+from simulator.encoding import MAX_SEGMENTS, ROUNDING
+from twin.inputs.videos.local_files import join, local_bytes, local_file
+from twin.inputs.videos.sidx import read_index
+from twin.inputs.videos.tracks import Segments
+from twin.inputs.videos.xml_tree import Element
+
+Lineage = Sequence[Element]  # the MPD, a Period, an AdaptationSet and a Representation
+
+PLACEHOLDER = re.compile(r"\$(\w*)(?:%0?(\d{0,2})[diu])?\$")
+BYTE_RANGE = re.compile(r"(\d{1,12})-(\d{1,12})?")
+
+
+def segments_of(lineage: Lineage, period_s: float | None) -> Segments:
+    base = ""
+    for level in lineage:
+        for address in level.all("BaseURL")[:1]:  # any others are mirrors
+            base = join(base, address.text)
+    scheme = _scheme(lineage)
+    if scheme.tag == "SegmentTemplate":
+        return _from_template(scheme, base, lineage[-1], period_s)
+    if scheme.tag == "SegmentList":
+        return _from_list(scheme, base, period_s)
+    return _from_index(scheme, base, period_s)
+
+
+def _scheme(lineage: Lineage) -> Element:
+    """The innermost segment description, with what it inherits from those around it."""
+    for level in reversed(lineage):
+        for tag in ("SegmentTemplate", "SegmentList", "SegmentBase"):
+            if level.all(tag):
+                chain = [element for outer in lineage for element in outer.all(tag)[:1]]
+                return replace(
+                    chain[-1],
+                    attributes={name: value for each in chain for name, value in each.attributes.items()},
+                    children={name: value for each in chain for name, value in each.children.items()},
+                )
+    return replace(lineage[-1], tag="SegmentBase", attributes={}, children={})
+
+
+def _from_template(scheme: Element, base: str, representation: Element, period_s: float | None) -> Segments:
+    names = {
+        "": "$",
+        "RepresentationID": representation.get("id"),
+        "Bandwidth": representation.get("bandwidth"),
+    }
+
+    def file_bytes(attribute: str, **numbers: int) -> float:
+        values = names | {name: str(number) for name, number in numbers.items()}
+        address = PLACEHOLDER.sub(
+            lambda found: values.get(found[1], "").zfill(int(found[2] or 0)), scheme.get(attribute)
+        )
+        return local_bytes(scheme.path, join(base, address)) if address else math.nan
+
+    times, lengths_s = _timing(scheme, period_s, listed_count=None)
+    first_number = scheme.number("startNumber", 1)
+    sizes = np.full(len(times), math.nan)
+    for index, time in enumerate(times):
+        sizes[index] = file_bytes("media", Number=first_number + index, Time=time)
+        if index == 1 and np.isnan(sizes[:2]).all():
+            break  # the usual case, a manifest saved alone, need not cost a look for every segment
+    init_bytes = file_bytes("initialization") if scheme.get("initialization") else _init_bytes(scheme, base)
+    whole = bool(times) and (period_s is not None or bool(scheme.all("SegmentTimeline")))
+    return Segments(lengths_s, sizes, init_bytes, whole)
+
+
+def _from_list(scheme: Element, base: str, period_s: float | None) -> Segments:
+    entries = scheme.all("SegmentURL")
+    _, lengths_s = _timing(scheme, period_s, listed_count=len(entries))
+    sizes = np.array([_bytes(entry, base, "media", "mediaRange") for entry in entries[: len(lengths_s)]])
+    return Segments(lengths_s[: len(sizes)], sizes, _init_bytes(scheme, base), whole=len(sizes) > 0)
+
+
+def _from_index(scheme: Element, base: str, period_s: float | None) -> Segments:
+    init_bytes = _init_bytes(scheme, base)
+    address, start = base, _byte_range(scheme, "indexRange")[0] if scheme.get("indexRange") else 0
+    for separate in scheme.all("RepresentationIndex")[:1]:
+        address, start = join(base, separate.get("sourceURL")), 0
+    path = local_file(scheme.path, address)
+    index = read_index(path, start) if path else None
+    if index is None:
+        return Segments(init_bytes=init_bytes)
+    lengths_s, sizes = index
+    # Periods split by adverts each play one stretch of the same file.
+    offset_s = scheme.number("presentationTimeOffset", 0) / scheme.number("timescale", 1, least=1)
+    edges_s = np.append(0.0, np.cumsum(lengths_s))
+    played_s = np.diff(np.clip(edges_s - (offset_s if offset_s < edges_s[-1] else 0), 0, period_s))
+    played = played_s > ROUNDING * lengths_s
+    return Segments(played_s[played], sizes[played], init_bytes, whole=bool(played.any()))
+
+
+def _timing(scheme: Element, period_s: float | None, listed_count: int | None) -> tuple[list[int], Floats]:
+    """Each segment's start in ticks and its length in seconds, up to the period's end."""
+    timescale = scheme.number("timescale", 1, least=1)
+    left = math.inf if period_s is None else period_s * timescale
+    times: list[int] = []
+    lengths: list[float] = []
+    for time, ticks, count in _runs(scheme, listed_count):
+        count = min(count, left / ticks)
+        count = 1 if count == math.inf else max(math.ceil(count - ROUNDING), 0)  # one shows the length
+        if len(times) + count > MAX_SEGMENTS:
+            raise scheme.error(
+                f"makes more than {MAX_SEGMENTS:,} segments. Check its timescale, or use fewer."
+            )
+        times += range(time, time + count * ticks, ticks)
+        lengths += [ticks] * count
+        left -= count * ticks
+    if lengths and left < 0:
+        lengths[-1] += left
+    return times, np.array(lengths, dtype=np.float64) / timescale
+
+
+def _runs(scheme: Element, listed_count: int | None) -> list[tuple[int, int, float]]:
+    """Stretches of equal segments: the start, the ticks in each, and how many."""
+    if not scheme.all("SegmentTimeline"):
+        if not scheme.get("duration"):
+            return []
+        start = scheme.number("presentationTimeOffset", 0)
+        return [(start, scheme.number("duration", least=1), listed_count or math.inf)]
+    entries = scheme.all("SegmentTimeline")[0].all("S")
+    runs: list[tuple[int, int, float]] = []
+    time = 0
+    for index, entry in enumerate(entries):
+        time, ticks = entry.number("t", time), entry.number("d", least=1)
+        count: float = entry.number("r", 0, least=-1) + 1
+        if count == 0:  # r="-1" repeats up to the next entry, or to the period's end
+            is_last = index + 1 == len(entries)
+            count = math.inf if is_last else math.ceil((entries[index + 1].number("t") - time) / ticks)
+        runs.append((time, ticks, count))
+        time += 0 if count == math.inf else int(count) * ticks
+    return runs
+
+
+def _init_bytes(scheme: Element, base: str) -> float:
+    sizes = (_bytes(element, base, "sourceURL", "range") for element in scheme.all("Initialization"))
+    return next(sizes, math.nan)
+
+
+def _bytes(element: Element, base: str, address_name: str, range_name: str) -> float:
+    """The size of the range that an element names, or else of its file."""
+    first, last = _byte_range(element, range_name) if element.get(range_name) else (0, None)
+    if last is not None:
+        return last - first + 1.0
+    size = local_bytes(element.path, join(base, element.get(address_name))) - first
+    return size if size > 0 else math.nan
+
+
+def _byte_range(element: Element, name: str) -> tuple[int, int | None]:
+    found = BYTE_RANGE.fullmatch(element.get(name))
+    if not found or int(found[2] or found[1]) < int(found[1]):
+        raise element.error(f"has {name}={element.get(name)[:40]!r}. Give its first and last byte: 0-863.")
+    return int(found[1]), int(found[2]) if found[2] else None

@@ -1,0 +1,64 @@
+"""The table of video formats, and which of them a path is in."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from simulator.errors import TwinError
+from twin.inputs.videos import comyco, dash, hls, pensieve, sabre, size_table
+from twin.inputs.videos.source import Source, Wanted, plain_name, video_text
+
+MEDIA_SUFFIXES = (".mp4", ".m4s", ".m4v", ".mkv", ".mov", ".ts", ".webm")
+HEAD_CHARACTERS = 10_000
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    read: Callable[[Path, Wanted], Source]
+    is_named: Callable[[Path], bool]
+    mark: str | None = None  # a pattern that gives away a file saved under another name
+
+
+def _ending_in(*suffixes: str) -> Callable[[Path], bool]:
+    return lambda path: plain_name(path).endswith(suffixes) and not path.is_dir()
+
+
+FORMATS = (
+    Format("pensieve", pensieve.read, pensieve.is_named),
+    Format("comyco", comyco.read, comyco.is_named),
+    Format("sabre", sabre.read, _ending_in(".json"), r'"(segment_duration_ms|segment_sizes_bits)"'),
+    Format("dash", dash.read, _ending_in(".mpd"), r"<(\w+:)?MPD\b"),
+    Format("hls", hls.read, _ending_in(".m3u8", ".m3u"), r"#EXTM3U"),
+    Format("table", size_table.read, _ending_in(".csv", ".tsv", ".xlsx"), r"(?i)bytes[ _-]?\d"),
+)
+CHOICES = (
+    "a DASH or HLS manifest, a Sabre JSON file, a table with bytes_<kbps> columns, "
+    "or a folder of Pensieve or Comyco size files"
+)
+
+
+def format_of(path: Path) -> Format:
+    try:
+        found = _by_name(path) or _by_content(path)
+    except OSError as error:
+        raise TwinError(f"{path}: cannot be read ({error.strerror}). Name a file you may read.") from None
+    if found is None:
+        raise TwinError(f"{path}: does not describe a video's segments. Name {CHOICES}.")
+    return found
+
+
+def _by_name(path: Path) -> Format | None:
+    return next((each for each in FORMATS if each.is_named(path)), None)
+
+
+def _by_content(path: Path) -> Format | None:
+    if path.is_dir():
+        inside = (each for pattern in ("*", "*/*") for each in sorted(path.glob(pattern)))
+        example = next((f", such as {each}" for each in inside if _by_name(each)), f": {CHOICES}")
+        raise TwinError(f"{path}: this folder is not itself a video. Name one video{example}.")
+    if plain_name(path).endswith(MEDIA_SUFFIXES):
+        return None
+    head = video_text(path)[:HEAD_CHARACTERS]
+    return next((each for each in FORMATS if each.mark and re.search(each.mark, head)), None)

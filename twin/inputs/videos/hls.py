@@ -1,0 +1,156 @@
+"""HLS: a master playlist with whichever of its media playlists are here, or one media playlist."""
+
+from pathlib import Path
+from typing import Any
+
+from simulator.encoding import BYTES_PER_KBIT
+from simulator.errors import TwinError
+from twin.inputs.videos.local_files import local_file
+from twin.inputs.videos.playlists import Playlist, read_playlist, segments_of
+from twin.inputs.videos.source import Source, Wanted, about, listed
+from twin.inputs.videos.tracks import (
+    AUDIO_CODECS,
+    Segments,
+    Track,
+    choose_rungs,
+    manifest_source,
+    video_codec,
+)
+
+MAX_UNMARKED_AUDIO_KBPS = 200
+LIVE_NOTE = "The stream is live (it has no #EXT-X-ENDLIST); it is read as a video on demand."
+
+
+def read(path: Path, wanted: Wanted) -> Source:
+    playlist = read_playlist(path)
+    return _from_master(playlist, path) if playlist.is_variant else _from_media(playlist, path, wanted)
+
+
+def _from_master(master: Playlist, path: Path) -> Source:
+    notes: list[str] = []
+    paths = [path]
+
+    def local_segments(address: str) -> Segments:
+        if (media_path := local_file(path, address)) is None:
+            return Segments()
+        paths.append(media_path)
+        return segments_of(read_playlist(media_path), media_path)
+
+    video, audio_kbps = _split_off_audio(_tracks(master, notes), notes)
+    if not video:
+        raise TwinError(f"{path}: none of its variants has video. Name a playlist that has.")
+    with about(path):
+        chosen = choose_rungs(_merge_audio_variants(video, notes), notes)
+    rungs = [local_segments(track.entry.uri) for track in chosen]
+    if any(len(rung.lengths_s) and not rung.whole for rung in rungs):
+        notes.append(LIVE_NOTE)
+    renditions = dict.fromkeys(media.uri for media in master.media if media.type == "AUDIO" and media.uri)
+    audio_kbps += [kbps for address in renditions if (kbps := _measured_kbps(local_segments(address)))]
+    with about(path):
+        return manifest_source(
+            paths,
+            [track.kbps for track in chosen],
+            rungs,
+            stated_s=None,
+            audio_kbps=min(audio_kbps, default=None),
+            notes=notes,
+        )
+
+
+def _tracks(master: Playlist, notes: list[str]) -> list[Track[Any]]:
+    averaged = all((variant.stream_info.average_bandwidth or 0) > 0 for variant in master.playlists)
+    attribute = "AVERAGE-BANDWIDTH" if averaged else "BANDWIDTH, a peak rate"
+    notes.append(f"The rungs are each variant's {attribute}, which includes its audio.")
+    tracks = []
+    for variant in master.playlists:
+        info = variant.stream_info
+        codec = video_codec(info.codecs or "")
+        family = f"{codec} {info.video_range}" if codec and info.video_range in ("PQ", "HLG") else codec
+        tracks.append(Track((info.average_bandwidth if averaged else info.bandwidth) / 1000, family, variant))
+    return tracks
+
+
+def _split_off_audio(tracks: list[Track[Any]], notes: list[str]) -> tuple[list[Track[Any]], list[float]]:
+    """The variants with a picture, and the rates of those with only sound."""
+    pictured_kbps = [track.kbps for track in tracks if track.entry.stream_info.resolution]
+    # Old playlists mark their audio-only variant by nothing but the lack of a resolution.
+    unmarked_below_kbps = min(*pictured_kbps, MAX_UNMARKED_AUDIO_KBPS) if pictured_kbps else 0
+    video, audio_kbps, other_kbps = [], [], []
+    for track in tracks:
+        info = track.entry.stream_info
+        codecs = (info.codecs or "").strip().lower()
+        if track.family or (not codecs and (info.resolution or track.kbps >= unmarked_below_kbps)):
+            video.append(track)
+        elif not codecs or codecs.startswith(AUDIO_CODECS):
+            audio_kbps.append(track.kbps)
+        else:
+            other_kbps.append(track.kbps)
+    if left_out := sorted({*audio_kbps, *other_kbps}):
+        notes.append(
+            f"Variants that name no video codec or picture are not rungs: {listed(left_out)} kbit/s."
+        )
+    return video, audio_kbps
+
+
+def _merge_audio_variants(tracks: list[Track[Any]], notes: list[str]) -> list[Track[Any]]:
+    """Each video once, at the rate of its lightest audio."""
+    by_address: dict[str, Track[Any]] = {}
+    for track in tracks:
+        known = by_address.setdefault(track.entry.uri, track)
+        by_address[track.entry.uri] = min(known, track, key=lambda each: each.kbps)
+    # The same videos can also come under other addresses, once for each audio group or audio codec.
+    ladders: dict[tuple[str, str, str], list[Track[Any]]] = {}
+    for track in by_address.values():
+        info = track.entry.stream_info
+        sound = [codec.strip() for codec in (info.codecs or "").split(",") if not video_codec(codec)]
+        ladders.setdefault((track.family, info.audio or "", ",".join(sound)), []).append(track)
+    by_pictures: dict[object, list[Track[Any]]] = {}
+    for key, ladder in ladders.items():
+        pictures = [_picture(track) for track in sorted(ladder, key=lambda each: each.kbps)]
+        # One picture twice may as well be two rungs, the lower with lighter audio.
+        same = tuple(pictures) if all(pictures) and (len(ladder) > 1 or key[1]) else key
+        known_ladder = by_pictures.setdefault(same, ladder)
+        by_pictures[same] = min(known_ladder, ladder, key=lambda each: sum(track.kbps for track in each))
+    merged = [track for ladder in by_pictures.values() for track in ladder]
+    if len(merged) < len(tracks):
+        notes.append(f"Variants that differ only in audio are merged: {len(tracks)} become {len(merged)}.")
+    return merged
+
+
+def _picture(track: Track[Any]) -> tuple[object, ...] | None:
+    info = track.entry.stream_info
+    codecs = tuple(codec.strip() for codec in (info.codecs or "").split(",") if video_codec(codec))
+    return (track.family, codecs, info.resolution, info.frame_rate) if info.resolution else None
+
+
+def _from_media(playlist: Playlist, path: Path, wanted: Wanted) -> Source:
+    segments = segments_of(playlist, path)
+    notes = [] if segments.whole else [LIVE_NOTE]
+    tagged_kbps = [segment.bitrate for segment in playlist.segments if segment.bitrate]
+    if wanted.ladder_kbps is not None:
+        ladder_kbps = list(wanted.ladder_kbps)
+        if segments.has_sizes() and len(ladder_kbps) > 1:
+            raise TwinError(
+                f"{path}: holds the sizes of one rung, but ladder_kbps has {len(ladder_kbps)}. "
+                "Name the master playlist, or leave ladder_kbps out."
+            )
+    elif kbps := _measured_kbps(segments):
+        ladder_kbps = [kbps]
+        notes.append(f"A media playlist is one rung; its sizes come to {kbps:g} kbit/s.")
+    elif tagged_kbps:
+        ladder_kbps = [round(sum(tagged_kbps) / len(tagged_kbps))]
+        notes.append(
+            f"A media playlist is one rung; its #EXT-X-BITRATE tags average {ladder_kbps[0]} kbit/s."
+        )
+    else:
+        raise TwinError(
+            f"{path}: this media playlist has no bit rate, byte ranges or local segment files. "
+            "Name its master playlist, or give video.ladder_kbps."
+        )
+    with about(path):
+        rungs = [segments] * len(ladder_kbps)
+        return manifest_source([path], ladder_kbps, rungs, stated_s=None, audio_kbps=None, notes=notes)
+
+
+def _measured_kbps(segments: Segments) -> float:
+    return float(round(segments.bytes_per_s() / BYTES_PER_KBIT))

@@ -1,0 +1,57 @@
+"""Sabre's movie files: JSON with a segment length, a ladder and every size in bits."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from simulator.errors import TwinError
+from twin.inputs.videos.source import MAX_SEGMENT_BYTES, Source, Wanted, video_name, video_text
+
+KEYS = ("segment_duration_ms", "bitrates_kbps", "segment_sizes_bits")
+
+
+def read(path: Path, wanted: Wanted) -> Source:
+    movie = _movie(path)
+    segment_s = _positive(movie["segment_duration_ms"], f"{path}: segment_duration_ms") / 1000
+    ladder_kbps = np.array(_row(movie["bitrates_kbps"], f"{path}: bitrates_kbps"))
+    bits = []
+    for index, entry in enumerate(_list(movie["segment_sizes_bits"], f"{path}: segment_sizes_bits")):
+        place = f"{path}: segment_sizes_bits[{index}]"
+        bits.append(row := _row(entry, place))
+        if len(row) != len(ladder_kbps):
+            raise TwinError(f"{place} has {len(row)} sizes for {len(ladder_kbps)} rates. Give one for each.")
+    rising = np.argsort(ladder_kbps)
+    sizes = np.array(bits)[:, rising] / 8
+    return Source(video_name(path), (path,), ladder_kbps[rising], segment_s, segment_s * len(sizes), sizes)
+
+
+def _movie(path: Path) -> dict[str, Any]:
+    try:
+        # Floats, so that no integer is too long to convert.
+        movie = json.loads(video_text(path), parse_int=float)
+    except json.JSONDecodeError as error:
+        raise TwinError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}). Correct it.") from None
+    except RecursionError:
+        raise TwinError(f"{path}: nested too deeply for a Sabre video. Give {', '.join(KEYS)}.") from None
+    for key in KEYS:
+        if not isinstance(movie, dict) or key not in movie:
+            raise TwinError(f"{path}: has no {key}. A Sabre video is one object with {', '.join(KEYS)}.")
+    return dict(movie)
+
+
+def _list(value: object, place: str) -> list[object]:
+    if not isinstance(value, list) or not value:
+        raise TwinError(f"{place} is empty or not a list. Give its values in square brackets.")
+    return value
+
+
+def _row(value: object, place: str) -> list[float]:
+    return [_positive(each, place) for each in _list(value, place)]
+
+
+def _positive(value: object, place: str) -> float:
+    if not isinstance(value, float) or not 0 < value <= MAX_SEGMENT_BYTES:
+        raise TwinError(f"{place} holds {value!r:.40}. Give a number above 0, up to {MAX_SEGMENT_BYTES:g}.")
+    return value

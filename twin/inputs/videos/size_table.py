@@ -1,0 +1,102 @@
+"""A table with a row for each segment, a `bytes_<kbps>` column for each rung, and perhaps an `init` row."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from simulator.arrays import Floats, Ints
+from simulator.encoding import checked_ladder
+from simulator.errors import TwinError
+from twin.inputs.sheets import Header, column_key, open_sheet
+from twin.inputs.tables import Table, named_table
+from twin.inputs.videos.size_lists import SIZE, inferred_segment_s
+from twin.inputs.videos.source import Source, Wanted, about, video_name
+
+RUNG = re.compile(r"bytes_?(\d+)_?(?:k|kbps|kbit_s)?")
+INDEX = r"(segment|seg|chunk)(_?(index|number|no|id))?|idx|number"
+
+
+def read(path: Path, wanted: Wanted) -> Source:
+    table, rates_kbps = _table(path)
+    with about(path):
+        ladder_kbps = checked_ladder(sorted(rates_kbps.values()))
+    cells = np.column_stack([_sizes(table, name) for name in sorted(rates_kbps, key=rates_kbps.__getitem__)])
+    init_rows, segment_rows = _rows(table)
+    sizes = cells[segment_rows]
+    notes = [f"In {path.name}, {note}." for note in table.notes]
+    segment_s = inferred_segment_s(path, sizes, ladder_kbps, wanted, notes)
+    return Source(
+        name=video_name(path),
+        paths=(path,),
+        ladder_kbps=ladder_kbps,
+        segment_s=segment_s,
+        duration_s=segment_s * len(sizes),
+        segment_bytes=sizes,
+        init_bytes=float(cells[init_rows].mean()) if len(init_rows) else None,
+        notes=tuple(notes),
+    )
+
+
+def _table(path: Path) -> tuple[Table, dict[str, float]]:
+    """The table, and the rate of each of its size columns."""
+    sheet = open_sheet(path)
+    header = sheet.find_header({"rung": RUNG.pattern})
+    if header is None:
+        raise TwinError(
+            f"{path}: has no bytes_<kbps> column. Head each rung's sizes so: bytes_300, bytes_750."
+        )
+    rates_kbps = _rates_kbps(header, path)
+    spellings = {name: name for name in rates_kbps} | {"index": INDEX}
+    # The `init` label must be seen whatever its column is called, and pandas gives it no name at all.
+    first = column_key(header.cells[0])
+    if not first:
+        *above, rest = sheet.text.split("\n", header.layout.start - 1)
+        sheet, first = replace(sheet, text="\n".join([*above, "label" + rest.removeprefix('""')])), "label"
+    if first not in rates_kbps:
+        spellings["label"] = re.escape(first)
+    return named_table(sheet, spellings), rates_kbps
+
+
+def _rates_kbps(header: Header, path: Path) -> dict[str, float]:
+    rates_kbps = {}
+    for cell in header.cells:
+        if found := RUNG.fullmatch(key := column_key(cell)):
+            rates_kbps[key] = float(found[1])
+        elif re.match(r"bytes_?\d", key):
+            raise TwinError(
+                f"{path}, line {header.layout.start}: the rate in {cell[:40]!r} is unclear. "
+                "Write it in whole kbit/s, as in bytes_1500."
+            )
+    return rates_kbps
+
+
+def _sizes(table: Table, name: str) -> Floats:
+    sizes = table.numbers(name)
+    table.refuse(name, ~np.vectorize(SIZE.allows)(sizes), f"is not {SIZE.description}. Correct it.")
+    return sizes
+
+
+def _rows(table: Table) -> tuple[Ints, Ints]:
+    """The `init` row if there is one, and the segments' rows in playing order."""
+    name = "index" if "index" in table else "label"
+    if name not in table:
+        return np.arange(0), np.arange(len(table.lines))
+    labels = table.cells[name].str.to_lowercase()
+    is_init = labels.str.starts_with("init").to_numpy()
+    table.refuse(name, is_init & (is_init.cumsum() > 1), "comes twice. Keep one such row.")
+    table.refuse(name, is_init & is_init.all(), "is the only row. Add a row for each segment.")
+    rows = np.flatnonzero(~is_init)
+    if name == "index" and labels.gather(rows[:1]).str.contains(r"^[\d.,]+$").all():
+        numbered = replace(table, cells={name: labels.gather(rows)}, lines=table.lines[rows])
+        numbers = numbered.numbers(name)
+        order = np.argsort(numbers, kind="stable")
+        out_of_step = np.isin(np.arange(len(rows)), order[1:][np.diff(numbers[order]) != 1])
+        numbered.refuse(name, out_of_step, "is repeated or follows a gap. Give each segment one row.")
+        rows = rows[order]
+    else:
+        table.refuse(
+            name, labels.is_in(["total", "sum", "mean"]).to_numpy(), "is no segment. Delete the row."
+        )
+    return np.flatnonzero(is_init), rows

@@ -150,5 +150,6 @@ def _scene_complexity(seconds: int, variation: float, seed: int) -> Floats:
     # ordinary scene, so that start-up times do not hang on one draw.
     kernel = np.exp(-np.arange(6 * SCENE_S) / SCENE_S)
     noise = np.random.default_rng(seed).standard_normal(seconds)
-    level: Floats = np.convolve(noise, kernel / np.linalg.norm(kernel))[:seconds].astype(np.float64)
-    return np.exp(level * math.sqrt(math.log1p(variation**2)))
+    level = np.convolve(noise, kernel / np.linalg.norm(kernel))[:seconds]
+    complexity: Floats = np.exp(level * math.sqrt(math.log1p(variation**2)))
+    return complexity

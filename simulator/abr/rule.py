@@ -1,0 +1,184 @@
+"""What a rule is, what it sees, and how it is plugged into the player."""
+
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from simulator import jit, live
+from simulator.arrays import Floats, Record, Records, new_record, record_type
+from simulator.jit import compiled
+from simulator.parameters import Parameter
+from simulator.playback import buffer_s
+from simulator.session import SESSION
+from simulator.settings import SETTINGS
+
+CHOOSE_RUNG, DOWNLOADED, RAN_DRY, SEEKED, ABANDON = EVENTS = tuple(1 << bit for bit in range(5))
+
+
+class Download(NamedTuple):
+    """The request in flight, or the one that has just ended."""
+
+    bytes: float
+    received_bytes: float
+    elapsed_s: float  # since it was sent
+    wait_s: float  # for its first byte
+    replaces: bool  # a segment that was already buffered
+
+
+class Player(NamedTuple):
+    time_s: float
+    segment: int
+    rung: int  # last requested; at first, the profile's opening rung
+    buffer_s: float
+    max_buffer_s: float
+    buffer_empty: bool
+    position_s: float
+    stall_s: float
+    samples: int  # segments measured so far
+    throughput_kbps: float  # the profile's estimate; before any sample, the opening rung's bitrate
+    sample_kbps: float
+    rtt_s: float
+    live: bool
+    latency_s: float
+    target_latency_s: float
+    playback_rate: float
+    download: Download
+
+
+class Video(NamedTuple):
+    """Only the rungs that this session's device can play."""
+
+    ladder_kbps: Floats
+    utility: Floats  # ln(bitrate / lowest bitrate)
+    segment_s: float
+    duration_s: float
+    segments: int
+    segment_bytes: Floats  # [segment, rung]
+    vmaf: Floats
+
+
+Hook: TypeAlias = Callable[[Player, Video, Record], Any]
+
+
+@dataclass(eq=False)
+class Rule:
+    """`choose`, and optional hooks. Each takes the player, the video and the rule's own record.
+
+    Beside its parameters and state, that record has two wishes, which are cleared before each call:
+    `delay_s` puts off the request (or, in `abandon`, the next progress report), and `refetch_s`
+    fetches again from that far ahead of the playhead if a lower rung is buffered there.
+    """
+
+    choose: Hook
+    parameters: Mapping[str, Parameter] = field(default_factory=dict)
+    state: Mapping[str, Any] = field(default_factory=dict)
+    about: str = ""
+    downloaded: Hook | None = None  # before the segment joins the buffer
+    ran_dry: Hook | None = None
+    seeked: Hook | None = None
+    abandon: Hook | None = None  # returns the rung to start again at, or `player.rung` to carry on
+    abandons_by_default: bool = False
+
+    @property
+    def hooks(self) -> tuple[Hook | None, ...]:
+        """In the order of EVENTS."""
+        return self.choose, self.downloaded, self.ran_dry, self.seeked, self.abandon
+
+    def events(self, abandonment: bool) -> int:
+        wanted = sum(event for event, hook in zip(EVENTS, self.hooks, strict=True) if hook)
+        return wanted if abandonment else wanted & ~ABANDON
+
+    def new_own(self, values: Mapping[str, float]) -> Record:
+        defaults = {name: parameter.default for name, parameter in self.parameters.items()}
+        fields = {"delay_s": 0.0, "refetch_s": 0.0, **defaults, **self.state}
+        dtype = record_type(**{name: (np.asarray(value).dtype, np.shape(value)) for name, value in fields.items()})
+        return new_record(dtype, **(fields | dict(values)))
+
+
+@compiled
+def see_player(session: Record, settings: Record) -> Player:
+    playback, estimate, download = session.playback, session.estimate, session.download
+    is_live = settings.chunk_s > 0
+    return Player(
+        session.now_s - session.plan.start_s,
+        session.segment,
+        session.rung,
+        buffer_s(playback),
+        settings.buffer_s,
+        playback.empty,
+        playback.position_s,
+        session.outcome.stall_s,
+        estimate.samples,
+        estimate.kbps,
+        estimate.sample_kbps,
+        estimate.rtt_s,
+        is_live,
+        live.latency_s(session) if is_live else 0.0,
+        settings.target_latency_s,
+        playback.rate,
+        Download(
+            download.bits / 8,
+            (download.bits - download.left_bits) / 8,
+            max(download.heard_s - download.request_s, 0.0),
+            download.first_byte_s - download.request_s,
+            download.replaces,
+        ),
+    )
+
+
+@compiled
+def see_video(title: Record, videos: Floats) -> Video:
+    return Video(
+        videos[title.ladder_row, : title.rungs],
+        videos[title.utility_row, : title.rungs],
+        title.segment_s,
+        title.duration_s,
+        title.segments,
+        videos[title.bytes_row : title.bytes_row + title.segments, : title.rungs],
+        videos[title.vmaf_row : title.vmaf_row + title.segments, : title.rungs],
+    )
+
+
+@compiled
+def no_hook(player: Player, video: Video, own: Record) -> int:
+    return player.rung
+
+
+def adapter(hooks: tuple[Hook | None, ...], own_type: np.dtype[Any]) -> Callable[..., int]:
+    """One function with the signature that the player calls. Inlined, it reads only what the rule does."""
+    choose, downloaded, ran_dry, seeked, abandon = (hook or no_hook for hook in hooks)
+
+    def handle(event: int, session: Record, settings: Record, videos: Floats, memory: Records) -> int:
+        player, video = see_player(session, settings), see_video(session.title, videos)
+        own = jit.as_record(memory, own_type)
+        own.delay_s = own.refetch_s = 0.0
+        rung = 0
+        if event == CHOOSE_RUNG:
+            rung = choose(player, video, own)
+        elif event == DOWNLOADED:
+            downloaded(player, video, own)
+        elif event == ABANDON:
+            rung = abandon(player, video, own)
+        elif event == RAN_DRY:
+            ran_dry(player, video, own)
+        else:
+            seeked(player, video, own)
+        session.delay_s, session.refetch_s = own.delay_s, own.refetch_s
+        return rung
+
+    return handle
+
+
+def example_arguments() -> tuple[Any, ...]:
+    videos = np.zeros((1, 1))
+    videos.flags.writeable = False
+    return CHOOSE_RUNG, new_record(SESSION), new_record(SETTINGS), videos, np.zeros(1, np.uint8)
+
+
+@functools.cache
+def link_built_in(name: str, rule: Rule) -> int:
+    handle = adapter(rule.hooks, rule.new_own({}).dtype)
+    return jit.link(handle, example_arguments(), name=f"rule_{name}", no_cpython_wrapper=True, **jit.LEAN)

@@ -1,0 +1,44 @@
+"""Keeps the objects with the most forecast hits. A byte costs and saves the same in any, so size plays no part."""
+
+from simulator import heap
+from simulator.cdn.policy import Policy
+from simulator.cdn.store import Cache
+from simulator.jit import compiled
+from simulator.parameters import Parameter
+
+
+@compiled
+def inserted(cache: Cache, index: int) -> None:
+    size = cache.store.count
+    heap.settle(cache.nodes, cache.entries, size, size - 1, cache.entries[index].worth, index)
+
+
+@compiled
+def hit(cache: Cache, index: int) -> None:
+    entry = cache.entries[index]
+    heap.settle(cache.nodes, cache.entries, cache.store.count, entry.place, entry.worth, index)
+
+
+@compiled
+def evict(cache: Cache, index: int) -> int:
+    return heap.remove(cache.nodes, cache.entries, cache.store.count, 0)
+
+
+@compiled
+def rescored(cache: Cache, index: int) -> None:
+    for place in range(cache.store.count - 1, -1, -1):
+        item = cache.nodes[place].item
+        heap.sink(cache.nodes, cache.entries, cache.store.count, place, cache.entries[item].worth, item)
+
+
+POLICY = Policy(
+    "Keeps the segments with the most hits forecast from past requests",
+    hit,
+    inserted,
+    evict,
+    rescored,
+    parameters={
+        "half_life_hours": Parameter(12.0, "how fast past views are forgotten", 0.01),
+        "refresh_minutes": Parameter(60.0, "how often the forecast and all priorities are renewed", 1),
+    },
+)

@@ -1,0 +1,112 @@
+"""Players that share edge caches, run in the order of their requests on a heap of their own."""
+
+import math
+
+import numpy as np
+
+from simulator import heap, player
+from simulator.arrays import Record, Records, new_record, record_type
+from simulator.cdn import edges
+from simulator.cdn.edges import Hits
+from simulator.cdn.store import Caches, cache_at, enlarged, is_cramped
+from simulator.engine import new_seats
+from simulator.jit import entry
+from simulator.journal import Journal
+from simulator.session import DONE, FETCH_MEDIA, OUTCOME, SESSION, World
+
+CAUGHT_UP, NEEDS_SEATS, NEEDS_ENTRIES = range(3)
+COUNTS = record_type(playing=np.int64, admitted=np.int64, finished=np.int64)
+
+
+class Crowd:
+    def __init__(self, world: World, journal: Journal, caches: Caches, origin: Record, hits: Hits) -> None:
+        self.world, self.journal, self.caches, self.origin, self.hits = world, journal, caches, origin, hits
+        self.counts = new_record(COUNTS)
+        self.sessions, self.memories = new_seats(world, 0)
+        self.queue = np.zeros(0, heap.NODE)  # the seats past its end are the free ones
+        self.blank = np.zeros(1, SESSION)
+
+    def advance(self, plans: Records, until_s: float) -> tuple[Records, int]:
+        """Start the plans due before `until_s`, and serve every request before it.
+
+        Returns the outcomes of the sessions that ended, and how many plans were started.
+        """
+        counts = self.counts
+        counts.admitted = counts.finished = 0
+        outcomes = np.empty(counts.playing + np.searchsorted(plans["start_s"], until_s), OUTCOME)
+        while need := _advance(
+            self.world,
+            self.journal,
+            self.caches,
+            self.origin,
+            self.hits,
+            counts,
+            self.sessions,
+            self.memories,
+            self.queue,
+            self.blank,
+            plans,
+            outcomes,
+            until_s,
+        ):
+            if need == NEEDS_SEATS:
+                self._add_seats()
+            else:
+                self.caches = enlarged(self.caches)
+        return outcomes[: counts.finished], int(counts.admitted)
+
+    def _add_seats(self) -> None:
+        taken = len(self.sessions)
+        sessions, memories = new_seats(self.world, max(2 * taken, 64))
+        queue = np.zeros(len(sessions), heap.NODE)
+        queue["item"] = np.arange(len(queue))
+        sessions[:taken], memories[:taken], queue[:taken] = self.sessions, self.memories, self.queue
+        self.sessions, self.memories, self.queue = sessions, memories, queue
+
+
+@entry()
+def _advance(
+    world: World,
+    journal: Journal,
+    caches: Caches,
+    origin: Record,
+    hits: Hits,
+    counts: Record,
+    sessions: Records,
+    memories: Records,
+    queue: Records,
+    blank: Records,
+    plans: Records,
+    outcomes: Records,
+    until_s: float,
+) -> int:
+    while True:
+        arrival_s = plans[counts.admitted].start_s if counts.admitted < len(plans) else math.inf
+        request_s = queue[0].key if counts.playing else math.inf
+        if min(arrival_s, request_s) >= until_s:
+            return CAUGHT_UP
+        place = counts.playing if arrival_s < request_s else 0
+        if place == len(queue):
+            return NEEDS_SEATS
+        seat = queue[place].item
+        session = sessions[seat]
+        if arrival_s < request_s:
+            sessions[seat] = blank[0]
+            player.begin(session, memories[seat], plans[counts.admitted], world)
+            edges.count_view(hits, session.plan.video)
+            counts.admitted += 1
+            counts.playing += 1
+        elif is_cramped(cache_at(caches, session.plan.edge)):
+            return NEEDS_ENTRIES
+        else:
+            edges.serve(caches, origin, hits, session, player.media_bytes(session, world.settings, world.videos))
+
+        # Until its next media request a player touches nothing shared, so it may run ahead of the others.
+        player.resume(session, memories[seat], world, journal, math.inf, FETCH_MEDIA)
+        if session.phase == DONE:
+            outcomes[counts.finished] = session.outcome
+            counts.finished += 1
+            heap.remove(queue, sessions, counts.playing, place)
+            counts.playing -= 1
+        else:
+            heap.settle(queue, sessions, counts.playing, place, session.now_s, seat)

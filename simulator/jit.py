@@ -1,0 +1,124 @@
+"""Everything that knows numba. It is imported on first use, so commands that simulate nothing start fast."""
+
+import functools
+import hashlib
+import os
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import platformdirs
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Without reference counts, handing an array to a function costs nothing; such code cannot allocate.
+LEAN = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+_unregistered: list[Callable[..., Any]] = []
+_linked: dict[int, Any] = {}  # by address; keeps the machine code alive
+_lock = threading.RLock()
+
+
+@functools.cache
+def cache_folder() -> Path:
+    """Named after all the source, since numba would miss an edit to a callee in another file."""
+    digest = hashlib.sha256()
+    for source in sorted(Path(__file__).parent.rglob("*.py")):
+        digest.update(source.read_bytes())
+    root = os.environ.get("TWIN_CACHE_DIR") or platformdirs.user_cache_dir("streamtwin")
+    return Path(root) / digest.hexdigest()[:16]
+
+
+def compiled(function: Function) -> Function:
+    """Let compiled code call this function, inline. Python callers get it as written."""
+    _unregistered.append(function)
+    return function
+
+
+def dispatcher(function: Callable[..., Any], *, cache: bool, **options: Any) -> Any:
+    import numba
+    from numba.extending import register_jitable
+
+    with _lock:
+        _teach_numba()
+        while _unregistered:
+            register_jitable(forceinline=True, **LEAN)(_unregistered.pop())
+        # numba reads the folder once, here, so the user's own cached functions stay where they were.
+        users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder())
+        try:
+            return numba.njit(cache=cache, **options)(function)
+        finally:
+            numba.config.CACHE_DIR = users_folder
+
+
+def entry(*, allocates: bool = False) -> Callable[[Function], Function]:
+    """Compile a function that Python calls. It is cached on disk, and runs without the GIL."""
+
+    def decorate(function: Function) -> Function:
+        options = LEAN | {"_nrt": allocates}
+        build = functools.cache(lambda: dispatcher(function, cache=True, nogil=True, **options))
+
+        @functools.wraps(function)
+        def run(*arguments: Any) -> Any:
+            with _lock:
+                machine_code = build()
+            return machine_code(*arguments)
+
+        return cast(Function, run)
+
+    return decorate
+
+
+def link(function: Callable[..., int], examples: tuple[Any, ...], *, name: str | None, **options: Any) -> int:
+    """Compile a plug-in for arguments like `examples`, and return an address for `call`.
+
+    With a `name`, which must be its alone, it is cached on disk.
+    """
+    import numba
+
+    if numba.config.DISABLE_JIT:
+        _linked[id(function)] = function
+        return id(function)
+    function.__qualname__ = name or function.__qualname__
+    plugin = dispatcher(function, cache=name is not None, **options)
+    plugin.compile(numba.int64(*map(numba.typeof, examples)))
+    (result,) = plugin.overloads.values()
+    address: int = result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
+    _linked[address] = plugin
+    return address
+
+
+def call(address: int, arguments: tuple[Any, ...]) -> int:
+    """Run a linked plug-in. The caller compiles once, whichever plug-ins it will meet."""
+    return cast(int, _linked[address](*arguments))
+
+
+def as_record(memory: Any, dtype: Any) -> Any:
+    """A plug-in's bytes as its own record. Compiled, this is a cast, free of `view`'s checks."""
+    return memory.view(dtype)[0]
+
+
+@functools.cache
+def _teach_numba() -> None:
+    from numba import types
+    from numba.core import cgutils
+    from numba.extending import lower_builtin, type_callable
+
+    def lower_call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        convention, kinds = context.call_conv, tuple(signature.args[1])
+        target = builder.inttoptr(values[0], convention.get_function_type(types.int64, kinds).as_pointer())
+        arguments = cgutils.unpack_tuple(builder, values[1])
+        status, answer = convention.call_function(builder, target, types.int64, kinds, arguments)
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+        return answer
+
+    def lower_as_record(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        memory = context.make_array(signature.args[0])(context, builder, values[0])
+        return builder.bitcast(memory.data, context.get_value_type(signature.return_type))
+
+    type_callable(call)(lambda _: lambda address, arguments: types.int64)
+    lower_builtin(call, types.Integer, types.BaseTuple)(lower_call)
+    type_callable(as_record)(lambda _: lambda memory, dtype: dtype.dtype)
+    lower_builtin(as_record, types.Array, types.DType)(lower_as_record)

@@ -1,0 +1,77 @@
+"""Optional logs: a row for each media request, and a row for each stretch of one thing on screen."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from simulator.arrays import Record, Records, new_record, record_type
+from simulator.jit import compiled
+
+Answer = TypeVar("Answer")
+
+OUTCOMES = ("ok", "abandoned", "unfinished")
+OK, ABANDONED, UNFINISHED = range(len(OUTCOMES))
+
+REQUEST = record_type(
+    session=np.int64,
+    segment=np.int32,
+    rung=np.int32,
+    bytes=np.float64,
+    request_s=np.float64,
+    end_s=np.float64,
+    buffer_s=np.float64,
+    stall_s=np.float64,
+    outcome=np.int8,
+    cache_hit=np.bool_,
+)
+STRETCH = record_type(session=np.int64, state=np.int64, duration_s=np.float64, kbps=np.float64)
+COUNTS = record_type(requests=np.int64, stretches=np.int64)
+
+
+class Journal(NamedTuple):
+    """An empty array turns its log off. Rows past the end of one are counted but not kept."""
+
+    counts: Record
+    requests: Records
+    stretches: Records
+
+
+def with_journal(run: Callable[[Journal], Answer], requests: int, stretches: int) -> tuple[Answer, Journal]:
+    """Run with room for these many rows. If that proves too little, run again with enough."""
+    journal = Journal(new_record(COUNTS), np.zeros(requests, REQUEST), np.zeros(stretches, STRETCH))
+    answer = run(journal)
+    counts = journal.counts
+    if counts.requests > requests or counts.stretches > stretches:
+        return with_journal(run, counts.requests, counts.stretches)
+    return answer, Journal(counts, journal.requests[: counts.requests], journal.stretches[: counts.stretches])
+
+
+@compiled
+def log_request(journal: Journal, session: Record, outcome: int) -> None:
+    if len(journal.requests) == 0:
+        return
+    row = journal.requests[min(journal.counts.requests, len(journal.requests) - 1)]
+    journal.counts.requests += 1
+    download, start_s = session.download, session.plan.start_s
+    row.session, row.segment, row.rung = session.plan.session, session.segment, session.rung
+    row.bytes = np.floor((download.bits - download.left_bits) / 8)
+    row.request_s, row.end_s = download.request_s - start_s, session.now_s - start_s
+    row.buffer_s = max(session.playback.buffered_s - session.playback.position_s, 0.0)
+    row.stall_s = session.outcome.stall_s - download.stall_before_s
+    row.outcome, row.cache_hit = outcome, download.cache_hit
+    download.stall_before_s = session.outcome.stall_s
+
+
+@compiled
+def log_stretch(journal: Journal, session: Record, duration_s: float) -> None:
+    if len(journal.stretches) == 0:
+        return
+    counts, playback, last = journal.counts, session.playback, len(journal.stretches) - 1
+    row = journal.stretches[min(max(counts.stretches - 1, 0), last)]
+    goes_on = row.session == session.plan.session and row.state == playback.state and row.kbps == playback.kbps
+    if counts.stretches == 0 or not goes_on:
+        row = journal.stretches[min(counts.stretches, last)]
+        counts.stretches += 1
+        row.session, row.state, row.kbps, row.duration_s = session.plan.session, playback.state, playback.kbps, 0.0
+    row.duration_s += duration_s

@@ -1,0 +1,16 @@
+"""Pensieve's rewards, scaled to 4 s of content so that segment lengths compare."""
+
+from typing import Any
+
+from simulator.jit import compiled
+
+REWARD_S = 4.0
+STALL_PENALTY = 4.3
+LOG_STALL_PENALTY = 2.66
+SWITCH_PENALTY = 1.0
+
+
+@compiled
+def reward(quality_s: Any, stall_s: Any, change: Any, stall_penalty: float, switch_penalty: float) -> Any:
+    """Summed over a playback. Quality is Mbit/s for the linear reward, and utility for the logarithmic one."""
+    return quality_s / REWARD_S - stall_penalty * stall_s - switch_penalty * change

@@ -1,0 +1,52 @@
+"""Encodings packed for the compiled player: one read-only table with a column for each rung."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from simulator.arrays import Floats, Record, Records, record_type
+from simulator.encoding import Encoding
+from simulator.jit import compiled
+
+TITLE = record_type(
+    segment_s=np.float64,
+    duration_s=np.float64,
+    segments=np.int64,
+    rungs=np.int64,
+    # Where its parts start in the table
+    ladder_row=np.int64,
+    utility_row=np.int64,  # ln(bitrate / lowest bitrate)
+    bytes_row=np.int64,
+    vmaf_row=np.int64,  # NaN where the video has none
+)
+
+
+def pack_titles(encodings: Sequence[Encoding]) -> tuple[Records, Floats]:
+    titles = np.zeros(len(encodings), TITLE)
+    height = sum(2 + 2 * len(encoding.segment_bytes) for encoding in encodings)
+    table = np.full((height, max(len(encoding.ladder_kbps) for encoding in encodings)), np.nan)
+    row = 0
+    for index, encoding in enumerate(encodings):
+        segments, rungs = encoding.segment_bytes.shape
+        bytes_row, vmaf_row = row + 2, row + 2 + segments
+        titles[index] = (encoding.segment_s, encoding.duration_s, segments, rungs, row, row + 1, bytes_row, vmaf_row)
+        table[row, :rungs] = encoding.ladder_kbps
+        table[row + 1, :rungs] = np.log(encoding.ladder_kbps / encoding.ladder_kbps[0])
+        table[bytes_row:vmaf_row, :rungs] = encoding.segment_bytes
+        row = vmaf_row + segments
+        if encoding.vmaf is not None:
+            table[vmaf_row:row, :rungs] = encoding.vmaf
+    table.flags.writeable = False
+    return titles, table
+
+
+@compiled
+def segment_end_s(title: Record, segment: int) -> float:
+    end_s: float = title.duration_s if segment + 1 >= title.segments else (segment + 1) * title.segment_s
+    return end_s
+
+
+@compiled
+def segment_at(title: Record, position_s: float) -> int:
+    segment: int = min(int(position_s / title.segment_s), title.segments - 1)
+    return segment

@@ -10,6 +10,7 @@ MISSING = ["", "-", "na", "n/a", "#n/a", "nan", "null", "none"]
 THOUSANDS = "[ '\u00a0\u202f\u2019{}]"
 DAYS = ["%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y", "%d-%b-%Y", "%d-%b-%y", "%b-%d-%Y"]
 CLOCKS = [" %H:%M:%S%.f", " %H:%M:%S%.f%#z", " %H:%M", " %H:%M%#z", " %I:%M:%S%.f %p", " %I:%M %p", ""]
+HALF_DAY_US = 12 * 3600 * 10**6
 # Many spellings of a date are brought to one punctuation, so that a few formats cover them.
 DATE_PUNCTUATION = [
     (r"^(\w+)[-./ ](\w+),?[-./ ](\d+)", "${1}-${2}-${3}"),
@@ -30,9 +31,10 @@ def split_cells(body: str, layout: Layout) -> pl.DataFrame:
     elif f'{separator} "' in body:
         body = re.sub(rf'(?<={re.escape(separator)}) +(?=")', "", body)
     header = separator.join(map(str, range(layout.width + 1)))
-    return pl.read_csv(
+    cells = pl.scan_csv(
         f"{header}\n{body}".encode(), separator=separator, infer_schema=False, truncate_ragged_lines=True
     )
+    return cells.select(pl.all().fill_null("").str.strip_chars(" \t\u00a0")).collect(engine="in-memory")
 
 
 def is_missing(cells: pl.Series) -> pl.Series:
@@ -55,10 +57,14 @@ def proven_decimal_mark(cells: pl.Series) -> str | None:
 
 def to_instants_us(cells: pl.Series) -> list[pl.Series]:
     """Microseconds since 1970 UTC, under each order of day and month that reads the most cells."""
+    if cells.str.contains(r"^\d+:\d+:\d").all():
+        (clock_us,) = to_instants_us("1970-01-01 " + cells)
+        # Without a date, a clock that passes midnight cannot be told from rows out of order.
+        return [clock_us.set((clock_us.diff().abs() > HALF_DAY_US).fill_null(False), None)]
     for pattern, replacement in DATE_PUNCTUATION:
         cells = cells.str.replace(pattern, replacement)
-    if cells.str.contains(r"^\d+:").all():
-        cells = "1970-01-01 " + cells
+    if cells.str.contains(r"^\d{4}-").all():
+        return [_read_dates(cells, DAYS[0])]
     readings = [_read_dates(cells, day) for day in DAYS]
     most = max(reading.count() for reading in readings)
     return [reading for reading in readings if reading.count() == most]

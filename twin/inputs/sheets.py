@@ -6,11 +6,13 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from io import BytesIO
 from pathlib import Path
 from typing import TypeAlias
+from zipfile import BadZipFile, ZipFile
 
 from simulator.errors import TwinError
-from twin.inputs.text import read_bytes, read_text
+from twin.inputs.text import MAX_BYTES, read_bytes, read_text
 
 Spellings: TypeAlias = Mapping[str, str]  # our name -> a regular expression over `column_key`s
 
@@ -95,10 +97,13 @@ def open_sheet(path: Path) -> Sheet:
 
     import fastexcel
 
+    content = read_bytes(path)
     try:
-        book = fastexcel.read_excel(read_bytes(path))
+        if sum(part.file_size for part in ZipFile(BytesIO(content)).infolist()) > MAX_BYTES:
+            raise TwinError(f"{path}: unpacks to more than the limit of {MAX_BYTES >> 20} MiB. Split it.")
+        book = fastexcel.read_excel(content)
         cells = book.load_sheet(0, header_row=None, skip_rows=0, dtypes="string").to_polars()
-    except fastexcel.FastExcelError:
+    except (BadZipFile, fastexcel.FastExcelError):
         raise TwinError(f"{path}: not a readable workbook. Save it again as xlsx or CSV.") from None
     first, *others = book.sheet_names
     notes = (f"read the sheet {first!r}; other sheets left out: {len(others)}",) if others else ()

@@ -95,10 +95,15 @@ class Table:
 
         if not self.local_numbers:
             return "."
-        for cells in (self.cells[name], *self.cells.values()):
-            if mark := proven_decimal_mark(cells):
-                return mark
-        unclear = self.cells[name].str.contains(r"^[-+]?\d+[.,]\d{3}$").to_numpy()
+        if mark := proven_decimal_mark(self.cells[name]):
+            return mark
+        unclear = self.cells[name].str.contains(r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$").to_numpy()
+        elsewhere = {proven_decimal_mark(cells) for cells in self.cells.values()} - {None}
+        if elsewhere == {","}:
+            return ","
+        # A column such as 900, 1.500 looks like thousands, whatever its neighbours do.
+        if elsewhere == {"."} and (unclear.all() or not self.cells[name].str.contains(r"\.").any()):
+            return "."
         self.refuse(name, unclear, "may hold decimals or thousands. Save numbers as 1234 or 1.2340.")
         return "."
 
@@ -170,8 +175,7 @@ def _read_rows(
     if len(lines) <= body.count("\n"):  # some quoted cell spans lines
         breaks = sum(column.str.count_matches("\n").to_numpy().astype(np.int64) for column in cells)
         lines += np.cumsum(breaks) - breaks
-    cells = [column.str.strip_chars() for column in cells]
-    filled = np.array([column.str.len_bytes().to_numpy() > 0 for column in cells])
+    filled = np.array([(column != "").to_numpy() for column in cells])
     if filled[-1].any():
         raise TwinError(
             f"{sheet.path}, line {lines[filled[-1].argmax()]}: more than {layout.width} cells. "
@@ -183,9 +187,10 @@ def _read_rows(
     wanted = {ours: cells[index] for ours, index in positions.items()}
     if not kept.all():
         wanted = {ours: column.gather(np.flatnonzero(kept)) for ours, column in wanted.items()}
+    titles = [title for line in above if (title := line.strip(" \t,;"))]
     notes = (
         *sheet.notes,
-        *counted("lines above the table left out", sum(bool(line.strip(" \t,;")) for line in above)),
+        *counted(f"lines above the table left out, such as {''.join(titles[-1:])[:30]!r}", len(titles)),
         *counted("comment lines left out", comments),
         *counted("empty rows left out", int((~kept).sum()) - comments),
     )
@@ -209,7 +214,7 @@ def _split(path: Path, body: str, layout: Layout) -> list[pl.Series]:
     from twin.inputs.cells import split_cells
 
     try:
-        return [column.fill_null("") for column in split_cells(body, layout)]
+        return split_cells(body, layout).get_columns()
     except PolarsError:
         index = next((index for index, line in enumerate(body.split("\n")) if line.count('"') % 2), 0)
         raise TwinError(

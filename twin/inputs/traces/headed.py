@@ -27,11 +27,11 @@ KBPS_IN = {
 TIME_UNIT = "|".join(SECONDS_IN)
 RATE_UNIT = "|".join(KBPS_IN)
 RATE = "bandwidth|bw|throughput|tput|rate|bitrate|capacity|download"
+SINCE = "unix|epoch|elapsed|start|offset|rel|relative"
 TIMED = f"(_(in_)?({TIME_UNIT}))?"
 SPELLINGS = {
     "duration": f"(duration|dur|interval|period|length|dt){TIMED}",
-    "time": f"(t|ts|time|time_?stamp|date_?time|(unix|epoch|elapsed|start)(_time)?|time_start){TIMED}"
-    "|seconds|sec|ms|milliseconds",
+    "time": f"(t|ts|time|time_?stamp|date_?time|({SINCE})(_time)?|time_({SINCE})){TIMED}|seconds?|secs?|ms",
     "end": f"(end|end_time|time_end){TIMED}",
     "bandwidth": f"{RATE}|(?!(up|ul|tx|upload|uplink)_)(.*_)?({RATE_UNIT})",
     "rtt": f"(rtt|latency|ping|round_trip(_time)?){TIMED}",

@@ -44,7 +44,7 @@ class Records:
 
 def parse_records(path: Path, text: str) -> Records:
     """The objects of a JSON trace; none if the text is not JSON."""
-    if not re.match(r"\s*(\{|\[\s*[\[\]{\d])", text):
+    if not re.match(r'(\s*(//|#|```).*)?\s*(\{\s*["}]|\[\s*([\[\]{]|[\d.]+\s*,))', text):
         return Records(path, text, [])
     try:
         rows = json.loads(text, parse_int=float)

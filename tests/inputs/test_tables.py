@@ -1,0 +1,169 @@
+import gzip
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+import pytest
+import xlsxwriter
+
+from simulator.errors import TwinError
+from twin.inputs import text
+from twin.inputs.tables import read_table
+
+SPELLINGS = {"object": "id|url", "size": "bytes", "time": "timestamp"}
+CLEAN = "object,size\n007,1.5\nZürich,2500\n"
+NOON_S = datetime(2024, 3, 25, 12, 0, 30, tzinfo=UTC).timestamp()
+
+
+def read(content, name="log.csv", **options):
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return read_table(Path(name), SPELLINGS, **options)
+
+
+def column(name, cells):
+    return read(f"object;{name}\n" + "".join(f"a;{cell}\n" for cell in cells))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")),
+        *(CLEAN.replace("\n", ending) for ending in ("\r\n", "\r", "\n\n", ",\n", "\n,\n")),
+        *(CLEAN.replace(",", separator) for separator in (";", "\t", "|", "   ", " , ")),
+        CLEAN.replace(",", ";").replace(".", ","),
+        'object,size\n"007", "1,5"\nZürich,"2.500"',
+        "Size of each object\n\n" + CLEAN,
+        "Size of each object\n" + CLEAN.replace(",", " "),
+        '# object size\n007 1.5\n# a 5" comment, here\nZürich 2500\n',
+        "Bytes,note,ID\n1.5,x,007\n2500,,Zürich\n",
+    ],
+)
+def test_a_file_reads_the_same_however_it_was_saved(content):
+    table = read(content)
+    assert table.cells["object"].to_list() == ["007", "Zürich"]
+    assert table.numbers("size").tolist() == [1.5, 2500]
+
+
+def test_gzip():
+    assert read(gzip.compress(CLEAN.encode()), "log.csv.gz").numbers("size").tolist() == [1.5, 2500]
+
+
+def test_a_workbook_keeps_its_row_numbers_dates_and_ids():
+    with xlsxwriter.Workbook("log.xlsx", {"default_date_format": "dd/mm/yy hh:mm"}) as book:
+        sheet = book.add_worksheet()
+        sheet.write("B2", "Export")
+        sheet.write_row("B4", ["Object", "Size", "Time"])
+        sheet.write_row("B5", ["007", 1.234, datetime(2024, 3, 25, 12, 0, 30)])
+        book.add_worksheet().write("A1", "other")
+    table = read_table(Path("log.xlsx"), SPELLINGS)
+    assert table.lines.tolist() == [5]
+    assert table.cells["object"].to_list() == ["007"]
+    assert table.numbers("size").tolist() == [1.234]
+    assert table.times_s("time").tolist() == [NOON_S]
+    assert "other sheets left out: 1" in table.notes[0]
+
+
+def test_every_line_is_a_row_or_is_counted():
+    table = read('Title\nobject,size\n"two\nlines",1\n\n# comment\n#tag,2\n')
+    assert table.lines.tolist() == [3, 7]
+    assert table.notes == (
+        "lines above the table left out, such as 'Title': 1",
+        "comment lines left out: 1",
+        "empty rows left out: 1",
+    )
+
+
+def test_a_mapped_column_wins_and_is_not_used_twice():
+    table = read("url,size,bytes\na,1,2\n", columns={"object": "Bytes"})
+    assert table.headers == {"object": "bytes", "size": "size"}
+    assert "size" not in read("url,bytes\na,2\n", columns={"object": "bytes"})
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1,234", "0,5"], [1.234, 0.5]),
+        (["1,234", "1,234,567.5"], [1234, 1234567.5]),
+        (["1.234", "1.234,5"], [1234, 1234.5]),
+        (["1.234", "0.125"], [1.234, 0.125]),
+        (["1 234,5", "1,5E+03"], [1234.5, 1500]),
+    ],
+)
+def test_the_column_settles_its_decimal_mark(cells, expected):
+    assert column("size", cells).numbers("size").tolist() == expected
+
+
+@pytest.mark.parametrize(
+    "content", ["object;size\na;900\nb;1.500", 'object,size\na,900\nb,"1,500"', "time;size\n0.5;900\n1;1.500"]
+)
+def test_thousands_or_decimals_is_not_guessed(content):
+    with pytest.raises(TwinError, match=r"line 3: size '1.500' may hold decimals or thousands"):
+        read(content).numbers("size")
+
+
+def test_missing_numbers_are_allowed_only_on_request():
+    table = column("size", ["1", "N/A", ""])
+    np.testing.assert_array_equal(table.numbers("size", missing_ok=True), [1, np.nan, np.nan])
+    with pytest.raises(TwinError, match="line 3"):
+        table.numbers("size")
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "2024-03-25 12:00:30",
+        "2024-03-25T12:00:30.000Z",
+        "2024-03-25T14:00:30+02:00",
+        "2024.03.25_12.00.30",
+        "25.03.2024 12:00:30",
+        "25/03/24 12:00:30",
+        "3/25/2024 12:00:30 PM",
+        "25 Mar 2024 12:00:30",
+        "March 25, 2024 12:00:30",
+        f"{NOON_S:.0f}",
+        f"{NOON_S * 1000:.0f}",
+    ],
+)
+def test_spellings_of_a_time(cell):
+    assert column("time", [cell]).times_s("time").tolist() == [NOON_S]
+
+
+def test_day_or_month_first_is_refused_only_where_it_matters():
+    table = column("time", ["01/02/2024 10:00", "01/02/2024 10:01"])
+    assert table.times_s("time", from_earliest=True).tolist() == [0, 60]
+    with pytest.raises(TwinError, match=r"line 2.*the day or the month first"):
+        table.times_s("time")
+
+
+@pytest.mark.parametrize("cells", [["23:59:59", "00:00:01"], ["2024-03-25", "soon"], ["1711368030", "12"]])
+def test_a_time_that_cannot_be_placed_is_refused(cells):
+    with pytest.raises(TwinError, match=r"line 3.*date"):
+        column("time", cells).times_s("time")
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("object,size\na,1\nb,1,5\n", {}, "line 3: more than 2 cells"),
+        ('object,size\na,1\n"b,2\nc,3\n', {}, "line 3: a quote"),
+        ("object,size\n", {}, "line 1: no rows"),
+        ("a,b\n1,2\n", {}, "no header names"),
+        ("id,url\n1,2\n", {}, "both 'id' and 'url' could be object"),
+        (CLEAN, {"required": ["time"]}, "--column time=THEIRS"),
+        (CLEAN, {"columns": {"size": "length"}}, "no column 'length'"),
+        (CLEAN, {"columns": {"colour": "size"}}, "no use for a column 'colour'"),
+        (bytes(range(256)), {}, "not a text file"),
+        (CLEAN, {"name": "log.csv.gz"}, "not a whole gzip file"),
+        (CLEAN, {"name": "log.xlsx"}, "not a readable workbook"),
+    ],
+)
+def test_bad_files_are_refused_by_name(content, options, message):
+    with pytest.raises(TwinError, match=rf"^log\..*{message}"):
+        read(content, **options)
+
+
+def test_the_size_limit_applies_after_unpacking(monkeypatch):
+    monkeypatch.setattr(text, "MAX_BYTES", 2**20)
+    with pytest.raises(TwinError, match="limit of 1 MiB"):
+        read(gzip.compress(b"1\n" * 2**20), "log.csv.gz")

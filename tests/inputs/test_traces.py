@@ -1,0 +1,153 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from simulator.errors import TwinError
+from twin.inputs.traces import read_trace
+
+SABRE = '[\n{"duration_ms": 1500, "bandwidth_kbps": 800, "latency_ms": 20},\n%s\n]'
+
+
+def read(content, format=None, columns=None):
+    Path("trace").write_text(content, encoding="utf-8")
+    return read_trace(Path("trace"), format, columns)
+
+
+def periods(file):
+    return list(zip(file.trace.duration_s.round(6).tolist(), file.trace.kbps.round(6).tolist(), strict=True))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("csv", "duration_s,bandwidth_kbps\n2,800\n2,1600"),
+        ("csv", "Time (ms);Throughput [Mbit/s]\n500;0,8\n2500;1,6"),
+        ("csv", "Bandwidth over time\ntime (s)  rate (kB/s)\n0  100\n2  200"),
+        ("csv", "TIME_S,LINK_BPS,UPLOAD_KBPS\n2,1600000,1\n0,800000,1"),
+        ("csv", "timestamp,bandwidthKbps\n1700000000000,800\n1700000002000,1600"),
+        ("csv", "time,mbps\n10:00:00,0.8\n10:00:02,1.6"),
+        ("csv", "start_s,end_s,kbps\n0,2,800\n9,11,1600"),
+        ("pensieve", "180 9.9\n182 0.8\n184 1.6"),
+        ("pensieve", "0\t9,9\n2\t0,8\n4\t1,6"),
+        ("pensieve", "time,bandwidth\n0,9.9\n4,1.6\n2,0.8\n2,7"),
+        ("hsdpa", "1300000002 5 NOFIX NOFIX 200000 2000\n1300000004 2005 59.9 10.7 400000 2000"),
+        ("hsdpa", "1300000004,2005,59.9,10.7,400000,2000\n1300000002,5,NOFIX,NOFIX,200000,2000"),
+        ("sabre", json.dumps([{"duration_ms": 2000, "bandwidth_kbps": kbps} for kbps in (800, 1600)])),
+    ],
+)
+def test_formats_agree_and_a_named_format_settles_only_bare_columns(name, content):
+    file = read(content, "pensieve")
+    assert file.format == name
+    assert periods(file) == [(2, 800), (2, 1600)]
+    assert np.isnan(file.trace.rtt_ms).all()
+
+
+def test_oboe_fills_the_gap_between_downloads():
+    file = read("15 800\n515 800\n615 400\n1615 400", "oboe")
+    assert periods(file) == [(0.5, 800), (0.1, 400), (1, 400)]
+    assert file.notes == ("gaps between downloads given the next download's rate: 1",)
+
+
+def test_cadvise_reads_zero_as_unlimited_and_leaves_out_null():
+    rows = [
+        {"duration": 5, "clientIngress": kbps, "serverEgress": cap, "serverLatency": 80, "clientLatency": 5}
+        for kbps, cap in [(900, 0), (0, 0), (900, 300), (None, 0)]
+    ]
+    file = read(json.dumps(rows))
+    assert periods(file) == [(5, 900), (5, 1e6), (5, 300)]
+    assert file.trace.rtt_ms.tolist() == [85] * 3
+    assert file.notes == ("rows without a rate left out: 1", "rows of 0 (no limit) read as 1000 Mbit/s: 1")
+
+
+def test_gnettrack_averages_repeated_seconds_and_holds_pings():
+    rows = [(0, 100, "-"), (1, 200, 70), (1, 400, "-"), (2, "-", "-"), (3, 500, "-"), (4, 600, 90)]
+    file = read(
+        "Timestamp,DL_bitrate,PINGAVG\n" + "".join(f"2020.02.14_13.21.0{s},{k},{p}\n" for s, k, p in rows)
+    )
+    assert periods(file) == [(1, 100), (2, 300), (1, 500), (1, 600)]
+    assert file.trace.rtt_ms.tolist() == [70, 70, 70, 90]
+    assert file.notes == ("rows averaged with another of the same time: 1", "rows without a rate left out: 1")
+
+
+def test_a_long_gap_holds_the_rate_and_is_noted():
+    file = read("time_s,kbps,rtt_s\n0,1,0.04\n1,2,\n2,3,0.04\n62,4,0.04")
+    assert periods(file) == [(1, 1), (1, 2), (60, 3), (1, 4)]
+    np.testing.assert_allclose(file.trace.rtt_ms, [40, np.nan, 40, 40])
+    assert file.notes == ("long gaps (60 s in all) that hold the rate before them: 1",)
+
+
+def test_mapped_columns_carry_their_units():
+    file = read("Dauer;Tempo\n500;2\n", columns={"duration_ms": "Dauer", "bandwidth_mbps": "tempo"})
+    assert periods(file) == [(0.5, 2000)]
+
+
+@given(st.lists(st.integers(0, 2000), min_size=1).filter(max))
+def test_mahimahi_keeps_every_packet_and_its_period(times_ms):
+    trace = read("\n".join(map(str, sorted(times_ms)))).trace
+    assert trace.duration_s @ trace.kbps == pytest.approx(12 * len(times_ms))
+    assert trace.length_s == pytest.approx(max(times_ms) / 1000)
+    assert trace.duration_s.max() <= 0.1
+
+
+@pytest.mark.parametrize(
+    ("content", "format", "message"),
+    [
+        ("", None, "line 1: the file is empty"),
+        ("[]", None, "line 1: no list of periods"),
+        ("0 1.5\n1 2.5", None, "line 1: two bare.*`format: pensieve`.*`network:`.*--format"),
+        ("0 1.5\n1 2.5", "sabre", "line 1: two bare"),
+        ("0 1.5", "pensieve", "line 1: a single time"),
+        ("0 5\n1 0\n2 0", "pensieve", "line 1 onwards: the rate is zero"),
+        ("0 1\n\n1 -2", "pensieve", "line 3: rate '-2' is negative"),
+        ("0 1\n1 nan", "pensieve", "line 2: rate 'nan' is not a finite"),
+        ("0 1\n1 1e308", "pensieve", "line 1 onwards: the numbers are too large"),
+        ("0 1 2\n1 1 2", "pensieve", "line 1: not a trace"),
+        ("time,kbps\n0,800\n1,900", "pensieve", "line 2: the column 'time' has no unit"),
+        ("duration,rate\n1,800\n2,900", "pensieve", "line 2: the column 'rate' has no unit"),
+        ("kbps\n800\n900", None, "line 2: the rates have no times"),
+        ("800\n500\n900", None, "line 2: time '500' is out of order"),
+        ("1700000000000\n1700000000001", None, "line 1: .*limit of 7 days"),
+        ("1 2 3 4 5 6", None, "line 1: .*not the Unix time"),
+        ("duration_s,kbps\n0,800", None, "line 2 onwards: the trace lasts less"),
+        ("start_s,end_s,kbps\n5,4,800", None, "line 2: end_s '4' is before"),
+        (SABRE % '{"duration_ms": -1, "bandwidth_kbps": 1}', None, "line 3: duration_ms is -1"),
+        (SABRE % '{"duration_ms": 1, "bandwidth_kbps": NaN}', None, "line 3: bandwidth_kbps is NaN"),
+        (SABRE % '{"duration_ms": 1}', None, "line 3: bandwidth_kbps is missing"),
+        (SABRE % "{", None, "line 4: not valid JSON"),
+    ],
+)
+def test_a_bad_trace_names_file_line_and_cause(content, format, message):
+    with pytest.raises(TwinError, match=f"^trace, {message}"):
+        read(content, format)
+
+
+def test_an_unknown_format_lists_the_known():
+    with pytest.raises(TwinError, match="pensieve"):
+        read("0 1", "pensive")
+
+
+HEADERS = [
+    "",
+    "duration_s,kbps,rtt_ms\n",
+    "time;mbps\n",
+    "time_s end_s kbps\n",
+    "Timestamp,DL_bitrate\n",
+    "[{",
+]
+PIECES = [*'0159 ,;.-"#\t\n\n\n', "1e308", "nan", "2024-01-02 10:00:00", '"duration_ms":', "}]", "1700000000"]
+
+
+@settings(max_examples=400)
+@given(st.sampled_from(HEADERS), st.lists(st.sampled_from(PIECES), max_size=25))
+def test_any_text_gives_a_playable_trace_or_a_message(header, pieces):
+    try:
+        trace = read(header + "".join(pieces), "pensieve").trace
+    except TwinError as error:
+        assert str(error).startswith("trace, line ")
+    else:
+        assert np.isfinite([trace.duration_s, trace.kbps]).all()
+        assert trace.duration_s.min() > 0 and trace.kbps.min() >= 0 and trace.kbps.max() > 0

@@ -62,6 +62,8 @@ def test_a_workbook_keeps_its_row_numbers_dates_and_ids():
     assert table.numbers("size").tolist() == [1.234]
     assert table.times_s("time").tolist() == [NOON_S]
     assert "other sheets left out: 1" in table.notes[0]
+    with pytest.raises(TwinError, match="on another sheet"):
+        read_table(Path("log.xlsx"), {"other": "other"})
 
 
 def test_every_line_is_a_row_or_is_counted():

@@ -41,6 +41,11 @@ class Sheet:
     text: str
     notes: tuple[str, ...] = ()
 
+    @property
+    def hint(self) -> str:
+        """What to add to a message that found no table here."""
+        return "".join(f" If it is on another sheet, move that one first ({note})." for note in self.notes)
+
     @cached_property
     def head(self) -> list[str]:
         return self.text.split("\n", HEAD_LINES)[:HEAD_LINES]

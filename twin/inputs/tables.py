@@ -126,7 +126,7 @@ def named_table(
     if header is None:
         raise TwinError(
             f"{sheet.path}, line 1: no header names {', '.join(required or spellings)}. "
-            "Add one, or map the file's names with `--column OURS=THEIRS`."
+            f"Add one, or map the file's names with `--column OURS=THEIRS`.{sheet.hint}"
         )
     where = f"{sheet.path}, line {header.layout.start}"
     for ours in (*columns, *required):

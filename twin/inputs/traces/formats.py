@@ -101,5 +101,5 @@ def _unrecognised(source: Source) -> TwinError:
     return TwinError(
         f"{path}, line {layout.start + 1 if layout else 1}: not a trace in a known format "
         f"({', '.join(FORMATS)}). Give it a header with units, such as `duration_s,bandwidth_kbps`, "
-        "or name its columns with `--column OURS=THEIRS`."
+        f"or name its columns with `--column OURS=THEIRS`.{source.sheet.hint}"
     )

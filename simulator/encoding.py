@@ -128,7 +128,8 @@ def segment_edges_s(segment_s: float, duration_s: float) -> Floats:
 
 def regrid(amounts: Floats, old_edges_s: Floats, new_edges_s: Floats) -> Floats:
     """Share amounts out over other intervals, taking each as spread evenly over its own."""
-    return np.diff(np.interp(new_edges_s, old_edges_s, np.append(0.0, np.cumsum(amounts))))
+    totals: Floats = np.interp(new_edges_s, old_edges_s, np.append(0.0, np.cumsum(amounts)))
+    return np.diff(totals)
 
 
 def keyframe_scale(old_segment_s: float, new_segment_s: float, keyframe_s: float) -> float:

@@ -89,13 +89,12 @@ def _periods(mpd: Element, notes: list[str]) -> tuple[list[Period], float | None
 def _period_lengths_s(mpd: Element) -> list[float | None]:
     periods = mpd.all("Period")
     lengths_s: list[float | None] = []
+    total_s = _seconds(mpd, "mediaPresentationDuration") or None
     start_s: float | None = 0.0
     for index, period in enumerate(periods):
         start_s = _seconds(period, "start") if period.get("start") else start_s
         is_last = index + 1 == len(periods)
-        end_s = (
-            _seconds(mpd, "mediaPresentationDuration") if is_last else _seconds(periods[index + 1], "start")
-        )
+        end_s = total_s if is_last else _seconds(periods[index + 1], "start")
         length_s = _seconds(period, "duration")
         if length_s is None and start_s is not None and end_s is not None:
             length_s = end_s - start_s

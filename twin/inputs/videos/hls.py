@@ -75,16 +75,21 @@ def _split_off_audio(tracks: list[Track[Any]], notes: list[str]) -> tuple[list[T
     pictured_kbps = [track.kbps for track in tracks if track.entry.stream_info.resolution]
     # Old playlists mark their audio-only variant by nothing but the lack of a resolution.
     unmarked_below_kbps = min(*pictured_kbps, MAX_UNMARKED_AUDIO_KBPS) if pictured_kbps else 0
-    video, audio_kbps, other_kbps = [], [], []
+    video: list[Track[Any]] = []
+    audio_kbps: list[float] = []
+    other_kbps: list[float] = []
     for track in tracks:
         info = track.entry.stream_info
         codecs = (info.codecs or "").strip().lower()
-        if track.family or (not codecs and (info.resolution or track.kbps >= unmarked_below_kbps)):
+        may_be_sound = not codecs or codecs.startswith(AUDIO_CODECS)
+        if (
+            track.family
+            or (may_be_sound and info.resolution)
+            or (not codecs and track.kbps >= unmarked_below_kbps)
+        ):
             video.append(track)
-        elif not codecs or codecs.startswith(AUDIO_CODECS):
-            audio_kbps.append(track.kbps)
         else:
-            other_kbps.append(track.kbps)
+            (audio_kbps if may_be_sound else other_kbps).append(track.kbps)
     if left_out := sorted({*audio_kbps, *other_kbps}):
         notes.append(
             f"Variants that name no video codec or picture are not rungs: {listed(left_out)} kbit/s."
@@ -99,28 +104,35 @@ def _merge_audio_variants(tracks: list[Track[Any]], notes: list[str]) -> list[Tr
         known = by_address.setdefault(track.entry.uri, track)
         by_address[track.entry.uri] = min(known, track, key=lambda each: each.kbps)
     # The same videos can also come under other addresses, once for each audio group or audio codec.
-    ladders: dict[tuple[str, str, str], list[Track[Any]]] = {}
+    by_audio: dict[tuple[str, str], list[Track[Any]]] = {}
     for track in by_address.values():
-        info = track.entry.stream_info
-        sound = [codec.strip() for codec in (info.codecs or "").split(",") if not video_codec(codec)]
-        ladders.setdefault((track.family, info.audio or "", ",".join(sound)), []).append(track)
-    by_pictures: dict[object, list[Track[Any]]] = {}
-    for key, ladder in ladders.items():
-        pictures = [_picture(track) for track in sorted(ladder, key=lambda each: each.kbps)]
-        # One picture twice may as well be two rungs, the lower with lighter audio.
-        same = tuple(pictures) if all(pictures) and (len(ladder) > 1 or key[1]) else key
-        known_ladder = by_pictures.setdefault(same, ladder)
-        by_pictures[same] = min(known_ladder, ladder, key=lambda each: sum(track.kbps for track in each))
-    merged = [track for ladder in by_pictures.values() for track in ladder]
+        by_audio.setdefault((track.entry.stream_info.audio or "", _sound(track)), []).append(track)
+    merged: list[Track[Any]] = []
+    for ladder in sorted(by_audio.values(), key=lambda each: (-len(each), sum(one.kbps for one in each))):
+        if not _repeats(ladder, merged):
+            merged += ladder
     if len(merged) < len(tracks):
         notes.append(f"Variants that differ only in audio are merged: {len(tracks)} become {len(merged)}.")
-    return merged
+    return [track for track in by_address.values() if track in merged]
 
 
-def _picture(track: Track[Any]) -> tuple[object, ...] | None:
+def _repeats(ladder: list[Track[Any]], kept: list[Track[Any]]) -> bool:
+    """Whether a ladder has no new picture. One variant in a known audio codec may be a rung of its own."""
+    if len(ladder) == 1:
+        kept = [track for track in kept if _sound(track) != _sound(ladder[0])]
+    pictures = {_picture(track) for track in kept if track.entry.stream_info.resolution}
+    return all(_picture(track) in pictures for track in ladder)
+
+
+def _sound(track: Track[Any]) -> str:
+    codecs = (track.entry.stream_info.codecs or "").split(",")
+    return next((codec.strip().partition(".")[0] for codec in codecs if not video_codec(codec)), "")
+
+
+def _picture(track: Track[Any]) -> tuple[object, ...]:
     info = track.entry.stream_info
     codecs = tuple(codec.strip() for codec in (info.codecs or "").split(",") if video_codec(codec))
-    return (track.family, codecs, info.resolution, info.frame_rate) if info.resolution else None
+    return track.family, codecs, info.resolution, info.frame_rate
 
 
 def _from_media(playlist: Playlist, path: Path, wanted: Wanted) -> Source:

@@ -15,6 +15,7 @@ from twin.inputs.videos.size_lists import SIZE, inferred_segment_s
 from twin.inputs.videos.source import Source, Wanted, about, video_name
 
 RUNG = re.compile(r"bytes_?(\d+)_?(?:k|kbps|kbit_s)?")
+INIT_SHARE = 0.05  # of a usual segment
 INDEX = r"(segment|seg|chunk)(_?(index|number|no|id))?|idx|number"
 
 
@@ -26,6 +27,8 @@ def read(path: Path, wanted: Wanted) -> Source:
     init_rows, segment_rows = _rows(table)
     sizes = cells[segment_rows]
     notes = [f"In {path.name}, {note}." for note in table.notes]
+    if not len(init_rows) and np.all(sizes[0] < INIT_SHARE * np.median(sizes, axis=0)):
+        notes.append("The first row is read as a segment. If it is the init segment, label it `init`.")
     segment_s = inferred_segment_s(path, sizes, ladder_kbps, wanted, notes)
     return Source(
         name=video_name(path),
@@ -88,7 +91,7 @@ def _rows(table: Table) -> tuple[Ints, Ints]:
     table.refuse(name, is_init & (is_init.cumsum() > 1), "comes twice. Keep one such row.")
     table.refuse(name, is_init & is_init.all(), "is the only row. Add a row for each segment.")
     rows = np.flatnonzero(~is_init)
-    if name == "index" and labels.gather(rows[:1]).str.contains(r"^[\d.,]+$").all():
+    if name == "index" and labels.str.contains(r"^[\d.,]+$").any():
         numbered = replace(table, cells={name: labels.gather(rows)}, lines=table.lines[rows])
         numbers = numbered.numbers(name)
         order = np.argsort(numbers, kind="stable")

@@ -87,17 +87,19 @@ class _Builder(ContentHandler):
 def read_xml(path: Path) -> Element:
     """The root element."""
     from defusedxml import DefusedXmlException
-    from defusedxml.sax import parse
+    from defusedxml.sax import make_parser
 
     text = video_text(path)
     xml = text.lstrip()  # pasting leaves space before the declaration, which XML forbids
     builder = _Builder(path, skipped_lines=text.count("\n", 0, len(text) - len(xml)))
+    parser = make_parser()  # held here, as the builder's locator refers to it weakly
+    parser.setContentHandler(builder)
     try:
-        parse(io.StringIO(xml), builder, forbid_dtd=True)
+        parser.parse(io.StringIO(xml))
     except SAXParseException as error:
         problem = f"not well-formed XML ({error.getMessage()}). Correct it, or save the manifest again."
     except DefusedXmlException:
-        problem = "a manifest has no DOCTYPE or entities. Remove them, or save the manifest itself."
+        problem = "XML entities and outside DTDs are not allowed. Remove the DOCTYPE."
     else:
         [[root]] = builder.document.children.values()
         return root

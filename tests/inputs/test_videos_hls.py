@@ -1,0 +1,154 @@
+from pathlib import Path
+
+import pytest
+
+from simulator.errors import TwinError
+from twin.inputs.videos import load_video
+
+END = "#EXT-X-ENDLIST"
+
+
+def playlist(name, *lines):
+    path = Path(name)
+    path.parent.mkdir(exist_ok=True)
+    path.write_text("\n".join(["#EXTM3U", *lines]))
+    return path
+
+
+def variant(kbps, address=None, codecs="avc1.4d401f,mp4a.40.2", more=""):
+    return f'#EXT-X-STREAM-INF:BANDWIDTH={kbps}000,CODECS="{codecs}"{more}\n{address or kbps}.m3u8'
+
+
+def ranged(*sizes, length_s=2):
+    return [f"#EXTINF:{length_s},\n#EXT-X-BYTERANGE:{size}\nall.mp4" for size in sizes]
+
+
+def ladder_of(*variants):
+    return load_video(playlist("master.m3u8", *variants)).encoding.ladder_kbps.tolist()
+
+
+def test_a_master_takes_true_sizes_from_ranges_and_local_files():
+    playlist("low/p.m3u8", '#EXT-X-MAP:URI="all.mp4",BYTERANGE="700@0"', *ranged("100@700", 200), END)
+    playlist("high/p.m3u8", "#EXTINF:2.002,", "a.ts?key=1", "#EXTINF:2", "../b%20c.ts", END)
+    playlist("audio.m3u8", *ranged(16_000, 16_000), END)
+    Path("high/a.ts").write_bytes(bytes(300))
+    Path("b c.ts").write_bytes(bytes(400))
+    audio = '#EXT-X-MEDIA:TYPE=AUDIO,GROUP-ID="a",NAME="a",URI="audio.m3u8"'
+    video = load_video(playlist("master.m3u8", audio, variant(800, "high/p"), variant(300, "low/p")))
+    assert video.encoding.segment_bytes.tolist() == [[100, 300], [200, 400]]
+    assert (video.generated_sizes, video.init_bytes, video.audio_kbps, len(video.paths)) == (
+        False,
+        700,
+        64,
+        4,
+    )
+
+
+def test_rungs_cut_differently_share_one_grid():
+    playlist("300.m3u8", *ranged(10, 20, 30, 40), END)
+    playlist("800.m3u8", *ranged(100, 200, 300, length_s=4), END)
+    video = load_video(playlist("master.m3u8", variant(300), variant(800)))
+    assert video.encoding.segment_bytes.T.tolist() == [[10, 20, 30, 40], [50, 50, 100, 100]]
+    assert any("cut to the shortest" in note for note in video.notes)
+
+
+def test_a_master_alone_takes_both_lengths_from_the_scenario():
+    path = playlist("master.m3u8", variant(800, "https://cdn.example/p"))
+    default = load_video(path)
+    assert (default.encoding.segment_s, default.encoding.duration_s, default.generated_sizes) == (
+        2,
+        300,
+        True,
+    )
+    video = load_video(path, segment_s=4, duration_s=8, variation=0)
+    assert video.encoding.segment_bytes.tolist() == [[400_000], [400_000]]
+
+
+def test_the_average_rate_is_used_if_every_variant_has_one():
+    low = variant(300, more=",AVERAGE-BANDWIDTH=250000")
+    assert ladder_of(low, variant(800, more=",AVERAGE-BANDWIDTH=700000")) == [250, 700]
+    assert ladder_of(low, variant(800)) == [300, 800]
+
+
+def test_one_address_with_two_audio_groups_is_one_rung():
+    assert ladder_of(variant(500, "v", more=',AUDIO="b"'), variant(300, "v", more=',AUDIO="a"')) == [300]
+
+
+def test_one_ladder_under_other_addresses_for_each_audio_codec_counts_once():
+    variants = [
+        variant(kbps + extra, codecs=f"avc1.4d401f,{audio}", more=f",RESOLUTION={resolution}")
+        for audio, extra in (("ec-3", 200), ("mp4a.40.2", 0))
+        for kbps, resolution in ((300, "640x360"), (800, "1280x720"), (1500, "1280x720"))
+    ]
+    assert ladder_of(*variants) == [300, 800, 1500]
+
+
+def test_a_top_rung_repeated_with_surround_sound_counts_once():
+    stereo = [variant(300, more=",RESOLUTION=640x360"), variant(800, more=",RESOLUTION=1280x720")]
+    assert ladder_of(*stereo, variant(1100, codecs="avc1.4d401f,ac-3", more=",RESOLUTION=1280x720")) == [
+        300,
+        800,
+    ]
+
+
+def test_rungs_at_one_resolution_stay_apart_when_their_audio_also_differs():
+    low = variant(300, more=',RESOLUTION=640x360,AUDIO="low"')
+    assert ladder_of(low, variant(900, more=',RESOLUTION=640x360,AUDIO="high"')) == [300, 900]
+
+
+def test_backups_audio_i_frames_and_other_codecs_are_not_rungs():
+    others = [
+        variant(300, "backup"),
+        variant(64, codecs="mp4a.40.2"),
+        variant(250, codecs="mp4a.40.2,hvc1.2.4"),
+        variant(2000, more=",VIDEO-RANGE=PQ"),
+        '#EXT-X-I-FRAME-STREAM-INF:BANDWIDTH=50000,URI="i.m3u8"',
+    ]
+    assert ladder_of(*others, variant(300), variant(800)) == [300, 800]
+
+
+def test_a_media_playlist_is_one_rung_at_its_measured_rate():
+    video = load_video(playlist("p.m3u8", *ranged(70_000, 80_000), END))
+    assert (video.encoding.ladder_kbps.tolist(), video.generated_sizes) == ([300], False)
+    with pytest.raises(TwinError, match="sizes of one rung"):
+        load_video(Path("p.m3u8"), ladder_kbps=[300, 800])
+
+
+def test_a_media_playlist_without_sizes_needs_a_rate():
+    segments = ["#EXTINF:6,", "a.ts", "#EXTINF:3,", "b.ts", END]
+    with pytest.raises(TwinError, match=r"give video\.ladder_kbps"):
+        load_video(playlist("p.m3u8", *segments))
+    encoding = load_video(Path("p.m3u8"), ladder_kbps=[300, 800]).encoding
+    assert (encoding.segment_s, encoding.duration_s, encoding.segment_bytes.shape) == (6, 9, (2, 2))
+    assert load_video(playlist("p.m3u8", "#EXT-X-BITRATE:640", *segments)).encoding.ladder_kbps == [640]
+
+
+def test_a_live_window_gives_the_rate_but_not_the_length():
+    video = load_video(playlist("p.m3u8", "#EXT-X-PROGRAM-DATE-TIME:noon", *ranged(75_000, 75_000)))
+    assert (video.encoding.ladder_kbps, video.encoding.duration_s, video.generated_sizes) == (
+        [300],
+        300,
+        True,
+    )
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        (["#EXTINF:abc,", "a.ts"], "line 2: #EXTINF holds 'abc,'"),
+        (["#EXTINF:0.0,take 1", "a.ts"], "line 2: #EXTINF holds"),
+        (["#EXTINF:2,", "a.ts", "b.ts"], "line 4: no #EXTINF"),
+        (["#EXTINF:2,", "#EXTINF:2,", "a.ts"], "line 2: #EXTINF has no address"),
+        (ranged(-5), "line 3: #EXT-X-BYTERANGE"),
+        (["#EXT-X-STREAM-INF:AVERAGE-BANDWIDTH=5", "a.m3u8"], "line 2: .*BANDWIDTH=800000"),
+        ([variant(300, more=",RESOLUTION=hd")], "bad attribute"),
+        ([variant(64, codecs="mp4a.40.2")], "none of its variants has video"),
+        ([variant(300, "p")], "not a whole list of segments"),
+        ([variant(300)] * 1001, "more than 1,000"),
+        (["#EXT-X-I-FRAMES-ONLY", *ranged(5)], "only I-frames"),
+        ([], "not a whole list of segments"),
+    ],
+)
+def test_a_bad_playlist_is_named(lines, message):
+    with pytest.raises(TwinError, match=rf"^p\.m3u8.*{message}"):
+        load_video(playlist("p.m3u8", *lines))

@@ -30,7 +30,9 @@ def draw_upload_times(demand: Demand, rng: np.random.Generator) -> Floats:
     background = demand.uploads_per_day / DAY_S * (1 - demand.upload_kernel.offspring.sum())
     long_ago_s = np.full(demand.genres, -3650 * DAY_S)
     uploads = Hawkes(background * shares / shares.sum(), long_ago_s, demand.upload_kernel, Background(), rng)
-    return np.concatenate([-np.sort(rng.uniform(0, history_s, demand.videos))[::-1], uploads.sample(demand.length_s)[0]])
+    return np.concatenate(
+        [-np.sort(rng.uniform(0, history_s, demand.videos))[::-1], uploads.sample(demand.length_s)[0]]
+    )
 
 
 def draw_views(demand: Demand, upload_s: Floats, rng: np.random.Generator) -> Hawkes:
@@ -52,4 +54,6 @@ def _spread(talent: Floats, exposure: Floats, top_tenth_share: float) -> float:
 
     if excess(0.0) >= 0:  # age alone makes it this skewed
         return 0.0
-    return WIDEST_APPEAL if excess(WIDEST_APPEAL) <= 0 else float(brentq(excess, 0.0, WIDEST_APPEAL, xtol=1e-3))
+    return (
+        WIDEST_APPEAL if excess(WIDEST_APPEAL) <= 0 else float(brentq(excess, 0.0, WIDEST_APPEAL, xtol=1e-3))
+    )

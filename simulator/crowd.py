@@ -99,7 +99,9 @@ def _advance(
         elif is_cramped(cache_at(caches, session.plan.edge)):
             return NEEDS_ENTRIES
         else:
-            edges.serve(caches, origin, hits, session, player.media_bytes(session, world.settings, world.videos))
+            edges.serve(
+                caches, origin, hits, session, player.media_bytes(session, world.settings, world.videos)
+            )
 
         # Until its next media request a player touches nothing shared, so it may run ahead of the others.
         player.resume(session, memories[seat], world, journal, math.inf, FETCH_MEDIA)

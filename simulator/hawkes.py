@@ -53,7 +53,9 @@ def power_law_kernel(branching: float, delay_s: float, tail: float) -> Kernel:
 
 def _subcritical(branching: float, weights: Floats, decay: Floats) -> Kernel:
     if not 0 <= branching < 1:
-        raise TwinError(f"A branching ratio of {branching} is supercritical: events never stop. Keep it below 1.")
+        raise TwinError(
+            f"A branching ratio of {branching} is supercritical: events never stop. Keep it below 1."
+        )
     return Kernel(branching * weights, decay)
 
 
@@ -83,7 +85,9 @@ class Hawkes:
 
     def sample(self, until_s: float) -> tuple[Floats, Ints]:
         """The times of the events since the last call, in order, and the process of each."""
-        times_s, owners = _thin(self.processes, self.excitation, self.kernel, self.background, self.rng, until_s)
+        times_s, owners = _thin(
+            self.processes, self.excitation, self.kernel, self.background, self.rng, until_s
+        )
         order = np.argsort(times_s, kind="stable")
         return times_s[order], owners[order]
 
@@ -124,7 +128,8 @@ def _thin(
     times_s, owners = [], []
     for index in range(len(processes)):
         process = processes[index]
-        while (now_s := process.candidate_s) < until_s:
+        while process.candidate_s < until_s:
+            now_s = process.candidate_s
             excited = fade(excitations[index], kernel, now_s - process.clock_s)
             aged = aged_rate(process, background, now_s)
             daily = 1 + background.daily_swing * math.cos(2 * math.pi * (now_s - background.peak_s) / DAY_S)

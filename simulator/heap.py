@@ -16,7 +16,8 @@ def put(nodes: Records, items: Records, place: int, key: float, item: int) -> No
 
 @compiled
 def sink(nodes: Records, items: Records, size: int, place: int, key: float, item: int) -> None:
-    while (child := 2 * place + 1) < size:
+    while 2 * place + 1 < size:
+        child = 2 * place + 1
         child += nodes[min(child + 1, size - 1)].key < nodes[child].key
         if key <= nodes[child].key:
             break
@@ -28,7 +29,8 @@ def sink(nodes: Records, items: Records, size: int, place: int, key: float, item
 @compiled
 def settle(nodes: Records, items: Records, size: int, place: int, key: float, item: int) -> None:
     """Write an item at a place, then move it to where it belongs. At `size - 1`, this is a push."""
-    while place > 0 and key < nodes[parent := (place - 1) // 2].key:
+    while place > 0 and key < nodes[(place - 1) // 2].key:
+        parent = (place - 1) // 2
         put(nodes, items, place, nodes[parent].key, nodes[parent].item)
         place = parent
     sink(nodes, items, size, place, key, item)

@@ -55,7 +55,9 @@ def begin_stretch(session: Record, behaviour: Record, videos: Floats) -> None:
         if behaviour.quits:
             viewing.reach(viewer, behaviour, position_s)
             end_s = min(end_s, viewer.tick_end_s)
-            stays_s = viewing.endure(viewer, viewing.watching_hazard(viewer, behaviour, 0), end_s - position_s)
+            stays_s = viewing.endure(
+                viewer, viewing.watching_hazard(viewer, behaviour, 0), end_s - position_s
+            )
             if viewer.patience_left <= 0:
                 end_s = position_s + stays_s
         playback.stretch_end_s = end_s

@@ -69,7 +69,9 @@ class Service:
     def _warm_up(self, env: simpy.Environment) -> Iterator[simpy.Event]:
         yield env.timeout(self.warmup_s)
         stores = self.crowd.caches.stores
-        return float(np.where(stores["evictions"], 1.0, stores["used_bytes"] / stores["capacity_bytes"]).min())
+        return float(
+            np.where(stores["evictions"], 1.0, stores["used_bytes"] / stores["capacity_bytes"]).min()
+        )
 
     def _forecast(self, env: simpy.Environment, forecaster: Forecaster) -> Iterator[simpy.Event]:
         while env.now < self.length_s:

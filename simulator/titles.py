@@ -29,7 +29,16 @@ def pack_titles(encodings: Sequence[Encoding]) -> tuple[Records, Floats]:
     for index, encoding in enumerate(encodings):
         segments, rungs = encoding.segment_bytes.shape
         bytes_row, vmaf_row = row + 2, row + 2 + segments
-        titles[index] = (encoding.segment_s, encoding.duration_s, segments, rungs, row, row + 1, bytes_row, vmaf_row)
+        titles[index] = (
+            encoding.segment_s,
+            encoding.duration_s,
+            segments,
+            rungs,
+            row,
+            row + 1,
+            bytes_row,
+            vmaf_row,
+        )
         table[row, :rungs] = encoding.ladder_kbps
         table[row + 1, :rungs] = np.log(encoding.ladder_kbps / encoding.ladder_kbps[0])
         table[bytes_row:vmaf_row, :rungs] = encoding.segment_bytes

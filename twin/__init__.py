@@ -1,0 +1,51 @@
+"""StreamTwin: simulate a video service, and learn which choice wins."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from simulator.errors import TwinError
+    from twin.api import check, init, run
+    from twin.experiment.listing import available
+    from twin.experiment.result import Result
+    from twin.experiment.saving import load
+    from twin.experiment.schema import Scenario
+    from twin.inputs.traces import describe_traces
+    from twin.user_rules import rule
+    from twin.version import __version__
+
+__all__ = [
+    "Result",
+    "Scenario",
+    "TwinError",
+    "__version__",
+    "available",
+    "check",
+    "describe_traces",
+    "init",
+    "load",
+    "rule",
+    "run",
+]
+
+# Each is imported when it is first used, so that `twin --help` does not wait for numba or polars.
+_HOMES = {
+    "Result": "twin.experiment.result",
+    "Scenario": "twin.experiment.schema",
+    "TwinError": "simulator.errors",
+    "__version__": "twin.version",
+    "available": "twin.experiment.listing",
+    "describe_traces": "twin.inputs.traces",
+    "load": "twin.experiment.saving",
+    "rule": "twin.user_rules",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'twin' has no attribute {name!r}")
+    return getattr(import_module(_HOMES.get(name, "twin.api")), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -44,7 +44,9 @@ def abandon(player: Player, video: Video, own: Record) -> int:
 RULE = Rule(
     choose,
     about="Buffer-based Lyapunov control, as Sabre runs it",
-    parameters={"gamma": Parameter(5.0, "weight of avoiding stalls against utility (the paper's gamma p)", 0.01)},
+    parameters={
+        "gamma": Parameter(5.0, "weight of avoiding stalls against utility (the paper's gamma p)", 0.01)
+    },
     state={"v_s": 0.0, "last_rung": 0},
     abandon=abandon,
 )

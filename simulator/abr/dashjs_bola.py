@@ -25,7 +25,9 @@ def lowest_buffer_s(video: Video, own: Record, rung: int) -> float:
         return 0.0
     kbps, utility = video.ladder_kbps, video.utility
     # Of all the lower rungs the next one down binds, since utility is concave.
-    crossing = (kbps[rung] * utility[rung - 1] - kbps[rung - 1] * utility[rung]) / (kbps[rung] - kbps[rung - 1])
+    crossing = (kbps[rung] * utility[rung - 1] - kbps[rung - 1] * utility[rung]) / (
+        kbps[rung] - kbps[rung - 1]
+    )
     level_s: float = max(own.v_s * (own.gamma + 1 + crossing), 0.0)
     return level_s
 

@@ -22,7 +22,10 @@ def choose(player: Player, video: Video, own: Record) -> int:
 RULE = Rule(
     choose,
     about="dash.js 5.3's throughput rule alone",
-    parameters={"safety": Parameter(0.9, "share of the estimate to use", 0.01, 10), **dashjs_abandon.PARAMETERS},
+    parameters={
+        "safety": Parameter(0.9, "share of the estimate to use", 0.01, 10),
+        **dashjs_abandon.PARAMETERS,
+    },
     state=dashjs_abandon.STATE,
     abandon=dashjs_abandon.abandon,
 )

@@ -94,7 +94,9 @@ class Rule:
     def new_own(self, values: Mapping[str, float]) -> Record:
         defaults = {name: parameter.default for name, parameter in self.parameters.items()}
         fields = {"delay_s": 0.0, "refetch_s": 0.0, **defaults, **self.state}
-        dtype = record_type(**{name: (np.asarray(value).dtype, np.shape(value)) for name, value in fields.items()})
+        dtype = record_type(
+            **{name: (np.asarray(value).dtype, np.shape(value)) for name, value in fields.items()}
+        )
         return new_record(dtype, **(fields | dict(values)))
 
 

@@ -74,7 +74,7 @@ def serve(caches: Caches, origin: Record, hits: Hits, session: Record, size: flo
 def rescore(caches: Caches, hits: Hits) -> None:
     for edge in range(len(caches.stores)):
         cache = cache_at(caches, edge)
-        for index in range(1, cache.store.highest_entry + 1):
+        for index in range(1, cache.store[0].highest_entry + 1):
             place, rung = divmod(cache.entries[index].key, MAX_RUNGS)
             video, segment = divmod(place, MAX_SEGMENTS)
             cache.entries[index].worth = worth(hits, video, segment, rung)

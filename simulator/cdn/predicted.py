@@ -9,26 +9,26 @@ from simulator.parameters import Parameter
 
 @compiled
 def inserted(cache: Cache, index: int) -> None:
-    size = cache.store.count
+    size = cache.store[0].count
     heap.settle(cache.nodes, cache.entries, size, size - 1, cache.entries[index].worth, index)
 
 
 @compiled
 def hit(cache: Cache, index: int) -> None:
     entry = cache.entries[index]
-    heap.settle(cache.nodes, cache.entries, cache.store.count, entry.place, entry.worth, index)
+    heap.settle(cache.nodes, cache.entries, cache.store[0].count, entry.place, entry.worth, index)
 
 
 @compiled
 def evict(cache: Cache, index: int) -> int:
-    return heap.remove(cache.nodes, cache.entries, cache.store.count, 0)
+    return heap.remove(cache.nodes, cache.entries, cache.store[0].count, 0)
 
 
 @compiled
 def rescored(cache: Cache, index: int) -> None:
-    for place in range(cache.store.count - 1, -1, -1):
+    for place in range(cache.store[0].count - 1, -1, -1):
         item = cache.nodes[place].item
-        heap.sink(cache.nodes, cache.entries, cache.store.count, place, cache.entries[item].worth, item)
+        heap.sink(cache.nodes, cache.entries, cache.store[0].count, place, cache.entries[item].worth, item)
 
 
 POLICY = Policy(

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulator.arrays import Ints, Record, Records, record_type
+from simulator.arrays import Ints, Records, record_type
 from simulator.heap import NODE
 from simulator.jit import call, compiled, entry
 
@@ -33,7 +33,7 @@ STORE = record_type(
 
 
 class Cache(NamedTuple):
-    store: Record
+    store: Records  # just its own; numba cannot return a bare record in a tuple
     entries: Records
     buckets: Ints
     nodes: Records  # a heap, for the policies that keep one
@@ -52,18 +52,22 @@ def new_caches(count: int, policy: int, capacity_bytes: float, room: int = 1024)
     stores = np.zeros(count, STORE)
     stores["policy"], stores["capacity_bytes"] = policy, capacity_bytes
     shape = (count, room)
-    return Caches(stores, np.zeros(shape, ENTRY), np.zeros((count, 2 * room), np.int32), np.zeros(shape, NODE))
+    return Caches(
+        stores, np.zeros(shape, ENTRY), np.zeros((count, 2 * room), np.int32), np.zeros(shape, NODE)
+    )
 
 
 @compiled
 def cache_at(caches: Caches, index: int) -> Cache:
-    return Cache(caches.stores[index], caches.entries[index], caches.buckets[index], caches.nodes[index])
+    return Cache(
+        caches.stores[index : index + 1], caches.entries[index], caches.buckets[index], caches.nodes[index]
+    )
 
 
 @compiled
 def is_cramped(cache: Cache) -> bool:
     """Has it no entry for one more object? Tables start small and grow with what they hold."""
-    cramped: bool = cache.store.count + 1 >= len(cache.entries)
+    cramped: bool = cache.store[0].count + 1 >= len(cache.entries)
     return cramped
 
 
@@ -89,7 +93,7 @@ def find(cache: Cache, key: int) -> int:
 
 @compiled
 def add(cache: Cache, key: int, size: float) -> int:
-    store = cache.store
+    store = cache.store[0]
     index: int = store.free_entry
     if index == NOWHERE:
         index = store.highest_entry = store.highest_entry + 1
@@ -104,7 +108,7 @@ def add(cache: Cache, key: int, size: float) -> int:
 
 @compiled
 def discard(cache: Cache, index: int) -> None:
-    store, entries, gone = cache.store, cache.entries, cache.entries[index]
+    store, entries, gone = cache.store[0], cache.entries, cache.entries[index]
     bucket = bucket_of(cache, gone.key)
     before = cache.buckets[bucket]
     if before == index:
@@ -121,7 +125,7 @@ def discard(cache: Cache, index: int) -> None:
 
 @compiled
 def ask_policy(cache: Cache, event: int, index: int) -> int:
-    return call(cache.store.policy, (event, cache, np.int64(index)))
+    return call(cache.store[0].policy, (event, cache, np.int64(index)))
 
 
 @compiled
@@ -132,11 +136,13 @@ def request(cache: Cache, key: int, size: float, worth: float) -> tuple[bool, in
         cache.entries[index].worth = worth
         ask_policy(cache, HIT, index)
         return True, index
-    if size <= cache.store.capacity_bytes:
+    if size <= cache.store[0].capacity_bytes:
         index = add(cache, key, size)
         cache.entries[index].worth = worth
         ask_policy(cache, INSERTED, index)
-        while cache.store.used_bytes > cache.store.capacity_bytes:  # a policy may pick the newcomer itself
+        while (
+            cache.store[0].used_bytes > cache.store[0].capacity_bytes
+        ):  # a policy may pick the newcomer itself
             discard(cache, ask_policy(cache, EVICT, index))
     return False, index
 
@@ -153,6 +159,6 @@ def enlarged(caches: Caches) -> Caches:
 def _rehash(caches: Caches) -> None:
     for row in range(len(caches.stores)):
         cache = cache_at(caches, row)
-        for index in range(1, cache.store.highest_entry + 1):
+        for index in range(1, cache.store[0].highest_entry + 1):
             if cache.entries[index].bytes > 0:
                 chain(cache, index)

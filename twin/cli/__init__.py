@@ -1,0 +1,34 @@
+"""The command line. It only parses and prints."""
+
+import logging
+import sys
+
+import typer
+
+from simulator.errors import TwinError
+from twin.cli import scenarios, traces
+from twin.cli.output import ToStandardError, complain
+
+app = typer.Typer(
+    help="Simulate a video service, and learn which ABR rule or cache policy wins.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(scenarios.run)
+app.command()(scenarios.check)
+app.command()(scenarios.init)
+app.command("list")(scenarios.list_all)
+app.command()(traces.traces)
+
+
+def main() -> None:
+    log = logging.getLogger("twin")
+    log.handlers, log.propagate = [ToStandardError()], False
+    log.setLevel(logging.INFO)
+    try:
+        app()
+    except TwinError as error:
+        complain(f"Error: {error}")
+        sys.exit(2)

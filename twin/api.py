@@ -1,0 +1,83 @@
+"""The commands, as functions."""
+
+import logging
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from simulator.errors import TwinError
+from simulator.jit import cache_folder
+from twin.experiment.source import bundled_scenarios
+from twin.experiment.study import ScenarioLike, open_study
+from twin.section import nearest
+
+if TYPE_CHECKING:
+    from twin.experiment.result import Result
+
+log = logging.getLogger("twin")
+
+
+def run(
+    scenario: ScenarioLike,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    out: str | Path | bool | None = None,
+    jobs: int | None = None,
+    replace: bool = False,
+    progress: Callable[[int, int], None] | None = None,
+) -> "Result":
+    """Run a scenario: a bundled name, a path, a dict or a `Scenario`.
+
+    The results are saved in `out`. By default that is `results/<name>`, or nowhere for a scenario
+    without a name; `out=False` saves nothing. `jobs` is the number of cores, by default all.
+    """
+    study = open_study(scenario, overrides)
+    if jobs is not None and jobs < 1 and jobs != -1:
+        raise TwinError(f"jobs is {jobs}. Give 1 or more, or leave it out to use every core.")
+    if not cache_folder().exists():
+        log.info("Compiling the engine. This happens once, and takes up to half a minute.")
+
+    from twin.experiment.runner import run_study
+    from twin.experiment.saving import choose_folder, save
+    from twin.report import run_report
+
+    folder = None
+    if out or (out is None and study.source.name):
+        named = None if out is None or out is True else Path(out)
+        folder = choose_folder(named, study.source.name or "scenario", study.fingerprint, replace=replace)
+    result = run_study(study, jobs, progress)
+    for note in result.notes:
+        log.warning("%s", note)
+    if folder:
+        save(result, folder, run_report(result))
+    return result
+
+
+def check(scenario: ScenarioLike, overrides: Mapping[str, Any] | None = None) -> list[dict[str, Any]]:
+    """Validate a scenario and its files. A row a variant; `segments` is if everyone watches to the end."""
+    study = open_study(scenario, overrides)
+    for note in study.notes:
+        log.warning("%s", note)
+    return [
+        {
+            "variant": setup.variant.name,
+            "traces": len(setup.networks.names),
+            "sessions": setup.sessions * (setup.scenario.replications or 1),
+            "segments": setup.segments,
+        }
+        for setup in study.setups
+    ]
+
+
+def init(example: str = "starter", out: str | Path | None = None) -> Path:
+    """Copy a bundled scenario to edit. It never overwrites a file."""
+    bundled = bundled_scenarios()
+    if example not in bundled:
+        raise TwinError(f"No bundled scenario is named {example!r}. {nearest(example, bundled)}")
+    path = Path(out or ("scenario.yaml" if example == "starter" else f"{example}.yaml"))
+    try:
+        with path.open("xb") as file:
+            file.write(bundled[example].read_bytes())
+    except OSError as error:
+        raise TwinError(f"{path}: {error.strerror}. Name another file with --out.") from None
+    return path

@@ -1,0 +1,78 @@
+"""Tables on standard output; everything else on standard error."""
+
+import json
+import logging
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+WIDTH = 100
+Cell = str | tuple[str, str]  # text, or text and its style
+
+
+def plain(text: str) -> str:
+    """Names from users' files may not drive the terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", text)
+
+
+def complain(message: str) -> None:
+    print(plain(message), file=sys.stderr)
+
+
+class ToStandardError(logging.Handler):
+    """It looks the stream up each time, since a progress bar replaces it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        complain(f"{'Note: ' * (record.levelno >= logging.WARNING)}{record.getMessage()}")
+
+
+def say(text: str) -> None:
+    import textwrap
+
+    print(
+        textwrap.fill(
+            plain(text), WIDTH, break_on_hyphens=False, break_long_words=False, subsequent_indent="  "
+        )
+    )
+
+
+def print_json(rows: list[dict[str, Any]]) -> None:
+    print(json.dumps(rows, indent=1, default=str))
+
+
+def print_table(
+    headers: Sequence[str], rows: Iterable[Sequence[Cell]], *, text_columns: Sequence[int] = (0,)
+) -> None:
+    """Numbers are right-aligned and never wrapped; `text_columns` give way to them."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    for index, header in enumerate(headers):
+        table.add_column(
+            Text(plain(header)), justify="left" if index in text_columns else "right", overflow="fold"
+        )
+    for row in rows:
+        table.add_row(
+            *(Text(plain(cell)) if isinstance(cell, str) else Text(plain(cell[0]), cell[1]) for cell in row)
+        )
+    console = Console()
+    console.width = min(console.width, WIDTH) if console.is_terminal else WIDTH
+    console.print(table, "")
+
+
+@contextmanager
+def progress_bar(doing: str) -> Iterator[Callable[[int, int], None]]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(
+        console=console, transient=True, disable=not console.is_terminal, refresh_per_second=4
+    ) as bar:
+        task = bar.add_task(doing, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

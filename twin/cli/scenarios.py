@@ -1,0 +1,77 @@
+"""Commands that take or list scenarios."""
+
+import itertools
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import twin
+from twin.cli.options import Json, ScenarioName, Settings, overrides
+from twin.cli.output import complain, print_json, print_table, progress_bar, say
+
+
+def run(
+    scenario: ScenarioName,
+    settings: Settings = None,
+    out: Annotated[
+        Path | None, typer.Option(help="The results folder; by default results/<scenario>.")
+    ] = None,
+    jobs: Annotated[int | None, typer.Option(help="Cores to use; by default all.")] = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Overwrite another run's results.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Run a scenario, say which variant wins, and write the results."""
+    with progress_bar("Simulating") as progress:
+        result = twin.run(
+            scenario, overrides(settings), out=out, jobs=jobs, replace=replace, progress=progress
+        )
+    if as_json:
+        print_json(result.summary.to_dicts())
+    else:
+        from twin.cli.results import print_result
+
+        print_result(result)
+    complain(f"Results are in {result.folder}; open report.html there.")
+    for failure in result.failures:
+        complain(f"Expectation failed for {failure}")
+    if result.failures:
+        raise typer.Exit(1)
+
+
+def check(scenario: ScenarioName, settings: Settings = None, as_json: Json = False) -> None:
+    """Validate a scenario and its files, and say how large it is."""
+    rows = twin.check(scenario, overrides(settings))
+    if as_json:
+        return print_json(rows)
+    sessions, segments = (sum(row[key] for row in rows) for key in ("sessions", "segments"))
+    return say(
+        f"{scenario} is valid: {len(rows):,} variant{'s' * (len(rows) > 1)}, {sessions:,} sessions, "
+        f"and {segments:,} segments if everyone watches to the end."
+    )
+
+
+def init(
+    example: Annotated[str, typer.Argument(help="A bundled scenario, from `twin list`.")] = "starter",
+    out: Annotated[Path | None, typer.Option(help="The file to write.")] = None,
+) -> None:
+    """Write a commented scenario to start from."""
+    path = twin.init(example, out)
+    say(f"Wrote {path}. Edit it, then: twin run {path}")
+
+
+def list_all(as_json: Json = False) -> None:
+    """List rules, policies, profiles, trace formats, and bundled traces and scenarios."""
+    rows = twin.available()
+    if as_json:
+        return print_json(rows)
+    for kind, group in itertools.groupby(rows, lambda row: row["kind"]):
+        cells = []
+        for row in group:
+            values = ", ".join(
+                f"{key}={json.dumps(value).strip(chr(34))}" for key, value in row["parameters"].items()
+            )
+            cells.append([row["name"], f"{row['about']}\n{values}".strip()])
+        print_table([kind.capitalize(), ""], cells, text_columns=(0, 1))
+    return None

@@ -1,0 +1,65 @@
+"""The result in a few sentences."""
+
+from typing import Any
+
+from twin.experiment.metrics import METRICS
+from twin.experiment.schema import Compare
+from twin.experiment.verdicts import Measured, compare
+
+NAMED = 3  # rivals, at most, in one sentence
+
+
+def number(metric: str, value: float | None, *, change: bool = False) -> str:
+    """Shares read as percent, and their changes as points."""
+    if value is None or value != value:
+        return "n/a"
+    sign = "+" if change else ""
+    if METRICS[metric].is_share:
+        return f"{100 * value:{sign}.2f}" + ("" if change else " %")
+    return f"{value:{sign},.{0 if abs(value) >= 1000 else 1 if abs(value) >= 100 else 2 if abs(value) >= 1 else 3}f}"
+
+
+def change(row: dict[str, Any]) -> str:
+    difference, low, high = (
+        number(row["metric"], row[key], change=True) for key in ("difference", "low", "high")
+    )
+    return difference if low == "n/a" else f"{difference} ({low} to {high})"
+
+
+def sentence(contest: list[Measured], metric: str, settings: Compare) -> str:
+    """Who leads on a metric, and whom it is not shown to beat."""
+    about, baseline = METRICS[metric], contest[0]
+    entrants = [variant for variant in contest if metric in variant.estimates]
+    ranked = sorted(entrants, key=lambda variant: -about.better * variant.estimates[metric].value)
+    leader, value = ranked[0], number(metric, ranked[0].estimates[metric].value)
+    if len(ranked) == 1:
+        return f"{about.label}: {value} for {leader.name}."
+    pairs = len(ranked) * (len(ranked) - 1) // 2  # the leader was picked from all of them
+    rows = {rival.name: _row(compare(leader, rival, settings, pairs), metric) for rival in ranked[1:]}
+    level = {
+        verdict: [name for name, row in rows.items() if row["verdict"] == verdict]
+        for verdict in ("tie", "unknown", "trade-off")
+    }
+    if len(level["tie"]) == len(rows):
+        return f"{about.label}: all tie, at about {value}."
+    if len(level["tie"]) + len(level["unknown"]) == len(rows):
+        return f"{about.label}: too little data to name a winner; {leader.name} is ahead, at {value}."
+    text = f"{about.label}: {leader.name} {'leads' if any(level.values()) else 'wins'}, at {value}"
+    rival = baseline.name if baseline.name in rows else ranked[1].name
+    text += f", {change(rows[rival])}{' points' * about.is_share} against {rival}."
+    phrases = {
+        "tie": "It ties with {}.",
+        "unknown": "It is not shown to beat {}.",
+        "trade-off": "That is a trade-off: it has less engagement or bitrate than {}.",
+    }
+    return " ".join(
+        [text, *(phrases[verdict].format(_listed(names)) for verdict, names in level.items() if names)]
+    )
+
+
+def _row(rows: list[dict[str, Any]], metric: str) -> dict[str, Any]:
+    return next(row for row in rows if row["metric"] == metric)
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names[:NAMED]) + (f" and {len(names) - NAMED} more" if len(names) > NAMED else "")

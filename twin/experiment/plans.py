@@ -1,0 +1,50 @@
+"""What chance decides about each session. It follows from the seed and the session's number alone."""
+
+import numpy as np
+
+from simulator.arrays import Floats, Ints, Records
+from simulator.session import PLAN
+from twin.experiment.setup import Setup
+
+SESSIONS, UPLOADS, VIEWS = range(3)  # independent random streams
+DRAWS = 9
+
+
+def stream(seed: int, replication: int, purpose: int, skip: int = 0) -> np.random.Generator:
+    return np.random.Generator(np.random.PCG64([seed, replication, purpose]).advance(skip))
+
+
+def draw_plans(setup: Setup, viewers: int, replication: int, first: int, count: int) -> Records:
+    """Sessions `first` to `first + count`, as if independent. Both are whole links' worth."""
+    scenario, networks, titles = setup.scenario, setup.networks, setup.catalogue.titles
+    draws = stream(scenario.seed, replication, SESSIONS, first * DRAWS).random((count, DRAWS))
+    trace, offset, title, viewer, device, edge, patience, join, dice = draws.T
+    plans = np.zeros(count, PLAN)
+    plans["session"] = np.arange(first, first + count)
+    link, seat = np.divmod(plans["session"], scenario.network.players_per_link)
+    if scenario.sessions == "each-trace":
+        plans["trace"], plans["title"] = np.divmod(link, len(titles))
+    else:
+        leader = np.arange(count) - seat
+        plans["trace"] = _pick(networks.weights, trace[leader])
+        plans["offset_s"] = offset[leader] * networks.lengths_s[plans["trace"]]
+        plans["title"] = title * len(titles)
+    plans["start_s"] = seat * scenario.network.stagger_s
+    plans["offset_s"] += plans["start_s"]
+    plans["video"] = plans["title"]
+    plans["viewer"] = viewer * viewers
+    plans["edge"] = edge * (scenario.cdn.edges if scenario.cdn else 0)
+    plans["patience"] = -np.log1p(-patience) + 1e-300
+    plans["dice"] = 1 + dice * (2**31 - 2)
+    plans["max_kbps"] = np.inf
+    if devices := scenario.viewers.devices.values():
+        plans["device"] = _pick(np.array([each.share for each in devices]), device)
+        plans["max_kbps"] = np.array([each.max_kbps or np.inf for each in devices])[plans["device"]]
+    if scenario.live:
+        first_segment_s = np.minimum(titles["segment_s"], titles["duration_s"])[plans["title"]]
+        plans["join_s"] = join * first_segment_s if scenario.live.join_s is None else scenario.live.join_s
+    return plans
+
+
+def _pick(weights: Floats, uniform: Floats) -> Ints:
+    return np.searchsorted(np.cumsum(weights)[:-1] / weights.sum(), uniform, side="right")

@@ -1,0 +1,144 @@
+"""From the engine's outcomes to what is kept of a piece: its sums, and its rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from simulator.arrays import Floats, Records
+from simulator.journal import OUTCOMES
+from simulator.qoe import REWARD_S, reward
+from twin.experiment.metrics import METRICS, SUMS
+from twin.experiment.schema import DAY_S
+from twin.experiment.setup import Setup
+from twin.experiment.simulate import Piece, Played
+from twin.experiment.tally import BATCHES, Tally, new_tally
+
+
+@dataclass(frozen=True)
+class Scored:
+    tally: Tally
+    segments: int  # warm-up included
+    fill_after_warmup: float
+    sessions: pl.DataFrame | None
+    requests: pl.DataFrame | None
+
+
+def score(setup: Setup, viewers: int, piece: Piece, played: Played, requests: Records) -> Scored:
+    scenario = setup.scenario
+    segments = int(played.outcomes["segments"].sum())
+    if scenario.demand:
+        first = np.searchsorted(played.plans["start_s"], (scenario.demand.warmup_days or 0) * DAY_S)
+        played = replace(played, plans=played.plans[first:], outcomes=played.outcomes[first:])
+        requests = requests[requests["session"] >= first]
+        requests = requests[np.argsort(requests["session"], kind="stable")]
+    plans, sums = played.plans, _session_sums(setup, played)
+    link = plans["session"] // scenario.network.players_per_link
+    clusters = {
+        "batch": ((link + piece.replication * setup.sessions) % BATCHES, BATCHES),
+        "replication": (np.full(len(plans), piece.replication), scenario.replications or 1),
+        "trace": (plans["trace"], len(setup.networks.names)),
+        "viewer": (plans["viewer"], viewers),
+    }
+    return Scored(
+        new_tally(np.array([sums[name] for name in SUMS], np.float64), clusters),
+        segments,
+        played.fill_after_warmup,
+        _session_rows(setup, piece, played, sums) if scenario.record != "summary" else None,
+        _request_rows(setup, piece, requests) if scenario.record == "segments" else None,
+    )
+
+
+def _session_sums(setup: Setup, played: Played) -> dict[str, Floats]:
+    scenario, outcomes = setup.scenario, played.outcomes
+    sums = {name: np.ascontiguousarray(outcomes[name]) for name in outcomes.dtype.names or ()}
+    played_s, stall_s, qoe = sums["played_s"], sums["stall_s"], scenario.qoe
+    length_s = setup.catalogue.titles["duration_s"][played.plans["title"]] - played.plans["join_s"]
+    has_vmaf = ~np.isnan(sums["vmaf_s"])
+    sums |= {
+        "sessions": np.ones(len(outcomes)),
+        "replications": np.full(
+            len(outcomes), 1 / max(len(outcomes) if scenario.demand else setup.sessions, 1)
+        ),
+        "watch_share": np.where(played_s > length_s - 1e-6, 1.0, played_s / length_s),
+        "active_s": played_s + stall_s,
+        "reward_lin": reward(
+            sums["played_kbit"] / 1000,
+            stall_s,
+            sums["switch_kbps"] / 1000,
+            qoe.stall_penalty,
+            qoe.switch_penalty,
+        ),
+        "reward_log": reward(
+            sums["utility_s"], stall_s, sums["switch_utility"], qoe.log_stall_penalty, qoe.switch_penalty
+        ),
+        "vmaf_s": np.where(has_vmaf, sums["vmaf_s"], 0.0),
+        "vmaf_played_s": played_s * has_vmaf,
+        "fairness": _jain(
+            sums["played_kbit"] / np.maximum(played_s, 1e-9), scenario.network.players_per_link
+        ),
+        "asked_bytes": sums["hit_bytes"] + sums["origin_bytes"],
+        "cost": np.zeros(len(outcomes)),
+    }
+    if scenario.cdn and scenario.demand:
+        prices, months = scenario.cdn.prices, (scenario.demand.days - (scenario.demand.warmup_days or 0)) / 30
+        storage = prices.storage_gb_month * months * played.stored_bytes * sums["replications"]
+        sums["cost"] = (
+            prices.origin_gb * sums["origin_bytes"] + prices.edge_gb * sums["bytes"] + storage
+        ) / 1e9
+    return sums
+
+
+def _jain(kbps: Floats, group: int) -> Floats:
+    """Jain's index of the bitrates on each link, for each of its sessions."""
+    links = kbps.reshape(-1, group) + 1e-9
+    return np.repeat(links.mean(axis=1) ** 2 / (links**2).mean(axis=1), group)
+
+
+def _labels(setup: Setup, piece: Piece, rows: pl.DataFrame) -> pl.DataFrame:
+    variant, replication = pl.lit(setup.variant.name), pl.lit(piece.replication, pl.Int64)
+    return rows.select(variant.alias("variant"), replication.alias("replication"), pl.all())
+
+
+def _session_rows(setup: Setup, piece: Piece, played: Played, sums: dict[str, Floats]) -> pl.DataFrame:
+    scenario, plans = setup.scenario, played.plans
+
+    def ratio(numerator: Floats, denominator: Floats) -> pl.Series:
+        return pl.Series(numerator / np.where(denominator > 0, denominator, np.nan), nan_to_null=True)
+
+    columns: dict[str, object] = {
+        "session": plans["session"],
+        "viewer": plans["viewer"],
+        "video": plans["video"],
+        "trace": pl.Series(setup.networks.names).gather(plans["trace"]),
+        "start_s": plans["start_s"],
+        **{name: sums[name] for name in ("startup_s", "stall_s", "stall_count")},
+        "mean_bitrate_kbps": ratio(sums["played_kbit"], sums["played_s"]),
+        **{name: sums[name] for name in ("switches", "played_s", "watch_share")},
+        "qoe_lin": ratio(REWARD_S * sums["reward_lin"], sums["played_s"]),
+        "qoe_log": ratio(REWARD_S * sums["reward_log"], sums["played_s"]),
+        "bytes": sums["bytes"].astype(np.int64),
+        **{name: sums[name] for name in ("wall_s", "abandoned", "quit")},
+        "offset_s": plans["offset_s"],
+    }
+    for name in ("vmaf", "latency_s", "fairness"):
+        if (metric := METRICS[name]).applies(setup):
+            columns[name] = ratio(sums[metric.numerator], sums[metric.denominator])
+    if scenario.video.files:
+        columns["video_file"] = pl.Series(setup.catalogue.names).gather(plans["title"])
+    if scenario.viewers.devices:
+        columns["device"] = pl.Series(list(scenario.viewers.devices)).gather(plans["device"])
+    if scenario.viewers.seeks_per_minute:
+        columns["seek_wait_s"] = sums["seek_wait_s"]
+    if scenario.cdn:
+        columns |= {"edge": plans["edge"], "origin_bytes": sums["origin_bytes"].astype(np.int64)}
+    return _labels(setup, piece, pl.DataFrame(columns))
+
+
+def _request_rows(setup: Setup, piece: Piece, requests: Records) -> pl.DataFrame:
+    rows = pl.from_numpy(requests).with_columns(
+        pl.col("segment", "rung", "bytes").cast(pl.Int64),
+        outcome=pl.Series(OUTCOMES).gather(requests["outcome"].astype(np.int64)),
+        cache_hit=pl.col("cache_hit") if setup.scenario.cdn else pl.lit(None, pl.Boolean),
+    )
+    return _labels(setup, piece, rows)

@@ -1,0 +1,139 @@
+"""One piece of a run: some independent sessions, or a whole replication of a service."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from simulator import engine, foresight
+from simulator.arrays import Floats, Records, new_record
+from simulator.arrivals import Demand, draw_upload_times, draw_views
+from simulator.cdn import POLICIES
+from simulator.cdn.edges import ORIGIN, new_hits
+from simulator.cdn.policy import link_policy
+from simulator.cdn.store import new_caches
+from simulator.crowd import Crowd
+from simulator.hawkes import DAY_S, Background, exponential_kernel, power_law_kernel
+from simulator.journal import Journal, with_journal
+from simulator.service import HOUR_S, Service
+from simulator.session import World
+from twin.experiment import schema
+from twin.experiment.plans import UPLOADS, VIEWS, draw_plans, stream
+from twin.experiment.setup import Setup
+from twin.storage.forecast import DecayedHits
+
+SEGMENTS_A_PIECE = 1_000_000
+SLOW_RULES = {"optimal": 2000, "mpc": 20, "robust-mpc": 20}  # so that their pieces take about as long
+
+
+class Piece(NamedTuple):
+    replication: int
+    first: int
+    sessions: int
+
+
+@dataclass(frozen=True)
+class Played:
+    plans: Records
+    outcomes: Records
+    fill_after_warmup: float = 1.0
+    stored_bytes: float = 0.0  # the capacity of all edges
+
+
+def pieces(setup: Setup) -> list[Piece]:
+    """They depend on the scenario alone, so results do not depend on the number of workers."""
+    total, group = setup.sessions, setup.scenario.network.players_per_link
+    size = SEGMENTS_A_PIECE / setup.segments_per_session / SLOW_RULES.get(setup.rule.name, 1)
+    size = max(total, 1) if setup.scenario.demand else math.ceil(min(size, 20_000) / group) * group
+    return [
+        Piece(replication, first, min(size, total - first))
+        for replication in range(setup.scenario.replications or 1)
+        for first in range(0, max(total, 1), size)
+    ]
+
+
+def simulate(setup: Setup, world: World, piece: Piece, *, stretches: bool = False) -> tuple[Played, Journal]:
+    """The journal has the requests if the scenario records segments, and the stretches on request."""
+    play = _play_service if setup.scenario.demand else _play_sessions
+    room = math.ceil(1.5 * (piece.sessions + 10) * setup.segments_per_session)
+    return with_journal(
+        lambda journal: play(setup, world, piece, journal),
+        requests=room * (setup.scenario.record == "segments"),
+        stretches=room * stretches,
+    )
+
+
+def _play_sessions(setup: Setup, world: World, piece: Piece, journal: Journal) -> Played:
+    plans = draw_plans(setup, len(world.sensitivities), *piece)
+    return Played(plans, _play_apart(setup, world, plans, journal))
+
+
+def _play_apart(setup: Setup, world: World, plans: Records, journal: Journal) -> Records:
+    scenario = setup.scenario
+    if setup.rule.name == "optimal":
+        return foresight.play(world, plans, journal, scenario.qoe.stall_penalty, scenario.qoe.switch_penalty)
+    return engine.play(world, plans, journal, scenario.network.players_per_link)
+
+
+class Arrivals:
+    """A replication's catalogue, and its views as plans."""
+
+    def __init__(self, setup: Setup, demand: Demand, viewers: int, replication: int) -> None:
+        self.setup, self.viewers, self.replication, self.drawn = setup, viewers, replication, 0
+        rng = stream(setup.scenario.seed, replication, UPLOADS)
+        self.upload_s: Floats = draw_upload_times(demand, rng)
+        self.titles = (rng.random(len(self.upload_s)) * len(setup.catalogue.titles)).astype(np.int64)
+        self.views = draw_views(demand, self.upload_s, stream(setup.scenario.seed, replication, VIEWS))
+
+    def __call__(self, until_s: float) -> Records:
+        times_s, videos = self.views.sample(until_s)
+        plans = draw_plans(self.setup, self.viewers, self.replication, self.drawn, len(videos))
+        plans["start_s"], plans["video"], plans["title"] = times_s, videos, self.titles[videos]
+        self.drawn += len(plans)
+        return plans
+
+
+def _play_service(setup: Setup, world: World, piece: Piece, journal: Journal) -> Played:
+    keys, cdn, catalogue = setup.scenario.demand, setup.scenario.cdn, setup.catalogue
+    assert keys and keys.warmup_days is not None
+    demand = _demand(keys)
+    arrivals = Arrivals(setup, demand, len(world.sensitivities), piece.replication)
+    if cdn is None:  # hour by hour all the same, so that it meets the views of a variant with one
+        ends_s = np.minimum(np.arange(1, math.ceil(demand.length_s / HOUR_S) + 1) * HOUR_S, demand.length_s)
+        plans = np.concatenate([arrivals(end_s) for end_s in ends_s])
+        return Played(plans, _play_apart(setup, world, plans, journal))
+
+    capacity = schema.capacity_bytes(
+        cdn.capacity, catalogue.title_bytes[arrivals.titles[: keys.videos]].sum()
+    )
+    caches = new_caches(cdn.edges, link_policy(cdn.policy.name, POLICIES[cdn.policy.name]), capacity)
+    origin = new_record(
+        ORIGIN,
+        rtt_s=cdn.miss_rtt_ms / 1000,
+        download_bps=cdn.miss_mbps * 1e6,
+        total_bps=(cdn.origin_mbps or math.inf) * 1e6,
+    )
+    hits = new_hits(
+        catalogue.shapes[arrivals.titles], catalogue.titles["segments"].max(), catalogue.table.shape[1]
+    )
+    forecaster = DecayedHits(hits, **cdn.policy.parameters) if cdn.policy.name == "predicted" else None
+    crowd = Crowd(world, journal, caches, origin, hits)
+    served = Service(crowd, arrivals, demand.length_s, keys.warmup_days * DAY_S, forecaster).run()
+    return Played(*served, stored_bytes=capacity * cdn.edges)
+
+
+def _demand(keys: schema.Demand) -> Demand:
+    return Demand(
+        length_s=keys.days * DAY_S,
+        videos=keys.videos,
+        uploads_per_day=keys.uploads_per_day,
+        genres=keys.genres,
+        upload_kernel=exponential_kernel(keys.upload_branching, keys.upload_delay_hours * HOUR_S),
+        views_per_day=keys.views_per_day,
+        top_tenth_share=keys.top_tenth_share,
+        view_kernel=power_law_kernel(keys.view_branching, keys.view_delay_hours * HOUR_S, keys.view_tail),
+        view_background=Background(
+            keys.life_days * DAY_S, keys.fading, keys.daily_swing, keys.peak_hour * HOUR_S
+        ),
+    )

@@ -1,0 +1,133 @@
+"""A scenario, checked and ready to run."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from twin.experiment.audience import Audience, load_audience
+from twin.experiment.metrics import METRICS
+from twin.experiment.schema import Scenario
+from twin.experiment.setup import Setup, prepare
+from twin.experiment.source import Source, open_source
+from twin.experiment.sweep import CHOICES, expand, override
+from twin.section import KeyedError, nearest
+from twin.version import source_digest
+
+ScenarioLike = str | Path | Mapping[str, Any] | Scenario
+PATH_KEYS = ("network.traces", "video.files", "viewers.twins", "player.abr")
+
+
+@dataclass
+class Study:
+    source: Source
+    setups: list[Setup]
+
+    @property
+    def shared(self) -> Scenario:
+        """For the keys that cannot be swept."""
+        return self.setups[0].scenario
+
+    @property
+    def notes(self) -> list[str]:
+        """What was assumed or changed in reading the inputs."""
+        return list(
+            dict.fromkeys(
+                note for setup in self.setups for note in (*setup.networks.notes, *setup.catalogue.notes)
+            )
+        )
+
+    @cached_property
+    def filled_in(self) -> dict[str, Any]:
+        """The scenario with every default that all variants share. It runs from any folder."""
+        variants = [setup.scenario.model_dump(mode="json") for setup in self.setups]
+        data = _in_common(variants, self.source.data, "") | {"sweep": self.source.data.get("sweep") or {}}
+        return dict(_anchored(json.loads(json.dumps(data, default=str)), "", self.source.folder))
+
+    @cached_property
+    def audiences(self) -> list[Audience]:
+        """One for each variant. This fits twins, if that is still to do."""
+        loaded: dict[str, Audience] = {}
+        keys = [
+            setup.scenario.viewers.model_dump_json(include={"model", "twins", "count", "population"})
+            for setup in self.setups
+        ]
+        with self.source.locating():
+            for key, setup in zip(keys, self.setups, strict=True):
+                loaded[key] = loaded.get(key) or load_audience(setup.scenario.viewers, self.source.folder)
+        return [loaded[key] for key in keys]
+
+    @cached_property
+    def input_hashes(self) -> dict[str, str]:
+        paths = {path for setup in self.setups for path in (*setup.networks.paths, *setup.catalogue.paths)}
+        paths |= {Path(setup.rule.code.path) for setup in self.setups if setup.rule.code}
+        paths |= {path for audience in self.audiences for path in audience.paths}
+        return {str(path.resolve()): hashlib.sha256(path.read_bytes()).hexdigest() for path in sorted(paths)}
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal only for runs that must give the same results."""
+        return hashlib.sha256(
+            json.dumps([self.filled_in, self.input_hashes, source_digest()]).encode()
+        ).hexdigest()[:16]
+
+
+def open_study(scenario: ScenarioLike, overrides: Mapping[str, Any] | None) -> Study:
+    source = open_source(scenario)
+    with source.locating():
+        override(source, overrides or {})
+        study = Study(source, prepare(expand(source.data), source.folder))
+        measured = [name for name, metric in METRICS.items() if any(map(metric.applies, study.setups))]
+        for name, gate in study.shared.expect.items():
+            if name not in measured:
+                raise KeyedError(("expect", name), f"This run has no such metric. {nearest(name, measured)}")
+            if gate.min is None and gate.max is None:
+                raise KeyedError(("expect", name), "It checks nothing. Give `min` or `max`.")
+    return study
+
+
+def _in_common(values: list[Any], written: Any, key: str) -> Any:
+    """Where the variants differ, what the user wrote stands."""
+    if all(value == values[0] for value in values):
+        return values[0]
+    if key in (*CHOICES, "viewers.devices") or not all(isinstance(value, dict) for value in values):
+        return written
+    inner = {
+        name: _in_common(
+            [value[name] for value in values], (written or {}).get(name), f"{key}.{name}".lstrip(".")
+        )
+        for name in values[0]
+    }
+    return {
+        name: value
+        for name, value in inner.items()
+        if value is not None or all(each[name] is None for each in values)
+    }
+
+
+def _anchored(value: Any, key: str, folder: Path) -> Any:
+    """With absolute paths. `key` leaves out `sweep` and its labels."""
+    if isinstance(value, list):
+        return [_anchored(item, key, folder) for item in value]
+    if isinstance(value, dict) and key == "sweep":
+        return {
+            swept: {label: _anchored(item, swept, folder) for label, item in values.items()}
+            if isinstance(values, dict)
+            else _anchored(values, swept, folder)
+            for swept, values in value.items()
+        }
+    if isinstance(value, dict):
+        return {name: _anchored(item, f"{key}.{name}".lstrip("."), folder) for name, item in value.items()}
+    if isinstance(value, str) and key.removesuffix(".path").removesuffix(".name") in PATH_KEYS:
+        path = folder / Path(value).expanduser()
+        is_name = (
+            ".py" not in value
+            if key.startswith("player.abr")
+            else not (path.exists() or set(value) & set("*?["))
+        )
+        if not is_name:
+            return str(path.absolute())
+    return value

@@ -1,0 +1,64 @@
+"""The parts that a report is made of, and the page that holds them."""
+
+from dataclasses import dataclass, field
+from importlib.resources import files
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7", "#000000", "#999999")
+
+
+@dataclass(frozen=True)
+class Table:
+    headers: list[str]
+    rows: list[list[str]]
+
+
+@dataclass(frozen=True)
+class Figure:
+    """Plotly's own JSON, written directly: its Python classes take longer to import than a small run."""
+
+    title: str
+    data: list[dict[str, Any]]
+    layout: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Part:
+    heading: str
+    text: str = ""
+    table: Table | None = None
+    figures: list[Figure] = field(default_factory=list)
+
+
+def label(text: Any) -> str:
+    """Plotly reads tags in labels, so users' names are escaped for it too."""
+    return str(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def axes(x: str, y: str = "", **layout: Any) -> dict[str, Any]:
+    return {
+        "xaxis": {"title": {"text": x}, "automargin": True} | layout.pop("xaxis", {}),
+        "yaxis": {"title": {"text": y}, "automargin": True} | layout.pop("yaxis", {}),
+    } | layout
+
+
+def render(title: str, answer: list[str], basis: dict[str, str], notes: list[str], parts: list[Part]) -> str:
+    plotly = find_spec("plotly")
+    assert plotly and plotly.origin
+    template = jinja2.Template(
+        (files("twin.report") / "page.html").read_text(encoding="utf-8"), autoescape=True
+    )
+    return template.render(
+        title=title,
+        answer=answer,
+        basis=basis,
+        notes=notes,
+        parts=parts,
+        colours=COLOURS,
+        plotly=(Path(plotly.origin).parent / "package_data" / "plotly.min.js").read_text(encoding="utf-8"),
+    )

@@ -1,0 +1,54 @@
+"""The base of every block of a scenario, and errors that know their key."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from simulator.errors import TwinError
+
+Key: TypeAlias = tuple[str | int, ...]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+def setting(default: Any, about: str, **limits: Any) -> Any:
+    return Field(default, description=about, **limits)
+
+
+class KeyedError(TwinError):
+    """Whoever knows the scenario's file turns the key into a line."""
+
+    def __init__(self, key: Key | str, problem: str) -> None:
+        super().__init__(key, problem)
+        self.key = tuple(key.split(".")) if isinstance(key, str) else key
+        self.problem = problem
+
+    def __str__(self) -> str:
+        return f"{dotted(self.key)}: {self.problem}" if self.key else self.problem
+
+
+@contextmanager
+def blame(*key: str | int) -> Iterator[None]:
+    try:
+        yield
+    except KeyedError:
+        raise
+    except TwinError as error:
+        raise KeyedError(key, str(error)) from None
+
+
+def dotted(key: Key) -> str:
+    return ".".join(part for part in key if isinstance(part, str))
+
+
+def nearest(name: str, known: Iterable[str], *, offer: bool = True) -> str:
+    """A sentence that suggests what was meant. With `offer`, it lists them all if none is near."""
+    from difflib import get_close_matches
+
+    known = list(known)
+    close = get_close_matches(name.lower(), known, n=1, cutoff=0.6 if offer else 0.0)
+    return f"Did you mean `{close[0]}`?" if close else f"Use one of: {', '.join(known)}."

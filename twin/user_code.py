@@ -1,0 +1,131 @@
+"""Python files that a scenario names: loading them, compiling their functions, and explaining their errors."""
+
+import functools
+import re
+import sys
+import traceback
+import types
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from simulator import jit
+from simulator.errors import TwinError
+from twin.section import nearest
+
+
+class NotCompilable(Exception):
+    """Valid Python, perhaps, but not for numba."""
+
+
+@dataclass(frozen=True)
+class UserCode:
+    path: str
+    text: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{Path(self.path).name}:{self.name}"
+
+    def at(self, function: Callable[..., Any]) -> str:
+        return f"{function.__code__.co_filename}, line {function.__code__.co_firstlineno}"
+
+    def explain(self, error: BaseException) -> TwinError:
+        lines = [
+            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == self.path
+        ]
+        if isinstance(error, SyntaxError):
+            lines = [error.lineno]
+        problem = str(error) if isinstance(error, TwinError) else f"{type(error).__name__}: {error}."
+        if lines:
+            return TwinError(f"{self.path}, line {lines[-1]}: {problem}")
+        fix = "" if isinstance(error, TwinError) else " Run with NUMBA_DISABLE_JIT=1 to see the line."
+        return TwinError(f"{self.path}, in `{self.name}`: {problem}{fix}")
+
+
+@functools.cache
+def _run_file(path: str, text: str) -> dict[str, Any]:
+    module = types.ModuleType(f"twin_user_{abs(hash((path, text)))}")
+    module.__file__, sys.modules[module.__name__] = path, module
+    sys.path.insert(
+        0, folder := str(Path(path).parent)
+    )  # as for a script, so that it can import its neighbours
+    try:
+        exec(compile(text, path, "exec"), vars(module))
+    finally:
+        sys.path.remove(folder)
+    return vars(module)
+
+
+def load_object(code: UserCode) -> Any:
+    try:
+        names = _run_file(code.path, code.text)
+    except (Exception, SystemExit) as error:
+        raise code.explain(error) from None
+    if code.name not in names:
+        public = [name for name in names if not name.startswith("_")]
+        raise TwinError(f"{code.path} defines no `{code.name}`. {nearest(code.name, public)}")
+    return names[code.name]
+
+
+@functools.cache
+def _allow_helpers(path: str, text: str) -> None:
+    from numba.extending import register_jitable
+
+    for value in _run_file(path, text).values():
+        if isinstance(value, types.FunctionType) and value.__code__.co_filename == path:
+            register_jitable(boundscheck=True)(value)
+
+
+def compile_function(
+    code: UserCode, function: Callable[..., Any], examples: tuple[Any, ...], *, answers: bool
+) -> Any:
+    """Compile it for arguments like `examples`. If it `answers`, it must return an integer."""
+    import numba
+
+    if numba.config.DISABLE_JIT or function.__module__.startswith("simulator."):
+        return function
+    _allow_helpers(code.path, code.text)
+    compiled = jit.dispatcher(function, cache=False, boundscheck=True, forceinline=True)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            compiled.compile(tuple(map(numba.typeof, examples)))
+    except Exception as error:  # numba has many ways to say no
+        said = [
+            line
+            for line in re.sub(r"\x1b\[\d+m", "", str(error)).splitlines()
+            if not line.startswith("Failed in")
+        ]
+        raise NotCompilable(said[0][:150] if said else type(error).__name__) from None
+    (result,) = compiled.overloads.values()
+    if answers and not isinstance(result.signature.return_type, numba.types.Integer):
+        raise TwinError(
+            f"{code.at(function)}: `{function.__name__}` returns {result.signature.return_type}. "
+            "Return an int on every path; keep an index in state that starts as 0, not 0.0."
+        )
+    _refuse_truncation(code, result.type_annotation)
+    return compiled
+
+
+def _refuse_truncation(code: UserCode, typed: Any) -> None:
+    """numba would silently drop the fraction of a float stored in a field that started as an int."""
+    from numba.core import ir, types
+
+    for statement in (line for block in typed.blocks.values() for line in block.body):
+        if isinstance(statement, ir.SetAttr):
+            field = typed.typemap[statement.target.name].typeof(statement.attr)
+            name = f"`own.{statement.attr}`"
+        elif isinstance(statement, ir.SetItem | ir.StaticSetItem):
+            field, name = getattr(typed.typemap[statement.target.name], "dtype", None), "this list"
+        else:
+            continue
+        if isinstance(field, types.Integer | types.Boolean) and isinstance(
+            typed.typemap[statement.value.name], types.Float
+        ):
+            raise TwinError(f"{code.path}, line {statement.loc.line}: {truncation(name)}")
+
+
+def truncation(name: str) -> str:
+    return f"{name} starts as whole numbers but is given a float. Start it as 0.0, not 0."

@@ -1,0 +1,186 @@
+"""A user's own rule: compiled like ours if numba can, and otherwise run by Python in the same loop."""
+
+import functools
+import logging
+import numbers
+import types
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simulator import jit
+from simulator.abr import too_slow
+from simulator.abr.rule import (
+    ABANDON,
+    CHOOSE_RUNG,
+    EVENTS,
+    Hook,
+    Player,
+    Rule,
+    Video,
+    adapter,
+    example_arguments,
+    see_player,
+    see_video,
+)
+from simulator.arrays import Floats, Record, Records
+from simulator.errors import TwinError
+from simulator.jit import compiled
+from simulator.parameters import Parameter
+from twin.user_code import NotCompilable, UserCode, compile_function, load_object, truncation
+
+log = logging.getLogger("twin")
+
+LONGEST_DELAY_S = 3600.0
+RESERVED = ("name", "delay_s", "refetch_s")
+
+
+def rule(
+    choose: Hook | None = None,
+    *,
+    parameters: Mapping[str, float] | None = None,
+    state: Mapping[str, Any] | None = None,
+    downloaded: Hook | None = None,
+    ran_dry: Hook | None = None,
+    seeked: Hook | None = None,
+    abandon: Hook | None = None,
+) -> Any:
+    """Declare `choose(player, video, own)` as an ABR rule. It returns the next segment's rung.
+
+    `parameters` are numbers that a scenario may set or sweep. `state` holds numbers or lists of them,
+    fresh for each session. Both are attributes of `own`.
+    """
+    declared, initial = dict(parameters or {}), dict(state or {})
+    for name, value in (*declared.items(), *initial.items()):
+        if not name.isidentifier() or name in RESERVED or (name in declared and name in initial):
+            raise TwinError(f"`{name}` is taken, or is not a Python name. Rename it.")
+        if np.asarray(value).dtype.kind not in "bif" or (name in declared and np.ndim(value)):
+            raise TwinError(
+                f"`{name}` is {value!r}. Parameters are numbers, and state is numbers or lists of them."
+            )
+
+    def decorate(function: Hook) -> Rule:
+        return Rule(
+            function,
+            {name: Parameter(value) for name, value in declared.items()},
+            {name: np.asarray(value) + 0 if np.ndim(value) else value for name, value in initial.items()},
+            downloaded=downloaded,
+            ran_dry=ran_dry,
+            seeked=seeked,
+            abandon=abandon or too_slow.abandon,
+        )
+
+    return decorate(choose) if choose else decorate
+
+
+@functools.cache
+def load_user_rule(code: UserCode) -> Rule:
+    found = load_object(code)
+    if isinstance(found, types.FunctionType):
+        found = rule(found)
+    if not isinstance(found, Rule):
+        raise TwinError(
+            f"{code.path}: `{code.name}` is not a function. Name one that `@twin.rule` decorates."
+        )
+    for hook in filter(None, found.hooks):
+        if hook.__code__.co_argcount != 3:
+            raise TwinError(
+                f"{code.at(hook)}: `{hook.__name__}` must take (player, video, own). Change its arguments."
+            )
+    return found
+
+
+class Linked(NamedTuple):
+    address: int
+    interpreted: bool
+
+
+@functools.cache
+def link_user_rule(code: UserCode) -> Linked:
+    declared = load_user_rule(code)
+    own = declared.new_own({})
+    _, session, settings, videos, _ = examples = example_arguments()
+    seen = see_player(session, settings), see_video(session.title, videos), own
+    answering = (declared.choose, declared.abandon)
+    try:
+        choose, *notices, abandon = (
+            hook and compile_function(code, hook, seen, answers=hook in answering) for hook in declared.hooks
+        )
+    except NotCompilable as obstacle:
+        log.warning(
+            "%s runs interpreted, which is far slower, because numba cannot compile it: %s", code, obstacle
+        )
+        return Linked(jit.link(_interpreter(declared, own.dtype), examples, name=None), interpreted=True)
+    handle = adapter((_checked(choose), *notices, _checked(abandon)), own.dtype)
+    return Linked(jit.link(handle, examples, name=None), interpreted=False)
+
+
+class BadAnswer(TwinError):
+    """Compiled code can raise values, but cannot format them."""
+
+    def __str__(self) -> str:
+        rung, rungs, delay_s = self.args
+        if 0 <= rung < rungs:
+            return f"`own.delay_s` is {delay_s}. Keep it from 0 to {LONGEST_DELAY_S:g}."
+        return f"It returned rung {rung}. Return one from 0 to {rungs - 1}."
+
+
+@compiled
+def check(rung: int, video: Video, own: Record) -> int:
+    if not (0 <= rung < len(video.ladder_kbps) and 0 <= own.delay_s <= LONGEST_DELAY_S):
+        raise BadAnswer(rung, len(video.ladder_kbps), own.delay_s)
+    return rung
+
+
+def _checked(hook: Any) -> Hook:
+    return compiled(lambda player, video, own: check(hook(player, video, own), video, own))
+
+
+def _interpreter(declared: Rule, own_type: np.dtype[Any]) -> Callable[..., int]:
+    import numba
+
+    hooks = dict(zip(EVENTS, declared.hooks, strict=True))
+
+    def in_python(event: int, player: Player, video: Video, memory: Records) -> tuple[int, float, float]:
+        own, hook = Own(memory.view(own_type)), hooks[event]
+        assert hook
+        own.delay_s = own.refetch_s = 0.0
+        rung = hook(player, video, own)
+        if event not in (CHOOSE_RUNG, ABANDON):
+            return 0, 0.0, 0.0
+        if isinstance(rung, bool) or not isinstance(rung, numbers.Integral):
+            raise TwinError(f"It returned {rung!r}. Return a rung, as an int.")
+        return check(int(rung), video, own), own.delay_s, own.refetch_s
+
+    def handle(event: int, session: Record, settings: Record, videos: Floats, memory: Records) -> int:
+        player, video = see_player(session, settings), see_video(session.title, videos)
+        with numba.objmode(rung="int64", delay_s="float64", refetch_s="float64"):
+            rung, delay_s, refetch_s = in_python(event, player, video, memory)
+        session.delay_s, session.refetch_s = delay_s, refetch_s
+        return rung
+
+    return handle
+
+
+class Own:
+    """The rule's record for interpreted code, as strict as the compiled one."""
+
+    def __init__(self, record: Records) -> None:
+        vars(self)["_record"] = record
+
+    def _field(self, name: str) -> Records:
+        if name not in self._record.dtype.names:
+            raise TwinError(f"`own.{name}` is not declared. Add it to `parameters` or `state`.")
+        field: Records = self._record[name]
+        return field
+
+    def __getattr__(self, name: str) -> Any:
+        value = self._field(name)[0]
+        return value if value.ndim else value.item()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        field = self._field(name)
+        if isinstance(value, float) and field.dtype.kind != "f":
+            raise TwinError(truncation(f"`own.{name}`"))
+        field[0] = value

@@ -41,8 +41,9 @@ def draw_views(demand: Demand, upload_s: Floats, rng: np.random.Generator) -> Ha
     exposure = exposure_s(background, demand.length_s - upload_s) - exposure_s(background, -upload_s)
     talent = rng.standard_normal(len(upload_s))
     appeal = np.exp(_spread(talent, exposure, demand.top_tenth_share) * talent)
-    first_views = demand.views_per_day * demand.length_s / DAY_S * (1 - demand.view_kernel.offspring.sum())
-    return Hawkes(appeal * first_views / (appeal @ exposure), upload_s, demand.view_kernel, background, rng)
+    expected = Hawkes(appeal, upload_s, demand.view_kernel, background, rng).expected_count(demand.length_s)
+    scale = demand.views_per_day * demand.length_s / DAY_S / expected
+    return Hawkes(scale * appeal, upload_s, demand.view_kernel, background, rng)
 
 
 def _spread(talent: Floats, exposure: Floats, top_tenth_share: float) -> float:
@@ -54,6 +55,4 @@ def _spread(talent: Floats, exposure: Floats, top_tenth_share: float) -> float:
 
     if excess(0.0) >= 0:  # age alone makes it this skewed
         return 0.0
-    return (
-        WIDEST_APPEAL if excess(WIDEST_APPEAL) <= 0 else float(brentq(excess, 0.0, WIDEST_APPEAL, xtol=1e-3))
-    )
+    return WIDEST_APPEAL if excess(WIDEST_APPEAL) <= 0 else float(brentq(excess, 0.0, WIDEST_APPEAL, xtol=1e-3))

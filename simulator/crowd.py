@@ -59,7 +59,7 @@ class Crowd:
         taken = len(self.sessions)
         sessions, memories = new_seats(self.world, max(2 * taken, 64))
         queue = np.zeros(len(sessions), heap.NODE)
-        queue["item"] = np.arange(len(queue))
+        queue["owner"] = np.arange(len(queue))
         sessions[:taken], memories[:taken], queue[:taken] = self.sessions, self.memories, self.queue
         self.sessions, self.memories, self.queue = sessions, memories, queue
 
@@ -88,7 +88,7 @@ def _advance(
         place = counts.playing if arrival_s < request_s else 0
         if place == len(queue):
             return NEEDS_SEATS
-        seat = queue[place].item
+        seat = queue[place].owner
         session = sessions[seat]
         if arrival_s < request_s:
             sessions[seat] = blank[0]
@@ -99,9 +99,7 @@ def _advance(
         elif is_cramped(cache_at(caches, session.plan.edge)):
             return NEEDS_ENTRIES
         else:
-            edges.serve(
-                caches, origin, hits, session, player.media_bytes(session, world.settings, world.videos)
-            )
+            edges.serve(caches, origin, hits, session, player.media_bytes(session, world.settings, world.videos))
 
         # Until its next media request a player touches nothing shared, so it may run ahead of the others.
         player.resume(session, memories[seat], world, journal, math.inf, FETCH_MEDIA)

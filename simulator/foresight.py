@@ -32,9 +32,7 @@ LABEL = record_type(
 )
 
 
-def play(
-    world: World, plans: Records, journal: Journal, stall_penalty: float, switch_penalty: float
-) -> Records:
+def play(world: World, plans: Records, journal: Journal, stall_penalty: float, switch_penalty: float) -> Records:
     """As `engine.play`. Each plan is the best for a viewer who stays to the end."""
     own = world.blank_memory.copy().view(OWN)
     world = world._replace(blank_memory=own.view(np.uint8))
@@ -106,9 +104,7 @@ def _branch(
         label.buffer_s, label.stall_s = buffer_s(child.playback), child.outcome.stall_s
         change = abs(label.mbps - before.mbps) if segment else 0.0
         stall_s = label.stall_s - before.stall_s
-        label.score = before.score + reward(
-            label.mbps * length_s, stall_s, change, stall_penalty, switch_penalty
-        )
+        label.score = before.score + reward(label.mbps * length_s, stall_s, change, stall_penalty, switch_penalty)
 
 
 @entry()
@@ -124,9 +120,7 @@ def _thin(labels: Records, cells: Ints, level_s: float, stall_penalty: float, sw
     for cell in range(cells.size):
         cells.flat[cell] = -1
     for index, label in enumerate(labels):
-        band = min(
-            int(math.log2(1 + abs(label.stall_s - leader.stall_s) / NARROWEST_BAND_S)), STALL_BANDS - 1
-        )
+        band = min(int(math.log2(1 + abs(label.stall_s - leader.stall_s) / NARROWEST_BAND_S)), STALL_BANDS - 1)
         row = cells[band, min(int(label.buffer_s / (level_s * (1 + band))), levels - 1)]
         label.merit = label.score + price * label.buffer_s
         if row[index % rungs] < 0 or label.merit > labels[row[index % rungs]].merit:

@@ -13,7 +13,7 @@ from simulator.errors import TwinError
 from simulator.jit import compiled, entry
 
 DAY_S = 86400.0
-LONGEST_MEMORY_S = 3650 * DAY_S
+LONGEST_MEMORY_S = 36500 * DAY_S
 
 PROCESS = record_type(
     rate=np.float64,  # the background at birth, a second, before the daily cycle
@@ -53,9 +53,7 @@ def power_law_kernel(branching: float, delay_s: float, tail: float) -> Kernel:
 
 def _subcritical(branching: float, weights: Floats, decay: Floats) -> Kernel:
     if not 0 <= branching < 1:
-        raise TwinError(
-            f"A branching ratio of {branching} is supercritical: events never stop. Keep it below 1."
-        )
+        raise TwinError(f"A branching ratio of {branching} is supercritical: events never stop. Keep it below 1.")
     return Kernel(branching * weights, decay)
 
 
@@ -83,11 +81,22 @@ class Hawkes:
         past_rate = rates[:, None] * lately / (1 - kernel.offspring.sum())
         self.excitation = past_rate * kernel.offspring * -np.expm1(-kernel.decay * age_s)
 
+    def expected_count(self, until_s: float, steps: int = 48) -> float:
+        """From time 0, without the daily cycle. Offspring that would come later than `until_s` do not count."""
+        rates, born_s, (offspring, decay) = self.processes["rate"], self.processes["born_s"], self.kernel
+        edges_s = np.linspace(0, until_s, steps + 1)
+        arrived = [rates @ exposure_s(self.background, edge_s - born_s) for edge_s in edges_s]
+        released = -np.expm1(-decay * edges_s[1])
+        held_over = offspring * released / (decay * edges_s[1])  # of the offspring of a step's own events
+        pending, total = self.excitation.sum(axis=0) / decay, 0.0
+        for first_events in np.diff(arrived):
+            events = (first_events + pending @ released) / (1 - (offspring - held_over).sum())
+            pending, total = pending * (1 - released) + events * held_over, total + events
+        return float(total)
+
     def sample(self, until_s: float) -> tuple[Floats, Ints]:
         """The times of the events since the last call, in order, and the process of each."""
-        times_s, owners = _thin(
-            self.processes, self.excitation, self.kernel, self.background, self.rng, until_s
-        )
+        times_s, owners = _thin(self.processes, self.excitation, self.kernel, self.background, self.rng, until_s)
         order = np.argsort(times_s, kind="stable")
         return times_s[order], owners[order]
 

@@ -5,12 +5,12 @@ import numpy as np
 from simulator.arrays import Records, record_type
 from simulator.jit import compiled
 
-NODE = record_type(key=np.float64, item=np.int64)
+NODE = record_type(key=np.float64, owner=np.int64)
 
 
 @compiled
 def put(nodes: Records, items: Records, place: int, key: float, item: int) -> None:
-    nodes[place].key, nodes[place].item = key, item
+    nodes[place].key, nodes[place].owner = key, item
     items[item].place = place
 
 
@@ -21,7 +21,7 @@ def sink(nodes: Records, items: Records, size: int, place: int, key: float, item
         child += nodes[min(child + 1, size - 1)].key < nodes[child].key
         if key <= nodes[child].key:
             break
-        put(nodes, items, place, nodes[child].key, nodes[child].item)
+        put(nodes, items, place, nodes[child].key, nodes[child].owner)
         place = child
     put(nodes, items, place, key, item)
 
@@ -31,7 +31,7 @@ def settle(nodes: Records, items: Records, size: int, place: int, key: float, it
     """Write an item at a place, then move it to where it belongs. At `size - 1`, this is a push."""
     while place > 0 and key < nodes[(place - 1) // 2].key:
         parent = (place - 1) // 2
-        put(nodes, items, place, nodes[parent].key, nodes[parent].item)
+        put(nodes, items, place, nodes[parent].key, nodes[parent].owner)
         place = parent
     sink(nodes, items, size, place, key, item)
 
@@ -39,8 +39,8 @@ def settle(nodes: Records, items: Records, size: int, place: int, key: float, it
 @compiled
 def remove(nodes: Records, items: Records, size: int, place: int) -> int:
     """Take an item out of a heap of `size`. It is left just past the new end."""
-    item: int = nodes[place].item
+    item: int = nodes[place].owner
     if place < size - 1:
-        settle(nodes, items, size - 1, place, nodes[size - 1].key, nodes[size - 1].item)
-    nodes[size - 1].item = item
+        settle(nodes, items, size - 1, place, nodes[size - 1].key, nodes[size - 1].owner)
+    nodes[size - 1].owner = item
     return item

@@ -14,6 +14,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without reference counts, handing an array to a function costs nothing; such code cannot allocate.
 LEAN = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+INLINE = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 _unregistered: list[Callable[..., Any]] = []
 _linked: dict[int, Any] = {}  # by address; keeps the machine code alive
@@ -31,7 +32,10 @@ def cache_folder() -> Path:
 
 
 def compiled(function: Function) -> Function:
-    """Let compiled code call this function, inline. Python callers get it as written."""
+    """Let compiled code call this function, inline. Python callers get it as written.
+
+    It counts no references, so one that returns an array must not be called from code that `allocates`.
+    """
     _unregistered.append(function)
     return function
 
@@ -43,7 +47,7 @@ def dispatcher(function: Callable[..., Any], *, cache: bool, **options: Any) -> 
     with _lock:
         _teach_numba()
         while _unregistered:
-            register_jitable(forceinline=True, **LEAN)(_unregistered.pop())
+            register_jitable(**LEAN | INLINE)(_unregistered.pop())
         # numba reads the folder once, here, so the user's own cached functions stay where they were.
         users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder())
         try:

@@ -69,9 +69,7 @@ def log_stretch(journal: Journal, session: Record, duration_s: float) -> None:
         return
     counts, playback, last = journal.counts, session.playback, len(journal.stretches) - 1
     row = journal.stretches[min(max(counts.stretches - 1, 0), last)]
-    goes_on = (
-        row.session == session.plan.session and row.state == playback.state and row.kbps == playback.kbps
-    )
+    goes_on = row.session == session.plan.session and row.state == playback.state and row.kbps == playback.kbps
     if counts.stretches == 0 or not goes_on:
         row = journal.stretches[min(counts.stretches, last)]
         counts.stretches += 1

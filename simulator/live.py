@@ -28,9 +28,7 @@ def release_s(session: Record, content_s: float) -> float:
 @compiled
 def first_chunk_end_s(session: Record, settings: Record) -> float:
     title = session.title
-    end_s: float = min(
-        session.segment * title.segment_s + settings.chunk_s, segment_end_s(title, session.segment)
-    )
+    end_s: float = min(session.segment * title.segment_s + settings.chunk_s, segment_end_s(title, session.segment))
     return end_s
 
 
@@ -55,9 +53,7 @@ def await_next_chunk(session: Record, settings: Record) -> None:
         download.chunk_end_s = segment_end_s(session.title, session.segment)
     else:
         download.chunk_end_s += settings.chunk_s
-    download.leg_start_s = download.chunk_start_s = max(
-        session.now_s, release_s(session, download.chunk_end_s)
-    )
+    download.leg_start_s = download.chunk_start_s = max(session.now_s, release_s(session, download.chunk_end_s))
 
 
 @compiled

@@ -28,7 +28,7 @@ def watch(session: Record, behaviour: Record, videos: Floats, journal: Journal, 
             if position_s <= playback.stretch_end_s:
                 playback.position_s, session.now_s = position_s, until_s
                 return
-            session.now_s += (playback.stretch_end_s - playback.position_s) / playback.rate
+            session.now_s += (playback.stretch_end_s - playback.position_s) * (1 / playback.rate)
             playback.position_s = playback.stretch_end_s
             end_stretch(session, journal)
             begin_stretch(session, behaviour, videos)
@@ -55,9 +55,7 @@ def begin_stretch(session: Record, behaviour: Record, videos: Floats) -> None:
         if behaviour.quits:
             viewing.reach(viewer, behaviour, position_s)
             end_s = min(end_s, viewer.tick_end_s)
-            stays_s = viewing.endure(
-                viewer, viewing.watching_hazard(viewer, behaviour, 0), end_s - position_s
-            )
+            stays_s = viewing.endure(viewer, viewing.watching_hazard(viewer, behaviour, 0), end_s - position_s)
             if viewer.patience_left <= 0:
                 end_s = position_s + stays_s
         playback.stretch_end_s = end_s

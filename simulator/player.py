@@ -71,9 +71,7 @@ def begin(session: Record, memory: Records, plan: Record, world: World) -> None:
 
 
 @compiled
-def resume(
-    session: Record, memory: Records, world: World, journal: Journal, until_s: float, pause_at: int
-) -> None:
+def resume(session: Record, memory: Records, world: World, journal: Journal, until_s: float, pause_at: int) -> None:
     """Run until the clock reaches `until_s`, the session is DONE, or a phase in `pause_at` falls due."""
     settings, rows, videos = world.settings, world.trace_rows, world.videos
     playback = session.playback
@@ -119,9 +117,7 @@ def schedule(session: Record, settings: Record, phase: int) -> None:
     else:
         target_s = settings.buffer_s
         if session.rung == title.rungs - 1:
-            target_s = (
-                settings.long_top_buffer_s if title.duration_s >= LONG_VIDEO_S else settings.top_buffer_s
-            )
+            target_s = settings.long_top_buffer_s if title.duration_s >= LONG_VIDEO_S else settings.top_buffer_s
         if settings.room_for_segment and settings.chunk_s == 0:
             target_s -= title.segment_s
         wait_s = max(buffer_s(playback) - settings.turnaround_s - target_s, 0.0)
@@ -132,9 +128,7 @@ def schedule(session: Record, settings: Record, phase: int) -> None:
     session.phase = phase
     session.wake_s = session.now_s + settings.turnaround_s + wait_s
     if settings.chunk_s > 0:
-        session.wake_s = max(
-            session.wake_s, live.release_s(session, live.first_chunk_end_s(session, settings))
-        )
+        session.wake_s = max(session.wake_s, live.release_s(session, live.first_chunk_end_s(session, settings)))
 
 
 @compiled
@@ -244,9 +238,7 @@ def close_request(session: Record, journal: Journal, outcome: int) -> None:
 
 
 @compiled
-def report_progress(
-    session: Record, memory: Records, settings: Record, videos: Floats, journal: Journal
-) -> None:
+def report_progress(session: Record, memory: Records, settings: Record, videos: Floats, journal: Journal) -> None:
     rung = tell(ABANDON, session, memory, settings, videos)
     if rung < session.rung:
         close_request(session, journal, ABANDONED)
@@ -264,11 +256,7 @@ def follow_live_edge(session: Record, settings: Record, journal: Journal, from_s
     session.outcome.latency_area += latency_s * (session.now_s - from_s)
     live.steer(session, settings)
     adrift = latency_s - settings.target_latency_s > settings.max_drift_s
-    if (
-        adrift
-        and (playback.state == PLAYING or playback.state == STALLED)
-        and session.viewer.patience_left > 0
-    ):
+    if adrift and (playback.state == PLAYING or playback.state == STALLED) and session.viewer.patience_left > 0:
         end_stretch(session, journal)
         playback.state = JUMPING
 

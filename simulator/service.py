@@ -1,12 +1,13 @@
 """The platform, in SimPy: arrivals, forecast refreshes and the end of warm-up. Players run between its events."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
 import simpy
+from simpy.events import ProcessGenerator
 
 from simulator.arrays import Records
 from simulator.cdn import edges
@@ -44,7 +45,7 @@ class Service:
         self._outcomes: list[Records] = []
         env = simpy.Environment()
         env.process(self._arrive(env))
-        warmup = env.process(self._warm_up(env))
+        env.process(self._warm_up(env))
         if self.forecaster:
             env.process(self._forecast(env, self.forecaster))
         while env.peek() < math.inf:
@@ -53,27 +54,25 @@ class Service:
             env.step()
         self._play_until(math.inf)  # those still watching at the end finish
         outcomes = np.concatenate(self._outcomes)
-        return Served(np.concatenate(self._plans), outcomes[np.argsort(outcomes["session"])], warmup.value)
+        return Served(np.concatenate(self._plans), outcomes[np.argsort(outcomes["session"])], self._fill)
 
     def _play_until(self, until_s: float) -> None:
         outcomes, started = self.crowd.advance(self._due, until_s)
         self._outcomes.append(outcomes)
         self._due = self._due[started:]
 
-    def _arrive(self, env: simpy.Environment) -> Iterator[simpy.Event]:
+    def _arrive(self, env: simpy.Environment) -> ProcessGenerator:
         while env.now < self.length_s:
             self._due = self.arrivals(min(env.now + HOUR_S, self.length_s))
             self._plans.append(self._due)
             yield env.timeout(HOUR_S)
 
-    def _warm_up(self, env: simpy.Environment) -> Iterator[simpy.Event]:
+    def _warm_up(self, env: simpy.Environment) -> ProcessGenerator:
         yield env.timeout(self.warmup_s)
         stores = self.crowd.caches.stores
-        return float(
-            np.where(stores["evictions"], 1.0, stores["used_bytes"] / stores["capacity_bytes"]).min()
-        )
+        self._fill = float(np.where(stores["evictions"], 1.0, stores["used_bytes"] / stores["capacity_bytes"]).min())
 
-    def _forecast(self, env: simpy.Environment, forecaster: Forecaster) -> Iterator[simpy.Event]:
+    def _forecast(self, env: simpy.Environment, forecaster: Forecaster) -> ProcessGenerator:
         while env.now < self.length_s:
             forecaster.refresh(self.crowd.hits, env.now)
             edges.rescore(self.crowd.caches, self.crowd.hits)

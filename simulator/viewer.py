@@ -20,6 +20,7 @@ FEATURES = ("elapsed", "progress", "length", "stalled", "recent_stall", "past_st
 ELAPSED, PROGRESS, LENGTH, STALLED, RECENT_STALL, PAST_STALL, QUALITY, SWITCHING = range(len(FEATURES))
 BINS = 64
 LOWEST_KBPS = 50.0
+LOG2_E = 1 / math.log(2)
 BINS_PER_DOUBLING = 6 / math.log(2)
 
 BEHAVIOUR = record_type(
@@ -134,13 +135,15 @@ def features(viewer: Record, stalled_ticks: int) -> tuple[int, int, int, int, in
 def watching_hazard(viewer: Record, behaviour: Record, stalled_ticks: int) -> float:
     elapsed, progress, length, stalled, recent, past, quality, switching = features(viewer, stalled_ticks)
     table, own = behaviour.watching, viewer.sensitivity
-    return math.exp(
+    log_hazard = (
         own.impatience
         + (table[ELAPSED, elapsed] + table[PROGRESS, progress] + table[LENGTH, length])
         + own.stalls * (table[STALLED, stalled] + table[RECENT_STALL, recent] + table[PAST_STALL, past])
         + own.quality * table[QUALITY, quality]
         + own.switches * table[SWITCHING, switching]
     )
+    hazard: float = np.exp2(log_hazard * LOG2_E)  # glibc's exp2 takes a third less time than its exp
+    return hazard
 
 
 @compiled

@@ -33,9 +33,7 @@ class UserCode:
         return f"{function.__code__.co_filename}, line {function.__code__.co_firstlineno}"
 
     def explain(self, error: BaseException) -> TwinError:
-        lines = [
-            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == self.path
-        ]
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == self.path]
         if isinstance(error, SyntaxError):
             lines = [error.lineno]
         problem = str(error) if isinstance(error, TwinError) else f"{type(error).__name__}: {error}."
@@ -49,9 +47,7 @@ class UserCode:
 def _run_file(path: str, text: str) -> dict[str, Any]:
     module = types.ModuleType(f"twin_user_{abs(hash((path, text)))}")
     module.__file__, sys.modules[module.__name__] = path, module
-    sys.path.insert(
-        0, folder := str(Path(path).parent)
-    )  # as for a script, so that it can import its neighbours
+    sys.path.insert(0, folder := str(Path(path).parent))  # as for a script, so that it can import its neighbours
     try:
         exec(compile(text, path, "exec"), vars(module))
     finally:
@@ -76,29 +72,20 @@ def _allow_helpers(path: str, text: str) -> None:
 
     for value in _run_file(path, text).values():
         if isinstance(value, types.FunctionType) and value.__code__.co_filename == path:
-            register_jitable(boundscheck=True)(value)
+            register_jitable(boundscheck=True, error_model="python")(value)
 
 
-def compile_function(
-    code: UserCode, function: Callable[..., Any], examples: tuple[Any, ...], *, answers: bool
-) -> Any:
+def compile_function(code: UserCode, function: Callable[..., Any], examples: tuple[Any, ...], *, answers: bool) -> Any:
     """Compile it for arguments like `examples`. If it `answers`, it must return an integer."""
     import numba
 
     if numba.config.DISABLE_JIT or function.__module__.startswith("simulator."):
         return function
     _allow_helpers(code.path, code.text)
-    compiled = jit.dispatcher(function, cache=False, boundscheck=True, forceinline=True)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            compiled.compile(tuple(map(numba.typeof, examples)))
-    except Exception as error:  # numba has many ways to say no
-        said = [
-            line
-            for line in re.sub(r"\x1b\[\d+m", "", str(error)).splitlines()
-            if not line.startswith("Failed in")
-        ]
-        raise NotCompilable(said[0][:150] if said else type(error).__name__) from None
+        compiled = _compile(function, examples, allocates=False)
+    except NotCompilable:
+        compiled = _compile(function, examples, allocates=True)
     (result,) = compiled.overloads.values()
     if answers and not isinstance(result.signature.return_type, numba.types.Integer):
         raise TwinError(
@@ -106,6 +93,26 @@ def compile_function(
             "Return an int on every path; keep an index in state that starts as 0, not 0.0."
         )
     _refuse_truncation(code, result.type_annotation)
+    return compiled
+
+
+def _compile(function: Callable[..., Any], examples: tuple[Any, ...], *, allocates: bool) -> Any:
+    """Code that makes no arrays or lists needs no reference counts, and runs a fifth faster without."""
+    import numba
+
+    compiled = jit.dispatcher(
+        function, cache=False, boundscheck=True, error_model="python", _nrt=allocates, **jit.INLINE
+    )
+    signature = tuple(map(numba.typeof, examples))
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            compiled.compile(signature)
+    except Exception as error:  # numba has many ways to say no
+        said = re.sub(r"\x1b\[\d+m|Failed in .*\n", "", str(error)).strip() or type(error).__name__
+        raise NotCompilable(said.splitlines()[0][:150]) from None
+    if not allocates and "NRT_MemInfo" in compiled.inspect_llvm(signature):
+        raise NotCompilable("a function that it calls allocates")
+    compiled.disable_compile()  # what was checked is what runs
     return compiled
 
 

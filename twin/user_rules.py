@@ -5,7 +5,7 @@ import logging
 import numbers
 import types
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -45,7 +45,7 @@ def rule(
     ran_dry: Hook | None = None,
     seeked: Hook | None = None,
     abandon: Hook | None = None,
-) -> Any:
+) -> Callable[[Hook], Rule]:
     """Declare `choose(player, video, own)` as an ABR rule. It returns the next segment's rung.
 
     `parameters` are numbers that a scenario may set or sweep. `state` holds numbers or lists of them,
@@ -56,9 +56,7 @@ def rule(
         if not name.isidentifier() or name in RESERVED or (name in declared and name in initial):
             raise TwinError(f"`{name}` is taken, or is not a Python name. Rename it.")
         if np.asarray(value).dtype.kind not in "bif" or (name in declared and np.ndim(value)):
-            raise TwinError(
-                f"`{name}` is {value!r}. Parameters are numbers, and state is numbers or lists of them."
-            )
+            raise TwinError(f"`{name}` is {value!r}. Parameters are numbers, and state is numbers or lists of them.")
 
     def decorate(function: Hook) -> Rule:
         return Rule(
@@ -71,23 +69,19 @@ def rule(
             abandon=abandon or too_slow.abandon,
         )
 
-    return decorate(choose) if choose else decorate
+    return cast(Any, decorate(choose)) if choose else decorate  # it may be used without brackets
 
 
 @functools.cache
 def load_user_rule(code: UserCode) -> Rule:
     found = load_object(code)
     if isinstance(found, types.FunctionType):
-        found = rule(found)
+        found = rule()(found)
     if not isinstance(found, Rule):
-        raise TwinError(
-            f"{code.path}: `{code.name}` is not a function. Name one that `@twin.rule` decorates."
-        )
+        raise TwinError(f"{code.path}: `{code.name}` is not a function. Name one that `@twin.rule` decorates.")
     for hook in filter(None, found.hooks):
         if hook.__code__.co_argcount != 3:
-            raise TwinError(
-                f"{code.at(hook)}: `{hook.__name__}` must take (player, video, own). Change its arguments."
-            )
+            raise TwinError(f"{code.at(hook)}: `{hook.__name__}` must take (player, video, own). Change its arguments.")
     return found
 
 
@@ -108,12 +102,10 @@ def link_user_rule(code: UserCode) -> Linked:
             hook and compile_function(code, hook, seen, answers=hook in answering) for hook in declared.hooks
         )
     except NotCompilable as obstacle:
-        log.warning(
-            "%s runs interpreted, which is far slower, because numba cannot compile it: %s", code, obstacle
-        )
+        log.warning("%s runs interpreted, which is far slower, because numba cannot compile it: %s", code, obstacle)
         return Linked(jit.link(_interpreter(declared, own.dtype), examples, name=None), interpreted=True)
     handle = adapter((_checked(choose), *notices, _checked(abandon)), own.dtype)
-    return Linked(jit.link(handle, examples, name=None), interpreted=False)
+    return Linked(jit.link(handle, examples, name=None, no_cpython_wrapper=True, **jit.LEAN), interpreted=False)
 
 
 class BadAnswer(TwinError):
@@ -127,14 +119,25 @@ class BadAnswer(TwinError):
 
 
 @compiled
-def check(rung: int, video: Video, own: Record) -> int:
-    if not (0 <= rung < len(video.ladder_kbps) and 0 <= own.delay_s <= LONGEST_DELAY_S):
-        raise BadAnswer(rung, len(video.ladder_kbps), own.delay_s)
-    return rung
+def is_allowed(rung: int, video: Video, own: Record) -> bool:
+    return 0 <= rung < len(video.ladder_kbps) and 0 <= own.delay_s <= LONGEST_DELAY_S
+
+
+def refuse(rung: int, rungs: int, delay_s: float) -> None:
+    raise BadAnswer(rung, rungs, delay_s)
 
 
 def _checked(hook: Any) -> Hook:
-    return compiled(lambda player, video, own: check(hook(player, video, own), video, own))
+    refuse_apart = jit.dispatcher(refuse, cache=True, _nrt=True)  # raising allocates
+
+    @compiled
+    def checked(player: Player, video: Video, own: Record) -> int:
+        rung: int = hook(player, video, own)
+        if not is_allowed(rung, video, own):
+            refuse_apart(rung, len(video.ladder_kbps), own.delay_s)
+        return rung
+
+    return checked
 
 
 def _interpreter(declared: Rule, own_type: np.dtype[Any]) -> Callable[..., int]:
@@ -151,7 +154,9 @@ def _interpreter(declared: Rule, own_type: np.dtype[Any]) -> Callable[..., int]:
             return 0, 0.0, 0.0
         if isinstance(rung, bool) or not isinstance(rung, numbers.Integral):
             raise TwinError(f"It returned {rung!r}. Return a rung, as an int.")
-        return check(int(rung), video, own), own.delay_s, own.refetch_s
+        if not is_allowed(int(rung), video, own):
+            refuse(int(rung), len(video.ladder_kbps), own.delay_s)
+        return int(rung), own.delay_s, own.refetch_s
 
     def handle(event: int, session: Record, settings: Record, videos: Floats, memory: Records) -> int:
         player, video = see_player(session, settings), see_video(session.title, videos)

@@ -17,8 +17,8 @@ def choose(player: Player, video: Video, own: Record) -> int:
     if player.samples == 0:
         own.last_rung = player.rung
         return player.rung
-    rung = best_score(video, own.v_s, own.v_s * own.gamma - player.buffer_s)
-    sustained = fit(video, sustainable_kbps(player, video, player.throughput_kbps))
+    rung = best_score(player, video, own.v_s, own.v_s * own.gamma - player.buffer_s)
+    sustained = fit(player, video, sustainable_kbps(player, video, player.throughput_kbps))
     rung = min(rung, max(own.last_rung, sustained + 1))
     own.last_rung = rung
     return rung
@@ -44,9 +44,7 @@ def abandon(player: Player, video: Video, own: Record) -> int:
 RULE = Rule(
     choose,
     about="Buffer-based Lyapunov control, as Sabre runs it",
-    parameters={
-        "gamma": Parameter(5.0, "weight of avoiding stalls against utility (the paper's gamma p)", 0.01)
-    },
+    parameters={"gamma": Parameter(5.0, "weight of avoiding stalls against utility (the paper's gamma p)", 0.01)},
     state={"v_s": 0.0, "last_rung": 0},
     abandon=abandon,
 )

@@ -24,7 +24,7 @@ def insufficient_buffer(player: Player, video: Video, own: Record) -> int:
         return NO_PROPOSAL
     if player.buffer_empty:
         return 0
-    return fit(video, own.buffer_safety * player.throughput_kbps * player.buffer_s / video.segment_s)
+    return fit(player, video, own.buffer_safety * player.throughput_kbps * player.buffer_s / video.segment_s)
 
 
 @compiled
@@ -53,12 +53,7 @@ def choose(player: Player, video: Video, own: Record) -> int:
     own.rung_before[own.decisions % HISTORY] = player.rung
     own.dropped[own.decisions % HISTORY] = rung < player.rung
     own.decisions += 1
-    if (
-        own.fast_switching
-        and rung != player.rung
-        and not player.live
-        and not dashjs_abandon.on_hold(player, own)
-    ):
+    if own.fast_switching and rung != player.rung and not player.live and not dashjs_abandon.on_hold(player, own):
         own.refetch_s = FAST_SWITCH_SEGMENTS * video.segment_s
     return rung
 

@@ -36,7 +36,7 @@ def abandon(player: Player, video: Video, own: Record) -> int:
     own.delay_s = max(GRACE_S - flowing_s, allowed_s - flowing_s, player.buffer_s - player.max_buffer_s, 0.0)
     if own.delay_s > 0 or player.segment == own.abandoned_segment:
         return player.rung
-    rung = fit(video, download.received_bytes / 125 / flowing_s)
+    rung = fit(player, video, download.received_bytes / 125 / flowing_s)
     if rung >= player.rung or not is_smaller(player, video, rung):
         return player.rung
     own.abandoned_segment, own.hold_until_s = player.segment, player.time_s + own.hold_s

@@ -25,9 +25,7 @@ def lowest_buffer_s(video: Video, own: Record, rung: int) -> float:
         return 0.0
     kbps, utility = video.ladder_kbps, video.utility
     # Of all the lower rungs the next one down binds, since utility is concave.
-    crossing = (kbps[rung] * utility[rung - 1] - kbps[rung - 1] * utility[rung]) / (
-        kbps[rung] - kbps[rung - 1]
-    )
+    crossing = (kbps[rung] * utility[rung - 1] - kbps[rung - 1] * utility[rung]) / (kbps[rung] - kbps[rung - 1])
     level_s: float = max(own.v_s * (own.gamma + 1 + crossing), 0.0)
     return level_s
 
@@ -45,7 +43,7 @@ def propose(player: Player, video: Video, own: Record) -> int:
     if player.samples == 0:
         return player.rung
 
-    sustained = fit(video, own.safety * player.throughput_kbps)
+    sustained = fit(player, video, own.safety * player.throughput_kbps)
     if not own.steady:
         own.placeholder_s = max(lowest_buffer_s(video, own, sustained) - player.buffer_s, 0.0)
         own.steady = own.seen_segment and player.buffer_s >= video.segment_s
@@ -55,7 +53,7 @@ def propose(player: Player, video: Video, own: Record) -> int:
     own.counted_until_s = player.time_s
     level_s = player.buffer_s + own.placeholder_s
     # dash.js scores with a utility one less than that of the two levels above.
-    rung = min(best_score(video, own.v_s, own.v_s * own.gamma - level_s), max(player.rung, sustained))
+    rung = min(best_score(player, video, own.v_s, own.v_s * own.gamma - level_s), max(player.rung, sustained))
     excess_s = max(level_s - highest_buffer_s(video, own, rung), 0.0)
     own.delay_s = max(excess_s - own.placeholder_s, 0.0) if rung < rungs - 1 else 0.0
     own.placeholder_s = max(own.placeholder_s - excess_s, 0.0)

@@ -16,7 +16,7 @@ def abstains(player: Player, own: Record) -> bool:
 
 @compiled
 def choose(player: Player, video: Video, own: Record) -> int:
-    return player.rung if abstains(player, own) else fit(video, own.safety * player.throughput_kbps)
+    return player.rung if abstains(player, own) else fit(player, video, own.safety * player.throughput_kbps)
 
 
 RULE = Rule(

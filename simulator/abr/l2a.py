@@ -55,7 +55,7 @@ def learn(player: Player, video: Video, own: Record, sample_kbps: float) -> floa
 def propose(player: Player, video: Video, own: Record) -> int:
     kbps = video.ladder_kbps
     if not own.steady:
-        rung = fit(video, own.safety * player.throughput_kbps)
+        rung = fit(player, video, own.safety * player.throughput_kbps)
         if player.buffer_s >= own.steady_buffer_s:
             for index in range(len(kbps)):
                 own.weights[index] = index == rung

@@ -46,9 +46,7 @@ def nearest_neuron(player: Player, video: Video, own: Record, safe_kbps: float, 
     for rung in range(len(video.ladder_kbps)):
         kbps, neuron = video.ladder_kbps[rung], own.neurons[rung]
         takes_s = kbps * video.segment_s / safe_kbps
-        buffer_s = player.buffer_s + (
-            -video.segment_s if takes_s > video.segment_s else video.segment_s - takes_s
-        )
+        buffer_s = player.buffer_s + (-video.segment_s if takes_s > video.segment_s else video.segment_s - takes_s)
         unsafe = rung > 0 and (kbps > safe_kbps - HEADROOM_KBPS or buffer_s < own.min_buffer_s)
         distance = (
             (UNSAFE_WEIGHT if unsafe else LOW_WEIGHT) * (neuron.throughput - throughput) ** 2

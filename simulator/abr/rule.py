@@ -94,9 +94,7 @@ class Rule:
     def new_own(self, values: Mapping[str, float]) -> Record:
         defaults = {name: parameter.default for name, parameter in self.parameters.items()}
         fields = {"delay_s": 0.0, "refetch_s": 0.0, **defaults, **self.state}
-        dtype = record_type(
-            **{name: (np.asarray(value).dtype, np.shape(value)) for name, value in fields.items()}
-        )
+        dtype = record_type(**{name: (np.asarray(value).dtype, np.shape(value)) for name, value in fields.items()})
         return new_record(dtype, **(fields | dict(values)))
 
 
@@ -175,9 +173,10 @@ def adapter(hooks: tuple[Hook | None, ...], own_type: np.dtype[Any]) -> Callable
 
 
 def example_arguments() -> tuple[Any, ...]:
-    videos = np.zeros((1, 1))
+    session, videos = new_record(SESSION), np.zeros((3, 3))
+    session.title.segments = session.title.rungs = 2  # a part of the table, so its arrays are typed as strided
     videos.flags.writeable = False
-    return CHOOSE_RUNG, new_record(SESSION), new_record(SETTINGS), videos, np.zeros(1, np.uint8)
+    return CHOOSE_RUNG, session, new_record(SETTINGS), videos, np.zeros(1, np.uint8)
 
 
 @functools.cache

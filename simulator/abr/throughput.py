@@ -16,11 +16,9 @@ def choose(player: Player, video: Video, own: Record) -> int:
     if player.samples == 0:
         return player.rung
     steady_kbps = sustainable_kbps(player, video, own.safety * player.throughput_kbps)
-    in_time_kbps = (
-        own.buffer_share * (player.buffer_s - player.rtt_s) * player.throughput_kbps / video.segment_s
-    )
+    in_time_kbps = own.buffer_share * (player.buffer_s - player.rtt_s) * player.throughput_kbps / video.segment_s
     own.buffer_share = max(LEAST_BUFFER_SHARE, BUFFER_SHARE_DECAY * own.buffer_share)
-    return fit(video, min(steady_kbps, in_time_kbps))
+    return fit(player, video, min(steady_kbps, in_time_kbps))
 
 
 RULE = Rule(

@@ -24,11 +24,9 @@ def abandon(player: Player, video: Video, own: Record) -> int:
     download = player.download
     flowing_s = download.elapsed_s - download.wait_s
     # Even if no more arrives, the download cannot look too slow before then.
-    allowed_s = (
-        (SEGMENT_LENGTHS * video.segment_s - download.wait_s) * download.received_bytes / download.bytes
-    )
+    allowed_s = (SEGMENT_LENGTHS * video.segment_s - download.wait_s) * download.received_bytes / download.bytes
     own.delay_s = max(GRACE_S - download.elapsed_s, allowed_s - flowing_s, 0.0)
     if own.delay_s > 0 or flowing_s <= 0:
         return player.rung
-    rung = fit(video, sustainable_kbps(player, video, SAFETY * download.received_bytes / 125 / flowing_s))
+    rung = fit(player, video, sustainable_kbps(player, video, SAFETY * download.received_bytes / 125 / flowing_s))
     return rung if rung < player.rung and is_smaller(player, video, rung) else player.rung

@@ -33,8 +33,8 @@ class Hits(NamedTuple):
 
 
 def new_hits(shape: Ints, segments: int, rungs: int) -> Hits:
-    by_video, by_segment = len(shape), (int(shape.max()) + 1, segments, rungs)
-    return Hits(shape, *map(np.zeros, (by_video, by_segment, by_video, by_video, by_segment)))
+    by_video, by_segment = (len(shape),), (int(shape.max()) + 1, segments, rungs)
+    return Hits(shape, *(np.zeros(size) for size in (by_video, by_segment, by_video, by_video, by_segment)))
 
 
 @compiled

@@ -27,7 +27,7 @@ def evict(cache: Cache, index: int) -> int:
 @compiled
 def rescored(cache: Cache, index: int) -> None:
     for place in range(cache.store[0].count - 1, -1, -1):
-        item = cache.nodes[place].item
+        item = cache.nodes[place].owner
         heap.sink(cache.nodes, cache.entries, cache.store[0].count, place, cache.entries[item].worth, item)
 
 
@@ -38,7 +38,7 @@ POLICY = Policy(
     evict,
     rescored,
     parameters={
-        "half_life_hours": Parameter(12.0, "how fast past views are forgotten", 0.01),
-        "refresh_minutes": Parameter(60.0, "how often the forecast and all priorities are renewed", 1),
+        "half_life_hours": Parameter(24.0, "how fast past views are forgotten", 0.01),
+        "refresh_minutes": Parameter(240.0, "how often the forecast and all priorities are renewed", 1),
     },
 )

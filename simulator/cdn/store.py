@@ -52,16 +52,12 @@ def new_caches(count: int, policy: int, capacity_bytes: float, room: int = 1024)
     stores = np.zeros(count, STORE)
     stores["policy"], stores["capacity_bytes"] = policy, capacity_bytes
     shape = (count, room)
-    return Caches(
-        stores, np.zeros(shape, ENTRY), np.zeros((count, 2 * room), np.int32), np.zeros(shape, NODE)
-    )
+    return Caches(stores, np.zeros(shape, ENTRY), np.zeros((count, 2 * room), np.int32), np.zeros(shape, NODE))
 
 
 @compiled
 def cache_at(caches: Caches, index: int) -> Cache:
-    return Cache(
-        caches.stores[index : index + 1], caches.entries[index], caches.buckets[index], caches.nodes[index]
-    )
+    return Cache(caches.stores[index : index + 1], caches.entries[index], caches.buckets[index], caches.nodes[index])
 
 
 @compiled
@@ -140,9 +136,7 @@ def request(cache: Cache, key: int, size: float, worth: float) -> tuple[bool, in
         index = add(cache, key, size)
         cache.entries[index].worth = worth
         ask_policy(cache, INSERTED, index)
-        while (
-            cache.store[0].used_bytes > cache.store[0].capacity_bytes
-        ):  # a policy may pick the newcomer itself
+        while cache.store[0].used_bytes > cache.store[0].capacity_bytes:  # a policy may pick the newcomer itself
             discard(cache, ask_policy(cache, EVICT, index))
     return False, index
 

@@ -65,9 +65,7 @@ def test_cadvise_reads_zero_as_unlimited_and_leaves_out_null():
 
 def test_gnettrack_averages_repeated_seconds_and_holds_pings():
     rows = [(0, 100, "-"), (1, 200, 70), (1, 400, "-"), (2, "-", "-"), (3, 500, "-"), (4, 600, 90)]
-    file = read(
-        "Timestamp,DL_bitrate,PINGAVG\n" + "".join(f"2020.02.14_13.21.0{s},{k},{p}\n" for s, k, p in rows)
-    )
+    file = read("Timestamp,DL_bitrate,PINGAVG\n" + "".join(f"2020.02.14_13.21.0{s},{k},{p}\n" for s, k, p in rows))
     assert periods(file) == [(1, 100), (2, 300), (1, 500), (1, 600)]
     assert file.trace.rtt_ms.tolist() == [70, 70, 70, 90]
     assert file.notes == ("rows averaged with another of the same time: 1", "rows without a rate left out: 1")

@@ -108,9 +108,7 @@ def test_addresses_elsewhere_are_not_taken_for_local_files(base):
 
 def test_one_rung_without_files_makes_all_sizes_generated():
     files({f"v300-{number}": 10 for number in (1, 2, 3)})
-    video = load_video(
-        mpd(group('<SegmentTemplate duration="2" media="$RepresentationID$-$Number$"/>', 300, 800))
-    )
+    video = load_video(mpd(group('<SegmentTemplate duration="2" media="$RepresentationID$-$Number$"/>', 300, 800)))
     assert video.generated_sizes and any("missing at 800" in note for note in video.notes)
 
 

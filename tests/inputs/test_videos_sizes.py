@@ -194,8 +194,7 @@ def test_unusable_vmaf_is_refused(vmaf, message):
         "\ufeffMy video\r\n\r\n" + TABLE.upper().replace(",", ";").replace("\n", "\r\n"),
         TABLE.removeprefix("index"),
         TABLE.replace("index", "file"),
-        "Bytes 800\tSegment\tBytes 300k\n"
-        "200000\t3\t75000\n210000\t1\t70000\n900\tinit\t800\n190000\t2\t80000",
+        "Bytes 800\tSegment\tBytes 300k\n200000\t3\t75000\n210000\t1\t70000\n900\tinit\t800\n190000\t2\t80000",
     ],
 )
 def test_tables_as_people_save_them(text):

@@ -56,9 +56,7 @@ def test_recutting_changes_the_total_by_the_keyframes_alone(old_s, new_s, durati
     before = generate(LADDER, old_s, duration_s)
     after = recut(before, new_s, keyframe_s)
     scale = (1 + keyframe_s / new_s) / (1 + keyframe_s / old_s)
-    assert after.segment_bytes.sum(axis=0) == pytest.approx(
-        before.segment_bytes.sum(axis=0) * scale, rel=1e-4
-    )
+    assert after.segment_bytes.sum(axis=0) == pytest.approx(before.segment_bytes.sum(axis=0) * scale, rel=1e-4)
     assert (after.segment_s, after.duration_s, after.ladder_kbps.tolist()) == (new_s, duration_s, LADDER)
 
 

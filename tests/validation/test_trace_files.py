@@ -55,9 +55,7 @@ def test_every_file_is_recognised_and_playable(folder, source, format, count):
 )
 def test_units_give_the_known_mean(folder, source, mbps):
     traces = [file.trace for file in find_traces(source, folder, "pensieve")]
-    mean_kbps = np.average(
-        [trace.mean_kbps for trace in traces], weights=[trace.length_s for trace in traces]
-    )
+    mean_kbps = np.average([trace.mean_kbps for trace in traces], weights=[trace.length_s for trace in traces])
     assert mean_kbps / 1000 == pytest.approx(mbps, rel=0.03)
 
 

@@ -68,9 +68,7 @@ def test_each_file_loads_as_it_reads(videos, name):
 
 def test_sabre_sizes_are_exact(videos):
     path = videos / "sabre" / "bbb.json"
-    assert (load_video(path).encoding.segment_bytes * 8).tolist() == json.loads(path.read_text())[
-        "segment_sizes_bits"
-    ]
+    assert (load_video(path).encoding.segment_bytes * 8).tolist() == json.loads(path.read_text())["segment_sizes_bits"]
 
 
 def test_envivio_is_pensieves_video(videos):
@@ -98,9 +96,7 @@ def test_comyco_videos_have_a_score_for_every_size(videos, genre):
     folder = videos / "comyco" / genre / "0"
     encoding = load_video(folder).encoding
     assert (encoding.segment_s, len(encoding.ladder_kbps)) == (4, 9)
-    assert np.array_equal(
-        encoding.segment_bytes[:, 4], np.loadtxt(folder / "size" / "640x480_fps30_420_1050k")
-    )
+    assert np.array_equal(encoding.segment_bytes[:, 4], np.loadtxt(folder / "size" / "640x480_fps30_420_1050k"))
     assert np.array_equal(encoding.vmaf[:, 4], np.loadtxt(folder / "vmaf" / "640x480_fps30_420_1050k"))
     assert np.isfinite(encoding.vmaf).all()
 

@@ -7,23 +7,15 @@ import typer
 from simulator.errors import TwinError
 
 Json = Annotated[bool, typer.Option("--json", help="Print only a JSON list of rows.")]
-ScenarioName = Annotated[
-    str, typer.Argument(metavar="SCENARIO", help="A YAML file, or a name from `twin list`.")
-]
-Settings = Annotated[
-    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a dotted key.")
-]
-Columns = Annotated[
-    list[str] | None, typer.Option("--column", metavar="OURS=THEIRS", help="Name a table's column.")
-]
+ScenarioName = Annotated[str, typer.Argument(metavar="SCENARIO", help="A YAML file, or a name from `twin list`.")]
+Settings = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a dotted key.")]
+Columns = Annotated[list[str] | None, typer.Option("--column", metavar="OURS=THEIRS", help="Name a table's column.")]
 
 
 def pairs(option: str, given: list[str] | None) -> dict[str, str]:
     for pair in given or ():
         if "=" not in pair[1:]:
-            raise TwinError(
-                f"{option} {pair}: it needs a name, `=` and a value, with no spaces around the `=`."
-            )
+            raise TwinError(f"{option} {pair}: it needs a name, `=` and a value, with no spaces around the `=`.")
     return {name.strip(): value for name, _, value in (pair.partition("=") for pair in given or ())}
 
 

@@ -31,20 +31,14 @@ class ToStandardError(logging.Handler):
 def say(text: str) -> None:
     import textwrap
 
-    print(
-        textwrap.fill(
-            plain(text), WIDTH, break_on_hyphens=False, break_long_words=False, subsequent_indent="  "
-        )
-    )
+    print(textwrap.fill(plain(text), WIDTH, break_on_hyphens=False, break_long_words=False, subsequent_indent="  "))
 
 
 def print_json(rows: list[dict[str, Any]]) -> None:
     print(json.dumps(rows, indent=1, default=str))
 
 
-def print_table(
-    headers: Sequence[str], rows: Iterable[Sequence[Cell]], *, text_columns: Sequence[int] = (0,)
-) -> None:
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[Cell]], *, text_columns: Sequence[int] = (0,)) -> None:
     """Numbers are right-aligned and never wrapped; `text_columns` give way to them."""
     from rich import box
     from rich.console import Console
@@ -53,13 +47,9 @@ def print_table(
 
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for index, header in enumerate(headers):
-        table.add_column(
-            Text(plain(header)), justify="left" if index in text_columns else "right", overflow="fold"
-        )
+        table.add_column(Text(plain(header)), justify="left" if index in text_columns else "right", overflow="fold")
     for row in rows:
-        table.add_row(
-            *(Text(plain(cell)) if isinstance(cell, str) else Text(plain(cell[0]), cell[1]) for cell in row)
-        )
+        table.add_row(*(Text(plain(cell)) if isinstance(cell, str) else Text(plain(cell[0]), cell[1]) for cell in row))
     console = Console()
     console.width = min(console.width, WIDTH) if console.is_terminal else WIDTH
     console.print(table, "")
@@ -71,8 +61,6 @@ def progress_bar(doing: str) -> Iterator[Callable[[int, int], None]]:
     from rich.progress import Progress
 
     console = Console(stderr=True)
-    with Progress(
-        console=console, transient=True, disable=not console.is_terminal, refresh_per_second=4
-    ) as bar:
+    with Progress(console=console, transient=True, disable=not console.is_terminal, refresh_per_second=4) as bar:
         task = bar.add_task(doing, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -15,18 +15,14 @@ from twin.cli.output import complain, print_json, print_table, progress_bar, say
 def run(
     scenario: ScenarioName,
     settings: Settings = None,
-    out: Annotated[
-        Path | None, typer.Option(help="The results folder; by default results/<scenario>.")
-    ] = None,
+    out: Annotated[Path | None, typer.Option(help="The results folder; by default results/<scenario>.")] = None,
     jobs: Annotated[int | None, typer.Option(help="Cores to use; by default all.")] = None,
     replace: Annotated[bool, typer.Option("--replace", help="Overwrite another run's results.")] = False,
     as_json: Json = False,
 ) -> None:
     """Run a scenario, say which variant wins, and write the results."""
     with progress_bar("Simulating") as progress:
-        result = twin.run(
-            scenario, overrides(settings), out=out, jobs=jobs, replace=replace, progress=progress
-        )
+        result = twin.run(scenario, overrides(settings), out=out, jobs=jobs, replace=replace, progress=progress)
     if as_json:
         print_json(result.summary.to_dicts())
     else:
@@ -69,9 +65,7 @@ def list_all(as_json: Json = False) -> None:
     for kind, group in itertools.groupby(rows, lambda row: row["kind"]):
         cells = []
         for row in group:
-            values = ", ".join(
-                f"{key}={json.dumps(value).strip(chr(34))}" for key, value in row["parameters"].items()
-            )
+            values = ", ".join(f"{key}={json.dumps(value).strip(chr(34))}" for key, value in row["parameters"].items())
             cells.append([row["name"], f"{row['about']}\n{values}".strip()])
         print_table([kind.capitalize(), ""], cells, text_columns=(0, 1))
     return None

@@ -10,9 +10,7 @@ from twin.cli.output import complain, print_json, print_table
 
 
 def traces(
-    paths: Annotated[
-        list[str], typer.Argument(metavar="PATH...", help="Files, folders, globs or bundled names.")
-    ],
+    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files, folders, globs or bundled names.")],
     trace_format: Annotated[
         str | None, typer.Option("--format", metavar="NAME", help="For files that do not tell their units.")
     ] = None,

@@ -15,18 +15,14 @@ CORRELATION = np.array([[1, 0.3, 0, 0], [0.3, 1, 0.26, 0.5], [0, 0.26, 1, 0], [0
 class Population(Section):
     seed: int = setting(0, "Draws the viewers, and the logs that their twins learn from", ge=0)
     logged_sessions: int = setting(200, "For each viewer, in those logs", ge=1, le=10_000)
-    quits_per_minute: float = setting(
-        0.62, "In flawless playback of a one-minute video at 2 Mbit/s", gt=0, le=60
-    )
+    quits_per_minute: float = setting(0.7, "Late in flawless playback of a one-minute video at 2 Mbit/s", gt=0, le=60)
     startup_loss: float = setting(0.058, "Share that leaves in each second of start-up after two", gt=0, lt=1)
     stall_weight: float = setting(1.0, "At 1, stalls of 1 % of a video cut watch time by 5 %", ge=0, le=10)
     quality_weight: float = setting(0.25, "The hazard falls as the bitrate to this power", ge=0, le=5)
     switch_weight: float = setting(0.15, "Log hazard added by a switch of a factor e in bitrate", ge=0, le=5)
     stall_memory_s: float = setting(25.0, "How long a stall rankles; a trace lasts 12 times as long", ge=1)
     switch_memory_s: float = setting(8.0, "How long a switch does", ge=1)
-    patience_spread: float = setting(
-        0.45, "Between viewers: standard deviation of the log hazard", ge=0, le=3
-    )
+    patience_spread: float = setting(0.45, "Between viewers: standard deviation of the log hazard", ge=0, le=3)
     startup_spread: float = setting(0.2, "Coefficient of variation of the start-up effect", ge=0, le=3)
     stall_spread: float = setting(0.65, "The same for stalls", ge=0, le=3)
     quality_spread: float = setting(0.35, "The same for quality", ge=0, le=3)
@@ -35,9 +31,9 @@ class Population(Section):
     def behaviour(self) -> Record:
         behaviour = viewer.new_behaviour(self.stall_memory_s, 12 * self.stall_memory_s, self.switch_memory_s)
         value, table = viewer.bin_values(), behaviour.watching
-        table[viewer.LENGTH] = np.log(self.quits_per_minute / 60) - 0.56 * np.log(value[viewer.LENGTH] / 60)
-        table[viewer.ELAPSED] = np.log1p(1.5 * np.exp(-value[viewer.ELAPSED] / 5))
-        table[viewer.PROGRESS] = np.log1p(2 * np.exp(-value[viewer.PROGRESS] / 0.25))
+        table[viewer.LENGTH] = np.log(self.quits_per_minute / 60) - 0.36 * np.log(value[viewer.LENGTH] / 60)
+        table[viewer.ELAPSED] = np.log1p(np.exp(-value[viewer.ELAPSED] / 5))
+        table[viewer.PROGRESS] = np.log1p(np.exp(-value[viewer.PROGRESS] / 0.25))
         table[viewer.STALLED] = self.stall_weight * 0.55 * np.log1p(value[viewer.STALLED])
         table[viewer.RECENT_STALL] = self.stall_weight * 0.12 * np.log1p(value[viewer.RECENT_STALL])
         table[viewer.PAST_STALL] = self.stall_weight * 0.05 * np.log1p(value[viewer.PAST_STALL])
@@ -54,6 +50,4 @@ class Population(Section):
         spreads = np.array([self.startup_spread, self.stall_spread, self.quality_spread, self.switch_spread])
         sigma = np.sqrt(np.log1p(spreads**2))
         multipliers = np.exp(sigma * (normal[:, 1:] @ np.linalg.cholesky(CORRELATION).T) - sigma**2 / 2)
-        return np.column_stack([self.patience_spread * normal[:, 0], multipliers]).view(viewer.SENSITIVITY)[
-            :, 0
-        ]
+        return np.column_stack([self.patience_spread * normal[:, 0], multipliers]).view(viewer.SENSITIVITY)[:, 0]

@@ -26,9 +26,7 @@ ROUNDS = 120
 def fit_unified(slices: Records, offset: Floats, behaviour: Record) -> dict[str, xgboost.Booster]:
     """Write the tables of `behaviour`. `offset` is what is already known of each slice's log hazard."""
     starting = slices["starting"]
-    watching_model, level, tables = _fit_tables(
-        slices[~starting], offset[~starting], list(range(len(viewer.FEATURES)))
-    )
+    watching_model, level, tables = _fit_tables(slices[~starting], offset[~starting], list(range(len(viewer.FEATURES))))
     # The blocks that viewers scale are measured from flawless playback at the usual bitrate.
     reference = np.zeros(len(tables), int)
     reference[viewer.QUALITY] = np.median(slices["bins"][~starting, viewer.QUALITY])
@@ -36,16 +34,12 @@ def fit_unified(slices: Records, offset: Floats, behaviour: Record) -> dict[str,
     behaviour.watching = tables - zero[:, None]
     behaviour.watching[viewer.LENGTH] += level + zero.sum()
 
-    starting_model, behaviour.start_level, tables = _fit_tables(
-        slices[starting], offset[starting], [viewer.STALLED]
-    )
+    starting_model, behaviour.start_level, tables = _fit_tables(slices[starting], offset[starting], [viewer.STALLED])
     behaviour.starting = tables[0]
     return {"watching": watching_model, "starting": starting_model}
 
 
-def _fit_tables(
-    slices: Records, offset: Floats, features: list[int]
-) -> tuple[xgboost.Booster, float, Floats]:
+def _fit_tables(slices: Records, offset: Floats, features: list[int]) -> tuple[xgboost.Booster, float, Floats]:
     """The model, its log hazard with every feature in bin 0, and what each bin of each feature adds."""
     exposure = np.log(slices["exposure_s"]) + offset
     level = float(np.log(max(slices["quit"].sum(), 0.5) / np.exp(exposure).sum()))

@@ -20,9 +20,7 @@ def number(metric: str, value: float | None, *, change: bool = False) -> str:
 
 
 def change(row: dict[str, Any]) -> str:
-    difference, low, high = (
-        number(row["metric"], row[key], change=True) for key in ("difference", "low", "high")
-    )
+    difference, low, high = (number(row["metric"], row[key], change=True) for key in ("difference", "low", "high"))
     return difference if low == "n/a" else f"{difference} ({low} to {high})"
 
 
@@ -52,9 +50,7 @@ def sentence(contest: list[Measured], metric: str, settings: Compare) -> str:
         "unknown": "It is not shown to beat {}.",
         "trade-off": "That is a trade-off: it has less engagement or bitrate than {}.",
     }
-    return " ".join(
-        [text, *(phrases[verdict].format(_listed(names)) for verdict, names in level.items() if names)]
-    )
+    return " ".join([text, *(phrases[verdict].format(_listed(names)) for verdict, names in level.items() if names)])
 
 
 def _row(rows: list[dict[str, Any]], metric: str) -> dict[str, Any]:

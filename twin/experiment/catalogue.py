@@ -44,9 +44,7 @@ def load_catalogue(video: Video, varied: bool, folder: Path) -> Catalogue:
         paths=[path for file in files for path in file.paths],
         has_vmaf=any(encoding.vmaf is not None for encoding in encodings),
         synthetic=not files or any(file.generated_sizes for file in files),
-        notes=[
-            f"{name}: {note}" for name, file in zip(video.files, files, strict=True) for note in file.notes
-        ],
+        notes=[f"{name}: {note}" for name, file in zip(video.files, files, strict=True) for note in file.notes],
     )
 
 
@@ -54,9 +52,7 @@ def _generated(video: Video, count: int) -> list[Encoding]:
     assert video.ladder_kbps and video.segment_s and video.duration_s
     with blame("video"):
         encodings = [
-            generate(
-                video.ladder_kbps, video.segment_s, video.duration_s, variation=video.variation, seed=seed
-            )
+            generate(video.ladder_kbps, video.segment_s, video.duration_s, variation=video.variation, seed=seed)
             for seed in range(count)
         ]
     with blame("video", "max_kbps"):

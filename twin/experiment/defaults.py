@@ -1,10 +1,12 @@
 """Fills in the defaults that depend on other keys, and refuses keys that contradict each other."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 from twin.experiment.profiles import PROFILES, VIEWER_MODELS
 from twin.experiment.schema import MAX_SESSIONS, Choice, Player, Scenario
-from twin.section import KeyedError
+from twin.section import KeyedError, Section
+
+Block = TypeVar("Block", bound=Section)
 
 GENERATED_VIDEO = {
     "ladder_kbps": [300.0, 600.0, 1100.0, 1800.0, 3000.0, 4500.0],
@@ -35,10 +37,8 @@ def settled(scenario: Scenario, *, any_cdn: bool) -> Scenario:
     )
 
 
-def _with_defaults(section: Any, **defaults: Any) -> Any:
-    return section.model_copy(
-        update={key: value for key, value in defaults.items() if getattr(section, key) is None}
-    )
+def _with_defaults(section: Block, **defaults: Any) -> Block:
+    return section.model_copy(update={key: value for key, value in defaults.items() if getattr(section, key) is None})
 
 
 def _settled_player(player: Player) -> Player:
@@ -49,17 +49,14 @@ def _settled_player(player: Player) -> Player:
         profile |= {"top_buffer_s": top_s, "long_top_buffer_s": top_s}
     if player.first_rung is not None or player.first_kbps is not None:
         profile |= {"first_rung": 0, "first_kbps": 0.0}
-    result: Player = _with_defaults(player, **profile)
-    return result
+    return _with_defaults(player, **profile)
 
 
 def _refuse_contradictions(scenario: Scenario) -> None:
     demand, live, viewers = scenario.demand, scenario.live, scenario.viewers
     shared = scenario.network.players_per_link > 1
     if scenario.cdn and not demand:
-        raise KeyedError(
-            "cdn", "A CDN needs views on a clock. Add a `demand:` block, in place of `sessions`."
-        )
+        raise KeyedError("cdn", "A CDN needs views on a clock. Add a `demand:` block, in place of `sessions`.")
     if live and viewers.seeks_per_minute:
         raise KeyedError("viewers.seeks_per_minute", "Live viewers do not seek. Remove it, or `live`.")
     if live and live.chunk_s > live.target_latency_s:
@@ -79,16 +76,10 @@ def _refuse_contradictions(scenario: Scenario) -> None:
     if live:
         raise KeyedError("live", "`demand` draws views of a catalogue, not of a live stream. Use `sessions`.")
     if shared:
-        raise KeyedError(
-            "network.players_per_link", "Views from `demand` each have their own link. Use `sessions`."
-        )
+        raise KeyedError("network.players_per_link", "Views from `demand` each have their own link. Use `sessions`.")
     if demand.warmup_days is not None and demand.warmup_days >= demand.days:
-        raise KeyedError(
-            "demand.warmup_days", f"Nothing would be scored. Keep it below `days`, {demand.days:g}."
-        )
+        raise KeyedError("demand.warmup_days", f"Nothing would be scored. Keep it below `days`, {demand.days:g}.")
     if demand.views_per_day * demand.days > MAX_SESSIONS:
         raise KeyedError("demand.views_per_day", f"That is over {MAX_SESSIONS:,} views. Lower it, or `days`.")
     if demand.uploads_per_day * demand.days > MAX_UPLOADS:
-        raise KeyedError(
-            "demand.uploads_per_day", f"That is over {MAX_UPLOADS:,} uploads. Lower it, or `days`."
-        )
+        raise KeyedError("demand.uploads_per_day", f"That is over {MAX_UPLOADS:,} uploads. Lower it, or `days`.")

@@ -32,9 +32,7 @@ def gather(study: Study, scored: list[list[Scored]]) -> Result:
     summary = _frame(list(map(_summary_row, measured, tallies, scored)))
     groups = contests(measured, settings.key)
     pairs = [(variant, group[0]) for group in groups for variant in group[1:]]
-    comparison = [
-        row for variant, baseline in pairs for row in compare(variant, baseline, settings, len(pairs))
-    ]
+    comparison = [row for variant, baseline in pairs for row in compare(variant, baseline, settings, len(pairs))]
     headline = _headline(study)
     about = {
         "format": FORMAT,
@@ -79,9 +77,7 @@ def _measure(setup: Setup, tally: Tally) -> Measured:
         clusters["viewer"] = tally["viewer"]
     if scenario.cdn:
         clusters["replication"] = tally["replication"]
-    estimates = {
-        name: estimate(clusters, metric) for name, metric in METRICS.items() if metric.applies(setup)
-    }
+    estimates = {name: estimate(clusters, metric) for name, metric in METRICS.items() if metric.applies(setup)}
     return Measured(setup.variant.name, setup.variant.labels, estimates)
 
 
@@ -114,15 +110,12 @@ def _headline(study: Study) -> list[str]:
 def _basis(study: Study) -> dict[str, str]:
     def traces(setup: Setup) -> str:
         synthetic, given = setup.networks.synthetic, len(setup.networks.names) - setup.networks.synthetic
-        return " and ".join(
-            [f"{given} from files"] * bool(given) + [f"{synthetic} synthetic"] * bool(synthetic)
-        )
+        return " and ".join([f"{given} from files"] * bool(given) + [f"{synthetic} synthetic"] * bool(synthetic))
 
     parts = {
         "traces": map(traces, study.setups),
         "video": (
-            "synthetic segment sizes" if setup.catalogue.synthetic else "real segment sizes"
-            for setup in study.setups
+            "synthetic segment sizes" if setup.catalogue.synthetic else "real segment sizes" for setup in study.setups
         ),
         "viewers": (audience.basis for audience in study.audiences),
         "demand": ("synthetic" for setup in study.setups if setup.scenario.demand),
@@ -145,9 +138,7 @@ def _notes(study: Study, scored: list[list[Scored]]) -> list[str]:
     for setup in study.setups:
         scenario = setup.scenario
         if scenario.cdn and scenario.replications == 1:
-            notes.append(
-                "Sessions that share a cache are not independent, so one replication gives no interval."
-            )
+            notes.append("Sessions that share a cache are not independent, so one replication gives no interval.")
         if len(setup.networks.names) == 1 and setup.sessions > 1:
             notes.append("There is one trace, so the intervals hold for that trace alone.")
         if setup.rule.name == "optimal":
@@ -162,12 +153,9 @@ def _failures(study: Study, summary: pl.DataFrame) -> list[str]:
     for metric, gate in study.shared.expect.items():
         for setup, value in zip(study.setups, summary[metric], strict=True):
             low, high = (
-                default if limit is None else limit
-                for limit, default in ((gate.min, value), (gate.max, value))
+                default if limit is None else limit for limit, default in ((gate.min, value), (gate.max, value))
             )
             if METRICS[metric].applies(setup) and (value is None or not low <= value <= high):
                 wanted = " and ".join(f"{side} {limit:g}" for side, limit in gate if limit is not None)
-                failures.append(
-                    f"{setup.variant.name}: {metric} is {value and f'{value:.4g}'}, against {wanted}."
-                )
+                failures.append(f"{setup.variant.name}: {metric} is {value and f'{value:.4g}'}, against {wanted}.")
     return failures

@@ -15,9 +15,7 @@ def available() -> list[dict[str, Any]]:
     rows = [_plugin("rule", name, rule) for name, rule in RULES.items()]
     rows += [_plugin("policy", name, policy) for name, policy in POLICIES.items()]
     for name, settings in PROFILES.items():
-        rows.append(
-            _row("profile", name, "Keys under `player`", settings | {"viewers.model": VIEWER_MODELS[name]})
-        )
+        rows.append(_row("profile", name, "Keys under `player`", settings | {"viewers.model": VIEWER_MODELS[name]}))
     rows += [_row("format", name, each.summary) for name, each in FORMATS.items()]
     rows += [_row("trace", name, about) for name, about in BUNDLED.items()]
     for name, path in bundled_scenarios().items():

@@ -36,9 +36,7 @@ METRICS = {
     "qoe_lin": Metric("QoE, linear", "reward_lin", "played_s", HIGHER, 4),
     "qoe_log": Metric("QoE, logarithmic", "reward_log", "played_s", HIGHER, 4),
     "vmaf": Metric("VMAF", "vmaf_s", "vmaf_played_s", HIGHER, applies=lambda setup: setup.catalogue.has_vmaf),
-    "latency_s": Metric(
-        "Latency, s", "latency_area", "wall_s", LOWER, applies=lambda setup: bool(setup.scenario.live)
-    ),
+    "latency_s": Metric("Latency, s", "latency_area", "wall_s", LOWER, applies=lambda setup: bool(setup.scenario.live)),
     "fairness": Metric(
         "Fairness",
         "fairness",
@@ -47,15 +45,11 @@ METRICS = {
         applies=lambda setup: setup.scenario.network.players_per_link > 1,
     ),
     "delivered_gb": Metric("Delivered, GB", "bytes", "replications", LOWER, 1e-9, is_traffic=True),
-    "byte_hit_ratio": Metric(
-        "Byte hit ratio", "hit_bytes", "asked_bytes", HIGHER, applies=_cdn, is_share=True
-    ),
+    "byte_hit_ratio": Metric("Byte hit ratio", "hit_bytes", "asked_bytes", HIGHER, applies=_cdn, is_share=True),
     "origin_gb": Metric("Origin, GB", "origin_bytes", "replications", LOWER, 1e-9, _cdn, is_traffic=True),
     "origin_gb_per_hour_watched": Metric(
         "Origin, GB an hour watched", "origin_bytes", "played_s", LOWER, 3600e-9, _cdn, is_traffic=True
     ),
     "cost": Metric("Cost", "cost", "replications", LOWER, applies=_cdn, is_traffic=True),
 }
-SUMS = tuple(
-    dict.fromkeys(name for metric in METRICS.values() for name in (metric.numerator, metric.denominator))
-)
+SUMS = tuple(dict.fromkeys(name for metric in METRICS.values() for name in (metric.numerator, metric.denominator)))

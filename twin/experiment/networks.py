@@ -42,9 +42,7 @@ def load_networks(network: Network, default_rtt_ms: float, folder: Path) -> Netw
     families: list[str] = []
     shared = {key: value for key in Shaping.model_fields if (value := getattr(network, key)) is not None}
     for index, entry in enumerate(network.traces):
-        source = entry.model_copy(
-            update={key: value for key, value in shared.items() if getattr(entry, key) is None}
-        )
+        source = entry.model_copy(update={key: value for key, value in shared.items() if getattr(entry, key) is None})
         with blame("network", "traces", index):
             files = find_traces(source.path, folder, source.format, source.columns)
             traces += [_shaped(file, source) for file in files]
@@ -70,9 +68,7 @@ def load_networks(network: Network, default_rtt_ms: float, folder: Path) -> Netw
 
 def _shaped(file: TraceFile, source: TraceSource) -> Trace:
     changes = {
-        key: value
-        for key in ("scale", "min_kbps", "max_kbps", "start_s", "end_s")
-        if (value := getattr(source, key))
+        key: value for key in ("scale", "min_kbps", "max_kbps", "start_s", "end_s") if (value := getattr(source, key))
     }
     try:
         trace = reshape(file.trace, **changes) if changes else file.trace
@@ -83,9 +79,7 @@ def _shaped(file: TraceFile, source: TraceSource) -> Trace:
             f"{file.name}: its mean is {trace.mean_kbps:.2g} kbit/s, too slow to play anything. Check its units."
         )
     if trace.length_s < SHORTEST_S:
-        raise TwinError(
-            f"{file.name}: it lasts only {trace.length_s:.2g} s. Check its units, or give a longer one."
-        )
+        raise TwinError(f"{file.name}: it lasts only {trace.length_s:.2g} s. Check its units, or give a longer one.")
     return trace if source.rtt_ms is None else replace(trace, rtt_ms=np.full(len(trace.kbps), source.rtt_ms))
 
 

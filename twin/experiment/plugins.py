@@ -63,9 +63,7 @@ def choose_rule(choice: Choice, folder: Path) -> ChosenRule:
 
 def choose_policy(choice: Choice) -> Choice:
     if choice.name not in POLICIES:
-        raise KeyedError(
-            "cdn.policy", f"No policy is named {choice.name!r}. {nearest(choice.name, POLICIES)}"
-        )
+        raise KeyedError("cdn.policy", f"No policy is named {choice.name!r}. {nearest(choice.name, POLICIES)}")
     return Choice(name=choice.name, **_parameters(choice, POLICIES[choice.name].parameters, "cdn.policy"))
 
 
@@ -76,10 +74,7 @@ def _parameters(choice: Choice, declared: Mapping[str, Parameter], key: str) -> 
             raise KeyedError(f"{key}.{name}", f"`{choice.name}` has no such parameter. {fix}")
         if wanted := _objection(declared[name], value):
             raise KeyedError(f"{key}.{name}", f"{value!r} is not allowed. Make it {wanted}.")
-    return {
-        name: type(about.default)(choice.parameters.get(name, about.default))
-        for name, about in declared.items()
-    }
+    return {name: type(about.default)(choice.parameters.get(name, about.default)) for name, about in declared.items()}
 
 
 def _objection(parameter: Parameter, value: Any) -> str | None:
@@ -90,7 +85,5 @@ def _objection(parameter: Parameter, value: Any) -> str | None:
     if isinstance(parameter.default, int) and value != int(value):
         return f"a whole number, like its default, {parameter.default}"
     if not parameter.low <= value <= parameter.high:
-        return f"at least {parameter.low:g}" + (
-            f" and at most {parameter.high:g}" if parameter.high < math.inf else ""
-        )
+        return f"at least {parameter.low:g}" + (f" and at most {parameter.high:g}" if parameter.high < math.inf else "")
     return None

@@ -19,8 +19,7 @@ Progress = Callable[[int, int], None]  # pieces done, and in all
 def run_study(study: Study, jobs: int | None, progress: Progress | None) -> Result:
     setups = study.setups
     worlds = [
-        setup.world(each.behaviour, each.sensitivities)
-        for setup, each in zip(setups, study.audiences, strict=True)
+        setup.world(each.behaviour, each.sensitivities) for setup, each in zip(setups, study.audiences, strict=True)
     ]
     work = [pieces(setup) for setup in setups]
     if any(setup.rule.interpreted for setup in setups):

@@ -100,9 +100,7 @@ def load(folder: str | Path) -> Result:
     def table(name: str, types: dict[str, Any]) -> pl.DataFrame:
         frame = pl.read_csv((folder / name).read_bytes(), schema_overrides=types, infer_schema_length=None)
         empty = [column.name for column in frame if column.has_nulls() and column.name not in types]
-        return frame.with_columns(pl.col(empty).cast(pl.Float64)).with_columns(
-            pl.col(pl.String).str.strip_prefix("'")
-        )
+        return frame.with_columns(pl.col(empty).cast(pl.Float64)).with_columns(pl.col(pl.String).str.strip_prefix("'"))
 
     def rows(name: str) -> pl.DataFrame | None:
         return pl.read_parquet(folder / name, glob=False) if (folder / name).exists() else None
@@ -116,13 +114,9 @@ def load(folder: str | Path) -> Result:
             table("comparison.csv", COMPARISON),
             rows("sessions.parquet"),
             rows("segments.parquet"),
-            parse_yaml((folder / "scenario.yaml").read_text(encoding="utf-8"), str(folder / "scenario.yaml"))[
-                0
-            ],
+            parse_yaml((folder / "scenario.yaml").read_text(encoding="utf-8"), str(folder / "scenario.yaml"))[0],
             about,
             folder,
         )
     except (OSError, ValueError, LookupError, TypeError, pl.exceptions.PolarsError) as error:
-        raise TwinError(
-            f"{folder} is not a whole results folder ({error}). Name one that `twin run` wrote."
-        ) from None
+        raise TwinError(f"{folder} is not a whole results folder ({error}). Name one that `twin run` wrote.") from None

@@ -52,12 +52,8 @@ class Video(Section):
     ladder_kbps: list[Annotated[float, Field(gt=0)]] | None = setting(
         None, "Without `files`: 300, 600, 1100, 1800, 3000, 4500", min_length=1
     )
-    segment_s: float | None = setting(
-        None, "Without `files`: 2. With them, it re-cuts the video", ge=0.1, le=600
-    )
-    duration_s: float | None = setting(
-        None, "Without `files`: 300. With them, it trims the video", gt=0, le=DAY_S
-    )
+    segment_s: float | None = setting(None, "Without `files`: 2. With them, it re-cuts the video", ge=0.1, le=600)
+    duration_s: float | None = setting(None, "Without `files`: 300. With them, it trims the video", gt=0, le=DAY_S)
     max_kbps: float | None = setting(None, "Drop the rungs above this", gt=0)
     variation: float = setting(0.2, "Spread of generated segment sizes; 0 is constant bitrate", ge=0, le=2)
     keyframe_s: float = setting(0.2, "In a re-cut, each segment pays this many seconds of bits", ge=0, le=10)
@@ -100,20 +96,14 @@ class Network(Shaping):
         validate_default=True,
     )
     slow_start: bool = setting(False, "TCP slow start, on a new connection and after idling")
-    players_per_link: int = setting(
-        1, "Players that share one trace equally while they download", ge=1, le=64
-    )
+    players_per_link: int = setting(1, "Players that share one trace equally while they download", ge=1, le=64)
     stagger_s: float = setting(5.0, "Between the starts of players that share a link", ge=0, le=3600)
 
 
 class Player(Section):
-    profile: Literal["dashjs", "sabre", "pensieve"] = setting(
-        "dashjs", "Sets every other key that is left out"
-    )
+    profile: Literal["dashjs", "sabre", "pensieve"] = setting("dashjs", "Sets every other key that is left out")
     abr: Choice | None = setting(None, "A rule, `{name: fixed, rung: 0}`, or `my_rule.py:choose`")
-    abandonment: bool | None = setting(
-        None, "May a slow download be dropped? By default only under `dashjs`, the rule"
-    )
+    abandonment: bool | None = setting(None, "May a slow download be dropped? By default only under `dashjs`, the rule")
     buffer_s: float | None = setting(None, "The buffer target", gt=0, le=DAY_S)
     top_buffer_s: float | None = setting(
         None, "The target at the top rung; follows `buffer_s` if that is set", gt=0, le=DAY_S
@@ -144,17 +134,11 @@ class Player(Section):
 
 class Live(Section):
     chunk_s: float = setting(0.2, "Content is released in chunks of this length", ge=0.01)
-    target_latency_s: float = setting(
-        3.0, "How far behind the live edge the player aims to be", gt=0, le=3600
-    )
-    catch_up: Literal["default", "lolp", "none"] = setting(
-        "default", "dash.js's modes of varying the playback rate"
-    )
+    target_latency_s: float = setting(3.0, "How far behind the live edge the player aims to be", gt=0, le=3600)
+    catch_up: Literal["default", "lolp", "none"] = setting("default", "dash.js's modes of varying the playback rate")
     max_rate_change: float = setting(0.5, "The playback rate stays within this of 1", ge=0, lt=1)
     max_drift_s: float = setting(12.0, "Beyond the target by this much, it jumps to the live point", gt=0)
-    join_s: float | None = setting(
-        None, "Where playback starts; by default anywhere in the first segment", ge=0
-    )
+    join_s: float | None = setting(None, "Where playback starts; by default anywhere in the first segment", ge=0)
 
 
 class Device(Section):
@@ -181,9 +165,7 @@ class Demand(Section):
     upload_branching: float = setting(0.5, "Uploads that one upload sets off", ge=0)
     upload_delay_hours: float = setting(6.0, "Mean time until it does", ge=0.001, le=8760)
     views_per_day: float = setting(10_000.0, "Expected", gt=0)
-    top_tenth_share: float = setting(
-        0.8, "Share of the views that go to the top tenth of videos", ge=0.1, lt=1
-    )
+    top_tenth_share: float = setting(0.8, "Share of the views that go to the top tenth of videos", ge=0.1, lt=1)
     view_branching: float = setting(0.6, "Views that one view sets off", ge=0)
     view_delay_hours: float = setting(0.5, "The power-law kernel's offset", ge=0.001, le=8760)
     view_tail: float = setting(0.8, "The kernel falls as time to the power of -(1 + this)", ge=0.05, le=10)
@@ -196,9 +178,7 @@ class Demand(Section):
     @classmethod
     def _subcritical(cls, branching: float) -> float:
         if branching >= 1:
-            raise ValueError(
-                "This is supercritical: each event sets off another, without end. Keep it below 1"
-            )
+            raise ValueError("This is supercritical: each event sets off another, without end. Keep it below 1")
         return branching
 
 
@@ -210,9 +190,7 @@ class Prices(Section):
 
 class Cdn(Section):
     edges: int = setting(4, "Each view goes to one, at random", ge=1, le=1000)
-    capacity: str = setting(
-        "5%", "Of each edge: a share of the starting catalogue, all rungs, or a size such as 40GB"
-    )
+    capacity: str = setting("5%", "Of each edge: a share of the starting catalogue, all rungs, or a size such as 40GB")
     policy: Choice = setting("lru", "A policy, or its name with parameters", validate_default=True)
     miss_rtt_ms: float = setting(80.0, "Added by a miss", ge=0, le=60_000)
     miss_mbps: float = setting(20.0, "For one download from the origin", ge=0.01)

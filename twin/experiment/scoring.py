@@ -57,9 +57,7 @@ def _session_sums(setup: Setup, played: Played) -> dict[str, Floats]:
     has_vmaf = ~np.isnan(sums["vmaf_s"])
     sums |= {
         "sessions": np.ones(len(outcomes)),
-        "replications": np.full(
-            len(outcomes), 1 / max(len(outcomes) if scenario.demand else setup.sessions, 1)
-        ),
+        "replications": np.full(len(outcomes), 1 / max(len(outcomes) if scenario.demand else setup.sessions, 1)),
         "watch_share": np.where(played_s > length_s - 1e-6, 1.0, played_s / length_s),
         "active_s": played_s + stall_s,
         "reward_lin": reward(
@@ -74,18 +72,14 @@ def _session_sums(setup: Setup, played: Played) -> dict[str, Floats]:
         ),
         "vmaf_s": np.where(has_vmaf, sums["vmaf_s"], 0.0),
         "vmaf_played_s": played_s * has_vmaf,
-        "fairness": _jain(
-            sums["played_kbit"] / np.maximum(played_s, 1e-9), scenario.network.players_per_link
-        ),
+        "fairness": _jain(sums["played_kbit"] / np.maximum(played_s, 1e-9), scenario.network.players_per_link),
         "asked_bytes": sums["hit_bytes"] + sums["origin_bytes"],
         "cost": np.zeros(len(outcomes)),
     }
     if scenario.cdn and scenario.demand:
         prices, months = scenario.cdn.prices, (scenario.demand.days - (scenario.demand.warmup_days or 0)) / 30
         storage = prices.storage_gb_month * months * played.stored_bytes * sums["replications"]
-        sums["cost"] = (
-            prices.origin_gb * sums["origin_bytes"] + prices.edge_gb * sums["bytes"] + storage
-        ) / 1e9
+        sums["cost"] = (prices.origin_gb * sums["origin_bytes"] + prices.edge_gb * sums["bytes"] + storage) / 1e9
     return sums
 
 

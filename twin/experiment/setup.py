@@ -84,9 +84,7 @@ class Setup:
         }
         if scenario.live:
             values |= dict(scenario.live) | {"catch_up": CATCH_UP[scenario.live.catch_up]}
-        return new_record(
-            engine.SETTINGS, **{key: values[key] for key in engine.SETTINGS.names or () if key in values}
-        )
+        return new_record(engine.SETTINGS, **{key: values[key] for key in engine.SETTINGS.names or () if key in values})
 
 
 def prepare(variants: list[Variant], folder: Path) -> list[Setup]:
@@ -114,9 +112,7 @@ def prepare(variants: list[Variant], folder: Path) -> list[Setup]:
 def _with_parameters(scenario: Scenario, rule: ChosenRule) -> Scenario:
     player, cdn = scenario.player, scenario.cdn
     abandonment = rule.rule.abandons_by_default if player.abandonment is None else player.abandonment
-    player = player.model_copy(
-        update={"abr": Choice(name=rule.name, **rule.parameters), "abandonment": abandonment}
-    )
+    player = player.model_copy(update={"abr": Choice(name=rule.name, **rule.parameters), "abandonment": abandonment})
     cdn = cdn and cdn.model_copy(update={"policy": choose_policy(cdn.policy)})
     return scenario.model_copy(update={"player": player, "cdn": cdn})
 
@@ -131,9 +127,7 @@ def _refuse_misfits(setup: Setup) -> None:
                 f"player.{key}", f"It must hold a segment. Raise it to {titles['segment_s'].max():g} or more."
             )
         if (np.minimum(target_s / titles["segment_s"] + 4, titles["segments"]) > BUFFERED_SEGMENTS).any():
-            raise KeyedError(
-                f"player.{key}", f"A buffer holds at most {BUFFERED_SEGMENTS - 4} segments. Lower it."
-            )
+            raise KeyedError(f"player.{key}", f"A buffer holds at most {BUFFERED_SEGMENTS - 4} segments. Lower it.")
     if setup.rule.name == "fixed" and setup.rule.parameters["rung"] >= (rungs := titles["rungs"].max()):
         raise KeyedError("player.abr.rung", f"The ladder has {rungs} rungs. Give one from 0 to {rungs - 1}.")
     if scenario.network.players_per_link > 1 and not player.rtt_moves_trace:

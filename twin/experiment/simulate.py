@@ -104,9 +104,7 @@ def _play_service(setup: Setup, world: World, piece: Piece, journal: Journal) ->
         plans = np.concatenate([arrivals(end_s) for end_s in ends_s])
         return Played(plans, _play_apart(setup, world, plans, journal))
 
-    capacity = schema.capacity_bytes(
-        cdn.capacity, catalogue.title_bytes[arrivals.titles[: keys.videos]].sum()
-    )
+    capacity = schema.capacity_bytes(cdn.capacity, catalogue.title_bytes[arrivals.titles[: keys.videos]].sum())
     caches = new_caches(cdn.edges, link_policy(cdn.policy.name, POLICIES[cdn.policy.name]), capacity)
     origin = new_record(
         ORIGIN,
@@ -114,9 +112,7 @@ def _play_service(setup: Setup, world: World, piece: Piece, journal: Journal) ->
         download_bps=cdn.miss_mbps * 1e6,
         total_bps=(cdn.origin_mbps or math.inf) * 1e6,
     )
-    hits = new_hits(
-        catalogue.shapes[arrivals.titles], catalogue.titles["segments"].max(), catalogue.table.shape[1]
-    )
+    hits = new_hits(catalogue.shapes[arrivals.titles], catalogue.titles["segments"].max(), catalogue.table.shape[1])
     forecaster = DecayedHits(hits, **cdn.policy.parameters) if cdn.policy.name == "predicted" else None
     crowd = Crowd(world, journal, caches, origin, hits)
     served = Service(crowd, arrivals, demand.length_s, keys.warmup_days * DAY_S, forecaster).run()
@@ -133,7 +129,5 @@ def _demand(keys: schema.Demand) -> Demand:
         views_per_day=keys.views_per_day,
         top_tenth_share=keys.top_tenth_share,
         view_kernel=power_law_kernel(keys.view_branching, keys.view_delay_hours * HOUR_S, keys.view_tail),
-        view_background=Background(
-            keys.life_days * DAY_S, keys.fading, keys.daily_swing, keys.peak_hour * HOUR_S
-        ),
+        view_background=Background(keys.life_days * DAY_S, keys.fading, keys.daily_swing, keys.peak_hour * HOUR_S),
     )

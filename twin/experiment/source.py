@@ -1,6 +1,5 @@
 """Where a scenario came from, so that an error can name its file and line."""
 
-import copy
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -52,38 +51,43 @@ def split(key: str) -> Key:
     return tuple(key.split("."))
 
 
+def plain(value: Any) -> Any:
+    """A copy of a value from Python, in the types that YAML has."""
+    if isinstance(value, BaseModel):
+        return value.model_dump(exclude_unset=True)
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return list(map(plain, value))
+    return str(value) if isinstance(value, Path) else value.tolist() if hasattr(value, "tolist") else value
+
+
 def bundled_scenarios() -> dict[str, Path]:
     return {path.stem: path for path in sorted(Path(str(files("twin.scenarios"))).glob("*.yaml"))}
 
 
 def open_source(scenario: str | Path | Mapping[str, Any] | BaseModel) -> Source:
-    if isinstance(scenario, BaseModel):
-        return Source(scenario.model_dump(exclude_unset=True))
-    if isinstance(scenario, Mapping):
-        return Source(copy.deepcopy(dict(scenario)))
+    if isinstance(scenario, BaseModel | Mapping):
+        return Source(plain(scenario))
     path, bundled = Path(scenario), bundled_scenarios()
+    folder = path.parent  # for a bundled one, where the user is
     if not path.is_file():
         if str(scenario) not in bundled:
-            raise TwinError(
-                f"{scenario}: no such scenario file, and no bundled one. {nearest(str(scenario), bundled)}"
-            )
+            raise TwinError(f"{scenario}: no such scenario file, and no bundled one. {nearest(str(scenario), bundled)}")
         path = bundled[str(scenario)]
     data, lines = parse_yaml(read_text(path), str(scenario))
     if not isinstance(data, dict | None):
-        raise TwinError(
-            f"{scenario}, line 1: a scenario is a set of `key: value` lines. `twin init` writes one."
-        )
-    return Source(data or {}, path.stem, str(scenario), path.parent, lines)
+        raise TwinError(f"{scenario}, line 1: a scenario is a set of `key: value` lines. `twin init` writes one.")
+    return Source(data or {}, path.stem, str(scenario), folder, lines)
 
 
 def parse_yaml(text: str, label: str) -> tuple[Any, dict[Key, int]]:
     """The data, and the line of every key and item."""
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
     if len(text) > MAX_CHARACTERS:
-        raise TwinError(
-            f"{label}: over {MAX_CHARACTERS:,} characters, too long for a scenario. Name a YAML file."
-        )
+        raise TwinError(f"{label}: over {MAX_CHARACTERS:,} characters, too long for a scenario. Name a YAML file.")
     yaml = YAML(typ="safe", pure=True)
     try:
         root = yaml.compose(text)
@@ -108,15 +112,11 @@ def _key_lines(root: Any, label: str) -> dict[Key, int]:
             return lines
         key, node = pending.pop()
         if len(key) > MAX_DEPTH:
-            raise TwinError(
-                f"{label}, line {node.start_mark.line + 1}: nested over {MAX_DEPTH} deep. Flatten it."
-            )
+            raise TwinError(f"{label}, line {node.start_mark.line + 1}: nested over {MAX_DEPTH} deep. Flatten it.")
         if node.id == "mapping":
             children = [(split(str(name.value)), name, value) for name, value in node.value]
         else:
-            children = [
-                ((index,), item, item) for index, item in enumerate(node.value) if node.id == "sequence"
-            ]
+            children = [((index,), item, item) for index, item in enumerate(node.value) if node.id == "sequence"]
         for step, marked, child in children:
             lines[key + step] = marked.start_mark.line + 1
             pending.append((key + step, child))

@@ -26,9 +26,7 @@ class Estimate:
         shared = [name for name in self.errors if name in other.errors]
         errors = {name: _subtract(self.errors[name], other.errors[name]) for name in shared}
         # What only one side was drawn from adds its own doubt.
-        errors |= {
-            name: own for side in (self, other) for name, own in side.errors.items() if name not in shared
-        }
+        errors |= {name: own for side in (self, other) for name, own in side.errors.items() if name not in shared}
         return Estimate(self.value - other.value, errors)
 
     def margin(self, confidence: float = CONFIDENCE) -> float:

@@ -35,9 +35,7 @@ class Study:
     def notes(self) -> list[str]:
         """What was assumed or changed in reading the inputs."""
         return list(
-            dict.fromkeys(
-                note for setup in self.setups for note in (*setup.networks.notes, *setup.catalogue.notes)
-            )
+            dict.fromkeys(note for setup in self.setups for note in (*setup.networks.notes, *setup.catalogue.notes))
         )
 
     @cached_property
@@ -45,6 +43,8 @@ class Study:
         """The scenario with every default that all variants share. It runs from any folder."""
         variants = [setup.scenario.model_dump(mode="json") for setup in self.setups]
         data = _in_common(variants, self.source.data, "") | {"sweep": self.source.data.get("sweep") or {}}
+        if {"player", "player.profile"} & set(data["sweep"]):  # a key that is filled in would override a profile
+            data["player"] = self.source.data.get("player") or {}
         return dict(_anchored(json.loads(json.dumps(data, default=str)), "", self.source.folder))
 
     @cached_property
@@ -70,9 +70,9 @@ class Study:
     @property
     def fingerprint(self) -> str:
         """Equal only for runs that must give the same results."""
-        return hashlib.sha256(
-            json.dumps([self.filled_in, self.input_hashes, source_digest()]).encode()
-        ).hexdigest()[:16]
+        return hashlib.sha256(json.dumps([self.filled_in, self.input_hashes, source_digest()]).encode()).hexdigest()[
+            :16
+        ]
 
 
 def open_study(scenario: ScenarioLike, overrides: Mapping[str, Any] | None) -> Study:
@@ -96,15 +96,11 @@ def _in_common(values: list[Any], written: Any, key: str) -> Any:
     if key in (*CHOICES, "viewers.devices") or not all(isinstance(value, dict) for value in values):
         return written
     inner = {
-        name: _in_common(
-            [value[name] for value in values], (written or {}).get(name), f"{key}.{name}".lstrip(".")
-        )
+        name: _in_common([value[name] for value in values], (written or {}).get(name), f"{key}.{name}".lstrip("."))
         for name in values[0]
     }
     return {
-        name: value
-        for name, value in inner.items()
-        if value is not None or all(each[name] is None for each in values)
+        name: value for name, value in inner.items() if value is not None or all(each[name] is None for each in values)
     }
 
 
@@ -123,11 +119,7 @@ def _anchored(value: Any, key: str, folder: Path) -> Any:
         return {name: _anchored(item, f"{key}.{name}".lstrip("."), folder) for name, item in value.items()}
     if isinstance(value, str) and key.removesuffix(".path").removesuffix(".name") in PATH_KEYS:
         path = folder / Path(value).expanduser()
-        is_name = (
-            ".py" not in value
-            if key.startswith("player.abr")
-            else not (path.exists() or set(value) & set("*?["))
-        )
+        is_name = ".py" not in value if key.startswith("player.abr") else not (path.exists() or set(value) & set("*?["))
         if not is_name:
             return str(path.absolute())
     return value

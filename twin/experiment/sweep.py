@@ -9,7 +9,7 @@ from typing import Any
 
 from twin.experiment.defaults import settled
 from twin.experiment.schema import Scenario
-from twin.experiment.source import Source
+from twin.experiment.source import Source, plain
 from twin.experiment.validation import all_keys, validated
 from twin.section import KeyedError, nearest
 
@@ -40,12 +40,7 @@ def assign(data: dict[str, Any], key: str, value: Any) -> None:
 
 
 def _merged(old: Any, new: Any, key: str) -> Any:
-    if (
-        isinstance(old, dict)
-        and isinstance(new, dict)
-        and key not in CHOICES
-        and key.split(".")[0] != "sweep"
-    ):
+    if isinstance(old, dict) and isinstance(new, dict) and key not in CHOICES and key.split(".")[0] != "sweep":
         return old | {name: _merged(old.get(name), value, f"{key}.{name}") for name, value in new.items()}
     return copy.deepcopy(new)
 
@@ -54,7 +49,7 @@ def override(source: Source, overrides: Mapping[str, Any]) -> None:
     """An override of a swept key takes it out of the sweep."""
     for key, value in overrides.items():
         source.overridden.append(key)
-        assign(source.data, key, value)
+        assign(source.data, key, plain(value))
         if isinstance(sweep := source.data.get("sweep"), dict) and key in sweep:
             del sweep[key]
             if isinstance(compare := source.data.get("compare"), dict) and compare.get("key") == key:
@@ -69,9 +64,7 @@ def expand(data: dict[str, Any]) -> list[Variant]:
         raise KeyedError("sweep", "Give dotted keys with lists of values, such as `player.abr: [bola, l2a]`.")
     axes = {key: _labelled(str(key), values) for key, values in sweep.items()}
     if (count := math.prod(map(len, axes.values()))) > MAX_VARIANTS:
-        raise KeyedError(
-            "sweep", f"{count:,} variants are over the limit of {MAX_VARIANTS:,}. Sweep fewer values."
-        )
+        raise KeyedError("sweep", f"{count:,} variants are over the limit of {MAX_VARIANTS:,}. Sweep fewer values.")
 
     drafts = []
     for combination in itertools.product(*(axis.items() for axis in axes.values())):
@@ -88,9 +81,7 @@ def expand(data: dict[str, Any]) -> list[Variant]:
     if len({variant.name for variant in variants}) < len(variants):
         raise KeyedError("sweep", "Two variants would have one name. Take the `/` out of their labels.")
     if (along := variants[0].scenario.compare.key) and along not in axes:
-        raise KeyedError(
-            "compare.key", f"`{along}` is not swept. {nearest(along, axes) if axes else 'Add a `sweep`.'}"
-        )
+        raise KeyedError("compare.key", f"`{along}` is not swept. {nearest(along, axes) if axes else 'Add a `sweep`.'}")
     return variants
 
 
@@ -100,7 +91,7 @@ def _labelled(key: str, values: Any) -> dict[Any, Any]:
         raise KeyedError(where, "This is the same for every variant of a run. Set it outside `sweep`.")
     if not key.startswith((*CHOICES, "viewers.devices.")) and key not in all_keys():
         raise KeyedError(where, f"Unknown key. {nearest(key, all_keys(), offer=False)}")
-    if not isinstance(values, list | tuple | dict) or not values:
+    if not isinstance(values, list | dict) or not values:
         raise KeyedError(where, "Give a list of values, or a label for each block.")
     if isinstance(values, dict):
         return {str(label): value for label, value in values.items()}
@@ -115,7 +106,7 @@ def _label(value: Any) -> Any:
     if isinstance(value, dict):
         settings = " ".join(f"{key}={_label(inner)}" for key, inner in value.items() if key != "name")
         return f"{value.get('name', '')}({settings})" if settings else str(value.get("name", "default"))
-    if isinstance(value, list | tuple):
+    if isinstance(value, list):
         return "+".join(str(_label(item)) for item in value)
     if value is None or isinstance(value, bool):
         return str(value).lower()

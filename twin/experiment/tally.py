@@ -6,6 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from simulator.arrays import Floats, Ints
+from simulator.jit import entry
 
 BATCHES = 1024  # sessions dealt out in turn, which share nothing
 
@@ -14,11 +15,19 @@ Tally: TypeAlias = dict[str, Floats]  # by way of clustering: [sum, cluster]
 
 def new_tally(sums: Floats, clusters: Mapping[str, tuple[Ints, int]]) -> Tally:
     """`sums` is [sum, session]. Each clustering gives each session's cluster, and how many there are."""
-    tally = {}
+    tally, by_session = {}, np.ascontiguousarray(sums.T)
     for name, (cluster, count) in clusters.items():
-        cluster = np.ascontiguousarray(cluster)
-        tally[name] = np.array([np.bincount(cluster, column, count) for column in sums], np.float64)
+        totals = np.zeros((count, len(sums)))
+        _add_rows(totals, by_session, np.ascontiguousarray(cluster))
+        tally[name] = totals.T
     return tally
+
+
+@entry()
+def _add_rows(totals: Floats, rows: Floats, cluster: Ints) -> None:
+    for row in range(len(rows)):
+        for column in range(rows.shape[1]):
+            totals[cluster[row], column] += rows[row, column]
 
 
 def add_up(tallies: Iterable[Tally]) -> Tally:

@@ -37,16 +37,12 @@ def contests(variants: list[Measured], along: str | None) -> list[list[Measured]
     """The groups within which variants are compared. Each one's first is its baseline."""
     groups: dict[tuple[Any, ...], list[Measured]] = {}
     for variant in variants:
-        held = (
-            label for key, label in variant.labels.items() if (key != along if along else is_condition(key))
-        )
+        held = (label for key, label in variant.labels.items() if (key != along if along else is_condition(key)))
         groups.setdefault(tuple(held), []).append(variant)
     return list(groups.values())
 
 
-def compare(
-    variant: Measured, baseline: Measured, settings: Compare, comparisons: int
-) -> list[dict[str, Any]]:
+def compare(variant: Measured, baseline: Measured, settings: Compare, comparisons: int) -> list[dict[str, Any]]:
     """A row a metric. Intervals are 95 %; verdicts are stricter, to allow for the number of `comparisons`."""
     rows = {}
     for name in (name for name in variant.estimates if name in baseline.estimates):

@@ -50,7 +50,7 @@ def axes(x: str, y: str = "", **layout: Any) -> dict[str, Any]:
 def render(title: str, answer: list[str], basis: dict[str, str], notes: list[str], parts: list[Part]) -> str:
     plotly = find_spec("plotly")
     assert plotly and plotly.origin
-    template = jinja2.Template(
+    template: jinja2.Template = jinja2.Template(
         (files("twin.report") / "page.html").read_text(encoding="utf-8"), autoescape=True
     )
     return template.render(

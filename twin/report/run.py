@@ -29,9 +29,7 @@ def run_report(result: Result) -> str:
         _trade_off(result, ranked, benefit, cost),
         _metrics(ranked),
     ]
-    return render(
-        result.about["name"], result.answer, result.about["basis"], result.failures + result.notes, parts
-    )
+    return render(result.about["name"], result.answer, result.about["basis"], result.failures + result.notes, parts)
 
 
 def _scale(metric: str) -> float:
@@ -65,18 +63,13 @@ def _differences(result: Result, ranked: pl.DataFrame) -> list[Part]:
     for metric in dict.fromkeys([*result.about["headline"], "stall_ratio", "mean_bitrate_kbps"]):
         rows = shown.filter(pl.col("metric") == metric).head(MOST_ROWS)
         rows = rows.with_columns(pl.col("difference", "low", "high") * _scale(metric))
-        data = [
-            _intervals(group, str(verdict))
-            for (verdict,), group in rows.group_by("verdict", maintain_order=True)
-        ]
+        data = [_intervals(group, str(verdict)) for (verdict,), group in rows.group_by("verdict", maintain_order=True)]
         order = {
             "type": "category",
             "categoryorder": "array",
             "categoryarray": list(map(label, rows["variant"][::-1])),
         }
-        layout = axes(
-            "Difference from the baseline", xaxis={"rangemode": "tozero"}, yaxis=order, showlegend=True
-        )
+        layout = axes("Difference from the baseline", xaxis={"rangemode": "tozero"}, yaxis=order, showlegend=True)
         figures.append(Figure(_title(metric, "points"), data, layout | {"height": 120 + 26 * len(rows)}))
     text = "Bars are 95 % intervals. Verdicts are stricter, since they allow for the number of comparisons."
     return [Part("Differences", text, figures=figures)]
@@ -122,6 +115,4 @@ def _metrics(ranked: pl.DataFrame) -> Part:
         for row in ranked.to_dicts()
     ]
     headers = ["Variant", "Sessions", *(METRICS[name].label for name in names)]
-    return Part(
-        "Every metric", "Traffic and cost are for one replication, after warm-up.", Table(headers, rows)
-    )
+    return Part("Every metric", "Traffic and cost are for one replication, after warm-up.", Table(headers, rows))

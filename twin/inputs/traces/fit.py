@@ -28,9 +28,7 @@ def windows_kbps(traces: Iterable[Trace]) -> list[Floats]:
         kilobits = np.append(0, np.cumsum(trace.duration_s * trace.kbps))
         kbps = np.diff(np.interp(np.arange(int(time_s[-1]) + 1), time_s, kilobits))
         windows += np.split(kbps, range(SECONDS, len(kbps), SECONDS))
-    return [
-        kbps for kbps in windows if len(kbps) >= SHORTEST_S and kbps.mean() >= SLOWEST_KBPS and kbps.std() > 0
-    ]
+    return [kbps for kbps in windows if len(kbps) >= SHORTEST_S and kbps.mean() >= SLOWEST_KBPS and kbps.std() > 0]
 
 
 def in_outage(kbps: Floats) -> Floats:

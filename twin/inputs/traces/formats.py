@@ -40,9 +40,7 @@ class TraceFile:
     notes: tuple[str, ...]  # what was repaired or assumed
 
 
-def read_trace(
-    path: str | Path, format: str | None = None, columns: Mapping[str, str] | None = None
-) -> TraceFile:
+def read_trace(path: str | Path, format: str | None = None, columns: Mapping[str, str] | None = None) -> TraceFile:
     """One file, read as what its content shows. `format` settles only what the content cannot."""
     check_format(format)
     path = Path(path)

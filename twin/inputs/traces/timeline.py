@@ -45,9 +45,7 @@ def from_samples(table: Table, time_s: Floats, kbps: Floats, rtt_ms: Floats) -> 
     )
 
 
-def from_intervals(
-    table: Table, start_s: Floats, duration_s: Floats, kbps: Floats, rtt_ms: Floats
-) -> Reading:
+def from_intervals(table: Table, start_s: Floats, duration_s: Floats, kbps: Floats, rtt_ms: Floats) -> Reading:
     """Measured intervals play back to back: nothing is known of the time between them."""
     if "end" in table:
         table.refuse("end", duration_s < 0, "is before the row's start. Correct it or delete the row.")

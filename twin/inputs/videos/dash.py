@@ -22,9 +22,7 @@ from twin.inputs.videos.tracks import (
 )
 from twin.inputs.videos.xml_tree import Element, read_xml
 
-DURATION = re.compile(
-    r"P(?:0+Y)?(?:0+M)?(?:N D)?(?:T(?:N H)?(?:N M)?(?:N S)?)?".replace("N ", r"(\d{1,12}(?:\.\d*)?)")
-)
+DURATION = re.compile(r"P(?:0+Y)?(?:0+M)?(?:N D)?(?:T(?:N H)?(?:N M)?(?:N S)?)?".replace("N ", r"(\d{1,12}(?:\.\d*)?)"))
 UNITS_S = (86_400, 3_600, 60, 1)
 SIDE_ROLES = {"alternate", "supplementary", "commentary", "sign", "caption", "subtitle"}
 
@@ -56,9 +54,7 @@ def read(path: Path, wanted: Wanted) -> Source:
     lengths_s = [period.length_s or 0 for period in periods]
     stated_s = round(sum(lengths_s), 9) if all(lengths_s) else None
     with about(path):
-        return manifest_source(
-            [path], ladder_kbps, rungs, stated_s=stated_s, audio_kbps=audio_kbps, notes=notes
-        )
+        return manifest_source([path], ladder_kbps, rungs, stated_s=stated_s, audio_kbps=audio_kbps, notes=notes)
 
 
 def _periods(mpd: Element, notes: list[str]) -> tuple[list[Period], float | None]:
@@ -130,9 +126,7 @@ def _kind(group: Element, representation: Element, group_kind: str) -> str:
     codecs = inherited("codecs")
     components = [component.get("contentType") for component in group.all("ContentComponent")[:1]]
     content = inherited("mimeType").partition("/")[0] or inherited("contentType") or "".join(components)
-    has_picture = bool(video_codec(codecs)) or (
-        not codecs and (content == "video" or bool(inherited("width")))
-    )
+    has_picture = bool(video_codec(codecs)) or (not codecs and (content == "video" or bool(inherited("width"))))
     if content == "audio" or (codecs.startswith(AUDIO_CODECS) and not has_picture):
         return "audio"
     if content in ("image", "text") or not has_picture:
@@ -143,9 +137,7 @@ def _kind(group: Element, representation: Element, group_kind: str) -> str:
 def _track(lineage: Lineage, kind: str) -> Track[Lineage]:
     *_, group, representation = lineage
     is_picture = kind in ("video", "side")
-    bandwidth = (
-        representation.number("bandwidth", least=1) if is_picture else representation.number("bandwidth", 0)
-    )
+    bandwidth = representation.number("bandwidth", least=1) if is_picture else representation.number("bandwidth", 0)
     codec = video_codec(representation.get("codecs") or group.get("codecs"))
     viewpoints = [viewpoint.get("value") for viewpoint in group.all("Viewpoint")[:1]]
     return Track(bandwidth / 1000, " ".join([codec, *viewpoints]).strip(), lineage)
@@ -157,9 +149,7 @@ def _main_ladder(periods: list[Period], notes: list[str]) -> tuple[float, ...]:
     for period in periods:
         playing_s[period.ladder_kbps] += period.length_s or math.inf
     if len(playing_s) > 1:
-        notes.append(
-            f"The {len(periods)} periods are joined. Their ladders differ; the longest-playing is used."
-        )
+        notes.append(f"The {len(periods)} periods are joined. Their ladders differ; the longest-playing is used.")
     elif len(periods) > 1:
         notes.append(f"The {len(periods)} periods are joined.")
     return max(playing_s, key=lambda ladder: playing_s[ladder])

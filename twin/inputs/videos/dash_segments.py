@@ -108,9 +108,7 @@ def _timing(scheme: Element, period_s: float | None, listed_count: int | None) -
         count = min(count, left / ticks)
         count = 1 if count == math.inf else max(math.ceil(count - ROUNDING), 0)  # one shows the length
         if len(times) + count > MAX_SEGMENTS:
-            raise scheme.error(
-                f"makes more than {MAX_SEGMENTS:,} segments. Check its timescale, or use fewer."
-            )
+            raise scheme.error(f"makes more than {MAX_SEGMENTS:,} segments. Check its timescale, or use fewer.")
         times += range(time, time + count * ticks, ticks)
         lengths += [ticks] * count
         left -= count * ticks

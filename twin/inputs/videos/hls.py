@@ -82,18 +82,12 @@ def _split_off_audio(tracks: list[Track[Any]], notes: list[str]) -> tuple[list[T
         info = track.entry.stream_info
         codecs = (info.codecs or "").strip().lower()
         may_be_sound = not codecs or codecs.startswith(AUDIO_CODECS)
-        if (
-            track.family
-            or (may_be_sound and info.resolution)
-            or (not codecs and track.kbps >= unmarked_below_kbps)
-        ):
+        if track.family or (may_be_sound and info.resolution) or (not codecs and track.kbps >= unmarked_below_kbps):
             video.append(track)
         else:
             (audio_kbps if may_be_sound else other_kbps).append(track.kbps)
     if left_out := sorted({*audio_kbps, *other_kbps}):
-        notes.append(
-            f"Variants that name no video codec or picture are not rungs: {listed(left_out)} kbit/s."
-        )
+        notes.append(f"Variants that name no video codec or picture are not rungs: {listed(left_out)} kbit/s.")
     return video, audio_kbps
 
 
@@ -151,9 +145,7 @@ def _from_media(playlist: Playlist, path: Path, wanted: Wanted) -> Source:
         notes.append(f"A media playlist is one rung; its sizes come to {kbps:g} kbit/s.")
     elif tagged_kbps:
         ladder_kbps = [round(sum(tagged_kbps) / len(tagged_kbps))]
-        notes.append(
-            f"A media playlist is one rung; its #EXT-X-BITRATE tags average {ladder_kbps[0]} kbit/s."
-        )
+        notes.append(f"A media playlist is one rung; its #EXT-X-BITRATE tags average {ladder_kbps[0]} kbit/s.")
     else:
         raise TwinError(
             f"{path}: this media playlist has no bit rate, byte ranges or local segment files. "

@@ -50,9 +50,7 @@ def read(path: Path, wanted: Wanted) -> Source:
     elif manifest:
         notes.append(f"The ladder is that of {manifest.paths[0].name}, which lies beside the size files.")
         ladder_kbps = manifest.ladder_kbps[kept]
-        segment_s = inferred_segment_s(
-            path, sizes, ladder_kbps, wanted, notes, _rounded_s(manifest.segment_s)
-        )
+        segment_s = inferred_segment_s(path, sizes, ladder_kbps, wanted, notes, _rounded_s(manifest.segment_s))
     elif wanted.segment_s:
         segment_s = wanted.segment_s
         ladder_kbps = _measured_kbps(sizes, segment_s, notes)
@@ -92,15 +90,11 @@ def _matching(pattern: Path) -> list[Path]:
 def _check_numbering(files: list[Path]) -> None:
     for expected, path in enumerate(files, _quality(files[0])):
         if _quality(path) != expected:
-            raise TwinError(
-                f"{path}: stands where video_size_{expected} should. Keep one file for each quality."
-            )
+            raise TwinError(f"{path}: stands where video_size_{expected} should. Keep one file for each quality.")
 
 
 def _manifest_beside(folder: Path, rungs: int, wanted: Wanted) -> Source | None:
-    manifests = (
-        dash.read(path, wanted) for path in sorted(folder.glob("*")) if plain_name(path).endswith(".mpd")
-    )
+    manifests = (dash.read(path, wanted) for path in sorted(folder.glob("*")) if plain_name(path).endswith(".mpd"))
     return next((manifest for manifest in manifests if len(manifest.ladder_kbps) == rungs), None)
 
 

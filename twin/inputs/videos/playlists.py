@@ -43,15 +43,11 @@ def read_playlist(path: Path) -> Playlist:
 
     text = video_text(path)
     if "#EXTM3U" not in text:
-        raise TwinError(
-            f"{path}: has no #EXTM3U line, so it is not an HLS playlist. Save the playlist itself."
-        )
+        raise TwinError(f"{path}: has no #EXTM3U line, so it is not an HLS playlist. Save the playlist itself.")
     try:
         return m3u8.loads("\n".join(_checked_lines(text, path)))
     except (ValueError, TypeError, LookupError, ArithmeticError) as error:
-        raise TwinError(
-            f"{path}: a tag has a bad attribute ({error!s:.100}). Correct or remove it."
-        ) from None
+        raise TwinError(f"{path}: a tag has a bad attribute ({error!s:.100}). Correct or remove it.") from None
 
 
 def _checked_lines(text: str, path: Path) -> list[str]:
@@ -72,9 +68,7 @@ def _checked_lines(text: str, path: Path) -> list[str]:
             pattern, example, limit = TAGS[tag]
             seen[tag] += 1
             if not re.fullmatch(pattern, value.strip()):
-                raise TwinError(
-                    f"{path}, line {number}: {tag} holds {value[:60]!r}. Write it as {tag}:{example}"
-                )
+                raise TwinError(f"{path}, line {number}: {tag} holds {value[:60]!r}. Write it as {tag}:{example}")
             if seen[tag] > limit:
                 raise TwinError(f"{path}, line {number}: more than {limit:,} {tag} tags. Use fewer.")
             if tag in NEEDS_ADDRESS:

@@ -53,7 +53,5 @@ def _row(value: object, place: str) -> list[float]:
 
 def _positive(value: object, place: str) -> float:
     if not isinstance(value, float) or not 0 < value <= MAX_SEGMENT_BYTES:
-        raise TwinError(
-            f"{place} holds {value!r:.40}. Give an unquoted number in (0, {MAX_SEGMENT_BYTES:g}]."
-        )
+        raise TwinError(f"{place} holds {value!r:.40}. Give an unquoted number in (0, {MAX_SEGMENT_BYTES:g}].")
     return value

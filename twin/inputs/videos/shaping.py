@@ -86,9 +86,7 @@ def _generated(source: Source, wanted: Wanted, notes: list[str]) -> Encoding:
     if source.duration_s is None:
         notes.append(f"The file gives no duration, so it is {duration_s:g} s (video.duration_s).")
     elif duration_s != source.duration_s:
-        notes.append(
-            f"The video lasts {duration_s:g} s (video.duration_s), not the file's {source.duration_s:g} s."
-        )
+        notes.append(f"The video lasts {duration_s:g} s (video.duration_s), not the file's {source.duration_s:g} s.")
     return generate(source.ladder_kbps, segment_s, duration_s, variation=wanted.variation)
 
 

@@ -94,7 +94,5 @@ def inferred_segment_s(
             f"to {by_rung_s.max():.3g} s, by rung. Check that the rates are this video's and in kbit/s, "
             "and that the sizes are in bytes."
         )
-    notes.append(
-        f"Segments are taken to last {segment_s:g} s: the sizes come to {measured_s:.2f} s at these rates."
-    )
+    notes.append(f"Segments are taken to last {segment_s:g} s: the sizes come to {measured_s:.2f} s at these rates.")
     return segment_s

@@ -47,9 +47,7 @@ def _table(path: Path) -> tuple[Table, dict[str, float]]:
     sheet = open_sheet(path)
     header = sheet.find_header({"rung": RUNG.pattern})
     if header is None:
-        raise TwinError(
-            f"{path}: has no bytes_<kbps> column. Head each rung's sizes so: bytes_300, bytes_750."
-        )
+        raise TwinError(f"{path}: has no bytes_<kbps> column. Head each rung's sizes so: bytes_300, bytes_750.")
     rates_kbps = _rates_kbps(header, path)
     spellings = {name: name for name in rates_kbps} | {"index": INDEX}
     # The `init` label must be seen whatever its column is called, and pandas gives it no name at all.
@@ -99,7 +97,5 @@ def _rows(table: Table) -> tuple[Ints, Ints]:
         numbered.refuse(name, out_of_step, "is repeated or follows a gap. Give each segment one row.")
         rows = rows[order]
     else:
-        table.refuse(
-            name, labels.is_in(["total", "sum", "mean"]).to_numpy(), "is no segment. Delete the row."
-        )
+        table.refuse(name, labels.is_in(["total", "sum", "mean"]).to_numpy(), "is no segment. Delete the row.")
     return np.flatnonzero(is_init), rows

@@ -73,9 +73,7 @@ def choose_rungs(tracks: Sequence[Track[Entry]], notes: list[str]) -> list[Track
     kept = [track for track in tracks if not track.family or track.family == families[0]]
     by_rate = {track.kbps: track for track in reversed(kept)}
     if len(by_rate) < len(kept):
-        notes.append(
-            f"Tracks with the same rate are merged: {len(kept)} make {counted(len(by_rate), 'rung')}."
-        )
+        notes.append(f"Tracks with the same rate are merged: {len(kept)} make {counted(len(by_rate), 'rung')}.")
     return [by_rate[kbps] for kbps in checked_ladder(sorted(by_rate))]
 
 

@@ -70,9 +70,7 @@ class _Builder(ContentHandler):
         element = Element(self.document.path, self.line(), name.rpartition(":")[2], dict(attrs.items()))
         self.count += 1
         if self.count > MAX_ELEMENTS or len(self.open) > MAX_DEPTH:
-            raise element.error(
-                f"is past the limit of {MAX_ELEMENTS:,} elements, {MAX_DEPTH} deep. Use fewer."
-            )
+            raise element.error(f"is past the limit of {MAX_ELEMENTS:,} elements, {MAX_DEPTH} deep. Use fewer.")
         self.open[-1].children.setdefault(element.tag, []).append(element)
         self.open.append(element)
 

@@ -1,0 +1,1 @@
+"""Timings, each a ratio to a baseline measured in the same run."""

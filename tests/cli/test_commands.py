@@ -1,0 +1,94 @@
+import json
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from tests.helpers import write, write_trace
+from twin.experiment.source import bundled_scenarios
+
+ROOT = Path(__file__).parents[2]
+
+
+def twin(*arguments):
+    return subprocess.run([sys.executable, "-m", "twin", *arguments], capture_output=True, text=True, check=False)
+
+
+def test_the_quickstart_gives_verdicts_and_a_results_folder():
+    done = twin("run", "quickstart")
+    assert done.returncode == 0
+    assert {"better", "worse", "tie", "synthetic;"} <= set(done.stdout.split())
+    assert max(map(len, done.stdout.splitlines())) <= 100
+    written = {path.name for path in Path("results/quickstart").iterdir()}
+    assert written == {
+        "summary.csv",
+        "comparison.csv",
+        "sessions.parquet",
+        "scenario.yaml",
+        "run.json",
+        "report.html",
+    }
+
+
+def test_init_check_and_run():
+    assert twin("init").returncode == 0
+    assert "3 variants" in twin("check", "scenario.yaml").stdout
+    assert twin("init").returncode == 2
+    done = twin("run", "scenario.yaml", "--json", "--set", "sessions=50", "--set", "player.abr={name: fixed, rung: 1}")
+    assert [(row["sessions"], row["mean_bitrate_kbps"]) for row in json.loads(done.stdout)] == [
+        (50, pytest.approx(600))
+    ]
+
+
+@pytest.mark.parametrize("name", bundled_scenarios())
+def test_bundled_scenarios_are_valid(name):
+    assert json.loads(twin("check", name, "--json").stdout)[0]["segments"] > 0
+
+
+def test_a_failed_expectation_is_status_1():
+    write(
+        "gate.yaml",
+        "sessions: 50\nplayer: {profile: sabre}\nexpect:\n  startup_s: {max: 0.001}\n  engagement: {min: 1}",
+    )
+    done = twin("run", "gate.yaml")
+    assert (done.returncode, done.stderr.count("Expectation failed")) == (1, 1)
+
+
+def test_bad_input_is_status_2_and_one_line():
+    write("bad.yaml", "seed: 1\nsesions: 5")
+    done = twin("run", "bad.yaml")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert done.stderr == "Error: bad.yaml, line 2: sesions: Unknown key. Did you mean `sessions`?\n"
+
+
+def test_list_and_traces():
+    names = {row["name"] for row in json.loads(twin("list", "--json").stdout)}
+    assert {"bola", "predicted", "sabre", "lte", "quickstart"} <= names
+    assert "rtt_ms=80" in twin("list").stdout
+    write_trace([(1, 1000, 20), (3, 2000, 20)])
+    assert json.loads(twin("traces", "trace.csv", "--json").stdout)[0]["mean_kbps"] == 1750
+    assert "1,750" in twin("traces", "trace.csv").stdout
+
+
+def test_check_loads_no_heavy_library():
+    script = "import sys, twin; twin.check('quickstart'); print({'numba', 'xgboost', 'polars'} & {*sys.modules})"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+def test_the_wheel_holds_every_source_file():
+    subprocess.run(
+        [sys.executable, "-m", "build", "--no-isolation", "--outdir", "dist", ROOT],
+        capture_output=True,
+        check=True,
+    )
+    packed = set(zipfile.ZipFile(next(Path("dist").glob("*.whl"))).namelist())
+    for folder, package in {
+        "simulator": "simulator",
+        "twin": "twin",
+        "scenarios": "twin/scenarios",
+        "traces": "twin/traces",
+    }.items():
+        sources = (path for path in (ROOT / folder).rglob("*.*") if path.suffix != ".pyc")
+        assert {f"{package}/{path.relative_to(ROOT / folder).as_posix()}" for path in sources} <= packed

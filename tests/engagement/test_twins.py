@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+from scipy.stats import spearmanr
+
+import twin
+from twin.engagement.population import Population
+from twin.experiment.audience import load_audience
+from twin.experiment.schema import Viewers
+
+FLAWLESS = {"sessions": 6000, "network": {"traces": "constant-500"}, "player": {"abr": "fixed"}}
+
+
+def test_the_population_follows_the_published_watch_shares():
+    scenario = FLAWLESS | {"video": {"ladder_kbps": [2000]}, "viewers": {"model": "population"}}
+    result = twin.run(scenario | {"sweep": {"video.duration_s": [11, 22, 45, 90, 200, 700]}})
+    assert result.summary["engagement"].to_list() == pytest.approx([0.72, 0.69, 0.63, 0.49, 0.35, 0.20], abs=0.05)
+
+
+def test_the_population_leaves_during_start_up_as_published():
+    scenario = FLAWLESS | {"viewers": {"model": "population"}, "video": {"duration_s": 2}}
+    sessions = twin.run(scenario, {"network.rtt_ms": 5000, "player.profile": "sabre"}).sessions
+    assert (sessions["played_s"] == 0).mean() == pytest.approx(3 * 0.058, abs=0.04)
+
+
+def test_twins_recover_who_is_impatient(tmp_path):
+    fitted = load_audience(Viewers(model="twins"), tmp_path).sensitivities
+    assert spearmanr(fitted["impatience"], Population().sensitivities(200)["impatience"]).statistic > 0.9
+
+
+def test_twins_predict_the_effect_of_rules_on_the_population():
+    rules = ["throughput", "bola", "bba", {"name": "fixed", "rung": 0}, {"name": "fixed", "rung": 3}]
+    result = twin.run({"sweep": {"viewers.model": ["population", "twins"], "player.abr": rules}})
+    true, predicted = result.comparison.filter(metric="engagement")["difference"].to_numpy().reshape(2, -1)
+    assert np.abs(true).min() > 0.01
+    assert predicted == pytest.approx(true, abs=0.01)
+    assert "synthetic" in result.about["basis"]["viewers"]

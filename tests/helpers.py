@@ -1,0 +1,41 @@
+"""Small scenarios and files that several test modules use."""
+
+from pathlib import Path
+
+import twin
+
+SERVICE = {
+    "replications": 5,
+    "video": {"duration_s": 60},
+    "player": {"abr": "throughput"},
+    "viewers": {"model": "population"},
+    "demand": {"days": 1, "videos": 60, "uploads_per_day": 5, "views_per_day": 1500},
+    "cdn": {"edges": 2},
+}
+
+
+def write(name, text):
+    path = Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+    return path
+
+
+def write_trace(rows, name="trace.csv"):
+    return write(name, "duration_s,bandwidth_kbps,rtt_ms\n" + "".join(f"{d},{k},{r}\n" for d, k, r in rows))
+
+
+def play(rows, **keys):
+    """One playback of a constant-bitrate video on a bare player. Keys are dotted with `__`."""
+    scenario = {
+        "sessions": "each-trace",
+        "video": {"duration_s": 20, "variation": 0},
+        "network": {"traces": [write_trace(rows)]},
+        "player": {"profile": "sabre"},
+        "record": "segments",
+    }
+    return twin.run(scenario, {key.replace("__", "."): value for key, value in keys.items()})
+
+
+def verdicts(result, metric):
+    return dict(result.comparison.filter(metric=metric).select("variant", "verdict").rows())

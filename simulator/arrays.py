@@ -12,7 +12,10 @@ Record: TypeAlias = Any  # one element of Records; compiled code gets it by refe
 
 
 def record_type(**fields: Any) -> np.dtype[Any]:
-    """A dtype whose fields read as attributes, both compiled and under a debugger."""
+    """A dtype whose fields read as attributes, both compiled and under a debugger.
+
+    There, an array method hides a field of its name, such as `item` or `trace`.
+    """
     return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
 
 

@@ -74,6 +74,12 @@ def entry(*, allocates: bool = False) -> Callable[[Function], Function]:
     return decorate
 
 
+def is_disabled() -> bool:
+    import numba
+
+    return bool(numba.config.DISABLE_JIT)
+
+
 def link(function: Callable[..., int], examples: tuple[Any, ...], *, name: str | None, **options: Any) -> int:
     """Compile a plug-in for arguments like `examples`, and return an address for `call`.
 
@@ -81,7 +87,7 @@ def link(function: Callable[..., int], examples: tuple[Any, ...], *, name: str |
     """
     import numba
 
-    if numba.config.DISABLE_JIT:
+    if is_disabled():
         _linked[id(function)] = function
         return id(function)
     function.__qualname__ = name or function.__qualname__

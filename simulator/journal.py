@@ -25,7 +25,14 @@ REQUEST = record_type(
     outcome=np.int8,
     cache_hit=np.bool_,
 )
-STRETCH = record_type(session=np.int64, state=np.int64, duration_s=np.float64, kbps=np.float64)
+STRETCH = record_type(
+    session=np.int64,
+    state=np.int64,
+    duration_s=np.float64,
+    position_s=np.float64,
+    kbps=np.float64,
+    jumps=np.int64,
+)
 COUNTS = record_type(requests=np.int64, stretches=np.int64)
 
 
@@ -69,14 +76,10 @@ def log_stretch(journal: Journal, session: Record, duration_s: float) -> None:
         return
     counts, playback, last = journal.counts, session.playback, len(journal.stretches) - 1
     row = journal.stretches[min(max(counts.stretches - 1, 0), last)]
-    goes_on = row.session == session.plan.session and row.state == playback.state and row.kbps == playback.kbps
-    if counts.stretches == 0 or not goes_on:
+    same_view = row.session == session.plan.session and row.jumps == playback.jumps
+    if counts.stretches == 0 or not (same_view and row.state == playback.state and row.kbps == playback.kbps):
         row = journal.stretches[min(counts.stretches, last)]
         counts.stretches += 1
-        row.session, row.state, row.kbps, row.duration_s = (
-            session.plan.session,
-            playback.state,
-            playback.kbps,
-            0.0,
-        )
+        row.session, row.state, row.jumps = session.plan.session, playback.state, playback.jumps
+        row.duration_s, row.position_s, row.kbps = 0.0, playback.stretch_start_s, playback.kbps
     row.duration_s += duration_s

@@ -65,12 +65,12 @@ def begin_stretch(session: Record, behaviour: Record, videos: Floats) -> None:
 def end_stretch(session: Record, journal: Journal) -> None:
     playback, outcome = session.playback, session.outcome
     played_s = playback.position_s - playback.stretch_start_s
-    playback.stretch_start_s = playback.position_s
     outcome.played_s += played_s
     outcome.played_kbit += played_s * playback.kbps
     outcome.utility_s += played_s * playback.utility
     outcome.vmaf_s += played_s * playback.vmaf
     log_stretch(journal, session, played_s)
+    playback.stretch_start_s = playback.position_s
 
 
 @compiled
@@ -135,6 +135,7 @@ def start_playing(session: Record) -> None:
 def place_playhead(session: Record, position_s: float) -> None:
     playback = session.playback
     playback.position_s = playback.stretch_start_s = playback.stretch_end_s = position_s
+    playback.jumps += 1
     playback.segment = segment_at(session.title, position_s) - 1
     playback.segment_end_s = session.viewer.tick_end_s = 0.0
 

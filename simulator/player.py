@@ -53,7 +53,7 @@ def begin(session: Record, memory: Records, plan: Record, world: World) -> None:
             session.rung = rung
     start_estimate(session.estimate, settings, world.videos[title.ladder_row, session.rung], title.segment_s)
 
-    link.first_row, link.last_row = world.trace_starts[plan.trace], world.trace_starts[plan.trace + 1] - 1
+    link.first_row, link.last_row = world.trace_starts[plan.network], world.trace_starts[plan.network + 1] - 1
     link.share = settings.payload_share
     network.connect(link, world.trace_rows, plan.offset_s, plan.start_s)
     session.download.heard_s = -math.inf

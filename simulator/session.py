@@ -21,7 +21,7 @@ BUFFERED_SEGMENTS = 1024  # a power of two
 PLAN = record_type(
     session=np.int64,
     start_s=np.float64,
-    trace=np.int64,
+    network=np.int64,  # which trace
     offset_s=np.float64,
     video=np.int64,
     title=np.int64,
@@ -63,6 +63,7 @@ PLAYBACK = record_type(
     rate=np.float64,
     empty=np.bool_,
     waited_s=np.float64,
+    jumps=np.int64,
     next_seek_s=np.float64,  # in seconds played
     # A stretch is played at one rung and one hazard.
     stretch_start_s=np.float64,

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from simulator.errors import TwinError
-    from twin.api import check, init, run
+    from twin.api.models import backtest, fit
+    from twin.api.runs import check, init, run
     from twin.experiment.listing import available
     from twin.experiment.result import Result
     from twin.experiment.saving import load
@@ -20,8 +21,10 @@ __all__ = [
     "TwinError",
     "__version__",
     "available",
+    "backtest",
     "check",
     "describe_traces",
+    "fit",
     "init",
     "load",
     "rule",
@@ -36,6 +39,8 @@ _HOMES = {
     "__version__": "twin.version",
     "available": "twin.experiment.listing",
     "describe_traces": "twin.inputs.traces",
+    "backtest": "twin.api.models",
+    "fit": "twin.api.models",
     "load": "twin.experiment.saving",
     "rule": "twin.user_rules",
 }
@@ -44,7 +49,7 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'twin' has no attribute {name!r}")
-    return getattr(import_module(_HOMES.get(name, "twin.api")), name)
+    return getattr(import_module(_HOMES.get(name, "twin.api.runs")), name)
 
 
 def __dir__() -> list[str]:

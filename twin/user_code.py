@@ -79,7 +79,7 @@ def compile_function(code: UserCode, function: Callable[..., Any], examples: tup
     """Compile it for arguments like `examples`. If it `answers`, it must return an integer."""
     import numba
 
-    if numba.config.DISABLE_JIT or function.__module__.startswith("simulator."):
+    if function.__module__.startswith("simulator."):
         return function
     _allow_helpers(code.path, code.text)
     try:

@@ -97,6 +97,8 @@ def link_user_rule(code: UserCode) -> Linked:
     _, session, settings, videos, _ = examples = example_arguments()
     seen = see_player(session, settings), see_video(session.title, videos), own
     answering = (declared.choose, declared.abandon)
+    if jit.is_disabled():
+        return Linked(jit.link(_interpreter(declared, own.dtype), examples, name=None), interpreted=True)
     try:
         choose, *notices, abandon = (
             hook and compile_function(code, hook, seen, answers=hook in answering) for hook in declared.hooks

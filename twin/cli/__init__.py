@@ -21,6 +21,10 @@ app.command()(scenarios.check)
 app.command()(scenarios.init)
 app.command("list")(scenarios.list_all)
 app.command()(traces.traces)
+fit = typer.Typer(help="Fit a model to your own data.", no_args_is_help=True)
+backtest = typer.Typer(help="Score models on the later part of your own data.", no_args_is_help=True)
+app.add_typer(fit, name="fit")
+app.add_typer(backtest, name="backtest")
 
 
 def main() -> None:

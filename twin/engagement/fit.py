@@ -1,17 +1,26 @@
 """From logs to twins."""
 
 import numpy as np
+import polars as pl
 
 from simulator.viewer import new_behaviour
 from twin.engagement.model import Twins
 from twin.engagement.personal import block_scores, fit_departures, sensitivities
 from twin.engagement.slices import Logs, slice_logs
 from twin.engagement.unified import fit_unified
+from twin.inputs.logs.log import PlayerLog
 
 RECENT_STALL_S, PAST_STALL_S, SWITCHING_S = 12.0, 120.0, 20.0
 
 
-def fit_twins(logs: Logs, viewers: int) -> Twins:
+def fit_twins(log: PlayerLog, viewers: int) -> Twins:
+    (batch,) = log.batches()
+    assert batch.events is not None
+    views = batch.views.select(pl.col("viewer").cast(int), "duration_s", quit=pl.col("ending") == "quit")
+    stretches = batch.events.select(
+        pl.col("state").to_physical(), "duration_s", pl.col("kbps").fill_null(0), session="view"
+    )
+    logs = Logs(views.to_numpy(structured=True), stretches.to_numpy(structured=True))
     behaviour = new_behaviour(RECENT_STALL_S, PAST_STALL_S, SWITCHING_S)
     slices = slice_logs(logs, behaviour, np.random.default_rng(0))
     slices = slices[np.argsort(slices["viewer"], kind="stable")]

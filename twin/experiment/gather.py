@@ -7,7 +7,7 @@ import polars as pl
 
 from twin.experiment.answer import sentence
 from twin.experiment.metrics import METRICS, SUMS
-from twin.experiment.result import Result
+from twin.experiment.result import TABLES, Result
 from twin.experiment.scoring import Scored
 from twin.experiment.setup import Setup
 from twin.experiment.statistics import estimate
@@ -54,10 +54,9 @@ def gather(study: Study, scored: list[list[Scored]]) -> Result:
     return Result(
         summary,
         pl.DataFrame(comparison, COMPARISON).fill_nan(None),
-        _stack([piece.sessions for pieces in scored for piece in pieces]),
-        _stack([piece.requests for pieces in scored for piece in pieces]),
         study.filled_in,
         about,
+        **{name: _stack([piece.tables.get(name) for pieces in scored for piece in pieces]) for name in TABLES},
     )
 
 

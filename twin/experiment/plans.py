@@ -23,11 +23,11 @@ def draw_plans(setup: Setup, viewers: int, replication: int, first: int, count: 
     plans["session"] = np.arange(first, first + count)
     link, seat = np.divmod(plans["session"], scenario.network.players_per_link)
     if scenario.sessions == "each-trace":
-        plans["trace"], plans["title"] = np.divmod(link, len(titles))
+        plans["network"], plans["title"] = np.divmod(link, len(titles))
     else:
         leader = np.arange(count) - seat
-        plans["trace"] = _pick(networks.weights, trace[leader])
-        plans["offset_s"] = offset[leader] * networks.lengths_s[plans["trace"]]
+        plans["network"] = _pick(networks.weights, trace[leader])
+        plans["offset_s"] = offset[leader] * networks.lengths_s[plans["network"]]
         plans["title"] = title * len(titles)
     plans["start_s"] = seat * scenario.network.stagger_s
     plans["offset_s"] += plans["start_s"]

@@ -6,15 +6,18 @@ from typing import Any
 
 import polars as pl
 
+TABLES = ("sessions", "segments", "timeline")
+
 
 @dataclass(repr=False)
 class Result:
     summary: pl.DataFrame
     comparison: pl.DataFrame
-    sessions: pl.DataFrame | None  # None with `record: summary`
-    segments: pl.DataFrame | None  # only with `record: segments`
     scenario: dict[str, Any]  # with every default filled in
     about: dict[str, Any]  # run.json
+    sessions: pl.DataFrame | None  # None with `record: summary`
+    segments: pl.DataFrame | None  # these two only with `record: segments`
+    timeline: pl.DataFrame | None
     folder: Path | None = None
 
     @property

@@ -42,4 +42,4 @@ def run_study(study: Study, jobs: int | None, progress: Progress | None) -> Resu
 def _play(setup: Setup, world: World, piece: Piece) -> Scored:
     with setup.rule.explaining():
         played, journal = simulate(setup, world, piece)
-    return score(setup, len(world.sensitivities), piece, played, journal.requests)
+    return score(setup, len(world.sensitivities), piece, played, journal)

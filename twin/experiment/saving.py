@@ -10,18 +10,17 @@ import polars as pl
 
 from simulator.errors import TwinError
 from twin.experiment.gather import COMPARISON, FORMAT
-from twin.experiment.result import Result
+from twin.experiment.result import TABLES, Result
 from twin.experiment.source import parse_yaml
 from twin.folders import staged
 
 OURS = (
     "summary.csv",
     "comparison.csv",
-    "sessions.parquet",
-    "segments.parquet",
+    *(f"{name}.parquet" for name in TABLES),
     "scenario.yaml",
-    "run.json",
     "report.html",
+    "run.json",
 )
 
 
@@ -68,8 +67,8 @@ def save(result: Result, folder: Path, report: str) -> None:
         with staged(folder.absolute()) as scratch:
             for name, text in texts.items():
                 (scratch / name).write_text(text, encoding="utf-8")
-            for name, frame in (("sessions", result.sessions), ("segments", result.segments)):
-                if frame is not None:
+            for name in TABLES:
+                if (frame := getattr(result, name)) is not None:
                     frame.write_parquet(scratch / f"{name}.parquet", compression="lz4")
             _move_in(scratch, folder)
     except OSError as error:
@@ -112,11 +111,10 @@ def load(folder: str | Path) -> Result:
         return Result(
             table("summary.csv", dict.fromkeys(about.pop("text_columns"), pl.String)),
             table("comparison.csv", COMPARISON),
-            rows("sessions.parquet"),
-            rows("segments.parquet"),
             parse_yaml((folder / "scenario.yaml").read_text(encoding="utf-8"), str(folder / "scenario.yaml"))[0],
             about,
-            folder,
+            **{name: rows(f"{name}.parquet") for name in TABLES},
+            folder=folder,
         )
     except (OSError, ValueError, LookupError, TypeError, pl.exceptions.PolarsError) as error:
         raise TwinError(f"{folder} is not a whole results folder ({error}). Name one that `twin run` wrote.") from None

@@ -6,13 +6,14 @@ import numpy as np
 import polars as pl
 
 from simulator.arrays import Floats, Records
-from simulator.journal import OUTCOMES
+from simulator.journal import OUTCOMES, Journal
 from simulator.qoe import REWARD_S, reward
 from twin.experiment.metrics import METRICS, SUMS
 from twin.experiment.schema import DAY_S
 from twin.experiment.setup import Setup
 from twin.experiment.simulate import Piece, Played
 from twin.experiment.tally import BATCHES, Tally, new_tally
+from twin.experiment.timeline import timeline_rows
 
 
 @dataclass(frozen=True)
@@ -20,32 +21,37 @@ class Scored:
     tally: Tally
     segments: int  # warm-up included
     fill_after_warmup: float
-    sessions: pl.DataFrame | None
-    requests: pl.DataFrame | None
+    tables: dict[str, pl.DataFrame]
 
 
-def score(setup: Setup, viewers: int, piece: Piece, played: Played, requests: Records) -> Scored:
+def score(setup: Setup, viewers: int, piece: Piece, played: Played, journal: Journal) -> Scored:
     scenario = setup.scenario
     segments = int(played.outcomes["segments"].sum())
+    first = 0
     if scenario.demand:
-        first = np.searchsorted(played.plans["start_s"], (scenario.demand.warmup_days or 0) * DAY_S)
+        first = int(np.searchsorted(played.plans["start_s"], (scenario.demand.warmup_days or 0) * DAY_S))
         played = replace(played, plans=played.plans[first:], outcomes=played.outcomes[first:])
-        requests = requests[requests["session"] >= first]
-        requests = requests[np.argsort(requests["session"], kind="stable")]
     plans, sums = played.plans, _session_sums(setup, played)
     link = plans["session"] // scenario.network.players_per_link
     clusters = {
         "batch": ((link + piece.replication * setup.sessions) % BATCHES, BATCHES),
         "replication": (np.full(len(plans), piece.replication), scenario.replications or 1),
-        "trace": (plans["trace"], len(setup.networks.names)),
+        "trace": (plans["network"], len(setup.networks.names)),
         "viewer": (plans["viewer"], viewers),
     }
+    tables = {}
+    if scenario.record != "summary":
+        tables["sessions"] = _session_rows(setup, played, sums)
+    if scenario.record == "segments":
+        tables |= {"segments": _request_rows(setup, journal.requests), "timeline": timeline_rows(journal.stretches)}
     return Scored(
         new_tally(np.array([sums[name] for name in SUMS], np.float64), clusters),
         segments,
         played.fill_after_warmup,
-        _session_rows(setup, piece, played, sums) if scenario.record != "summary" else None,
-        _request_rows(setup, piece, requests) if scenario.record == "segments" else None,
+        {
+            name: _labels(setup, piece, rows.filter(pl.col("session") >= first) if first else rows)
+            for name, rows in tables.items()
+        },
     )
 
 
@@ -94,7 +100,7 @@ def _labels(setup: Setup, piece: Piece, rows: pl.DataFrame) -> pl.DataFrame:
     return rows.select(variant.alias("variant"), replication.alias("replication"), pl.all())
 
 
-def _session_rows(setup: Setup, piece: Piece, played: Played, sums: dict[str, Floats]) -> pl.DataFrame:
+def _session_rows(setup: Setup, played: Played, sums: dict[str, Floats]) -> pl.DataFrame:
     scenario, plans = setup.scenario, played.plans
 
     def ratio(numerator: Floats, denominator: Floats) -> pl.Series:
@@ -104,7 +110,7 @@ def _session_rows(setup: Setup, piece: Piece, played: Played, sums: dict[str, Fl
         "session": plans["session"],
         "viewer": plans["viewer"],
         "video": plans["video"],
-        "trace": pl.Series(setup.networks.names).gather(plans["trace"]),
+        "trace": pl.Series(setup.networks.names).gather(plans["network"]),
         "start_s": plans["start_s"],
         **{name: sums[name] for name in ("startup_s", "stall_s", "stall_count")},
         "mean_bitrate_kbps": ratio(sums["played_kbit"], sums["played_s"]),
@@ -114,6 +120,7 @@ def _session_rows(setup: Setup, piece: Piece, played: Played, sums: dict[str, Fl
         "bytes": sums["bytes"].astype(np.int64),
         **{name: sums[name] for name in ("wall_s", "abandoned", "quit")},
         "offset_s": plans["offset_s"],
+        "duration_s": setup.catalogue.titles["duration_s"][plans["title"]],
     }
     for name in ("vmaf", "latency_s", "fairness"):
         if (metric := METRICS[name]).applies(setup):
@@ -126,13 +133,13 @@ def _session_rows(setup: Setup, piece: Piece, played: Played, sums: dict[str, Fl
         columns["seek_wait_s"] = sums["seek_wait_s"]
     if scenario.cdn:
         columns |= {"edge": plans["edge"], "origin_bytes": sums["origin_bytes"].astype(np.int64)}
-    return _labels(setup, piece, pl.DataFrame(columns))
+    return pl.DataFrame(columns)
 
 
-def _request_rows(setup: Setup, piece: Piece, requests: Records) -> pl.DataFrame:
+def _request_rows(setup: Setup, requests: Records) -> pl.DataFrame:
     rows = pl.from_numpy(requests).with_columns(
         pl.col("segment", "rung", "bytes").cast(pl.Int64),
         outcome=pl.Series(OUTCOMES).gather(requests["outcome"].astype(np.int64)),
         cache_hit=pl.col("cache_hit") if setup.scenario.cdn else pl.lit(None, pl.Boolean),
     )
-    return _labels(setup, piece, rows)
+    return rows.sort("session", maintain_order=True)

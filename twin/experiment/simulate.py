@@ -54,13 +54,14 @@ def pieces(setup: Setup) -> list[Piece]:
 
 
 def simulate(setup: Setup, world: World, piece: Piece, *, stretches: bool = False) -> tuple[Played, Journal]:
-    """The journal has the requests if the scenario records segments, and the stretches on request."""
+    """The journal is kept if the scenario records segments. `stretches` asks for those whatever it records."""
     play = _play_service if setup.scenario.demand else _play_sessions
+    detailed = setup.scenario.record == "segments"
     room = math.ceil(1.5 * (piece.sessions + 10) * setup.segments_per_session)
     return with_journal(
         lambda journal: play(setup, world, piece, journal),
-        requests=room * (setup.scenario.record == "segments"),
-        stretches=room * stretches,
+        requests=room * detailed,
+        stretches=2 * room * (detailed or stretches),
     )
 
 

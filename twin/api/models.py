@@ -1,0 +1,30 @@
+"""Fitting, backtesting and forecasting, by the kind of data."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from simulator.errors import TwinError
+from twin.section import nearest
+
+# Each module is in this package, and has a function named after the action.
+MODULES = {
+    "fit": {"engagement": "engagement"},
+    "backtest": {"engagement": "engagement_backtest"},
+}
+
+
+def fit(kind: str, path: str | Path, **options: Any) -> Any:
+    """Fit a model to a file, and save it in `out` if that is given. Options are those of `twin fit KIND`."""
+    return _action("fit", kind)(Path(path), **options)
+
+
+def backtest(kind: str, path: str | Path, **options: Any) -> Any:
+    """Score models on the later part of a file: a frame with a row a model. Options are the command's."""
+    return _action("backtest", kind)(Path(path), **options)
+
+
+def _action(action: str, kind: str) -> Any:
+    if kind not in MODULES[action]:
+        raise TwinError(f"There is no `{action} {kind}`. {nearest(kind, MODULES[action])}")
+    return getattr(import_module(f"twin.api.{MODULES[action][kind]}"), action)

@@ -1,0 +1,173 @@
+"""The watch-share model: shared trees, each viewer's signed terms on what those miss, and trees over both."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import xgboost
+
+from simulator.errors import TwinError
+from twin.engagement.share_inputs import FOLDS, Inputs, Matrix, fit_inputs, viewer_folds
+from twin.engagement.share_viewers import fit_terms, recent_means
+
+FORMAT = 1
+BOOSTING = {"max_depth": 5, "eta": 0.05, "min_child_weight": 20, "subsample": 0.8, "max_bin": 64}
+ROUNDS = 150
+STACKING = {"colsample_bynode": 0.5}
+STACKED_ROUNDS = 100
+MOST_TREE_ROWS = 200_000  # trees this small learn no more from more; statistics and viewers' terms use every view
+MOST_SLOPES = 8
+MOST_DEVIATIONS = 3
+HISTORY = ("views", "mean_share", "recent_share", "recent_offset")
+OOF = True
+MARGIN = True
+
+
+@dataclass(frozen=True)
+class ShareModel:
+    inputs: Inputs
+    shared: xgboost.Booster
+    stacked: xgboost.Booster
+    scales: dict[str, list[float]]  # for each slope: the input's column, mean and standard deviation
+    # `viewer`, `views`, `offset`, `slope_<input>` (watch share for one standard deviation), and the rest of HISTORY
+    viewers: pl.DataFrame
+
+    def predict(self, views: pl.DataFrame) -> Matrix:
+        """The mean watch share of each view. A viewer who was not in the fit gets the population's."""
+        matrix = self.inputs.matrix(views)
+        shared = self.shared.inplace_predict(matrix)
+        own = views.select("viewer").join(self.viewers, on="viewer", how="left", maintain_order="left")
+        terms = own.select(_term_names(self.scales)).fill_null(0).to_numpy()
+        rows, personal = _stack(matrix, shared, _design(matrix, self.scales), terms, own.select(HISTORY).to_numpy())
+        stacked = personal * MARGIN + self.stacked.inplace_predict(rows)
+        return _as_shares(np.where(own["views"].is_null().to_numpy(), shared, stacked))
+
+    def predict_without_viewers(self, views: pl.DataFrame) -> Matrix:
+        return _as_shares(self.shared.inplace_predict(self.inputs.matrix(views)))
+
+    def save(self, folder: Path) -> None:
+        """Into a folder that exists."""
+        about = {"format": FORMAT, "numbers": self.inputs.numbers, "categories": self.inputs.categories}
+        (folder / "shares.json").write_text(json.dumps(about | {"scales": self.scales}, indent=2), encoding="utf-8")
+        (folder / "shares-shared.ubj").write_bytes(self.shared.save_raw())
+        (folder / "shares-stacked.ubj").write_bytes(self.stacked.save_raw())
+        self.inputs.levels.write_parquet(folder / "shares-levels.parquet")
+        self.viewers.write_parquet(folder / "shares-viewers.parquet")
+
+
+def load_shares(folder: Path) -> ShareModel:
+    def trees(name: str) -> xgboost.Booster:
+        return xgboost.Booster(model_file=folder / f"shares-{name}.ubj")
+
+    def table(name: str) -> pl.DataFrame:
+        return pl.read_parquet(folder / f"shares-{name}.parquet", glob=False)
+
+    try:
+        about = json.loads((folder / "shares.json").read_bytes())
+        if about["format"] > FORMAT:
+            raise TwinError(f"{folder} was saved by a later StreamTwin. Upgrade to open it.")
+        inputs = Inputs(about["numbers"], about["categories"], table("levels"))
+        return ShareModel(inputs, trees("shared"), trees("stacked"), about["scales"], table("viewers"))
+    except (OSError, ValueError, LookupError, TypeError, pl.exceptions.PolarsError) as error:
+        cause = str(error).partition("\n")[0]
+        raise TwinError(f"{folder} holds no whole watch-share model ({cause}). Fit it again.") from None
+
+
+def fit_shares(views: pl.DataFrame, features: Sequence[str] = ()) -> ShareModel:
+    """`views` are a player log's. Those with no viewer count towards the shared trees only."""
+    if views.is_empty():
+        raise TwinError("There are no views to fit a watch-share model to.")
+    views = in_order(views)
+    inputs, matrix = fit_inputs(views, features)
+    share = views["watch_share"].to_numpy()
+    shared = fit_trees(matrix, share)
+    expected = _out_of_fold(matrix, share, viewer_folds(views)) if OOF else shared.inplace_predict(matrix)
+    residual = share - expected
+
+    # The stacked trees must meet terms as they will be in use: fitted on another stretch of the viewer's time.
+    viewer = views["viewer"].rle_id().to_numpy().astype(np.int64)
+    counts = np.bincount(viewer)
+    first = np.cumsum(counts) - counts
+    block = (np.arange(len(viewer)) - first[viewer]) * FOLDS // counts[viewer]
+    scales = _choose_slopes(inputs, matrix, shared)
+    design = _design(matrix, scales)
+    terms, held_out_terms = fit_terms(viewer, block, design, residual)
+    cell = viewer * FOLDS + block
+    other_views = counts[viewer] - np.bincount(cell)[cell]
+    totals = np.bincount(viewer, share)
+    other_share = (totals[viewer] - np.bincount(cell, share)[cell]) / np.where(other_views, other_views, np.nan)
+    recent, earlier = zip(*(recent_means(viewer, block, values) for values in (share, residual)), strict=True)
+
+    kept = _sample(len(views))
+    history = np.column_stack([column[kept] for column in (other_views, other_share, *earlier)])
+    rows, personal = _stack(matrix[kept], expected[kept], design[kept], held_out_terms[kept], history)
+    stacked = fit_trees(rows, share[kept] - personal * MARGIN, STACKED_ROUNDS, **STACKING)
+    viewers = pl.DataFrame(
+        {"viewer": views["viewer"].gather(first), "views": counts}
+        | dict(zip(_term_names(scales), terms.T, strict=True))
+        | dict(zip(HISTORY, (counts, totals / counts, *recent), strict=True))
+    )
+    return ShareModel(inputs, shared, stacked, scales, viewers.drop_nulls("viewer"))
+
+
+def in_order(views: pl.DataFrame) -> pl.DataFrame:
+    """By viewer, then in time; in the file's order where the time does not say."""
+    return views.sort("viewer", "time", "view")
+
+
+def fit_trees(matrix: Matrix, target: Matrix, rounds: int = 0, **settings: float) -> xgboost.Booster:
+    kept = _sample(len(matrix))
+    rows = xgboost.QuantileDMatrix(matrix[kept], target[kept], max_bin=int(BOOSTING["max_bin"]))
+    return xgboost.train(BOOSTING | settings, rows, rounds or ROUNDS)
+
+
+def _sample(count: int) -> np.typing.NDArray[np.int64]:
+    return np.sort(np.random.default_rng(0).choice(count, min(count, MOST_TREE_ROWS), replace=False))
+
+
+def _out_of_fold(matrix, share, folds):
+    expected = np.full(len(share), share.mean())
+    for fold in np.unique(folds) if len(share) > 1 else ():
+        held = folds == fold
+        expected[held] = fit_trees(matrix[~held], share[~held]).inplace_predict(matrix[held])
+    return expected
+
+
+def _choose_slopes(inputs: Inputs, matrix: Matrix, shared: xgboost.Booster) -> dict[str, list[float]]:
+    """The inputs that matter most to everyone are those in which viewers are allowed to differ."""
+    gains = shared.get_score(importance_type="total_gain")
+    columns = [int(name[1:]) for name in sorted(gains, key=gains.__getitem__, reverse=True)]
+    scales = {}
+    for column in columns:
+        values = matrix[:, column].astype(float)
+        if (deviation := float(np.nanstd(values))) > 0:
+            scales[inputs.names[column]] = [column, float(np.nanmean(values)), deviation]
+    return dict(list(scales.items())[:MOST_SLOPES])
+
+
+def _term_names(scales: dict[str, list[float]]) -> list[str]:
+    return ["offset", *(f"slope_{name}" for name in scales)]
+
+
+def _design(matrix: Matrix, scales: dict[str, list[float]]) -> Matrix:
+    design = np.ones((len(matrix), 1 + len(scales)), np.float32)
+    for index, (column, mean, deviation) in enumerate(scales.values(), 1):
+        standard = (matrix[:, int(column)].astype(float) - mean) / deviation
+        design[:, index] = np.nan_to_num(standard).clip(-MOST_DEVIATIONS, MOST_DEVIATIONS)
+    return design
+
+
+def _stack(matrix: Matrix, shared: Matrix, design: Matrix, terms: Matrix, history: Matrix) -> tuple[Matrix, Matrix]:
+    """The inputs of the stacked trees, and the linear prediction that they correct."""
+    own = np.einsum("va,va->v", design, terms)
+    columns = (matrix, shared[:, None], own[:, None], (shared + own)[:, None], terms[:, :TERMS], history[:, USE])
+    return np.hstack(columns, dtype=np.float32), shared + own
+
+TERMS=1
+USE=[0,1,2,3]
+
+def _as_shares(predicted: Matrix) -> Matrix:
+    return np.clip(predicted.astype(np.float64), 0, 1)

@@ -47,7 +47,7 @@ def fit_selected(
         times_s[name] = time.perf_counter() - start_s
 
     def fit_for_all(rows: NDArray[np.float64]) -> Predictor:
-        return PREDICTORS[options.architecture].of(fit_regressor(rows, watch_share, "unified", options)[0])
+        return PREDICTORS[options.architecture].of(fit_regressor(rows, watch_share, "unified", options))
 
     with stage("features"):
         features = learn_features(batch, views, named, options.first_s)

@@ -20,7 +20,6 @@ class Options:
     architecture: Architecture = "xgboost"
     sensitivity: Literal["gain", "permutation"] = "gain"  # an MLP has no gain, so it always permutes
     search: bool = True  # False takes the middle of each setting's range
-    searched_viewers: int | None = None  # None is all; the rest take the settings that won most often
     # A viewer needs these. None is the paper's 50, 5 and 100, lowered with a note if too few viewers would remain.
     min_views: int | None = None
     min_videos: int | None = None
@@ -37,7 +36,6 @@ class Options:
             "threshold": (0 <= self.threshold <= 1, "from 0 to 1"),
             "architecture": (self.architecture in ARCHITECTURES, "xgboost or mlp"),
             "sensitivity": (self.sensitivity in ("gain", "permutation"), "gain or permutation"),
-            "searched_viewers": (self.searched_viewers is None or self.searched_viewers > 0, "1 or more"),
             "min_balanced_views": (
                 self.min_balanced_views is None or self.min_balanced_views >= FEWEST_VIEWS,
                 f"{FEWEST_VIEWS} or more",

@@ -8,7 +8,6 @@ from twin.engagement.digitwise.options import ARCHITECTURES, Options
 HORIZONS_S = (10.0, 60.0, 120.0, 300.0, 600.0)
 THRESHOLDS = (0.0, 0.02, 0.05, 0.2)  # and the one in the options
 THRESHOLD_HORIZON_S = 120.0
-SEARCHED_VIEWERS = 8
 
 FIT_TIMES = ("sensitivities_fit_s", "viewer_search_s", "unified_fit_s")
 COLUMNS: dict[int | None, tuple[str, ...]] = {
@@ -26,7 +25,7 @@ def plan_fits(scenario: int | None, options: Options, has_events: bool) -> list[
         raise TwinError(f"digitwise has no scenario {scenario} to backtest. Choose 1, 2, 3 or 4.")
     if scenario is None:
         return [options]
-    base = replace(options, benchmark=scenario <= 2, searched_viewers=options.searched_viewers or SEARCHED_VIEWERS)
+    base = replace(options, benchmark=scenario <= 2)
     by_horizon = [base]
     if has_events and options.first_s is None:
         by_horizon = [replace(base, first_s=first_s) for first_s in HORIZONS_S]

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from twin.engagement.digitwise.options import Options
 
 Role = Literal["twin", "unified"]
-Settings = dict[str, Any]
 CANDIDATES, FOLDS, FEWEST_ROWS = 8, 2, 5
 RANGES: dict[tuple[str, Role], dict[str, list[Any]]] = {
     ("xgboost", "twin"): {
@@ -31,22 +30,16 @@ RANGES: dict[tuple[str, Role], dict[str, list[Any]]] = {
 }
 
 
-def fit_regressor(
-    rows: NDArray[np.float64],
-    target: NDArray[np.float64],
-    role: Role,
-    options: Options,
-    settings: Settings | None = None,
-) -> tuple[Any, Settings]:
-    """Fits to rows in order of time, with the given settings, or else searched ones, or else the middle ones."""
+def fit_regressor(rows: NDArray[np.float64], target: NDArray[np.float64], role: Role, options: Options) -> Any:
+    """The rows are in order of time, so that each fold is scored on later rows than it was fitted to."""
     from sklearn.exceptions import ConvergenceWarning
 
     ranges, regressor = RANGES[options.architecture, role], _regressor(role, options)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # the iterations are a budget
-        if settings is None and options.search:
-            settings = halving_search(regressor, ranges, len(rows), options.seed).fit(rows, target).best_params_
-        settings = settings or {name: values[len(values) // 2] for name, values in ranges.items()}
-        return regressor.set_params(**settings).fit(rows, target), settings
+        if options.search:
+            return halving_search(regressor, ranges, len(rows), options.seed).fit(rows, target).best_estimator_
+        middle = {name: values[len(values) // 2] for name, values in ranges.items()}
+        return regressor.set_params(**middle).fit(rows, target)
 
 
 def halving_search(regressor: Any, ranges: dict[str, list[Any]], row_count: int, seed: int) -> Any:
@@ -62,7 +55,6 @@ def halving_search(regressor: Any, ranges: dict[str, list[Any]], row_count: int,
         min_resources=max(row_count // 4, FEWEST_ROWS),
         cv=TimeSeriesSplit(FOLDS),
         scoring="neg_root_mean_squared_error",
-        refit=False,
         error_score="raise",
         return_train_score=False,
         random_state=seed,

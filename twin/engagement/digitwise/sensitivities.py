@@ -1,8 +1,7 @@
 """A twin for each viewer, of which only the feature importances are kept."""
 
 import time
-from collections.abc import Iterator
-from statistics import fmean, mode
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
 from twin.engagement.digitwise.options import Options, Progress
-from twin.engagement.digitwise.search import Settings, fit_regressor
+from twin.engagement.digitwise.search import fit_regressor
 from twin.engagement.digitwise.selection import shares
 
 SHUFFLES = 3
@@ -19,7 +18,6 @@ SHUFFLES = 3
 
 class Twin(NamedTuple):
     importances: NDArray[np.float64]
-    settings: Settings
     cpu_s: float
 
 
@@ -29,34 +27,24 @@ def fit_sensitivities(
     """A row a viewer, and the mean CPU time of one viewer's search (or plain fit, if there is no search)."""
     rows, watch_share = table.to_numpy(), views["watch_share"].to_numpy()
     viewers = views.select("viewer").with_row_index().group_by("viewer").agg("index").sort("viewer")
-    viewers = viewers[np.random.default_rng(options.seed).permutation(viewers.height)]  # any first few are a sample
-    histories = [index.to_numpy() for index in viewers["index"]]
+    histories = (index.to_numpy() for index in viewers["index"])
+    tasks = (delayed(_fit_twin)(rows[own], watch_share[own], options) for own in histories)
     twins: list[Twin] = []
-
-    def fit(some: list[NDArray[np.int64]], settings: Settings | None, jobs: int) -> None:
-        tasks = (delayed(_fit_twin)(rows[own], watch_share[own], options, settings) for own in some)
-        fitted: Iterator[Twin] = Parallel(jobs, return_as="generator")(tasks)
-        for twin in fitted:
-            twins.append(twin)
-            if progress:
-                progress(len(twins), len(histories))
-
-    # Starting processes costs more than fits without a search do.
-    fit(histories[: options.searched_viewers], None, options.jobs if options.search else 1)
-    search_s = fmean(twin.cpu_s for twin in twins)
-    fit(histories[len(twins) :], dict(mode(tuple(twin.settings.items()) for twin in twins)), 1)
+    # Processes, as a search is mostly Python. Starting them costs more than fits without a search do.
+    for twin in Parallel(options.jobs if options.search else 1, return_as="generator")(tasks):
+        twins.append(twin)
+        if progress:
+            progress(len(twins), viewers.height)
     importances = pl.DataFrame(np.array([twin.importances for twin in twins]), table.columns, orient="row")
-    return viewers.select("viewer").hstack(importances).sort("viewer"), search_s
+    return viewers.select("viewer").hstack(importances), fmean(twin.cpu_s for twin in twins)
 
 
-def _fit_twin(
-    rows: NDArray[np.float64], watch_share: NDArray[np.float64], options: Options, settings: Settings | None
-) -> Twin:
+def _fit_twin(rows: NDArray[np.float64], watch_share: NDArray[np.float64], options: Options) -> Twin:
     import xgboost  # noqa: F401  (loaded before the clock starts)
     from sklearn.inspection import permutation_importance
 
     start_s = time.process_time()
-    regressor, settings = fit_regressor(rows, watch_share, "twin", options, settings)
+    regressor = fit_regressor(rows, watch_share, "twin", options)
     cpu_s = time.process_time() - start_s
     if options.architecture == "xgboost" and options.sensitivity == "gain":
         importances = regressor.feature_importances_
@@ -64,7 +52,7 @@ def _fit_twin(
         importances = permutation_importance(
             regressor, rows, watch_share, scoring=_score, n_repeats=SHUFFLES, random_state=options.seed
         ).importances_mean
-    return Twin(shares(np.maximum(importances, 0, dtype=np.float64)), settings, cpu_s)
+    return Twin(shares(np.maximum(importances, 0, dtype=np.float64)), cpu_s)
 
 
 def _score(regressor: Any, rows: NDArray[np.float64], watch_share: NDArray[np.float64]) -> float:

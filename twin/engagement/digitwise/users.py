@@ -29,7 +29,7 @@ class Training:
         while given is None and least > floor and (counts >= least).sum() < min(ENOUGH_VIEWERS, len(counts) / 2):
             least = max(least // 2, floor)
         if not (counts >= least).any():
-            fix = f"Lower {option}" if least > floor else "Give it a longer log"
+            fix = f"Lower {option}" if counts.max(initial=0) >= floor else "Give it a longer log"
             raise TwinError(
                 f"digitwise needs viewers with {least} {unit}, but the most among {len(counts):,} viewers is "
                 f"{counts.max(initial=0):,}. Already dropped: {self._losses()}. {fix}, or use the default model."

@@ -13,6 +13,9 @@ from simulator.errors import TwinError
 Matrix = NDArray[np.floating[Any]]
 FOLDS = 5
 PSEUDO_VIEWS = 10  # pull a level's mean towards the overall mean
+# One view barely moves the mean of a level this common, and a mean for each fold would tell the trees the fold.
+COMMON_VIEWS = 100
+UNSEEN_SHARE = 0.15  # of training views are shown as of a new video, so that the trees learn what to do with one
 OUTCOMES = ("watch_share", "played_s", "ending")
 LEVELS = {"column": pl.String, "level": pl.String, "views": pl.Float64, "excess": pl.Float64}
 LARGEST = 1e30  # XGBoost works in single precision, and refuses infinities
@@ -45,7 +48,7 @@ class Inputs:
 
 
 def fit_inputs(views: pl.DataFrame, features: Sequence[str]) -> tuple[Inputs, Matrix]:
-    """The inputs, and their values for these views, in which no statistic holds the viewer's own views."""
+    """The inputs, and their values for these views, in which the statistics of rare levels are out of fold."""
     for name in features:
         if name in OUTCOMES:
             raise TwinError(f"`{name}` is the outcome of a view, so it cannot be a feature. Leave it out.")
@@ -63,7 +66,11 @@ def fit_inputs(views: pl.DataFrame, features: Sequence[str]) -> tuple[Inputs, Ma
         totals = cells.drop_nulls("level").group_by("level", maintain_order=True).agg(sums)
         levels.append(totals.with_columns(column=pl.lit(column)).select(*LEVELS))
         others = (sums.over("level") - sums.over("level", "fold")) * FOLDS / (FOLDS - 1)
-        out_of_fold.append(cells.select(others * pl.col("level").is_not_null()))
+        others = pl.when(pl.len().over("level") >= COMMON_VIEWS).then(sums.over("level")).otherwise(others)
+        shown = pl.col("level").is_not_null()
+        if column == "video":
+            shown &= pl.Series(np.random.default_rng(0).random(len(views)) >= UNSEEN_SHARE)
+        out_of_fold.append(cells.select(others * shown))
     return Inputs(numbers, categories, pl.concat(levels)), _matrix(views, numbers, out_of_fold)
 
 

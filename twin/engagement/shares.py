@@ -11,19 +11,17 @@ import xgboost
 
 from simulator.errors import TwinError
 from twin.engagement.share_inputs import FOLDS, Inputs, Matrix, fit_inputs, viewer_folds
-from twin.engagement.share_viewers import fit_terms, recent_means
+from twin.engagement.share_viewers import Indices, fit_terms, recent_means
 
 FORMAT = 1
 BOOSTING = {"max_depth": 5, "eta": 0.05, "min_child_weight": 20, "subsample": 0.8, "max_bin": 64}
 ROUNDS = 150
-STACKING = {"colsample_bynode": 0.5}
-STACKED_ROUNDS = 100
+STACKING = {"colsample_bynode": 0.5, "min_child_weight": 60}
+FEWEST_LEAVES = 10  # a small table may be cut this finely, whatever `min_child_weight` says
 MOST_TREE_ROWS = 200_000  # trees this small learn no more from more; statistics and viewers' terms use every view
 MOST_SLOPES = 8
 MOST_DEVIATIONS = 3
 HISTORY = ("views", "mean_share", "recent_share", "recent_offset")
-OOF = True
-MARGIN = True
 
 
 @dataclass(frozen=True)
@@ -41,9 +39,8 @@ class ShareModel:
         shared = self.shared.inplace_predict(matrix)
         own = views.select("viewer").join(self.viewers, on="viewer", how="left", maintain_order="left")
         terms = own.select(_term_names(self.scales)).fill_null(0).to_numpy()
-        rows, personal = _stack(matrix, shared, _design(matrix, self.scales), terms, own.select(HISTORY).to_numpy())
-        stacked = personal * MARGIN + self.stacked.inplace_predict(rows)
-        return _as_shares(np.where(own["views"].is_null().to_numpy(), shared, stacked))
+        rows = _stack(matrix, shared, _design(matrix, self.scales), terms, own.select(HISTORY).to_numpy())
+        return _as_shares(np.where(own["views"].is_null().to_numpy(), shared, self.stacked.inplace_predict(rows)))
 
     def predict_without_viewers(self, views: pl.DataFrame) -> Matrix:
         return _as_shares(self.shared.inplace_predict(self.inputs.matrix(views)))
@@ -77,14 +74,14 @@ def load_shares(folder: Path) -> ShareModel:
 
 
 def fit_shares(views: pl.DataFrame, features: Sequence[str] = ()) -> ShareModel:
-    """`views` are a player log's. Those with no viewer count towards the shared trees only."""
+    """`views` are a player log's. Those that name no viewer are fitted as one viewer's, who is not kept."""
     if views.is_empty():
         raise TwinError("There are no views to fit a watch-share model to.")
     views = in_order(views)
     inputs, matrix = fit_inputs(views, features)
     share = views["watch_share"].to_numpy()
-    shared = fit_trees(matrix, share)
-    expected = _out_of_fold(matrix, share, viewer_folds(views)) if OOF else shared.inplace_predict(matrix)
+    shared = _fit_trees(matrix, share)
+    expected = _out_of_fold(matrix, share, viewer_folds(views))
     residual = share - expected
 
     # The stacked trees must meet terms as they will be in use: fitted on another stretch of the viewer's time.
@@ -103,8 +100,8 @@ def fit_shares(views: pl.DataFrame, features: Sequence[str] = ()) -> ShareModel:
 
     kept = _sample(len(views))
     history = np.column_stack([column[kept] for column in (other_views, other_share, *earlier)])
-    rows, personal = _stack(matrix[kept], expected[kept], design[kept], held_out_terms[kept], history)
-    stacked = fit_trees(rows, share[kept] - personal * MARGIN, STACKED_ROUNDS, **STACKING)
+    rows = _stack(matrix[kept], expected[kept], design[kept], held_out_terms[kept], history)
+    stacked = _fit_trees(rows, share[kept], **STACKING)
     viewers = pl.DataFrame(
         {"viewer": views["viewer"].gather(first), "views": counts}
         | dict(zip(_term_names(scales), terms.T, strict=True))
@@ -118,21 +115,33 @@ def in_order(views: pl.DataFrame) -> pl.DataFrame:
     return views.sort("viewer", "time", "view")
 
 
-def fit_trees(matrix: Matrix, target: Matrix, rounds: int = 0, **settings: float) -> xgboost.Booster:
+def predict_with_random_vectors(train: pl.DataFrame, test: pl.DataFrame, features: Sequence[str]) -> Matrix:
+    """A control: the shared trees, with numbers that label a viewer and say nothing else about them."""
+    train = in_order(train)
+    inputs, matrix = fit_inputs(train, features)
+    viewer = pl.concat([train["viewer"], test["viewer"]]).rank("dense").fill_null(0).to_numpy()
+    vectors = np.random.default_rng(0).random((viewer.max() + 1, matrix.shape[1]), np.float32)[viewer]
+    trees = _fit_trees(np.hstack([matrix, vectors[: len(train)]]), train["watch_share"].to_numpy())
+    return _as_shares(trees.inplace_predict(np.hstack([inputs.matrix(test), vectors[len(train) :]])))
+
+
+def _fit_trees(matrix: Matrix, target: Matrix, **settings: float) -> xgboost.Booster:
     kept = _sample(len(matrix))
     rows = xgboost.QuantileDMatrix(matrix[kept], target[kept], max_bin=int(BOOSTING["max_bin"]))
-    return xgboost.train(BOOSTING | settings, rows, rounds or ROUNDS)
+    settings = BOOSTING | settings
+    settings["min_child_weight"] = min(settings["min_child_weight"], len(kept) / FEWEST_LEAVES)
+    return xgboost.train(settings, rows, ROUNDS)
 
 
-def _sample(count: int) -> np.typing.NDArray[np.int64]:
+def _sample(count: int) -> Indices:
     return np.sort(np.random.default_rng(0).choice(count, min(count, MOST_TREE_ROWS), replace=False))
 
 
-def _out_of_fold(matrix, share, folds):
+def _out_of_fold(matrix: Matrix, share: Matrix, folds: Indices) -> Matrix:
     expected = np.full(len(share), share.mean())
     for fold in np.unique(folds) if len(share) > 1 else ():
         held = folds == fold
-        expected[held] = fit_trees(matrix[~held], share[~held]).inplace_predict(matrix[held])
+        expected[held] = _fit_trees(matrix[~held], share[~held]).inplace_predict(matrix[held])
     return expected
 
 
@@ -160,14 +169,12 @@ def _design(matrix: Matrix, scales: dict[str, list[float]]) -> Matrix:
     return design
 
 
-def _stack(matrix: Matrix, shared: Matrix, design: Matrix, terms: Matrix, history: Matrix) -> tuple[Matrix, Matrix]:
-    """The inputs of the stacked trees, and the linear prediction that they correct."""
+def _stack(matrix: Matrix, shared: Matrix, design: Matrix, terms: Matrix, history: Matrix) -> Matrix:
+    """The inputs of the stacked trees."""
     own = np.einsum("va,va->v", design, terms)
-    columns = (matrix, shared[:, None], own[:, None], (shared + own)[:, None], terms[:, :TERMS], history[:, USE])
-    return np.hstack(columns, dtype=np.float32), shared + own
+    columns = (matrix, shared[:, None], own[:, None], (shared + own)[:, None], terms, history)
+    return np.hstack(columns, dtype=np.float32)
 
-TERMS=1
-USE=[0,1,2,3]
 
 def _as_shares(predicted: Matrix) -> Matrix:
     return np.clip(predicted.astype(np.float64), 0, 1)

@@ -14,7 +14,8 @@ Record: TypeAlias = Any  # one element of Records; compiled code gets it by refe
 def record_type(**fields: Any) -> np.dtype[Any]:
     """A dtype whose fields read as attributes, both compiled and under a debugger.
 
-    There, an array method hides a field of its name, such as `item` or `trace`.
+    There, an array method hides a field of its name, such as `item` or `trace`. numpy does not align a
+    nested record, so put those before any narrow field.
     """
     return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
 

@@ -72,7 +72,7 @@ def log_request(journal: Journal, session: Record, outcome: int) -> None:
 
 @compiled
 def log_stretch(journal: Journal, session: Record, duration_s: float) -> None:
-    if len(journal.stretches) == 0:
+    if not session.plan.logged or len(journal.stretches) == 0:
         return
     counts, playback, last = journal.counts, session.playback, len(journal.stretches) - 1
     row = journal.stretches[min(max(counts.stretches - 1, 0), last)]

@@ -42,6 +42,10 @@ def watch(session: Record, behaviour: Record, videos: Floats, journal: Journal, 
 def begin_stretch(session: Record, behaviour: Record, videos: Floats) -> None:
     playback, viewer = session.playback, session.viewer
     position_s = playback.position_s
+    if playback.waited_s > 0:
+        if playback.rung >= 0 and playback.waited_s > INSTANT_S:
+            viewing.remember_stall(viewer, behaviour, playback.waited_s)
+        playback.waited_s = 0.0
     if viewer.patience_left <= 0 or position_s >= session.title.duration_s:
         playback.state = ENDED
     elif position_s >= playback.buffered_s:
@@ -89,7 +93,7 @@ def show_next_segment(session: Record, behaviour: Record, videos: Floats) -> Non
     outcome.switch_utility += change
     if behaviour.quits and rung != playback.rung:
         viewing.reach(session.viewer, behaviour, playback.position_s)
-        viewing.see_bitrate(session.viewer, kbps, change)
+        viewing.see_bitrate(session.viewer, behaviour, kbps, change)
     playback.rung, playback.kbps, playback.utility = rung, kbps, utility
     playback.vmaf = videos[title.vmaf_row + playback.segment, rung]
 
@@ -125,9 +129,7 @@ def wait(session: Record, behaviour: Record, journal: Journal, until_s: float) -
 @compiled
 def start_playing(session: Record) -> None:
     playback = session.playback
-    if playback.rung >= 0 and playback.waited_s > INSTANT_S:
-        viewing.remember_stall(session.viewer, playback.waited_s)
-    playback.state, playback.waited_s = PLAYING, 0.0
+    playback.state = PLAYING
     playback.stretch_end_s = playback.position_s  # so that `watch` begins a stretch at once
 
 

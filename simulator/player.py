@@ -59,7 +59,7 @@ def begin(session: Record, memory: Records, plan: Record, world: World) -> None:
     session.download.heard_s = -math.inf
 
     viewer.sensitivity = world.sensitivities[plan.viewer]
-    viewer.patience_left = plan.patience
+    viewer.patience_left, viewer.tolerance = plan.patience, plan.tolerance
     open_video(viewer, title.duration_s)
     session.playback.rate, session.playback.rung = 1.0, -1
     place_playhead(session, plan.join_s)
@@ -234,6 +234,7 @@ def append(session: Record, settings: Record) -> None:
 @compiled
 def close_request(session: Record, journal: Journal, outcome: int) -> None:
     session.outcome.bytes += np.floor((session.download.bits - session.download.left_bits) / 8)
+    session.outcome.transfer_s += max(session.now_s - session.download.first_byte_s, 0.0)
     log_request(journal, session, outcome)
 
 

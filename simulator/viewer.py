@@ -16,14 +16,36 @@ TICK_S = 2.0
 WAIT_TICK_S = 0.5
 STALL_ONSET_S = 1.0  # a stall is remembered as this much longer than it was, so that their count matters
 
-FEATURES = ("elapsed", "progress", "length", "stalled", "recent_stall", "past_stall", "quality", "switching")
-ELAPSED, PROGRESS, LENGTH, STALLED, RECENT_STALL, PAST_STALL, QUALITY, SWITCHING = range(len(FEATURES))
+FEATURES = (
+    "elapsed",
+    "progress",
+    "length",
+    "stalled",
+    "recent_stall",
+    "past_stall",
+    "quality",
+    "past_quality",
+    "switching",
+)
+ELAPSED, PROGRESS, LENGTH, STALLED, RECENT_STALL, PAST_STALL, QUALITY, PAST_QUALITY, SWITCHING = range(len(FEATURES))
 BINS = 64
 LOWEST_KBPS = 50.0
 LOG2_E = 1 / math.log(2)
-BINS_PER_DOUBLING = 6 / math.log(2)
+BINS_PER_E_FOLD = 6 / math.log(2)
 
+# A second kind of viewer adds up what annoys them, and leaves the moment that it passes their tolerance.
+ANNOYANCE = record_type(
+    builds=np.bool_,
+    keep=np.float64,
+    per_stall_s=np.float64,
+    per_switch=np.float64,
+    per_poor_bin=np.float64,  # each tick, for each bin of quality below `good_bin`
+    good_bin=np.int64,
+)
+AT_ONCE = 1e3  # a hazard
+NEVER = -50.0  # a log hazard
 BEHAVIOUR = record_type(
+    annoyance=ANNOYANCE,
     quits=np.bool_,
     watching=(np.float64, (len(FEATURES), BINS)),
     starting=(np.float64, BINS),  # by time waited for the first frame, added to `start_level`
@@ -31,6 +53,7 @@ BEHAVIOUR = record_type(
     # The share of each memory that outlasts a tick
     recent_stall_keep=np.float64,
     past_stall_keep=np.float64,
+    quality_keep=np.float64,
     switching_keep=np.float64,
 )
 SENSITIVITY = record_type(
@@ -47,7 +70,10 @@ VIEWER = record_type(
     tick_end_s=np.float64,
     recent_stall_s=np.float64,
     past_stall_s=np.float64,
+    past_quality_bin=np.float64,
     switching=np.float64,
+    annoyance=np.float64,
+    tolerance=np.float64,
     elapsed_bin=np.int64,
     progress_bin=np.int64,
     length_bin=np.int64,
@@ -55,13 +81,14 @@ VIEWER = record_type(
 )
 
 
-def new_behaviour(recent_stall_s: float, past_stall_s: float, switching_s: float) -> Record:
+def new_behaviour(recent_stall_s: float, past_stall_s: float, quality_s: float, switching_s: float) -> Record:
     """Flat tables, with memories that fade by 1/e over these many seconds of playing."""
     return new_record(
         BEHAVIOUR,
         quits=True,
         recent_stall_keep=math.exp(-TICK_S / recent_stall_s),
         past_stall_keep=math.exp(-TICK_S / past_stall_s),
+        quality_keep=math.exp(-TICK_S / quality_s),
         switching_keep=math.exp(-TICK_S / switching_s),
     )
 
@@ -75,7 +102,7 @@ def bin_values() -> Floats:
     values[LENGTH] = 2 ** ((low + 0.5) / 4)
     values[STALLED] = np.maximum(low - 0.5, 0) * WAIT_TICK_S
     values[RECENT_STALL] = values[PAST_STALL] = (low / 4) ** 2
-    values[QUALITY] = LOWEST_KBPS * np.exp((low + 0.5) / BINS_PER_DOUBLING)
+    values[QUALITY] = values[PAST_QUALITY] = LOWEST_KBPS * np.exp((low + 0.5) / BINS_PER_E_FOLD)
     values[SWITCHING] = (low / 8) ** 2
     return values
 
@@ -102,22 +129,35 @@ def reach(viewer: Record, behaviour: Record, position_s: float) -> None:
         viewer.recent_stall_s *= behaviour.recent_stall_keep
         viewer.past_stall_s *= behaviour.past_stall_keep
         viewer.switching *= behaviour.switching_keep
+        viewer.past_quality_bin += (1 - behaviour.quality_keep) * (viewer.quality_bin - viewer.past_quality_bin)
+        if behaviour.annoyance.builds and viewer.quality_bin > 0:
+            poorness = behaviour.annoyance.per_poor_bin * max(behaviour.annoyance.good_bin - viewer.quality_bin, 0)
+            viewer.annoyance = behaviour.annoyance.keep * viewer.annoyance + viewer.sensitivity.quality * poorness
 
 
 @compiled
-def see_bitrate(viewer: Record, kbps: float, log_change: float) -> None:
-    viewer.quality_bin = to_bin(BINS_PER_DOUBLING * math.log(kbps / LOWEST_KBPS))
+def bitrate_bin(kbps: float) -> int:
+    return max(to_bin(BINS_PER_E_FOLD * math.log(kbps / LOWEST_KBPS)), 1)  # 0 means nothing seen yet
+
+
+@compiled
+def see_bitrate(viewer: Record, behaviour: Record, kbps: float, log_change: float) -> None:
+    if viewer.quality_bin == 0:
+        viewer.past_quality_bin = bitrate_bin(kbps)
+    viewer.quality_bin = bitrate_bin(kbps)
     viewer.switching += log_change
+    viewer.annoyance += viewer.sensitivity.switches * behaviour.annoyance.per_switch * log_change
 
 
 @compiled
-def remember_stall(viewer: Record, stall_s: float) -> None:
+def remember_stall(viewer: Record, behaviour: Record, stall_s: float) -> None:
+    viewer.annoyance += viewer.sensitivity.stalls * behaviour.annoyance.per_stall_s * stall_s
     viewer.recent_stall_s += stall_s + STALL_ONSET_S
     viewer.past_stall_s += stall_s + STALL_ONSET_S
 
 
 @compiled
-def features(viewer: Record, stalled_ticks: int) -> tuple[int, int, int, int, int, int, int, int]:
+def features(viewer: Record, stalled_ticks: int) -> tuple[int, ...]:
     """The bin of each of FEATURES. `stalled_ticks` is 0 while playing, and counts from 1 in a stall."""
     return (
         viewer.elapsed_bin,
@@ -127,19 +167,24 @@ def features(viewer: Record, stalled_ticks: int) -> tuple[int, int, int, int, in
         to_bin(4 * math.sqrt(viewer.recent_stall_s) + 0.5),
         to_bin(4 * math.sqrt(viewer.past_stall_s) + 0.5),
         viewer.quality_bin,
+        int(viewer.past_quality_bin + 0.5),
         to_bin(8 * math.sqrt(viewer.switching) + 0.5),
     )
 
 
 @compiled
 def watching_hazard(viewer: Record, behaviour: Record, stalled_ticks: int) -> float:
-    elapsed, progress, length, stalled, recent, past, quality, switching = features(viewer, stalled_ticks)
+    elapsed, progress, length, stalled, recent, past, quality, past_quality, switching = features(viewer, stalled_ticks)
     table, own = behaviour.watching, viewer.sensitivity
+    if behaviour.annoyance.builds:
+        stalling = own.stalls * behaviour.annoyance.per_stall_s * stalled_ticks * WAIT_TICK_S
+        if viewer.annoyance + stalling > viewer.tolerance:
+            return AT_ONCE
     log_hazard = (
         own.impatience
         + (table[ELAPSED, elapsed] + table[PROGRESS, progress] + table[LENGTH, length])
         + own.stalls * (table[STALLED, stalled] + table[RECENT_STALL, recent] + table[PAST_STALL, past])
-        + own.quality * table[QUALITY, quality]
+        + own.quality * (table[QUALITY, quality] + table[PAST_QUALITY, past_quality])
         + own.switches * table[SWITCHING, switching]
     )
     hazard: float = np.exp2(log_hazard * LOG2_E)  # glibc's exp2 takes a third less time than its exp

@@ -13,6 +13,7 @@ from typing import Any
 
 from simulator import jit
 from simulator.errors import TwinError
+from twin.inputs.text import read_text
 from twin.section import nearest
 
 
@@ -25,9 +26,14 @@ class UserCode:
     path: str
     text: str
     name: str
+    neighbours: tuple[tuple[str, str], ...]  # the path and text of each file beside it that it imports
 
     def __str__(self) -> str:
         return f"{Path(self.path).name}:{self.name}"
+
+    @property
+    def paths(self) -> list[str]:
+        return [self.path, *(path for path, _ in self.neighbours)]
 
     def at(self, function: Callable[..., Any]) -> str:
         return f"{function.__code__.co_filename}, line {function.__code__.co_firstlineno}"
@@ -43,8 +49,23 @@ class UserCode:
         return TwinError(f"{self.path}, in `{self.name}`: {problem}{fix}")
 
 
+def read_code(reference: str, folder: Path, default_name: str) -> UserCode:
+    """From `file.py` or `file.py:name`."""
+    file, _, name = reference.rpartition(".py")
+    path = (folder / Path(f"{file}.py").expanduser()).resolve()
+    texts, pending = {}, [path]
+    while pending:
+        texts[str(source := pending.pop())] = text = read_text(source)
+        for statement in re.findall(r"^\s*(?:from|import)\s.*", text, re.MULTILINE):
+            imported = (path.with_name(f"{word}.py") for word in re.findall(r"\w+", statement))
+            pending += [each for each in imported if each.is_file() and str(each) not in texts]
+    return UserCode(
+        str(path), texts.pop(str(path)), name.removeprefix(":") or default_name, tuple(sorted(texts.items()))
+    )
+
+
 @functools.cache
-def _run_file(path: str, text: str) -> dict[str, Any]:
+def _run_file(path: str, text: str, neighbours: tuple[tuple[str, str], ...]) -> dict[str, Any]:
     module = types.ModuleType(f"twin_user_{abs(hash((path, text)))}")
     module.__file__, sys.modules[module.__name__] = path, module
     sys.path.insert(0, folder := str(Path(path).parent))  # as for a script, so that it can import its neighbours
@@ -52,12 +73,15 @@ def _run_file(path: str, text: str) -> dict[str, Any]:
         exec(compile(text, path, "exec"), vars(module))
     finally:
         sys.path.remove(folder)
+        for neighbour, _ in neighbours:  # so that an edit to one counts in the next run
+            if getattr(sys.modules.get(Path(neighbour).stem), "__file__", None) == neighbour:
+                del sys.modules[Path(neighbour).stem]
     return vars(module)
 
 
 def load_object(code: UserCode) -> Any:
     try:
-        names = _run_file(code.path, code.text)
+        names = _run_file(code.path, code.text, code.neighbours)
     except (Exception, SystemExit) as error:
         raise code.explain(error) from None
     if code.name not in names:
@@ -67,11 +91,11 @@ def load_object(code: UserCode) -> Any:
 
 
 @functools.cache
-def _allow_helpers(path: str, text: str) -> None:
+def _allow_helpers(code: UserCode) -> None:
     from numba.extending import register_jitable
 
-    for value in _run_file(path, text).values():
-        if isinstance(value, types.FunctionType) and value.__code__.co_filename == path:
+    for value in _run_file(code.path, code.text, code.neighbours).values():
+        if isinstance(value, types.FunctionType) and value.__code__.co_filename in code.paths:
             register_jitable(boundscheck=True, error_model="python")(value)
 
 
@@ -81,17 +105,19 @@ def compile_function(code: UserCode, function: Callable[..., Any], examples: tup
 
     if function.__module__.startswith("simulator."):
         return function
-    _allow_helpers(code.path, code.text)
+    _allow_helpers(code)
     try:
         compiled = _compile(function, examples, allocates=False)
     except NotCompilable:
         compiled = _compile(function, examples, allocates=True)
     (result,) = compiled.overloads.values()
     if answers and not isinstance(result.signature.return_type, numba.types.Integer):
-        raise TwinError(
-            f"{code.at(function)}: `{function.__name__}` returns {result.signature.return_type}. "
-            "Return an int on every path; keep an index in state that starts as 0, not 0.0."
+        returns = (
+            "None on some path"
+            if isinstance(result.signature.return_type, numba.types.Optional)
+            else result.signature.return_type
         )
+        raise TwinError(f"{code.at(function)}: `{function.__name__}` returns {returns}. Return an int on every path.")
     _refuse_truncation(code, result.type_annotation)
     return compiled
 

@@ -56,6 +56,7 @@ def run(
 def check(scenario: ScenarioLike, overrides: Mapping[str, Any] | None = None) -> list[dict[str, Any]]:
     """Validate a scenario and its files. A row a variant; `segments` is if everyone watches to the end."""
     study = open_study(scenario, overrides)
+    study.try_users_parts()
     for note in study.notes:
         log.warning("%s", note)
     return [

@@ -7,7 +7,11 @@ from twin.experiment.result import Result
 
 STYLES = {"better": "bold green", "worse": "bold red", "trade-off": "yellow", "tie": "", "unknown": "dim"}
 DETAILS = ("startup_s", "stall_ratio", "mean_bitrate_kbps", "switches_per_minute", "qoe_lin")
-EXTRAS = ("vmaf", "latency_s", "fairness", "byte_hit_ratio")
+EXTRAS = ("seek_wait_s", "vmaf", "latency_s", "fairness", "byte_hit_ratio")
+
+
+def _foldable(name: str) -> str:
+    return name if len(name) <= 24 else name.replace("/", " / ")
 
 
 def print_result(result: Result) -> None:
@@ -15,7 +19,7 @@ def print_result(result: Result) -> None:
     shown = [name for name in (*DETAILS, *EXTRAS) if name in result.summary.columns]
     print_table(
         ["Variant", *(METRICS[name].label.replace(" ", "\n", 1) for name in shown)],
-        ([row["variant"], *(number(name, row[name]) for name in shown)] for row in summary),
+        ([_foldable(row["variant"]), *(number(name, row[name]) for name in shown)] for row in summary),
     )
     compared = {(row["variant"], row["metric"]): row for row in result.comparison.to_dicts()}
     baselines = set(result.comparison["baseline"])
@@ -25,8 +29,8 @@ def print_result(result: Result) -> None:
             found = compared.get((row["variant"], metric))
             against: list[Cell] = ["", "", "baseline" * (row["variant"] in baselines)]
             if found:
-                against = [change(found), found["baseline"], (found["verdict"], STYLES[found["verdict"]])]
-            rows.append([row["variant"], number(metric, row[metric]), *against])
+                against = [change(found), _foldable(found["baseline"]), (found["verdict"], STYLES[found["verdict"]])]
+            rows.append([_foldable(row["variant"]), number(metric, row[metric]), *against])
         difference = f"Difference{', points' * METRICS[metric].is_share} (95 %)"
         if baselines:
             print_table(

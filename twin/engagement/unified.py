@@ -1,56 +1,80 @@
-"""The unified model: a monotone XGBoost hazard, additive by construction, so that it is exactly a set of tables."""
+"""The unified model: a monotone XGBoost hazard. It is additive by construction, and so exactly a set of tables."""
 
-from typing import Any
+import os
+from typing import Any, NamedTuple
 
 import numpy as np
 import xgboost
 
 from simulator import viewer
-from simulator.arrays import Floats, Record, Records
+from simulator.arrays import Floats, Ints, Record, Records
+from twin.engagement.blocks import BLOCKS
 
+RECENT_STALL_S, PAST_STALL_S, PAST_QUALITY_S, SWITCHING_S = 12.0, 120.0, 40.0, 20.0
 # More stalling or switching never keeps a viewer, and more bitrate never loses one.
-DIRECTIONS = {"stalled": 1, "recent_stall": 1, "past_stall": 1, "quality": -1, "switching": 1}
+DIRECTIONS = dict.fromkeys(BLOCKS["stalls"] + BLOCKS["switches"], 1) | dict.fromkeys(BLOCKS["quality"], -1)
 BOOSTING = {
     "objective": "count:poisson",
     "max_delta_step": 0.3,
     "max_depth": 2,
-    "eta": 0.35,
-    "min_child_weight": 40,
-    "lambda": 10,
-    "max_bin": viewer.BINS,
+    "eta": float(os.environ.get("ETA", 0.35)),
+    "max_bin": viewer.BINS + 1,
     "base_score": 1.0,
+    "nthread": 1,
 }
-ROUNDS = 120
+ROUNDS = int(os.environ.get("ROUNDS", 120))
+LEAF_QUITS = float(os.environ.get("LEAF", 40))
 
 
-def fit_unified(slices: Records, offset: Floats, behaviour: Record) -> dict[str, xgboost.Booster]:
-    """Write the tables of `behaviour`. `offset` is what is already known of each slice's log hazard."""
-    starting = slices["starting"]
-    watching_model, level, tables = _fit_tables(slices[~starting], offset[~starting], list(range(len(viewer.FEATURES))))
-    # The blocks that viewers scale are measured from flawless playback at the usual bitrate.
-    reference = np.zeros(len(tables), int)
-    reference[viewer.QUALITY] = np.median(slices["bins"][~starting, viewer.QUALITY])
-    zero = tables[np.arange(len(tables)), reference]
-    behaviour.watching = tables - zero[:, None]
+class Unified(NamedTuple):
+    behaviour: Record
+    boosters: dict[str, xgboost.Booster]
+
+
+def blank_behaviour() -> Record:
+    return viewer.new_behaviour(RECENT_STALL_S, PAST_STALL_S, PAST_QUALITY_S, SWITCHING_S)
+
+
+def fit_unified(slices: Records, offset: Floats, share: float = 1.0) -> Unified:
+    """`offset` is what is already known of each slice's log hazard, and `share` how much of the data this is."""
+    behaviour, starting = blank_behaviour(), slices["starting"]
+    watching = slices[~starting]
+    # Being stalled at all is a column of its own, free to go either way.
+    columns = np.column_stack([watching["bins"], watching["bins"][:, viewer.STALLED] > 0])
+    directions = [DIRECTIONS.get(feature, 0) for feature in range(columns.shape[1])]
+    watching_model, level, tables = _fit_tables(columns, directions, watching, offset[~starting], share)
+    tables[viewer.STALLED, 1:] += tables[-1, 1]
+    # Blocks are measured from flawless playback at the usual bitrate.
+    zero = np.zeros(len(tables))
+    for feature in BLOCKS["quality"]:
+        zero[feature] = np.average(tables[feature, columns[:, feature]], weights=watching["quit"] + 1e-9)
+    behaviour.watching = (tables - zero[:, None])[:-1]
     behaviour.watching[viewer.LENGTH] += level + zero.sum()
 
-    starting_model, behaviour.start_level, tables = _fit_tables(slices[starting], offset[starting], [viewer.STALLED])
-    behaviour.starting = tables[0]
-    return {"watching": watching_model, "starting": starting_model}
+    waits, boosters = slices[starting], {"watching": watching_model}
+    behaviour.start_level = viewer.NEVER
+    if len(waits):
+        fitted = _fit_tables(waits["bins"][:, [viewer.STALLED]], [1], waits, offset[starting], share)
+        boosters["starting"], behaviour.start_level, (behaviour.starting,) = fitted
+    return Unified(behaviour, boosters)
 
 
-def _fit_tables(slices: Records, offset: Floats, features: list[int]) -> tuple[xgboost.Booster, float, Floats]:
-    """The model, its log hazard with every feature in bin 0, and what each bin of each feature adds."""
-    exposure = np.log(slices["exposure_s"]) + offset
+def _fit_tables(
+    columns: Ints, directions: list[int], slices: Records, offset: Floats, share: float
+) -> tuple[xgboost.Booster, float, Floats]:
+    """The model, its log hazard with every column in bin 0, and what each bin of each column adds."""
+    exposure, count = np.log(slices["exposure_s"]) + offset, len(directions)
     level = float(np.log(max(slices["quit"].sum(), 0.5) / np.exp(exposure).sum()))
     rows = xgboost.QuantileDMatrix(
-        slices["bins"][:, features], slices["quit"], base_margin=exposure + level, max_bin=viewer.BINS
+        columns, slices["quit"], base_margin=exposure + level, max_bin=viewer.BINS + 1, nthread=1
     )
-    constraints: dict[str, Any] = {
-        "monotone_constraints": tuple(DIRECTIONS.get(viewer.FEATURES[feature], 0) for feature in features),
-        "interaction_constraints": str([[column] for column in range(len(features))]),
+    settings: dict[str, Any] = {
+        "min_child_weight": LEAF_QUITS * share,
+        "lambda": LEAF_QUITS * share / 4,
+        "monotone_constraints": tuple(directions),
+        "interaction_constraints": str([[column] for column in range(count)]),
     }
-    model = xgboost.train(BOOSTING | constraints, rows, ROUNDS)
-    grid = np.einsum("fg,b->fbg", np.eye(len(features)), np.arange(viewer.BINS)).reshape(-1, len(features))
-    margins = model.inplace_predict(grid, predict_type="margin").astype(np.float64).reshape(len(features), -1)
+    model = xgboost.train(BOOSTING | settings, rows, ROUNDS)
+    grid = np.einsum("fg,b->fbg", np.eye(count), np.arange(viewer.BINS)).reshape(-1, count)
+    margins = model.inplace_predict(grid, predict_type="margin").astype(np.float64).reshape(count, -1)
     return model, level + margins[0, 0], margins - margins[0, 0]

@@ -1,5 +1,6 @@
 """The result in a few sentences."""
 
+from itertools import islice
 from typing import Any
 
 from twin.experiment.metrics import METRICS
@@ -41,7 +42,7 @@ def sentence(contest: list[Measured], metric: str, settings: Compare) -> str:
     if len(level["tie"]) == len(rows):
         return f"{about.label}: all tie, at about {value}."
     if len(level["tie"]) + len(level["unknown"]) == len(rows):
-        return f"{about.label}: too little data to name a winner; {leader.name} is ahead, at {value}."
+        return f"{about.label}: the data cannot name a winner; {leader.name} is ahead, at {value}."
     text = f"{about.label}: {leader.name} {'leads' if any(level.values()) else 'wins'}, at {value}"
     rival = baseline.name if baseline.name in rows else ranked[1].name
     text += f", {change(rows[rival])}{' points' * about.is_share} against {rival}."
@@ -50,7 +51,12 @@ def sentence(contest: list[Measured], metric: str, settings: Compare) -> str:
         "unknown": "It is not shown to beat {}.",
         "trade-off": "That is a trade-off: it has less engagement or bitrate than {}.",
     }
-    return " ".join([text, *(phrases[verdict].format(_listed(names)) for verdict, names in level.items() if names)])
+    remarks = [phrases[verdict].format(_listed(names)) for verdict, names in level.items() if names]
+    if baseline.name in level["trade-off"]:
+        against = (_row(compare(rival, baseline, settings, pairs), metric) for rival in ranked if rival is not baseline)
+        for row in islice((row for row in against if row["verdict"] == "better"), 1):
+            remarks.append(f"The best without such a loss is {row['variant']}, {change(row)}.")
+    return " ".join([text, *remarks])
 
 
 def _row(rows: list[dict[str, Any]], metric: str) -> dict[str, Any]:

@@ -1,24 +1,24 @@
 """The `viewers` block: who decides when to quit."""
 
-import hashlib
-import logging
-from contextlib import suppress
+from __future__ import annotations
+
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from simulator.arrays import Record, Records, new_record
-from simulator.jit import cache_folder
+from simulator.arrays import Floats, Record, Records, new_record
 from simulator.viewer import BEHAVIOUR, SENSITIVITY
-from twin.engagement.model import Twins, load_twins
-from twin.engagement.population import Population
 from twin.experiment.schema import Viewers
-from twin.folders import staged
 from twin.section import blame
-from twin.version import source_digest
 
-log = logging.getLogger("twin")
+if TYPE_CHECKING:
+    from twin.engagement.digitwise import Digitwise
+    from twin.engagement.model import Twins
+    from twin.inputs.logs.log import Batch
+
+DEMONSTRATION = "the built-in synthetic population, a demonstration"
 
 
 @dataclass(frozen=True)
@@ -27,42 +27,49 @@ class Audience:
     sensitivities: Records
     basis: str  # what a result says that it rests on
     paths: tuple[Path, ...] = ()
+    twins: Twins | None = None
+    digitwise: Digitwise | None = None  # it does not quit, but scores whole playbacks
+
+    def judge_by_digitwise(self, batch: Batch) -> Floats:
+        import polars as pl
+
+        assert self.digitwise
+        names = self.digitwise.sensitivities["viewer"].gather(batch.views["viewer"].cast(pl.Int64))
+        shares: Floats = self.digitwise.predict(
+            batch._replace(views=batch.views.with_columns(viewer=names, video=pl.lit(None, pl.String)))
+        )
+        return shares
 
 
 def load_audience(viewers: Viewers, folder: Path) -> Audience:
     population = viewers.population
     if viewers.model == "none":
         return Audience(
-            new_record(BEHAVIOUR), np.zeros(viewers.count, SENSITIVITY), "none: everyone watches to the end"
+            new_record(BEHAVIOUR), np.zeros(viewers.count, SENSITIVITY), "none, so everyone watches to the end"
         )
     if viewers.model == "population":
-        basis = "synthetic: the built-in population, a demonstration"
-        return Audience(population.behaviour(), population.sensitivities(viewers.count), basis)
-    if viewers.twins:
-        path = folder / Path(viewers.twins).expanduser()
-        with blame("viewers", "twins"):
-            twins = load_twins(path)
-        return Audience(
-            twins.behaviour, twins.sensitivities, f"twins from {viewers.twins}", tuple(sorted(path.iterdir()))
-        )
-    twins = _population_twins(population, viewers.count)
-    basis = "synthetic: twins fitted to the built-in population, a demonstration"
-    return Audience(twins.behaviour, twins.sensitivities, basis)
+        return Audience(population.behaviour(), population.sensitivities(viewers.count), DEMONSTRATION)
 
+    from twin.engagement.model import load_twins
+    from twin.experiment.demonstration import fitted_folder
 
-def _population_twins(population: Population, count: int) -> Twins:
-    """Fitted once, and kept beside the compiled code."""
-    digest = hashlib.sha256(f"{source_digest()} {count} {population.model_dump_json()}".encode()).hexdigest()
-    folder = cache_folder() / f"twins-{digest[:16]}"
-    if folder.is_dir():
-        return load_twins(folder)
+    path = folder / Path(viewers.twins).expanduser() if viewers.twins else fitted_folder(viewers)
+    paths = tuple(sorted(path.glob("*.json")) + sorted(path.glob("*.parquet"))) if viewers.twins else ()
+    with blame("viewers", "twins"):
+        if viewers.model == "digitwise":
+            from twin.engagement.digitwise import load_digitwise
 
-    from twin.engagement.fit import fit_twins
-    from twin.experiment.trial import log_population
-
-    log.info("Fitting twins to %s synthetic viewers; later runs reuse them.", f"{count:,}")
-    twins = fit_twins(log_population(population, count), count)
-    with suppress(OSError), staged(folder) as scratch:  # another run may have got there first
-        twins.save(scratch)
-        scratch.rename(folder)
-    return twins
+            model = load_digitwise(path)
+            basis = f"DIGITWISE fitted to {viewers.twins or DEMONSTRATION}"
+            return Audience(
+                new_record(BEHAVIOUR), np.zeros(len(model.sensitivities), SENSITIVITY), basis, paths, digitwise=model
+            )
+        twins = load_twins(path)
+    basis = f"twins from {viewers.twins}{', fitted to a synthetic log' * twins.about['synthetic']}"
+    return Audience(
+        twins.behaviour,
+        twins.sensitivities,
+        basis if viewers.twins else f"twins fitted to {DEMONSTRATION}",
+        paths,
+        twins,
+    )

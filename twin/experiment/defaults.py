@@ -18,11 +18,11 @@ COUPLED_REPLICATIONS = 8
 MAX_UPLOADS = 5_000_000
 
 
-def settled(scenario: Scenario, *, any_cdn: bool) -> Scenario:
-    """`any_cdn` is true if some variant of the run has one, since all need the same replications."""
+def settled(scenario: Scenario, *, any_cdn: bool, first_profile: str) -> Scenario:
+    """The variants of a run need the same replications and viewers, so those defaults come from the whole run."""
     _refuse_contradictions(scenario)
     viewers, demand, video = scenario.viewers, scenario.demand, scenario.video
-    model = "twins" if viewers.twins else VIEWER_MODELS[scenario.player.profile]
+    model = "twins" if viewers.twins else VIEWER_MODELS[first_profile]
     return _with_defaults(
         scenario,
         sessions=None if demand else SESSIONS,

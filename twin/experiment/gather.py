@@ -6,13 +6,16 @@ from typing import Any
 import polars as pl
 
 from twin.experiment.answer import sentence
+from twin.experiment.audience import Audience
+from twin.experiment.breakdown import SHOWN, breakdown_rows
 from twin.experiment.metrics import METRICS, SUMS
 from twin.experiment.result import TABLES, Result
 from twin.experiment.scoring import Scored
 from twin.experiment.setup import Setup
-from twin.experiment.statistics import estimate
+from twin.experiment.statistics import MODEL, estimate
 from twin.experiment.study import Study
 from twin.experiment.tally import Tally, add_up
+from twin.experiment.trust import Trust, judge
 from twin.experiment.verdicts import Measured, compare, contests
 from twin.version import __version__
 
@@ -23,12 +26,18 @@ COMPARISON: dict[str, Any] = {
     **dict.fromkeys(("difference", "low", "high"), pl.Float64),
     "verdict": pl.String,
 }
+BREAKDOWN: dict[str, Any] = {
+    **dict.fromkeys(("variant", "by", "group"), pl.String),
+    "sessions": pl.Int64,
+    **dict.fromkeys(SHOWN, pl.Float64),
+}
 
 
 def gather(study: Study, scored: list[list[Scored]]) -> Result:
     settings = study.shared.compare
     tallies = [add_up(piece.tally for piece in pieces) for pieces in scored]
-    measured = list(map(_measure, study.setups, tallies))
+    trusts = [each.twins and judge(each.twins, tally) for each, tally in zip(study.audiences, tallies, strict=True)]
+    measured = list(map(_measure, study.setups, study.audiences, tallies, trusts))
     summary = _frame(list(map(_summary_row, measured, tallies, scored)))
     groups = contests(measured, settings.key)
     pairs = [(variant, group[0]) for group in groups for variant in group[1:]]
@@ -48,14 +57,20 @@ def gather(study: Study, scored: list[list[Scored]]) -> Result:
             for metric in headline
             if any(metric in variant.estimates for variant in group)
         ],
-        "notes": _notes(study, scored),
+        "notes": list(
+            dict.fromkeys([*_notes(study, scored), *(note for trust in trusts if trust for note in trust.notes)])
+        ),
         "failures": _failures(study, summary),
     }
     return Result(
         summary,
         pl.DataFrame(comparison, COMPARISON).fill_nan(None),
+        pl.DataFrame(
+            [row for rows in map(breakdown_rows, study.setups, study.audiences, tallies) for row in rows], BREAKDOWN
+        ).fill_nan(None),
         study.filled_in,
         about,
+        folder=None,
         **{name: _stack([piece.tables.get(name) for pieces in scored for piece in pieces]) for name in TABLES},
     )
 
@@ -69,7 +84,7 @@ def _stack(frames: list[pl.DataFrame | None]) -> pl.DataFrame | None:
     return pl.concat(present, how="diagonal") if present else None
 
 
-def _measure(setup: Setup, tally: Tally) -> Measured:
+def _measure(setup: Setup, audience: Audience, tally: Tally, trust: Trust | None) -> Measured:
     scenario = setup.scenario
     clusters = {"batch": tally["batch"], f"trace {hash(tuple(setup.networks.names))}": tally["trace"]}
     if scenario.viewers.model != "none":
@@ -77,7 +92,9 @@ def _measure(setup: Setup, tally: Tally) -> Measured:
     if scenario.cdn:
         clusters["replication"] = tally["replication"]
     estimates = {name: estimate(clusters, metric) for name, metric in METRICS.items() if metric.applies(setup)}
-    return Measured(setup.variant.name, setup.variant.labels, estimates)
+    if trust:
+        estimates["engagement"].errors[f"{MODEL} {audience.basis}"] = trust.errors
+    return Measured(setup.variant.name, setup.variant.labels, estimates, trust.blind if trust else frozenset())
 
 
 def _summary_row(measured: Measured, tally: Tally, pieces: list[Scored]) -> dict[str, Any]:
@@ -144,7 +161,7 @@ def _notes(study: Study, scored: list[list[Scored]]) -> list[str]:
             notes.append(
                 "`optimal` sees the whole trace. It bounds qoe_lin over a whole video, and is no rule to ship."
             )
-    return list(dict.fromkeys(notes))
+    return notes
 
 
 def _failures(study: Study, summary: pl.DataFrame) -> list[str]:

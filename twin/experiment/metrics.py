@@ -30,6 +30,13 @@ class Metric(NamedTuple):
 METRICS = {
     "engagement": Metric("Engagement", "watch_share", "sessions", HIGHER, is_share=True),
     "startup_s": Metric("Start-up, s", "startup_s", "sessions", LOWER),
+    "seek_wait_s": Metric(
+        "Seek waits, s",
+        "seek_wait_s",
+        "sessions",
+        LOWER,
+        applies=lambda setup: setup.scenario.viewers.seeks_per_minute > 0,
+    ),
     "stall_ratio": Metric("Stall ratio", "stall_s", "active_s", LOWER, is_share=True),
     "mean_bitrate_kbps": Metric("Bitrate, kbit/s", "played_kbit", "played_s", HIGHER),
     "switches_per_minute": Metric("Switches a minute", "switches", "played_s", LOWER, 60),

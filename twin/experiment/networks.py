@@ -23,6 +23,7 @@ class Networks:
     names: list[str]
     families: list[str]  # the entry that each trace came from
     weights: Floats  # sum to 1
+    mean_kbps: Floats
     rows: Records
     starts: Ints
     paths: list[Path]
@@ -59,6 +60,7 @@ def load_networks(network: Network, default_rtt_ms: float, folder: Path) -> Netw
         _distinct(trace_names(found)),
         families,
         np.array(weights) / sum(weights),
+        np.array([trace.mean_kbps for trace in traces]),
         *pack_traces(traces, default_rtt_ms),
         [file.path for file in found if file.path],
         sum(file.synthetic for file in found),
@@ -74,6 +76,8 @@ def _shaped(file: TraceFile, source: TraceSource) -> Trace:
         trace = reshape(file.trace, **changes) if changes else file.trace
     except TwinError as error:
         raise TwinError(f"{file.name}: {error}") from None
+    if source.mean_kbps:
+        trace = replace(trace, kbps=trace.kbps * (source.mean_kbps / trace.mean_kbps))
     if trace.mean_kbps < LEAST_MEAN_KBPS:
         raise TwinError(
             f"{file.name}: its mean is {trace.mean_kbps:.2g} kbit/s, too slow to play anything. Check its units."

@@ -1,13 +1,16 @@
 """What chance decides about each session. It follows from the seed and the session's number alone."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from simulator.arrays import Floats, Ints, Records
 from simulator.session import PLAN
 from twin.experiment.setup import Setup
 
 SESSIONS, UPLOADS, VIEWS = range(3)  # independent random streams
-DRAWS = 9
+DRAWS = 10
+SAMPLED_SESSIONS = 3000
+USUAL_KBPS = 3000.0
 
 
 def stream(seed: int, replication: int, purpose: int, skip: int = 0) -> np.random.Generator:
@@ -18,7 +21,7 @@ def draw_plans(setup: Setup, viewers: int, replication: int, first: int, count: 
     """Sessions `first` to `first + count`, as if independent. Both are whole links' worth."""
     scenario, networks, titles = setup.scenario, setup.networks, setup.catalogue.titles
     draws = stream(scenario.seed, replication, SESSIONS, first * DRAWS).random((count, DRAWS))
-    trace, offset, title, viewer, device, edge, patience, join, dice = draws.T
+    trace, offset, title, viewer, device, edge, patience, tolerance, join, dice = draws.T
     plans = np.zeros(count, PLAN)
     plans["session"] = np.arange(first, first + count)
     link, seat = np.divmod(plans["session"], scenario.network.players_per_link)
@@ -35,6 +38,12 @@ def draw_plans(setup: Setup, viewers: int, replication: int, first: int, count: 
     plans["viewer"] = viewer * viewers
     plans["edge"] = edge * (scenario.cdn.edges if scenario.cdn else 0)
     plans["patience"] = -np.log1p(-patience) + 1e-300
+    plans["tolerance"] = np.sqrt(-np.log1p(-tolerance))  # Weibull, so that few leave at the first annoyance
+    if scenario.viewers.model == "population":
+        plans["patience"] *= (
+            networks.mean_kbps[plans["network"]] / USUAL_KBPS
+        ) ** scenario.viewers.population.network_bias
+    plans["logged"] = setup.logs_all or (scenario.viewers.model == "twins" and is_sampled(setup, plans["session"]))
     plans["dice"] = 1 + dice * (2**31 - 2)
     plans["max_kbps"] = np.inf
     if devices := scenario.viewers.devices.values():
@@ -44,6 +53,13 @@ def draw_plans(setup: Setup, viewers: int, replication: int, first: int, count: 
         first_segment_s = np.minimum(titles["segment_s"], titles["duration_s"])[plans["title"]]
         plans["join_s"] = join * first_segment_s if scenario.live.join_s is None else scenario.live.join_s
     return plans
+
+
+def is_sampled(setup: Setup, sessions: Ints) -> NDArray[np.bool_]:
+    """A few thousand sessions are followed closely, to see how far the twins can be trusted with them."""
+    step = max(setup.sessions * (setup.scenario.replications or 1) // SAMPLED_SESSIONS, 1)
+    sampled: NDArray[np.bool_] = sessions % step == 0
+    return sampled
 
 
 def _pick(weights: Floats, uniform: Floats) -> Ints:

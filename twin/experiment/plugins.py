@@ -12,9 +12,8 @@ from simulator.abr.rule import Rule, link_built_in
 from simulator.cdn import POLICIES
 from simulator.parameters import Parameter
 from twin.experiment.schema import Choice
-from twin.inputs.text import read_text
 from twin.section import KeyedError, blame, nearest
-from twin.user_code import UserCode
+from twin.user_code import UserCode, read_code
 from twin.user_rules import link_user_rule, load_user_rule
 
 
@@ -52,9 +51,7 @@ def choose_rule(choice: Choice, folder: Path) -> ChosenRule:
     code = None
     with blame("player", "abr"):
         if ".py" in choice.name:
-            file, _, function = choice.name.partition(".py")
-            path = (folder / f"{file}.py").expanduser().resolve()
-            code = UserCode(str(path), read_text(path), function.removeprefix(":") or "choose")
+            code = read_code(choice.name, folder, "choose")
         elif choice.name not in RULES:
             raise KeyedError("player.abr", f"No rule is named {choice.name!r}. {nearest(choice.name, RULES)}")
         declared = ChosenRule(choice.name, {}, code).rule.parameters

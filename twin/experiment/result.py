@@ -13,6 +13,7 @@ TABLES = ("sessions", "segments", "timeline")
 class Result:
     summary: pl.DataFrame
     comparison: pl.DataFrame
+    breakdown: pl.DataFrame  # by network, device and viewer segment
     scenario: dict[str, Any]  # with every default filled in
     about: dict[str, Any]  # run.json
     sessions: pl.DataFrame | None  # None with `record: summary`

@@ -6,6 +6,7 @@ from itertools import islice
 from joblib import Parallel, delayed
 
 from simulator.session import World
+from twin.experiment.audience import Audience
 from twin.experiment.gather import gather
 from twin.experiment.result import Result
 from twin.experiment.scoring import Scored, score
@@ -26,8 +27,8 @@ def run_study(study: Study, jobs: int | None, progress: Progress | None) -> Resu
         jobs = 1  # Python would take turns anyway, and the rule may keep state of its own
     # Threads, since the engine runs without the GIL.
     finished = Parallel(jobs or -1, backend="threading", return_as="generator", batch_size=1)(
-        delayed(_play)(setup, world, piece)
-        for setup, world, own in zip(setups, worlds, work, strict=True)
+        delayed(_play)(setup, audience, world, piece)
+        for setup, audience, world, own in zip(setups, study.audiences, worlds, work, strict=True)
         for piece in own
     )
     scored, total = [], sum(map(len, work))
@@ -39,7 +40,7 @@ def run_study(study: Study, jobs: int | None, progress: Progress | None) -> Resu
     return gather(study, [list(islice(in_order, len(own))) for own in work])
 
 
-def _play(setup: Setup, world: World, piece: Piece) -> Scored:
+def _play(setup: Setup, audience: Audience, world: World, piece: Piece) -> Scored:
     with setup.rule.explaining():
         played, journal = simulate(setup, world, piece)
-    return score(setup, len(world.sensitivities), piece, played, journal)
+    return score(setup, audience, piece, played, journal)

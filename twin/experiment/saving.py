@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from simulator.errors import TwinError
-from twin.experiment.gather import COMPARISON, FORMAT
+from twin.experiment.gather import BREAKDOWN, COMPARISON, FORMAT
 from twin.experiment.result import TABLES, Result
 from twin.experiment.source import parse_yaml
 from twin.folders import staged
@@ -17,6 +17,7 @@ from twin.folders import staged
 OURS = (
     "summary.csv",
     "comparison.csv",
+    "breakdown.csv",
     *(f"{name}.parquet" for name in TABLES),
     "scenario.yaml",
     "report.html",
@@ -59,6 +60,7 @@ def save(result: Result, folder: Path, report: str) -> None:
     texts = {
         "summary.csv": _as_text(result.summary).write_csv(),
         "comparison.csv": _as_text(result.comparison).write_csv(),
+        "breakdown.csv": _as_text(result.breakdown).write_csv(),
         "scenario.yaml": scenario.getvalue(),
         "report.html": report,
         "run.json": json.dumps(result.about | {"text_columns": text_columns}, indent=2),
@@ -111,6 +113,7 @@ def load(folder: str | Path) -> Result:
         return Result(
             table("summary.csv", dict.fromkeys(about.pop("text_columns"), pl.String)),
             table("comparison.csv", COMPARISON),
+            table("breakdown.csv", BREAKDOWN),
             parse_yaml((folder / "scenario.yaml").read_text(encoding="utf-8"), str(folder / "scenario.yaml"))[0],
             about,
             **{name: rows(f"{name}.parquet") for name in TABLES},

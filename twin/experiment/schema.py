@@ -71,6 +71,7 @@ class Shaping(Section):
     format: str | None = setting(None, "Only where a file does not tell its own units")
     rtt_ms: float | None = setting(None, "Replaces the RTT of the traces", ge=0, le=60_000)
     scale: float | None = setting(None, "Multiplies every rate", gt=0, le=1e6)
+    mean_kbps: float | None = setting(None, "Scales each trace to this mean, last of all", gt=0, le=1e9)
     min_kbps: float | None = setting(None, "Raises lower rates to this", ge=0)
     max_kbps: float | None = setting(None, "Lowers higher rates to this", gt=0)
     start_s: float | None = setting(None, "Keeps each trace from here", ge=0)
@@ -147,7 +148,7 @@ class Device(Section):
 
 
 class Viewers(Section):
-    model: Literal["twins", "population", "none"] | None = setting(None, "Who decides when to quit")
+    model: Literal["twins", "population", "digitwise", "none"] | None = setting(None, "Who decides when to quit")
     twins: Text | None = setting(None, "A saved model; otherwise twins are fitted to the built-in population")
     count: int = setting(200, "Viewers in the built-in population", ge=1, le=20_000)
     population: Population = setting(Population(), "The built-in population's behaviour")

@@ -8,12 +8,14 @@ import polars as pl
 from simulator.arrays import Floats, Records
 from simulator.journal import OUTCOMES, Journal
 from simulator.qoe import REWARD_S, reward
+from twin.experiment.audience import Audience
 from twin.experiment.metrics import METRICS, SUMS
 from twin.experiment.schema import DAY_S
 from twin.experiment.setup import Setup
 from twin.experiment.simulate import Piece, Played
 from twin.experiment.tally import BATCHES, Tally, new_tally
-from twin.experiment.timeline import timeline_rows
+from twin.experiment.timeline import as_log, timeline_rows
+from twin.experiment.trust import follow
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Scored:
     tables: dict[str, pl.DataFrame]
 
 
-def score(setup: Setup, viewers: int, piece: Piece, played: Played, journal: Journal) -> Scored:
+def score(setup: Setup, audience: Audience, piece: Piece, played: Played, journal: Journal) -> Scored:
     scenario = setup.scenario
     segments = int(played.outcomes["segments"].sum())
     first = 0
@@ -32,20 +34,26 @@ def score(setup: Setup, viewers: int, piece: Piece, played: Played, journal: Jou
         first = int(np.searchsorted(played.plans["start_s"], (scenario.demand.warmup_days or 0) * DAY_S))
         played = replace(played, plans=played.plans[first:], outcomes=played.outcomes[first:])
     plans, sums = played.plans, _session_sums(setup, played)
+    if audience.digitwise:
+        sums["watch_share"] = audience.judge_by_digitwise(as_log(setup, played, journal.stretches))
     link = plans["session"] // scenario.network.players_per_link
     clusters = {
         "batch": ((link + piece.replication * setup.sessions) % BATCHES, BATCHES),
         "replication": (np.full(len(plans), piece.replication), scenario.replications or 1),
         "trace": (plans["network"], len(setup.networks.names)),
-        "viewer": (plans["viewer"], viewers),
+        "viewer": (plans["viewer"], len(audience.sensitivities)),
+        "device": (plans["device"], len(scenario.viewers.devices) or 1),
     }
+    tally = new_tally(np.array([sums[name] for name in SUMS], np.float64), clusters)
+    if audience.twins:
+        tally |= follow(setup, audience.twins, played, journal.stretches)
     tables = {}
     if scenario.record != "summary":
         tables["sessions"] = _session_rows(setup, played, sums)
     if scenario.record == "segments":
         tables |= {"segments": _request_rows(setup, journal.requests), "timeline": timeline_rows(journal.stretches)}
     return Scored(
-        new_tally(np.array([sums[name] for name in SUMS], np.float64), clusters),
+        tally,
         segments,
         played.fill_after_warmup,
         {
@@ -60,6 +68,7 @@ def _session_sums(setup: Setup, played: Played) -> dict[str, Floats]:
     sums = {name: np.ascontiguousarray(outcomes[name]) for name in outcomes.dtype.names or ()}
     played_s, stall_s, qoe = sums["played_s"], sums["stall_s"], scenario.qoe
     length_s = setup.catalogue.titles["duration_s"][played.plans["title"]] - played.plans["join_s"]
+    lift = np.log(setup.catalogue.lowest_kbps / setup.reference.lowest_kbps)[played.plans["title"]]
     has_vmaf = ~np.isnan(sums["vmaf_s"])
     sums |= {
         "sessions": np.ones(len(outcomes)),
@@ -74,7 +83,11 @@ def _session_sums(setup: Setup, played: Played) -> dict[str, Floats]:
             qoe.switch_penalty,
         ),
         "reward_log": reward(
-            sums["utility_s"], stall_s, sums["switch_utility"], qoe.log_stall_penalty, qoe.switch_penalty
+            sums["utility_s"] + played_s * lift,
+            stall_s,
+            sums["switch_utility"],
+            qoe.log_stall_penalty,
+            qoe.switch_penalty,
         ),
         "vmaf_s": np.where(has_vmaf, sums["vmaf_s"], 0.0),
         "vmaf_played_s": played_s * has_vmaf,
@@ -119,6 +132,7 @@ def _session_rows(setup: Setup, played: Played, sums: dict[str, Floats]) -> pl.D
         "qoe_log": ratio(REWARD_S * sums["reward_log"], sums["played_s"]),
         "bytes": sums["bytes"].astype(np.int64),
         **{name: sums[name] for name in ("wall_s", "abandoned", "quit")},
+        "throughput_kbps": ratio(sums["bytes"] / 125, sums["transfer_s"]),
         "offset_s": plans["offset_s"],
         "duration_s": setup.catalogue.titles["duration_s"][plans["title"]],
     }

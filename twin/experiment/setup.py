@@ -14,7 +14,7 @@ from simulator.session import BUFFERED_SEGMENTS, World
 from twin.experiment.catalogue import Catalogue, load_catalogue
 from twin.experiment.networks import Networks, load_networks
 from twin.experiment.plugins import ChosenRule, choose_policy, choose_rule
-from twin.experiment.schema import Choice, Scenario
+from twin.experiment.schema import Choice, Scenario, Video
 from twin.experiment.sweep import Variant
 from twin.section import KeyedError
 
@@ -29,10 +29,17 @@ class Setup:
     rule: ChosenRule
     networks: Networks
     catalogue: Catalogue
+    # The first variant's version of the same content. A capacity in percent and `qoe_log` refer to it.
+    reference: Catalogue
 
     @property
     def scenario(self) -> Scenario:
         return self.variant.scenario
+
+    @property
+    def logs_all(self) -> bool:
+        """Is every session's timeline needed?"""
+        return self.scenario.record == "segments" or self.scenario.viewers.model == "digitwise"
 
     @property
     def sessions(self) -> int:
@@ -98,12 +105,21 @@ def prepare(variants: list[Variant], folder: Path) -> list[Setup]:
         return loaded[key]
 
     setups = []
+    firsts: dict[tuple[Any, ...], Video] = {}
     for variant in variants:
         scenario = variant.scenario
         rule = once(choose_rule, scenario.player.abr)
         networks = once(load_networks, scenario.network, scenario.player.rtt_ms)
-        catalogue = once(load_catalogue, scenario.video, scenario.demand is not None)
-        setup = Setup(replace(variant, scenario=_with_parameters(scenario, rule)), rule, networks, catalogue)
+        video, varied = scenario.video, scenario.demand is not None
+        first = firsts.setdefault((*video.files, video.duration_s), video)
+        catalogue, reference = (once(load_catalogue, each, varied, first.segment_s) for each in (video, first))
+        if (
+            video.files
+            and video.ladder_kbps == first.ladder_kbps
+            and any(catalogue.lowest_kbps != reference.lowest_kbps)
+        ):
+            raise KeyedError("video.segment_s", "These files do not tell their segment length. Give `ladder_kbps` too.")
+        setup = Setup(replace(variant, scenario=_with_parameters(scenario, rule)), rule, networks, catalogue, reference)
         _refuse_misfits(setup)
         setups.append(setup)
     return setups

@@ -19,7 +19,7 @@ from simulator.journal import Journal, with_journal
 from simulator.service import HOUR_S, Service
 from simulator.session import World
 from twin.experiment import schema
-from twin.experiment.plans import UPLOADS, VIEWS, draw_plans, stream
+from twin.experiment.plans import SAMPLED_SESSIONS, UPLOADS, VIEWS, draw_plans, stream
 from twin.experiment.setup import Setup
 from twin.storage.forecast import DecayedHits
 
@@ -53,15 +53,14 @@ def pieces(setup: Setup) -> list[Piece]:
     ]
 
 
-def simulate(setup: Setup, world: World, piece: Piece, *, stretches: bool = False) -> tuple[Played, Journal]:
-    """The journal is kept if the scenario records segments. `stretches` asks for those whatever it records."""
+def simulate(setup: Setup, world: World, piece: Piece) -> tuple[Played, Journal]:
     play = _play_service if setup.scenario.demand else _play_sessions
-    detailed = setup.scenario.record == "segments"
-    room = math.ceil(1.5 * (piece.sessions + 10) * setup.segments_per_session)
+    room = 1.5 * setup.segments_per_session + 10  # for a session; pages that go unused cost nothing
+    followed = piece.sessions if setup.logs_all else min(piece.sessions, 2 * SAMPLED_SESSIONS)
     return with_journal(
         lambda journal: play(setup, world, piece, journal),
-        requests=room * detailed,
-        stretches=2 * room * (detailed or stretches),
+        requests=math.ceil(room * (piece.sessions + 10)) * (setup.scenario.record == "segments"),
+        stretches=math.ceil(2 * room * (followed + 10)),
     )
 
 
@@ -105,7 +104,7 @@ def _play_service(setup: Setup, world: World, piece: Piece, journal: Journal) ->
         plans = np.concatenate([arrivals(end_s) for end_s in ends_s])
         return Played(plans, _play_apart(setup, world, plans, journal))
 
-    capacity = schema.capacity_bytes(cdn.capacity, catalogue.title_bytes[arrivals.titles[: keys.videos]].sum())
+    capacity = schema.capacity_bytes(cdn.capacity, setup.reference.title_bytes[arrivals.titles[: keys.videos]].sum())
     caches = new_caches(cdn.edges, link_policy(cdn.policy.name, POLICIES[cdn.policy.name]), capacity)
     origin = new_record(
         ORIGIN,

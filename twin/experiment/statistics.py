@@ -15,6 +15,7 @@ from twin.experiment.metrics import SUMS, Metric
 from twin.experiment.tally import Tally
 
 CONFIDENCE = 0.95
+MODEL = "model"  # errors under a name that starts so are a fitted model's own, not those of sessions
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,10 @@ class Estimate:
         # Each clustering adds what it shows beyond the sessions' own noise.
         parts = [(variance, freedom)]
         for name, (clustered, its_freedom) in spreads.items():
-            if name not in ("batch", "replication") and its_freedom and clustered > unshared:
-                variance += clustered - unshared
-                parts.append((clustered - unshared, its_freedom))
+            excess = clustered if name.startswith(MODEL) else clustered - unshared
+            if name not in ("batch", "replication") and its_freedom and excess > 0:
+                variance += excess
+                parts.append((excess, its_freedom))
         if variance <= 0:
             return 0.0
         freedom = variance**2 / sum(part**2 / its_freedom for part, its_freedom in parts)  # Satterthwaite

@@ -60,10 +60,20 @@ class Study:
                 loaded[key] = loaded.get(key) or load_audience(setup.scenario.viewers, self.source.folder)
         return [loaded[key] for key in keys]
 
+    def try_users_parts(self) -> None:
+        """Compile their rules and open their models, as a run would."""
+        with self.source.locating():
+            for setup in self.setups:
+                if setup.rule.code:
+                    setup.rule.link()
+            for viewers in {setup.scenario.viewers.twins: setup.scenario.viewers for setup in self.setups}.values():
+                if viewers.twins:
+                    load_audience(viewers, self.source.folder)
+
     @cached_property
     def input_hashes(self) -> dict[str, str]:
         paths = {path for setup in self.setups for path in (*setup.networks.paths, *setup.catalogue.paths)}
-        paths |= {Path(setup.rule.code.path) for setup in self.setups if setup.rule.code}
+        paths |= {Path(path) for setup in self.setups if setup.rule.code for path in setup.rule.code.paths}
         paths |= {path for audience in self.audiences for path in audience.paths}
         return {str(path.resolve()): hashlib.sha256(path.read_bytes()).hexdigest() for path in sorted(paths)}
 

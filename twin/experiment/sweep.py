@@ -75,7 +75,7 @@ def expand(data: dict[str, Any]) -> list[Variant]:
     any_cdn = any(scenario.cdn for _, scenario in drafts)
     variants = []
     for labels, scenario in drafts:
-        scenario = settled(scenario, any_cdn=any_cdn)
+        scenario = settled(scenario, any_cdn=any_cdn, first_profile=drafts[0][1].player.profile)
         assert scenario.player.abr
         variants.append(Variant(_name(labels) or scenario.player.abr.name, labels, scenario))
     if len({variant.name for variant in variants}) < len(variants):

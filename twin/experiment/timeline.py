@@ -38,6 +38,7 @@ def as_log(setup: Setup, played: Played, stretches: Records, first_view: int = 0
     ).with_columns(
         ending=pl.Series(["finished", "quit"]).gather(outcomes["quit"].astype(np.int64)),
         mean_bitrate_kbps=(pl.Series(outcomes["played_kbit"]) / pl.col("played_s")).fill_nan(None),
+        throughput_kbps=(pl.Series(outcomes["bytes"]) / 125 / pl.Series(outcomes["transfer_s"])).fill_nan(None),
         policy=pl.lit(setup.variant.name),
     )
     shift = first_view - (int(plans["session"][0]) if len(plans) else 0)

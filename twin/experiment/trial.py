@@ -27,13 +27,17 @@ def log_population(population: Population, count: int, arms: list[dict[str, Any]
     rng = np.random.default_rng([population.seed, count])
     arms = arms or [_arm(rng, index) for index in range(ARMS)]
     sessions = math.ceil(count * population.logged_sessions / len(arms))
-    drafts = [arm | {"seed": int(rng.integers(2**32)), "sessions": sessions} for arm in arms]
+    viewers = {"model": "population", "population": population.model_dump()}
+    drafts = [
+        arm | {"seed": int(rng.integers(2**32)), "sessions": sessions, "viewers": viewers, "record": "segments"}
+        for arm in arms
+    ]
     behaviour, sensitivities = population.behaviour(), population.sensitivities(count)
     views, events = [], []
     for index, setup in enumerate(prepare([expand(draft)[0] for draft in drafts], Path())):
         world = setup.world(behaviour, sensitivities)
         for piece in pieces(setup):
-            played, journal = simulate(setup, world, piece, stretches=True)
+            played, journal = simulate(setup, world, piece)
             batch = as_log(setup, played, journal.stretches, index * sessions + piece.first)
             views.append(batch.views.with_columns(video=pl.lit(str(index))))
             assert batch.events is not None

@@ -26,6 +26,7 @@ def validated(data: dict[str, Any]) -> Scenario:
         wanted = "Give a block of `key: value` lines"
     else:
         wanted = error["msg"].removeprefix("Value error, ").replace("Input should be", "Make it")
+        wanted = wanted.partition(", unable to parse")[0]
     raise KeyedError(key, f"{repr(given)[:60]} is not allowed. {wanted}.")
 
 

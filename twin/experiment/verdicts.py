@@ -1,6 +1,7 @@
 """Which variants are compared with which, and what each difference means."""
 
 import math
+from collections.abc import Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,6 +28,7 @@ class Measured:
     name: str
     labels: dict[str, Any]
     estimates: dict[str, Estimate]
+    blind: Set[str] = frozenset()  # metrics whose effect on engagement its twins cannot judge
 
 
 def is_condition(key: str) -> bool:
@@ -63,10 +65,13 @@ def compare(variant: Measured, baseline: Measured, settings: Compare, comparison
             "high": difference.value + margin,
             "verdict": _verdict(METRICS[name].better * difference.value, strict, negligible + ROUNDING),
         }
+    unjudged = {rows[name]["verdict"] for name in {*variant.blind, *baseline.blind}} - {"tie"}
+    if unjudged:
+        rows["engagement"]["verdict"] = "unknown"
     costs_viewers = any(rows[name]["verdict"] == "worse" for name in ("engagement", "mean_bitrate_kbps"))
     for name, row in rows.items():
-        if METRICS[name].is_traffic and row["verdict"] == "better" and costs_viewers:
-            row["verdict"] = "trade-off"
+        if METRICS[name].is_traffic and row["verdict"] == "better" and (costs_viewers or "worse" in unjudged):
+            row["verdict"] = "trade-off" if costs_viewers else "unknown"
     return list(rows.values())
 
 

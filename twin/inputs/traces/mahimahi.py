@@ -8,6 +8,7 @@ from twin.inputs.traces.timeline import time_order
 
 PACKET_BITS = 1500 * 8
 BIN_MS = 100
+FEWEST_PACKETS = 200  # fewer rising numbers could as well be a staircase of rates
 MAX_MS = 7 * 24 * 3600 * 1000
 
 
@@ -20,6 +21,8 @@ def read(source: Source) -> Reading:
     if source.format != "mahimahi":
         falls = np.diff(time_ms, prepend=0) < 0
         table.refuse("time", falls, f"is out of order. If these are packet times, name the format. {fix}")
+        few = np.full(len(time_ms), len(time_ms) < FEWEST_PACKETS)
+        table.refuse("time", few, f"starts a very short list. If these are packet times, name the format. {fix}")
     table.refuse("time", time_ms > MAX_MS, "is over the limit of 7 days. Count milliseconds from 0.")
     # The file loops at its last time, so a packet at t closes the millisecond before t.
     packets = np.bincount(np.maximum(time_ms.astype(np.int64) - 1, 0) // BIN_MS)

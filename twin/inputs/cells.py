@@ -1,18 +1,20 @@
 """Text to cells, and cells to numbers and instants. What does not convert becomes null."""
 
 import re
+from collections.abc import Iterable, Sequence
 
 import polars as pl
 
 from twin.inputs.sheets import SPACES, Layout
 
-MISSING = ["", "-", "na", "n/a", "#n/a", "nan", "null", "none"]
+MISSING = ["", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "undefined"]
 THOUSANDS = "[ '\u00a0\u202f\u2019{}]"
 DAYS = ["%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y", "%d-%b-%Y", "%d-%b-%y", "%b-%d-%Y"]
 CLOCKS = [" %H:%M:%S%.f", " %H:%M:%S%.f%#z", " %H:%M", " %H:%M%#z", " %I:%M:%S%.f %p", " %I:%M %p", ""]
 HALF_DAY_US = 12 * 3600 * 10**6
 # Many spellings of a date are brought to one punctuation, so that a few formats cover them.
 DATE_PUNCTUATION = [
+    (r"^(\d{4})(\d\d)(\d\d)( |$)", "${1}-${2}-${3}${4}"),
     (r"^(\w+)[-./ ](\w+),?[-./ ](\d+)", "${1}-${2}-${3}"),
     (r"^([[:alnum:]]+-\w+-\d+)(?:T|_|,? +)(\d+)[:.](\d+)", "${1} ${2}:${3}"),
     (r"( \d+:\d+)\.(\d+)", "${1}:${2}"),
@@ -22,19 +24,20 @@ DATE_PUNCTUATION = [
 ]
 
 
-def split_cells(body: str, layout: Layout) -> pl.DataFrame:
-    """A row for every line, with one column more than the layout's to catch rows that run over."""
+def split_cells(body: str, layout: Layout, positions: Iterable[int]) -> pl.DataFrame:
+    """A row for every line. Columns are named by position; one more than the layout's catches rows that run over."""
     separator = layout.separator
     if separator == SPACES:
         lines = pl.Series(body.split("\n")).str.strip_chars().str.replace_all(r"[ \t]+", SPACES)
         body = lines.str.join("\n").item()
-    elif f'{separator} "' in body:
+    elif '"' in body and f'{separator} "' in body:
         body = re.sub(rf'(?<={re.escape(separator)}) +(?=")', "", body)
     header = separator.join(map(str, range(layout.width + 1)))
     cells = pl.scan_csv(
-        f"{header}\n{body}".encode(), separator=separator, infer_schema=False, truncate_ragged_lines=True
+        f"{header}\n{body}\n".encode(), separator=separator, infer_schema=False, truncate_ragged_lines=True
     )
-    return cells.select(pl.all().fill_null("").str.strip_chars(" \t\u00a0")).collect(engine="in-memory")
+    wanted = pl.col(map(str, sorted({*positions, layout.width})))
+    return cells.select(wanted.fill_null("").str.strip_chars(" \t\u00a0")).collect(engine="in-memory")
 
 
 def is_missing(cells: pl.Series) -> pl.Series:
@@ -55,24 +58,27 @@ def proven_decimal_mark(cells: pl.Series) -> str | None:
     return None if points == commas else "." if points > commas else ","
 
 
-def to_instants_us(cells: pl.Series) -> list[pl.Series]:
+def to_instants_us(cells: pl.Series, days: Sequence[str] = DAYS) -> dict[str, pl.Series]:
     """Microseconds since 1970 UTC, under each order of day and month that reads the most cells."""
+    iso = cells.str.strip_suffix("Z").str.replace("T", " ", literal=True)
+    if re.match(r"\d{4}-", cells[0]) and not (instants := _read_dates(iso, DAYS[0], CLOCKS[:1])).has_nulls():
+        return {DAYS[0]: instants}
     if cells.str.contains(r"^\d+:\d+:\d").all():
-        (clock_us,) = to_instants_us("1970-01-01 " + cells)
+        (clock_us,) = to_instants_us("1970-01-01 " + cells).values()
         # Without a date, a clock that passes midnight cannot be told from rows out of order.
-        return [clock_us.set((clock_us.diff().abs() > HALF_DAY_US).fill_null(False), None)]
+        return {DAYS[0]: clock_us.set((clock_us.diff().abs() > HALF_DAY_US).fill_null(False), None)}
     for pattern, replacement in DATE_PUNCTUATION:
         cells = cells.str.replace(pattern, replacement)
     if cells.str.contains(r"^\d{4}-").all():
-        return [_read_dates(cells, DAYS[0])]
-    readings = [_read_dates(cells, day) for day in DAYS]
-    most = max(reading.count() for reading in readings)
-    return [reading for reading in readings if reading.count() == most]
+        return {DAYS[0]: _read_dates(cells, DAYS[0])}
+    readings = {day: _read_dates(cells, day) for day in days}
+    most = max(reading.count() for reading in readings.values())
+    return {day: reading for day, reading in readings.items() if reading.count() == most}
 
 
-def _read_dates(cells: pl.Series, day: str) -> pl.Series:
+def _read_dates(cells: pl.Series, day: str, clocks: Sequence[str] = CLOCKS) -> pl.Series:
     instants = pl.Series([None], dtype=pl.Int64).new_from_index(0, len(cells))
-    for clock in CLOCKS:
+    for clock in clocks:
         if not instants.has_nulls():
             break
         dates = cells.str.to_datetime(day + clock, time_unit="us", strict=False)

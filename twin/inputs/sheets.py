@@ -3,20 +3,22 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from io import BytesIO
+from itertools import chain
 from pathlib import Path
 from typing import TypeAlias
 from zipfile import BadZipFile, ZipFile
 
 from simulator.errors import TwinError
-from twin.inputs.text import MAX_BYTES, read_bytes, read_text
+from twin.inputs.text import MAX_BYTES, read_bytes, read_text, text_blocks
 
 Spellings: TypeAlias = Mapping[str, str]  # our name -> a regular expression over `column_key`s
 
 HEAD_LINES = 100
+PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
 SPACES = " "  # as a separator: any run of spaces and tabs
 NUMBER = re.compile(r"[-+]?([.,]?\d[\d.,]*(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 
@@ -40,6 +42,7 @@ class Sheet:
     path: Path
     text: str
     notes: tuple[str, ...] = ()
+    parquet_names: list[str] | None = None  # a Parquet file's rows are not in `text`
 
     @property
     def hint(self) -> str:
@@ -58,16 +61,26 @@ class Sheet:
             if line.upper() != line.lower() and sum(map(str.isalpha, line)) >= sum(map(str.isdigit, line))
         ]
 
+    @cached_property
+    def _possible_headers(self) -> list[tuple[Layout, list[str]]]:
+        if self.parquet_names is not None:
+            return [(Layout(1, ",", len(self.parquet_names)), self.parquet_names)]
+        return [
+            (Layout(index + 1, separator, len(cells)), cells)
+            for separator in ("\t", ";", ",", "|", SPACES)
+            for index, line in self._worded_lines
+            for cells in [split_line(line, separator)]
+        ]
+
     def find_header(self, spellings: Spellings, columns: Mapping[str, str] | None = None) -> Header | None:
         """The line, and the separator, that name the most of the wanted columns."""
         patterns = {ours: f"{ours}|{usual}" for ours, usual in spellings.items()}
         patterns |= {ours: re.escape(column_key(theirs)) for ours, theirs in (columns or {}).items()}
-        headers = []
-        for separator in ("\t", ";", ",", "|", SPACES):
-            for index, line in self._worded_lines:
-                cells = split_line(line, separator)
-                if matches := _match(cells, patterns):
-                    headers.append(Header(Layout(index + 1, separator, len(cells)), cells, matches))
+        headers = [
+            Header(layout, cells, matches)
+            for layout, cells in self._possible_headers
+            if (matches := _match(cells, patterns))
+        ]
         return max(
             filter(self._heads_rows, headers),
             key=lambda header: (len(header.matches), header.layout.width),
@@ -96,10 +109,29 @@ class Sheet:
 
 
 def open_sheet(path: Path) -> Sheet:
-    """A text file, or a workbook's first sheet as text with a line for each row."""
-    if not path.name.lower().removesuffix(".gz").endswith(".xlsx"):
-        return Sheet(path, read_text(path))
+    """A text file, a workbook's first sheet as text with a line for each row, or a Parquet file's names."""
+    return _open_binary(path) or Sheet(path, read_text(path))
 
+
+def open_start(path: Path) -> tuple[Sheet, Iterator[tuple[str, float]]]:
+    """As `open_sheet`, with only the start of a long text. Then all of it, in the form of `text_blocks`."""
+    if sheet := _open_binary(path):
+        return sheet, iter([(sheet.text, 1.0)])
+    blocks = text_blocks(path)
+    first = next(blocks)
+    return Sheet(path, first[0]), chain([first], blocks)
+
+
+def _open_binary(path: Path) -> Sheet | None:
+    if path.suffix.lower() in PARQUET_SUFFIXES:
+        from twin.inputs.parquet import column_names
+
+        names = column_names(path)
+        return Sheet(path, ",".join(names), parquet_names=names)
+    return _open_workbook(path) if path.name.lower().removesuffix(".gz").endswith(".xlsx") else None
+
+
+def _open_workbook(path: Path) -> Sheet:
     import fastexcel
 
     content = read_bytes(path)
@@ -115,6 +147,7 @@ def open_sheet(path: Path) -> Sheet:
     return Sheet(path, cells.write_csv(include_header=False), notes)
 
 
+@lru_cache(maxsize=2**14)
 def column_key(name: str) -> str:
     """A column's name in lower-case words: `Time (s)` and `timeS` are both `time_s`."""
     name = re.sub(r"B(?=ps|/[sS])", "byte", name)  # only its case tells kB/s from kb/s
@@ -131,7 +164,9 @@ def split_line(line: str, separator: str) -> list[str]:
 
 def _match(cells: list[str], patterns: Mapping[str, str]) -> dict[str, list[int]]:
     keys = [column_key(cell) for cell in cells]
-    matches = {}
+    matches: dict[str, list[int]] = {}
+    if not any(map(re.compile("|".join(patterns.values())).fullmatch, keys)):  # most lines: spare the loop
+        return matches
     for ours, pattern in patterns.items():
         if found := [index for index, key in enumerate(keys) if key and re.fullmatch(pattern, key)]:
             matches[ours] = [index for index in found if keys[index] == ours] or found

@@ -1,39 +1,77 @@
 """Files as text, however they were saved."""
 
+import codecs
 import gzip
+import io
+import os
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 
 from charset_normalizer import from_bytes
 
 from simulator.errors import TwinError
 
-MAX_BYTES = 2**30
+MAX_BYTES = 2**30  # of a file that is held whole
+BLOCK_BYTES = 2**23
+NOT_ASCII = bytes(range(128, 256))
 # Left to choose among every code page, the detector takes a short Western file for an Asian one.
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 
 def read_bytes(path: Path) -> bytes:
     """A file's content, unpacked if its name ends in `.gz`."""
+    return b"".join(block for block, _ in _byte_blocks(path, whole=True))
+
+
+def read_text(path: Path) -> str:
+    """A file's text, without a byte-order mark and with every line ending in `\\n`."""
+    return "".join(text for text, _ in text_blocks(path, whole=True))
+
+
+def text_blocks(path: Path, *, whole: bool = False) -> Iterator[tuple[str, float]]:
+    """The text of `read_text` in pieces, each with the share of the file read so far."""
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    decoder = None
+    for index, (block, share) in enumerate(_byte_blocks(path, whole)):
+        last = len(block) < BLOCK_BYTES
+        if decoder is None and (not block.isascii() or b"\0" in block):
+            decoder = _decoder(path, block if last or b"\0" in block else block.rstrip(NOT_ASCII))
+        try:
+            text = decoder.decode(block, last) if decoder else block.decode("ascii")
+        except UnicodeError:
+            raise TwinError(f"{path}: mixes text encodings. Save it as UTF-8 text.") from None
+        if "\0" in text:
+            raise _not_text(path)
+        yield newlines.decode(text if index else text.removeprefix("\ufeff"), last), share
+
+
+def _decoder(path: Path, sample: bytes) -> codecs.IncrementalDecoder:
+    match = from_bytes(sample, cp_isolation=ENCODINGS, threshold=1.0).best()
+    if match is None:
+        raise _not_text(path)
+    return codecs.getincrementaldecoder(match.encoding)()
+
+
+def _not_text(path: Path) -> TwinError:
+    return TwinError(f"{path}: not a text file. Save it as UTF-8 text.")
+
+
+def _byte_blocks(path: Path, whole: bool) -> Iterator[tuple[bytes, float]]:
+    """Only the last block is short, and it may be empty."""
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            content = bytearray()
-            while len(content) <= MAX_BYTES and (block := file.read(2**16)):
-                content += block
+        with path.open("rb") as packed:
+            file = gzip.GzipFile(fileobj=packed) if path.suffix.lower() == ".gz" else packed
+            size, unpacked, full = os.fstat(packed.fileno()).st_size, 0, True
+            while full:
+                block = file.read(BLOCK_BYTES)
+                unpacked, full = unpacked + len(block), len(block) == BLOCK_BYTES
+                if whole and unpacked > MAX_BYTES:
+                    raise TwinError(f"{path}: larger than the limit of {MAX_BYTES >> 20} MiB. Split it.")
+                yield block, packed.tell() / size if size and full else 1.0
     except FileNotFoundError:
         raise TwinError(f"{path}: no such file. Check the path.") from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise TwinError(f"{path}: not a whole gzip file ({error}). Pack it again, or drop `.gz`.") from None
     except OSError as error:
         raise TwinError(f"{path}: cannot be read ({error.strerror}). Name a file you may read.") from None
-    if len(content) > MAX_BYTES:
-        raise TwinError(f"{path}: larger than the limit of {MAX_BYTES >> 20} MiB. Split it.")
-    return bytes(content)
-
-
-def read_text(path: Path) -> str:
-    """A file's text, without a byte-order mark and with every line ending in `\\n`."""
-    match = from_bytes(read_bytes(path), cp_isolation=ENCODINGS, threshold=1.0).best()
-    if match is None or "\0" in (text := str(match)):
-        raise TwinError(f"{path}: not a text file. Save it as UTF-8 text.")
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

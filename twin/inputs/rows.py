@@ -1,0 +1,143 @@
+"""The text under a header, as tables. Every line is a row, a count or an error."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from simulator.arrays import Ints
+from simulator.errors import TwinError
+from twin.inputs.sheets import SPACES, Layout, Sheet
+from twin.inputs.table import Table
+
+if TYPE_CHECKING:
+    import polars as pl
+
+MAX_CELL_LINES = 1000  # a quote that stays open for longer is taken for a stray one
+MAX_LINE_CHARACTERS = 2**26
+
+
+class NoRowsError(TwinError):
+    """A header with nothing under it, which a reader of many files may forgive."""
+
+
+def counted(what: str, count: int | np.integer) -> tuple[str, ...]:
+    """A note with its count, or none if there is nothing to count."""
+    return (f"{what}: {count}",) if count else ()
+
+
+def text_tables(
+    sheet: Sheet,
+    blocks: Iterable[tuple[str, float]],
+    layout: Layout,
+    positions: Mapping[str, int],
+    headers: Mapping[str, str],
+    above: list[str],
+) -> Iterator[Table]:
+    """A table for each block that has rows."""
+    titles = [title for line in above if (title := line.strip(" \t,;"))]
+    first_line, comments, blanks = layout.start + 1, 0, 0
+    local_numbers = layout.separator == ";"
+    learned: dict[str, Any] = {}
+    table = None
+    for index, (text, share) in enumerate(whole_rows(sheet.path, blocks)):
+        body = text if index else "".join(text.split("\n", layout.start)[layout.start :])
+        body, commented = _blank_comments(body, layout.separator)
+        line_count = body.count("\n") + 1
+        cells, lines, blank = _filled_rows(sheet.path, body, layout, positions, first_line, line_count)
+        first_line, comments, blanks = first_line + line_count, comments + commented, blanks + blank
+        if not len(lines):
+            continue
+        if table is not None:
+            yield table
+        local_numbers = local_numbers or (
+            ('"' if layout.separator == "," else ",") in body
+            and any(column.str.contains(",", literal=True).any() for column in cells.values())
+        )
+        table = Table(sheet.path, cells, headers, lines, (), local_numbers, share_read=share, learned=learned)
+    if table is None:
+        raise NoRowsError(f"{sheet.path}, line {layout.start}: no rows under the header. Add at least one.")
+    notes = (
+        *sheet.notes,
+        *counted(f"lines above the table left out, such as {''.join(titles[-1:])[:30]!r}", len(titles)),
+        *counted("comment lines left out", comments),
+        *counted("empty rows left out", blanks - comments),
+    )
+    yield replace(table, notes=notes)
+
+
+def whole_rows(path: Path, blocks: Iterable[tuple[str, float]], *, quoted: bool = True) -> Iterator[tuple[str, float]]:
+    """The blocks, cut between rows. The line break at each cut is left out."""
+    held, held_share = "", 0.0
+    for text, share in blocks:
+        if text and (end := _last_row_end(held, quoted)) > 0:
+            yield held[:end], held_share
+            held = held[end + 1 :]
+        elif len(held) > MAX_LINE_CHARACTERS:
+            raise TwinError(f"{path}: a line is over {MAX_LINE_CHARACTERS >> 20} MiB long. Save a row a line.")
+        held, held_share = held + text, share
+    yield held.rstrip("\n"), 1.0
+
+
+def _last_row_end(text: str, quoted: bool) -> int:
+    end = last = text.rfind("\n")
+    quotes = text.count('"', 0, end) if quoted and '"' in text else 0
+    for _ in range(MAX_CELL_LINES):
+        if quotes % 2 == 0 or end < 0:
+            return end
+        start = text.rfind("\n", 0, end)
+        quotes, end = quotes - text.count('"', start + 1, end), start
+    return last
+
+
+def _filled_rows(
+    path: Path, body: str, layout: Layout, positions: Mapping[str, int], first_line: int, line_count: int
+) -> tuple[dict[str, pl.Series], Ints, int]:
+    """The wanted cells of the rows that are not blank, their lines, and the count of blank ones."""
+    # Other columns matter only where a row looks blank or spans lines.
+    for wanted in (positions.values(), range(layout.width)):
+        cells = _split(path, body, layout, wanted, first_line)
+        filled = (cells != "").get_columns()
+        kept = np.logical_or.reduce([column.to_numpy() for column in filled])
+        if len(cells) == line_count and kept.all():
+            break
+    lines = np.arange(len(cells)) + first_line
+    if len(lines) < line_count:  # some quoted cell spans lines
+        breaks = sum(column.str.count_matches("\n").to_numpy().astype(np.int64) for column in cells)
+        lines += np.cumsum(breaks) - breaks
+    if filled[-1].any():
+        raise TwinError(
+            f"{path}, line {lines[filled[-1].to_numpy().argmax()]}: more than {layout.width} cells. "
+            "Delete the extra ones, or quote a value that holds the separator."
+        )
+    if not kept.all():
+        cells, lines = cells.filter(kept), lines[kept]
+    return {ours: cells[str(index)] for ours, index in positions.items()}, lines, len(kept) - len(lines)
+
+
+def _blank_comments(body: str, separator: str) -> tuple[str, int]:
+    """`#tag,3` is a row, so a comment has a space after its `#` or no separator."""
+    if "#" not in body:
+        return body, 0
+    rest = ".*" if separator == SPACES else rf"([ #].*|[^{separator}\n]*{re.escape(separator)}*)"
+    return re.subn(rf"(?m)^ *#{rest}$", " ", body)
+
+
+def _split(path: Path, body: str, layout: Layout, positions: Iterable[int], first_line: int) -> pl.DataFrame:
+    from polars.exceptions import PolarsError
+
+    from twin.inputs.cells import split_cells
+
+    try:
+        return split_cells(body, layout, positions)
+    except PolarsError:
+        index = next((index for index, line in enumerate(body.split("\n")) if line.count('"') % 2), 0)
+        raise TwinError(
+            f"{path}, line {first_line + index}: a quote is out of place, here or below. "
+            "Close it, or double it inside a quoted cell."
+        ) from None

@@ -1,0 +1,148 @@
+"""Some columns of a file. Cells are converted on request, and keep their line."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simulator.arrays import Floats, Ints
+from simulator.errors import TwinError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+# Unix times from 1973 to 5138 tell their unit by their size.
+EARLIEST_EPOCH_S = 1e8
+UNITS_PER_S = (1.0, 1e3, 1e6, 1e9)
+COMPACT_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d$"
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    cells: Mapping[str, pl.Series]  # by our names: trimmed text, never null
+    headers: Mapping[str, str]  # our name -> the file's
+    lines: Ints
+    notes: tuple[str, ...]  # what was left out, with counts
+    local_numbers: bool  # a comma may be the decimal mark, and so a point may not be
+    typed: Mapping[str, pl.Series] = field(default_factory=dict)  # Parquet's numbers and dates, as stored
+    row_word: str = "line"
+    share_read: float = 1.0  # of the file, up to the end of these rows
+    learned: dict[str, Any] = field(default_factory=dict)  # what the file's earlier rows proved; shared by its tables
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.cells
+
+    def refuse(self, name: str, bad: NDArray[np.bool_], problem: str) -> None:
+        """Raise at the first bad row, if there is one. `problem` follows the value and gives the fix."""
+        if bad.any():
+            row = int(bad.argmax())
+            value = self.cells[name][row][:40]
+            raise TwinError(f"{self.path}, {self.row_word} {self.lines[row]}: {self.headers[name]} {value!r} {problem}")
+
+    def holds_numbers(self, name: str) -> bool:
+        if name in self.typed:
+            return self.typed[name].dtype.is_numeric()
+        return bool(re.fullmatch(r"[-+]?[\d., ]+([eE][-+]?\d+)?", self.cells[name][0]))
+
+    def numbers(self, name: str, *, missing_ok: bool = False) -> Floats:
+        """Finite numbers. With `missing_ok`, NaN stands for a cell that is empty or says it is missing."""
+        from twin.inputs.cells import is_missing, to_numbers
+
+        stored = name in self.typed and self.holds_numbers(name)
+        numbers = (self.typed if stored else self.cells)[name].cast(float, strict=False)
+        values: Floats = numbers.to_numpy(writable=True)
+        bad = ~np.isfinite(values)
+        if missing_ok and bad.any():
+            bad[bad] = np.isinf(values[bad]) if stored else ~is_missing(self.cells[name].filter(bad)).to_numpy()
+        if not stored and (self.local_numbers or bad.any()):
+            absent = ~np.isfinite(values) & ~bad
+            values = to_numbers(self.cells[name], self._decimal_mark(name)).to_numpy(writable=True)
+            bad = ~np.isfinite(values) & ~absent
+        self.refuse(name, bad, "is not a finite number. Correct it or delete the row.")
+        return values
+
+    def amounts(self, name: str, *, missing_ok: bool = False) -> Floats:
+        """Numbers that may not be negative."""
+        values = self.numbers(name, missing_ok=missing_ok)
+        self.refuse(name, values < 0, "is negative. Correct it or delete the row.")
+        return values
+
+    def missing(self, name: str) -> NDArray[np.bool_]:
+        """Which cells are empty or say they are missing."""
+        from twin.inputs.cells import is_missing
+
+        if name not in self.typed:
+            return is_missing(self.cells[name]).to_numpy()
+        column = self.typed[name]
+        return (column.fill_nan(None) if column.dtype.is_float() else column).is_null().to_numpy()
+
+    def times_s(self, name: str, *, from_earliest: bool = False, missing_ok: bool = False) -> Floats:
+        """Seconds since 1970, or since the earliest row, from dates or Unix times. No zone means UTC."""
+        if missing_ok and (absent := self.missing(name)).any():
+            times_s = np.full(len(absent), np.nan)
+            if not absent.all():
+                times_s[~absent] = self._only(name, ~absent).times_s(name, from_earliest=from_earliest)
+            return times_s
+        if self.holds_numbers(name) and not self.holds_compact_dates(name):
+            return self._unix_times_s(name, from_earliest)
+        return self._dates_s(name, from_earliest)
+
+    def holds_compact_dates(self, name: str) -> bool:
+        """Such as 20241231."""
+        first = (self.typed if name in self.typed else self.cells)[name][0]
+        return bool(re.fullmatch(COMPACT_DATE, str(first))) and self.cells[name].str.contains(COMPACT_DATE).all()
+
+    def _only(self, name: str, rows: NDArray[np.bool_]) -> Table:
+        typed = {name: self.typed[name].filter(rows)} if name in self.typed else {}
+        return replace(self, cells={name: self.cells[name].filter(rows)}, typed=typed, lines=self.lines[rows])
+
+    def _dates_s(self, name: str, from_earliest: bool) -> Floats:
+        from twin.inputs.cells import DAYS, to_instants_us
+
+        if name in self.typed and not self.holds_numbers(name):
+            readings = [self.typed[name].dt.epoch("us")]
+        else:
+            by_order = to_instants_us(self.cells[name], self.learned.get(f"{name} days", DAYS))
+            self.learned[f"{name} days"], readings = list(by_order), list(by_order.values())
+        self.refuse(name, readings[0].is_null().to_numpy(), "is not a date. Write it as 2024-12-31 23:59:00.")
+        instants_us = np.array([reading.to_numpy() for reading in readings])
+        if from_earliest:
+            instants_us -= instants_us.min(axis=1, keepdims=True)
+        differs = (instants_us != instants_us[0]).any(axis=0)
+        self.refuse(name, differs, "may have the day or the month first. Write dates as 2024-12-31.")
+        times_s: Floats = instants_us[0] / 1e6
+        return times_s
+
+    def _unix_times_s(self, name: str, from_earliest: bool) -> Floats:
+        values = self.numbers(name)
+        median = np.median(values)
+        per_s = next((unit for unit in UNITS_PER_S if median / unit < 1e3 * EARLIEST_EPOCH_S), 1.0)
+        bad = (values / per_s < EARLIEST_EPOCH_S) | (values / per_s >= 1e3 * EARLIEST_EPOCH_S)
+        self.refuse(name, bad, "is neither a date nor a Unix time. Write it as 2024-12-31 23:59:00.")
+        return (values - (values.min() if from_earliest else 0.0)) / per_s
+
+    def _decimal_mark(self, name: str) -> str:
+        from twin.inputs.cells import proven_decimal_mark
+
+        if not self.local_numbers:
+            return "."
+        mark: str | None = proven_decimal_mark(self.cells[name]) or self.learned.get(f"{name} mark")
+        if mark:
+            self.learned[f"{name} mark"] = mark
+            return mark
+        unclear = self.cells[name].str.contains(r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$").to_numpy()
+        elsewhere = {proven_decimal_mark(cells) for cells in self.cells.values()} - {None}
+        if elsewhere == {","}:
+            return ","
+        # A column such as 900, 1.500 looks like thousands, whatever its neighbours do.
+        if elsewhere == {"."} and (unclear.all() or not self.cells[name].str.contains(r"\.").any()):
+            return "."
+        self.refuse(name, unclear, "may hold decimals or thousands. Save numbers as 1234 or 1.2340.")
+        return "."

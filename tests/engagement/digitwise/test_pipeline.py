@@ -125,3 +125,9 @@ def test_a_damaged_model_is_refused(train, tmp_path, name, kept_bytes):
     (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:kept_bytes])
     with pytest.raises(TwinError, match="no readable digitwise model"):
         load_digitwise(tmp_path)
+
+
+def test_the_benchmark_can_combine_two_features():
+    """Otherwise sensitivities would seem to help merely by widening the table."""
+    rows = np.random.default_rng(0).uniform(-1, 1, (1000, 2))
+    assert fit_regressor(rows, rows.prod(axis=1), "unified", QUICK).score(rows, rows.prod(axis=1)) > 0.8

@@ -8,7 +8,7 @@ from twin.engagement.digitwise import Options
 from twin.engagement.digitwise.aggregates import aggregate
 from twin.engagement.digitwise.balancing import balance, engagement_bin
 from twin.engagement.digitwise.features import learn_features
-from twin.engagement.digitwise.metrics import benchmark_metrics
+from twin.engagement.digitwise.metrics import balanced_mae, benchmark_metrics
 from twin.engagement.digitwise.selection import score_features, select_features
 from twin.engagement.digitwise.users import select_training
 from twin.inputs.logs.log import EVENTS, Batch, conform
@@ -98,6 +98,10 @@ def test_features_remember_training_and_fill_in_what_is_unknown(train):
     known, unknown = features.table(Batch(views, train.events))["popularity", "hour", "screen_size"].rows()
     assert known == ((train.views["video"] == "3").sum(), 2, 4)
     assert unknown == tuple(features.medians[name] for name in ("popularity", "hour", "screen_size"))
+
+
+def test_the_balanced_error_weighs_bins_equally():
+    assert balanced_mae(np.array([0.0, 1, 1, 1]), np.ones(4)) == pytest.approx(0.5)
 
 
 def test_benchmark_metrics_match_a_worked_example():

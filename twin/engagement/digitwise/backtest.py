@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from simulator.errors import TwinError
 from twin.engagement.digitwise.filters import filter_views
 from twin.engagement.digitwise.fit import DEFAULTS, fit_selected, select_aloud
-from twin.engagement.digitwise.metrics import benchmark_metrics
+from twin.engagement.digitwise.metrics import balanced_mae, benchmark_metrics
 from twin.engagement.digitwise.model import Digitwise
 from twin.engagement.digitwise.options import Options, Progress
 from twin.engagement.digitwise.scenarios import COLUMNS, plan_fits
@@ -87,6 +87,7 @@ def _score(model: Digitwise, test: Batch) -> Iterator[tuple[dict[str, Any], NDAr
             "default": False,
             "mae": float(np.abs(predicted - observed).mean()),
             "rmse": float(np.sqrt(np.mean((predicted - observed) ** 2))),
+            "balanced_mae": balanced_mae(observed, predicted),
             "first_s": model.options.first_s,
             "threshold": model.options.threshold,
             "views": test.views.height,

@@ -1,4 +1,4 @@
-"""The three benchmarks of the paper's Scenario 4, read off one regression's predictions."""
+"""The paper's error, and the three benchmarks of its Scenario 4, read off one regression's predictions."""
 
 import numpy as np
 import polars as pl
@@ -7,6 +7,12 @@ from numpy.typing import NDArray
 from twin.engagement.digitwise.balancing import BINS, engagement_bin
 
 COMPLETE_SHARE, MIDWAY_SHARE = 0.7, 0.5
+
+
+def balanced_mae(observed: NDArray[np.float64], predicted: NDArray[np.float64]) -> float:
+    """Every bin of engagement weighs the same, as in the paper, whose test views are balanced too."""
+    bins = engagement_bin(observed)
+    return float(np.average(np.abs(predicted - observed), weights=1 / np.bincount(bins)[bins]))
 
 
 def benchmark_metrics(views: pl.DataFrame, predicted: NDArray[np.float64]) -> dict[str, float | None]:

@@ -11,9 +11,9 @@ THRESHOLD_HORIZON_S = 120.0
 
 FIT_TIMES = ("sensitivities_fit_s", "viewer_search_s", "unified_fit_s")
 COLUMNS: dict[int | None, tuple[str, ...]] = {
-    None: ("first_s", "views", "viewers", "features"),
+    None: ("first_s", "balanced_mae", "views", "viewers", "features"),
     1: ("first_s", *FIT_TIMES),
-    2: ("first_s", "mae_reduction"),
+    2: ("first_s", "balanced_mae", "mae_reduction"),
     3: ("first_s", "threshold", "features", *FIT_TIMES),
     4: ("first_s", "threshold", "bin_accuracy", "within_10_points", "completion_accuracy", "quit_ratio_pcc"),
 }

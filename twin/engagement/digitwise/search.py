@@ -10,19 +10,20 @@ from twin.engagement.digitwise.options import Options
 
 Role = Literal["twin", "unified"]
 CANDIDATES, FOLDS, FEWEST_ROWS = 8, 2, 5
+# Columns are sampled by level. By tree, two selected features would never meet, which cripples the benchmark alone.
 RANGES: dict[tuple[str, Role], dict[str, list[Any]]] = {
     ("xgboost", "twin"): {
         "n_estimators": [15, 30, 60],
         "max_depth": [2, 3, 4],
         "learning_rate": [0.05, 0.15, 0.3],
-        "colsample_bytree": [0.6, 0.8, 1.0],
+        "colsample_bylevel": [0.6, 0.8, 1.0],
         "min_child_weight": [1, 2, 4],
     },
     ("xgboost", "unified"): {
-        "n_estimators": [60, 120, 200],
+        "n_estimators": [80, 120, 200],
         "max_depth": [3, 5, 7],
-        "learning_rate": [0.03, 0.07, 0.15],
-        "colsample_bytree": [0.6, 0.8, 1.0],
+        "learning_rate": [0.04, 0.08, 0.16],
+        "colsample_bylevel": [0.6, 0.8, 1.0],
         "min_child_weight": [3, 10, 30],
     },
     ("mlp", "twin"): {"mlp__hidden_layer_sizes": [(4,), (8,), (16,)], "mlp__alpha": [0.1, 1.0, 10.0]},

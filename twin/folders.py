@@ -2,9 +2,11 @@
 
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from simulator.errors import TwinError
 
 
 @contextmanager
@@ -16,3 +18,33 @@ def staged(beside: Path) -> Iterator[Path]:
         yield folder
     finally:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def check_model_folder(out: Path, *, replace: bool) -> None:
+    """Call it before the work, so that a refusal costs nothing."""
+    if (out / "model.json").is_file():
+        if not replace:
+            raise TwinError(f"{out} already holds a model. Name another folder, or add --replace.")
+    elif out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise TwinError(f"{out} exists and is not a model. Name a new or empty folder.")
+
+
+@contextmanager
+def writing(folder: Path, ours: Iterable[str] = ()) -> Iterator[Path]:
+    """Yields a scratch folder, whose files then go to `folder`.
+
+    Older files there that match the patterns `ours` are removed. Whatever else the user keeps there stays.
+    """
+    try:
+        with staged(folder.absolute()) as scratch:
+            yield scratch
+            if not folder.exists():
+                scratch.rename(folder)
+                return
+            fresh = {path.name for path in scratch.iterdir()}
+            for name in sorted(fresh, key=lambda name: name.endswith(".json")):  # what names the folder goes last
+                (scratch / name).replace(folder / name)
+            for stale in {path for pattern in ours for path in folder.glob(pattern) if path.name not in fresh}:
+                stale.unlink()
+    except OSError as error:
+        raise TwinError(f"{folder}: cannot be written ({error.strerror or error}). Name another folder.") from None

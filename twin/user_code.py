@@ -55,7 +55,8 @@ def read_code(reference: str, folder: Path, default_name: str) -> UserCode:
     path = (folder / Path(f"{file}.py").expanduser()).resolve()
     texts, pending = {}, [path]
     while pending:
-        texts[str(source := pending.pop())] = text = read_text(source)
+        source = pending.pop()
+        texts[str(source)] = text = read_text(source)
         for statement in re.findall(r"^\s*(?:from|import)\s.*", text, re.MULTILINE):
             imported = (path.with_name(f"{word}.py") for word in re.findall(r"\w+", statement))
             pending += [each for each in imported if each.is_file() and str(each) not in texts]

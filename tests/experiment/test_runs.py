@@ -1,4 +1,5 @@
 import json
+import math
 import os
 import subprocess
 import sys
@@ -136,3 +137,51 @@ def test_the_same_source_runs_without_the_compiler():
     script = f"import twin; print(twin.run({scenario!r}).sessions['played_s'].sum())"
     plain = subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"NUMBA_DISABLE_JIT": "1"})
     assert float(plain) == pytest.approx(twin.run(scenario).sessions["played_s"].sum())
+
+
+def test_a_capacity_in_percent_is_the_same_size_in_every_variant():
+    sweep = {"video.max_kbps": [4500, 1100]}
+    prices = {"origin_gb": 0, "edge_gb": 0}
+    full, capped = twin.run(SERVICE | {"sweep": sweep}, {"cdn.prices": prices}).summary["cost"]
+    assert full == pytest.approx(capped)
+
+
+def test_profiles_are_compared_on_the_same_viewers():
+    result = twin.run({"sessions": 500, "sweep": {"player.profile": ["dashjs", "sabre"]}})
+    assert abs(result.comparison.filter(metric="engagement")["difference"][0]) < 0.1
+
+
+def test_qoe_log_has_one_reference_in_a_run():
+    sweep = {"player.abr.rung": [1, 0], "video.ladder_kbps": [[300, 1000], [1000, 2000]]}
+    player = {"profile": "sabre", "abr": "fixed"}
+    scenario = {"sessions": 5, "player": player, "network": {"traces": "constant-50"}, "sweep": sweep}
+    qoe = twin.run(scenario).summary["qoe_log"]
+    assert qoe[0] == pytest.approx(qoe[3]) == pytest.approx(math.log(1000 / 300))
+
+
+def test_shorter_generated_segments_pay_for_their_keyframes():
+    scenario = {"sessions": 1, "player": {"profile": "sabre", "abr": "fixed"}, "sweep": {"video.segment_s": [4, 1]}}
+    result = twin.run(scenario)
+    assert result.sessions["bytes"].to_list() == pytest.approx([11.25e6, 11.25e6 * 1.2 / 1.05], rel=1e-4)
+    assert "+14.3% bytes" in result.notes[0]
+
+
+def test_sizes_that_cannot_be_the_ladders_are_refused():
+    write("v.json", json.dumps({"segment_duration_ms": 2000, "bitrates_kbps": [1000], "segment_sizes_bits": [[1040]]}))
+    with pytest.raises(twin.TwinError, match="times that rate"):
+        twin.check({"video": {"files": "v.json"}})
+
+
+def test_bare_sizes_are_not_relabelled_by_a_sweep():
+    write("v/video_size_0", "500000\n" * 9)
+    with pytest.raises(twin.TwinError, match="Give `ladder_kbps` too"):
+        twin.check({"video": {"files": "v"}, "sweep": {"video.segment_s": [4, 2]}})
+
+
+def test_results_are_broken_down():
+    result = twin.run(SMALL, {"viewers.devices": {"phone": {"max_kbps": 600}, "tv": {}}, "player.abr": "bola"})
+    assert dict(result.breakdown.group_by("by").agg(pl.sum("sessions")).rows()) == dict.fromkeys(
+        ["network", "network_speed", "device", "viewer_segment"], 400
+    )
+    phones = result.breakdown.filter(group="phone")["engagement"][0]
+    assert phones == pytest.approx(result.sessions.filter(device="phone")["watch_share"].mean())

@@ -99,3 +99,19 @@ def choose(player, video, own):
         (0, "ok"),
     ]
     assert "interpreted" not in caplog.text
+
+
+def test_a_neighbour_that_it_imports_is_compiled_hashed_and_read_afresh(caplog):
+    write("uses.py", "from shared_part import pick\ndef choose(player, video, own):\n    return pick()\n")
+    for rung, kbps in ((0, 300), (2, 1100)):
+        write("shared_part.py", f"def pick():\n    return {rung}{' ' * rung}\n")
+        result = play([(9, 9000, 0)], player__abr="uses.py")
+        assert result.summary["mean_bitrate_kbps"][0] == pytest.approx(kbps)
+        assert any(path.endswith("shared_part.py") for path in result.about["inputs"])
+    assert "interpreted" not in caplog.text
+
+
+def test_check_finds_a_missing_return():
+    write("half.py", "def choose(player, video, own):\n    if player.samples:\n        return 1\n")
+    with pytest.raises(twin.TwinError, match="None on some path"):
+        twin.check({"player": {"abr": "half.py:choose"}})

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -10,6 +11,8 @@ Json = Annotated[bool, typer.Option("--json", help="Print only a JSON list of ro
 ScenarioName = Annotated[str, typer.Argument(metavar="SCENARIO", help="A YAML file, or a name from `twin list`.")]
 Settings = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a dotted key.")]
 Columns = Annotated[list[str] | None, typer.Option("--column", metavar="OURS=THEIRS", help="Name a table's column.")]
+ModelOut = Annotated[Path, typer.Option("--out", metavar="MODEL", help="The folder to save the model in.")]
+Replace = Annotated[bool, typer.Option("--replace", help="Overwrite what an earlier run saved there.")]
 
 
 def pairs(option: str, given: list[str] | None) -> dict[str, str]:

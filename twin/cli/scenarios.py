@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import twin
-from twin.cli.options import Json, ScenarioName, Settings, overrides
+from twin.cli.options import Json, Replace, ScenarioName, Settings, overrides
 from twin.cli.output import complain, print_json, print_table, progress_bar, say
 
 
@@ -17,7 +17,7 @@ def run(
     settings: Settings = None,
     out: Annotated[Path | None, typer.Option(help="The results folder; by default results/<scenario>.")] = None,
     jobs: Annotated[int | None, typer.Option(help="Cores to use; by default all.")] = None,
-    replace: Annotated[bool, typer.Option("--replace", help="Overwrite another run's results.")] = False,
+    replace: Replace = False,
     as_json: Json = False,
 ) -> None:
     """Run a scenario, say which variant wins, and write the results."""

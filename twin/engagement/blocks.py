@@ -6,6 +6,7 @@ from simulator import viewer
 from simulator.arrays import Floats, Record, Records
 
 TERMS = viewer.SENSITIVITY.names or ()
+AVERAGE = np.array([0.0, 1, 1, 1, 1])
 BLOCKS = {
     "stalls": [viewer.STALLED, viewer.RECENT_STALL, viewer.PAST_STALL],
     "quality": [viewer.QUALITY, viewer.PAST_QUALITY],
@@ -42,5 +43,5 @@ def stacked(behaviour: Record) -> Floats:
 
 
 def as_departures(sensitivities: Records) -> Floats:
-    departures: Floats = sensitivities.view(np.float64).reshape(len(sensitivities), -1) - [0, 1, 1, 1, 1]
+    departures: Floats = sensitivities.view(np.float64).reshape(len(sensitivities), -1) - AVERAGE
     return departures

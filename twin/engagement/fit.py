@@ -1,15 +1,14 @@
 """From a player log to twins, in two passes, so that memory does not follow the size of the log."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 import polars as pl
 
 from simulator import viewer
-from simulator.arrays import Floats, Ints, Record, Records
+from simulator.arrays import Floats, Record, Records
 from simulator.errors import TwinError
-from twin.engagement.blocks import BLOCKS, TERMS, block_scores, by_bin, stacked
+from twin.engagement.blocks import AVERAGE, BLOCKS, TERMS, block_scores, by_bin, stacked
 from twin.engagement.calibration import calibrate
 from twin.engagement.model import Twins
 from twin.engagement.personal import Evidence, boost_twins, rough_departures, shrink
@@ -57,6 +56,7 @@ def fit_twins(log: PlayerLog, progress: Callable[[int, int], None] = lambda done
     viewers = _twins(everyone, unified)
     progress(total, total)
     behaviour = unified.behaviour
+    viewers = _relative_to_average(viewers, behaviour)
     if sample.views["duration_s"].is_null().all():  # then shares are all that it knows, whatever the length
         lengths_s = viewer.bin_values()[viewer.LENGTH]
         behaviour.watching[viewer.LENGTH] -= np.log(lengths_s / sample.views["length_s"][0])
@@ -83,12 +83,7 @@ def _fold_errors(sample: Sliced, offset: Floats) -> Floats:
     """Draws of the tables' error, whose squares sum to its variance: fits to disjoint parts, scaled to the whole."""
     fold = sample.slices["of_view"] % FOLDS
     parts = (fold == index for index in range(FOLDS))
-    tables = np.array(
-        [
-            stacked(fit_unified(sample.slices[part], offset[part], 1 / FOLDS).behaviour)
-            for part in parts
-        ]
-    )
+    tables = np.array([stacked(fit_unified(sample.slices[part], offset[part], 1 / FOLDS).behaviour) for part in parts])
     errors: Floats = (tables - tables.mean(axis=0)) / FOLDS
     return errors
 
@@ -99,7 +94,20 @@ def _twins(batches: Iterable[Sliced], unified: Unified) -> pl.DataFrame:
         evidence.append(boost_twins(slices, unified.behaviour, len(viewers)))
         counts.append(views.group_by("viewer", maintain_order=True).agg(views=pl.len().cast(pl.Int64)))
     departures = shrink(Evidence(*map(np.concatenate, zip(*evidence, strict=True))))
-    return pl.concat(counts).hstack(pl.from_numpy(departures + [0, 1, 1, 1, 1], list(TERMS))).sort("viewer")
+    return pl.concat(counts).hstack(pl.from_numpy(departures + AVERAGE, list(TERMS))).sort("viewer")
+
+
+def _relative_to_average(viewers: pl.DataFrame, behaviour: Record) -> pl.DataFrame:
+    """Move the average into the tables, so that it is what a viewer without a twin gets."""
+    average = viewers.select(pl.col(TERMS).mean()).row(0, named=True)
+    behaviour.watching[viewer.LENGTH] += average["impatience"]
+    behaviour.start_level += average["impatience"]
+    behaviour.starting *= average["startup"]
+    for term, features in BLOCKS.items():
+        behaviour.watching[features] *= average[term]
+    return viewers.with_columns(
+        pl.col("impatience") - average["impatience"], *(pl.col(term) / average[term] for term in TERMS[1:])
+    )
 
 
 def _blind(slices: Records) -> list[str]:

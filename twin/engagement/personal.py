@@ -55,7 +55,9 @@ def boost_twins(slices: Records, behaviour: Record, viewers: int) -> Evidence:
     for own in rows.owners:
         lift[own] = np.log((rows.quits[own].sum() + 1) / (np.exp(rows.margin[own]).sum() + 1))
         if rows.quits[own].sum() >= FEWEST_QUITS:
-            data = xgboost.DMatrix(rows.scores[own, 1:], rows.quits[own], base_margin=rows.margin[own] + lift[own], nthread=1)
+            data = xgboost.DMatrix(
+                rows.scores[own, 1:], rows.quits[own], base_margin=rows.margin[own] + lift[own], nthread=1
+            )
             lift[own] = xgboost.train(STUMPS, data, ROUNDS).predict(data, output_margin=True) - rows.margin[own]
     return _project(rows, lift)
 
@@ -88,6 +90,8 @@ def shrink(evidence: Evidence) -> Floats:
         departures: Floats = np.einsum("vij,vj->vi", doubt, evidence.pull + prior @ mean)
         # One viewer's worth of the first guess keeps the spread invertible.
         mean = departures.sum(axis=0) / (len(departures) + 1)
-        spread = ((departures - mean).T @ (departures - mean) + doubt.sum(axis=0) + FIRST_SPREAD) / (len(departures) + 1)
+        spread = ((departures - mean).T @ (departures - mean) + doubt.sum(axis=0) + FIRST_SPREAD) / (
+            len(departures) + 1
+        )
     departures[:, 1:] = np.clip(1 + departures[:, 1:], *MULTIPLIERS) - 1
     return departures

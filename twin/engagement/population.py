@@ -22,7 +22,9 @@ class Population(Section):
     logged_sessions: int = setting(200, "For each viewer, in those logs", ge=1, le=10_000)
     quits_per_minute: float = setting(0.7, "Late in flawless playback of a one-minute video at 2 Mbit/s", gt=0, le=60)
     startup_loss: float = setting(0.058, "Share that leaves in each second of start-up after two", ge=0, lt=1)
-    stall_weight: float = setting(1.0, "At 1, stalls of 1 % of a video cut watch time by 5 %; at 0, nobody leaves in one", ge=0, le=10)
+    stall_weight: float = setting(
+        1.0, "At 1, stalls of 1 % of a video cut watch time by 5 %; at 0, nobody leaves in one", ge=0, le=10
+    )
     quality_weight: float = setting(0.25, "The hazard falls as the bitrate to this power", ge=0, le=5)
     switch_weight: float = setting(0.15, "Log hazard added by a switch of a factor e in bitrate", ge=0, le=5)
     stall_memory_s: float = setting(25.0, "How long a stall rankles; a trace lasts 12 times as long", ge=1)

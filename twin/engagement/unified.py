@@ -1,6 +1,5 @@
 """The unified model: a monotone XGBoost hazard. It is additive by construction, and so exactly a set of tables."""
 
-import os
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,13 +16,13 @@ BOOSTING = {
     "objective": "count:poisson",
     "max_delta_step": 0.3,
     "max_depth": 2,
-    "eta": float(os.environ.get("ETA", 0.35)),
+    "eta": 0.35,
     "max_bin": viewer.BINS + 1,
     "base_score": 1.0,
     "nthread": 1,
 }
-ROUNDS = int(os.environ.get("ROUNDS", 120))
-LEAF_QUITS = float(os.environ.get("LEAF", 40))
+ROUNDS = 120
+LEAF_QUITS = 40.0  # expected, at least
 
 
 class Unified(NamedTuple):

@@ -30,6 +30,13 @@ class Audience:
     twins: Twins | None = None
     digitwise: Digitwise | None = None  # it does not quit, but scores whole playbacks
 
+    @property
+    def activity(self) -> Floats:
+        """How often each viewer watches: as in their log, for twins from one."""
+        if self.twins and self.paths:
+            return self.twins.viewers["views"].to_numpy().astype(np.float64)
+        return np.ones(len(self.sensitivities))
+
     def judge_by_digitwise(self, batch: Batch) -> Floats:
         import polars as pl
 

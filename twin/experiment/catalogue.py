@@ -30,7 +30,8 @@ class Catalogue:
 
     @property
     def lowest_kbps(self) -> Floats:
-        return self.table[self.titles["ladder_row"], 0]
+        kbps: Floats = self.table[self.titles["ladder_row"], 0]
+        return kbps
 
 
 def load_catalogue(video: Video, varied: bool, reference_s: float | None, folder: Path) -> Catalogue:
@@ -49,7 +50,7 @@ def load_catalogue(video: Video, varied: bool, reference_s: float | None, folder
         scale = keyframe_scale(reference_s, video.segment_s, video.keyframe_s)
         encodings = [replace(each, segment_bytes=whole_bytes(each.segment_bytes * scale)) for each in encodings]
         notes.append(
-            f"For their keyframes, {video.segment_s:g} s segments take {scale - 1:+.1%} bytes against {reference_s:g} s."
+            f"For keyframes, {video.segment_s:g} s segments take {scale - 1:+.1%} bytes against {reference_s:g} s."
         )
     if len({encoding.vmaf is None for encoding in encodings}) > 1:
         notes.append("Only some of the videos have VMAF scores, and `vmaf` covers only those.")

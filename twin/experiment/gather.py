@@ -36,7 +36,9 @@ BREAKDOWN: dict[str, Any] = {
 def gather(study: Study, scored: list[list[Scored]]) -> Result:
     settings = study.shared.compare
     tallies = [add_up(piece.tally for piece in pieces) for pieces in scored]
-    trusts = [each.twins and judge(each.twins, tally) for each, tally in zip(study.audiences, tallies, strict=True)]
+    trusts = [
+        judge(each.twins, tally) if each.twins else None for each, tally in zip(study.audiences, tallies, strict=True)
+    ]
     measured = list(map(_measure, study.setups, study.audiences, tallies, trusts))
     summary = _frame(list(map(_summary_row, measured, tallies, scored)))
     groups = contests(measured, settings.key)

@@ -17,8 +17,8 @@ def stream(seed: int, replication: int, purpose: int, skip: int = 0) -> np.rando
     return np.random.Generator(np.random.PCG64([seed, replication, purpose]).advance(skip))
 
 
-def draw_plans(setup: Setup, viewers: int, replication: int, first: int, count: int) -> Records:
-    """Sessions `first` to `first + count`, as if independent. Both are whole links' worth."""
+def draw_plans(setup: Setup, activity: Floats, replication: int, first: int, count: int) -> Records:
+    """Sessions `first` to `first + count`, as if independent, on whole links. `activity` weighs the viewers."""
     scenario, networks, titles = setup.scenario, setup.networks, setup.catalogue.titles
     draws = stream(scenario.seed, replication, SESSIONS, first * DRAWS).random((count, DRAWS))
     trace, offset, title, viewer, device, edge, patience, tolerance, join, dice = draws.T
@@ -35,7 +35,7 @@ def draw_plans(setup: Setup, viewers: int, replication: int, first: int, count: 
     plans["start_s"] = seat * scenario.network.stagger_s
     plans["offset_s"] += plans["start_s"]
     plans["video"] = plans["title"]
-    plans["viewer"] = viewer * viewers
+    plans["viewer"] = _pick(activity, viewer)
     plans["edge"] = edge * (scenario.cdn.edges if scenario.cdn else 0)
     plans["patience"] = -np.log1p(-patience) + 1e-300
     plans["tolerance"] = np.sqrt(-np.log1p(-tolerance))  # Weibull, so that few leave at the first annoyance
@@ -63,4 +63,6 @@ def is_sampled(setup: Setup, sessions: Ints) -> NDArray[np.bool_]:
 
 
 def _pick(weights: Floats, uniform: Floats) -> Ints:
+    if weights.min() == weights.max():
+        return (uniform * len(weights)).astype(np.int64)
     return np.searchsorted(np.cumsum(weights)[:-1] / weights.sum(), uniform, side="right")

@@ -42,5 +42,5 @@ def run_study(study: Study, jobs: int | None, progress: Progress | None) -> Resu
 
 def _play(setup: Setup, audience: Audience, world: World, piece: Piece) -> Scored:
     with setup.rule.explaining():
-        played, journal = simulate(setup, world, piece)
+        played, journal = simulate(setup, world, audience.activity, piece)
     return score(setup, audience, piece, played, journal)

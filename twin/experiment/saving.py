@@ -1,6 +1,5 @@
 """The results folder."""
 
-import io
 import itertools
 import json
 from pathlib import Path
@@ -11,18 +10,8 @@ import polars as pl
 from simulator.errors import TwinError
 from twin.experiment.gather import BREAKDOWN, COMPARISON, FORMAT
 from twin.experiment.result import TABLES, Result
-from twin.experiment.source import parse_yaml
-from twin.folders import staged
-
-OURS = (
-    "summary.csv",
-    "comparison.csv",
-    "breakdown.csv",
-    *(f"{name}.parquet" for name in TABLES),
-    "scenario.yaml",
-    "report.html",
-    "run.json",
-)
+from twin.experiment.source import dump_yaml, parse_yaml
+from twin.folders import writing
 
 
 def choose_folder(out: Path | None, name: str, fingerprint: str, *, replace: bool) -> Path:
@@ -52,41 +41,22 @@ def _saved_fingerprint(folder: Path) -> str | None:
 
 
 def save(result: Result, folder: Path, report: str) -> None:
-    from ruamel.yaml import YAML
-
-    scenario = io.StringIO()
-    YAML().dump(result.scenario, scenario)
     text_columns = [name for name, kind in result.summary.schema.items() if kind == pl.String]
     texts = {
         "summary.csv": _as_text(result.summary).write_csv(),
         "comparison.csv": _as_text(result.comparison).write_csv(),
         "breakdown.csv": _as_text(result.breakdown).write_csv(),
-        "scenario.yaml": scenario.getvalue(),
+        "scenario.yaml": dump_yaml(result.scenario),
         "report.html": report,
         "run.json": json.dumps(result.about | {"text_columns": text_columns}, indent=2),
     }
-    try:
-        with staged(folder.absolute()) as scratch:
-            for name, text in texts.items():
-                (scratch / name).write_text(text, encoding="utf-8")
-            for name in TABLES:
-                if (frame := getattr(result, name)) is not None:
-                    frame.write_parquet(scratch / f"{name}.parquet", compression="lz4")
-            _move_in(scratch, folder)
-    except OSError as error:
-        raise TwinError(f"{folder}: cannot write the results ({error}). Name another folder.") from None
+    with writing(folder, [f"{name}.parquet" for name in TABLES]) as scratch:
+        for name, text in texts.items():
+            (scratch / name).write_text(text, encoding="utf-8")
+        for name in TABLES:
+            if (frame := getattr(result, name)) is not None:
+                frame.write_parquet(scratch / f"{name}.parquet", compression="lz4")
     result.folder = folder
-
-
-def _move_in(scratch: Path, folder: Path) -> None:
-    if not folder.exists():
-        scratch.rename(folder)
-        return
-    for name in OURS:  # whatever else the user keeps there stays
-        if (scratch / name).exists():
-            (scratch / name).replace(folder / name)
-        else:
-            (folder / name).unlink(missing_ok=True)
 
 
 def _as_text(frame: pl.DataFrame) -> pl.DataFrame:

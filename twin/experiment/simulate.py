@@ -53,19 +53,19 @@ def pieces(setup: Setup) -> list[Piece]:
     ]
 
 
-def simulate(setup: Setup, world: World, piece: Piece) -> tuple[Played, Journal]:
+def simulate(setup: Setup, world: World, activity: Floats, piece: Piece) -> tuple[Played, Journal]:
     play = _play_service if setup.scenario.demand else _play_sessions
     room = 1.5 * setup.segments_per_session + 10  # for a session; pages that go unused cost nothing
     followed = piece.sessions if setup.logs_all else min(piece.sessions, 2 * SAMPLED_SESSIONS)
     return with_journal(
-        lambda journal: play(setup, world, piece, journal),
+        lambda journal: play(setup, world, activity, piece, journal),
         requests=math.ceil(room * (piece.sessions + 10)) * (setup.scenario.record == "segments"),
         stretches=math.ceil(2 * room * (followed + 10)),
     )
 
 
-def _play_sessions(setup: Setup, world: World, piece: Piece, journal: Journal) -> Played:
-    plans = draw_plans(setup, len(world.sensitivities), *piece)
+def _play_sessions(setup: Setup, world: World, activity: Floats, piece: Piece, journal: Journal) -> Played:
+    plans = draw_plans(setup, activity, *piece)
     return Played(plans, _play_apart(setup, world, plans, journal))
 
 
@@ -79,8 +79,8 @@ def _play_apart(setup: Setup, world: World, plans: Records, journal: Journal) ->
 class Arrivals:
     """A replication's catalogue, and its views as plans."""
 
-    def __init__(self, setup: Setup, demand: Demand, viewers: int, replication: int) -> None:
-        self.setup, self.viewers, self.replication, self.drawn = setup, viewers, replication, 0
+    def __init__(self, setup: Setup, demand: Demand, activity: Floats, replication: int) -> None:
+        self.setup, self.activity, self.replication, self.drawn = setup, activity, replication, 0
         rng = stream(setup.scenario.seed, replication, UPLOADS)
         self.upload_s: Floats = draw_upload_times(demand, rng)
         self.titles = (rng.random(len(self.upload_s)) * len(setup.catalogue.titles)).astype(np.int64)
@@ -88,17 +88,17 @@ class Arrivals:
 
     def __call__(self, until_s: float) -> Records:
         times_s, videos = self.views.sample(until_s)
-        plans = draw_plans(self.setup, self.viewers, self.replication, self.drawn, len(videos))
+        plans = draw_plans(self.setup, self.activity, self.replication, self.drawn, len(videos))
         plans["start_s"], plans["video"], plans["title"] = times_s, videos, self.titles[videos]
         self.drawn += len(plans)
         return plans
 
 
-def _play_service(setup: Setup, world: World, piece: Piece, journal: Journal) -> Played:
+def _play_service(setup: Setup, world: World, activity: Floats, piece: Piece, journal: Journal) -> Played:
     keys, cdn, catalogue = setup.scenario.demand, setup.scenario.cdn, setup.catalogue
     assert keys and keys.warmup_days is not None
     demand = _demand(keys)
-    arrivals = Arrivals(setup, demand, len(world.sensitivities), piece.replication)
+    arrivals = Arrivals(setup, demand, activity, piece.replication)
     if cdn is None:  # hour by hour all the same, so that it meets the views of a variant with one
         ends_s = np.minimum(np.arange(1, math.ceil(demand.length_s / HOUR_S) + 1) * HOUR_S, demand.length_s)
         plans = np.concatenate([arrivals(end_s) for end_s in ends_s])

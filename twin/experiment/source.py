@@ -1,5 +1,6 @@
 """Where a scenario came from, so that an error can name its file and line."""
 
+import io
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -102,6 +103,13 @@ def parse_yaml(text: str, label: str) -> tuple[Any, dict[Key, int]]:
         ) from None
     except RecursionError:
         raise TwinError(f"{label}: nested over {MAX_DEPTH} deep. Flatten it.") from None
+
+
+def dump_yaml(data: Any) -> str:
+    from ruamel.yaml import YAML
+
+    YAML().dump(data, text := io.StringIO())
+    return text.getvalue()
 
 
 def _key_lines(root: Any, label: str) -> dict[Key, int]:

@@ -39,6 +39,7 @@ def as_log(setup: Setup, played: Played, stretches: Records, first_view: int = 0
         ending=pl.Series(["finished", "quit"]).gather(outcomes["quit"].astype(np.int64)),
         mean_bitrate_kbps=(pl.Series(outcomes["played_kbit"]) / pl.col("played_s")).fill_nan(None),
         throughput_kbps=(pl.Series(outcomes["bytes"]) / 125 / pl.Series(outcomes["transfer_s"])).fill_nan(None),
+        viewer=pl.col("viewer").cast(pl.String).str.zfill(5),  # so that names sort as their numbers do
         policy=pl.lit(setup.variant.name),
     )
     shift = first_view - (int(plans["session"][0]) if len(plans) else 0)

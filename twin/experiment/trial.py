@@ -37,7 +37,7 @@ def log_population(population: Population, count: int, arms: list[dict[str, Any]
     for index, setup in enumerate(prepare([expand(draft)[0] for draft in drafts], Path())):
         world = setup.world(behaviour, sensitivities)
         for piece in pieces(setup):
-            played, journal = simulate(setup, world, piece)
+            played, journal = simulate(setup, world, np.ones(count), piece)
             batch = as_log(setup, played, journal.stretches, index * sessions + piece.first)
             views.append(batch.views.with_columns(video=pl.lit(str(index))))
             assert batch.events is not None

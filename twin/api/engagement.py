@@ -1,0 +1,136 @@
+"""`twin.fit("engagement", ...)`."""
+
+import logging
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from dataclasses import replace as replaced
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from simulator.errors import TwinError
+from twin.engagement.blocks import TERMS
+from twin.engagement.fit import fit_twins
+from twin.engagement.model import Twins
+from twin.engagement.segments import SEGMENTS, segment_of
+from twin.engagement.shares import ShareModel, fit_shares
+from twin.experiment.runner import run_study
+from twin.experiment.service_mix import derive_scenario, logged_metrics
+from twin.experiment.source import dump_yaml
+from twin.experiment.study import open_study
+from twin.folders import check_model_folder, writing
+from twin.inputs.logs import read_log
+from twin.inputs.logs.log import Batch, PlayerLog
+from twin.report.engagement import fit_report
+from twin.section import nearest
+
+logger = logging.getLogger("twin")
+
+MODELS = ("twins", "digitwise")
+FILES = ("hazard-*.ubj", "shares*", "digitwise*", "service.yaml")
+BASELINE_SESSIONS = 5000
+SERVICE_HEADER = """# The service behind the log, as a scenario to copy and sweep. Paths are relative to this file.
+# The traces are synthetic, scaled to the logged throughput. Set `player` to the one that you ship.
+"""
+
+
+@dataclass(frozen=True)
+class EngagementFit:
+    viewers: pl.DataFrame  # a row a viewer: their sensitivities and segment
+    segments: pl.DataFrame
+    dropped: dict[str, int]
+    baseline: pl.DataFrame  # logged beside simulated; empty without events
+    notes: list[str]
+    twins: Twins
+    shares: ShareModel | None  # for a table with a row a view
+
+
+def fit(
+    path: Path,
+    *,
+    out: str | Path | None = None,
+    format: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    features: Sequence[str] = (),
+    model: str = "twins",
+    replace: bool = False,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> EngagementFit:
+    """`model="digitwise"` saves the paper's model beside the twins."""
+    if model not in MODELS:
+        raise TwinError(f"There is no model `{model}` to fit. {nearest(model, MODELS)}")
+    if out is not None:
+        check_model_folder(Path(out), replace=replace)
+    log = read_log(path, format=format, columns=dict(columns or {}), features=features, progress=progress)
+    try:
+        twins = fit_twins(log, progress)
+    except TwinError as error:
+        raise TwinError(f"{path}: {error}") from None
+    shares = (
+        None if log.has_events else fit_shares(log.views.filter(pl.col("ending") != "lost").collect(), log.features)
+    )
+    scenario, assumed = derive_scenario(log)
+    notes = [*log.notes, *_warnings(log, twins), *assumed]
+    for note in notes:
+        logger.warning("%s", note)
+
+    viewers = twins.viewers.with_columns(segment=pl.Series(SEGMENTS).gather(segment_of(twins.sensitivities)))
+    twins = replaced(twins, viewers=viewers)
+    segments = viewers.group_by("segment").agg(
+        viewers=pl.len(), views=pl.sum("views"), **{term: pl.mean(term) for term in TERMS}
+    )
+    segments = segments.sort("viewers", "segment", descending=True)
+    fitted = EngagementFit(viewers, segments, log.dropped, _baseline(log, twins, scenario), notes, twins, shares)
+    if out is not None:
+        paper = _fit_digitwise(log, progress) if model == "digitwise" else None
+        with writing(Path(out), FILES) as folder:
+            for part in (twins, shares, paper):
+                if part:
+                    part.save(folder)
+            if scenario:
+                (folder / "service.yaml").write_text(SERVICE_HEADER + dump_yaml(scenario), encoding="utf-8")
+            report = fit_report(path.name, twins, segments, fitted.baseline, log.dropped, notes)
+            (folder / "report.html").write_text(report, encoding="utf-8")
+    return fitted
+
+
+def _warnings(log: PlayerLog, twins: Twins) -> list[str]:
+    warnings = ["This log is synthetic."] * log.synthetic
+    if log.has_events and log.views.select(pl.col("policy").drop_nulls().n_unique()).collect().item() < 2:
+        warnings.append(
+            "The log seems to come from one policy. If poor networks go with low interest, the twins will blame "
+            "bitrate and stalls for it. Logs of an experiment that assigns policies at random are safer."
+        )
+    if blind := twins.about["blind"]:
+        warnings.append(
+            f"The log does not show the effect of {' or '.join(blind)}. Verdicts that rest on it will be unknown."
+        )
+    if log.features and log.has_events:
+        warnings.append(
+            "Named features are for tables with a row a view, and for digitwise. The twins do not use them."
+        )
+    return warnings
+
+
+def _baseline(log: PlayerLog, twins: Twins, scenario: dict[str, Any]) -> pl.DataFrame:
+    rows = []
+    if scenario:
+        with tempfile.TemporaryDirectory() as folder:
+            twins.save(Path(folder))
+            study = open_study(scenario, {"viewers.twins": folder, "sessions": BASELINE_SESSIONS, "record": "summary"})
+            simulated = run_study(study, None, None).summary
+        rows = [(metric, value, simulated[metric][0]) for metric, value in logged_metrics(log).items()]
+    return pl.DataFrame(rows, {"metric": pl.String, "logged": pl.Float64, "simulated": pl.Float64}, orient="row")
+
+
+def _fit_digitwise(log: PlayerLog, progress: Callable[[int, int], None]) -> Any:
+    from twin.engagement.digitwise import fit_digitwise
+
+    batches = list(log.batches())
+    events = [batch.events for batch in batches if batch.events is not None]
+    whole = Batch(
+        log.views.sort("view").collect(), pl.concat(events).sort("view", maintain_order=True) if events else None
+    )
+    return fit_digitwise(whole, log.features, progress=progress)

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from simulator.errors import TwinError
-from twin.cli import engagement, scenarios, traces
+from twin.cli import engagement, engagement_backtest, scenarios, traces
 from twin.cli.output import ToStandardError, complain
 
 app = typer.Typer(
@@ -25,6 +25,7 @@ fit = typer.Typer(help="Fit a model to your own data.", no_args_is_help=True)
 backtest = typer.Typer(help="Score models on the later part of your own data.", no_args_is_help=True)
 fit.command()(engagement.engagement)
 app.add_typer(fit, name="fit")
+backtest.command()(engagement_backtest.engagement)
 app.add_typer(backtest, name="backtest")
 
 

@@ -58,6 +58,8 @@ def fit_inputs(views: pl.DataFrame, features: Sequence[str]) -> tuple[Inputs, Ma
     named = [name for name in named if views[name].count()]
     numbers = [name for name in named if views[name].dtype.is_numeric()]
     categories = [name for name in named if name not in numbers]
+    if "video" in features and views["video"].cast(pl.Float64, strict=False).count():
+        numbers.append("video")  # named as a feature, an episode's or lecture's number counts too
     rows = views.select(excess=pl.col("watch_share") - pl.col("watch_share").mean(), fold=viewer_folds(views))
     levels, out_of_fold = [pl.DataFrame(schema=LEVELS)], []
     for column in categories:
@@ -87,5 +89,5 @@ def _matrix(views: pl.DataFrame, numbers: list[str], levels: list[pl.DataFrame])
         columns += [level["excess"].fill_null(0) / (count + PSEUDO_VIEWS), count.log1p()]
     matrix = np.empty((len(views), len(columns)), np.float32)
     for index, column in enumerate(columns):
-        matrix[:, index] = column.cast(pl.Float64).clip(-LARGEST, LARGEST).to_numpy()
+        matrix[:, index] = column.cast(pl.Float64, strict=False).clip(-LARGEST, LARGEST).to_numpy()
     return matrix

@@ -1,0 +1,127 @@
+"""`twin.backtest("engagement", ...)`."""
+
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import polars as pl
+
+from simulator.errors import TwinError
+from twin.engagement.backtest import DEFAULT, TRAIN_PERCENT, Split, predict_test, score, split_views
+from twin.inputs.logs import read_log
+from twin.inputs.logs.log import Batch, PlayerLog
+from twin.report.backtest import backtest_report, check_folder, save_backtest
+from twin.section import nearest
+
+MODELS = (DEFAULT, "digitwise")
+DURING_A_VIEW = ("stall_s", "stall_count")
+PERCENTAGES = ("gain", "mae_reduction")
+CHARTED = {"mae": "Mean absolute error of watch share", "rmse": "Root mean squared error of watch share"}
+logger = logging.getLogger("twin")
+
+
+def backtest(
+    path: Path,
+    *,
+    format: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    features: Sequence[str] = (),
+    min_views: int = 1,
+    split: str | None = None,
+    model: str = DEFAULT,
+    first_s: float | None = None,
+    scenario: int | None = None,
+    out: str | Path | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> pl.DataFrame:
+    """`first_s` and `scenario` are settings of `digitwise`, so either asks for that model."""
+    features = list(dict.fromkeys([features] if isinstance(features, str) else features))
+    if model not in MODELS:
+        raise TwinError(f"There is no model `{model}` to backtest. {nearest(model, MODELS)}")
+    if split in features:
+        raise TwinError(f"`{split}` says which rows are tested, so it cannot be a feature. Leave that --feature out.")
+    if out is not None:
+        check_folder(Path(out))
+    extra = [] if split is None else [split]
+    log = read_log(path, format=format, columns=dict(columns or {}), features=[*features, *extra], progress=progress)
+    features = list(log.features)
+    column = features.pop() if extra else None
+    notes: list[str] = []
+    _note(notes, log.dropped, *log.notes, *["This log is synthetic."] * log.synthetic)
+    if during := [name for name in features if name in DURING_A_VIEW]:
+        _note(notes, {}, f"A view that lasts longer has more {' and '.join(during)}, so the errors may look too small.")
+    try:
+        parts = split_views(log.views.collect(), min_views, column)
+    except TwinError as error:
+        raise TwinError(f"{path}: {error}") from None
+    _note(notes, parts.left_out)
+    basis = _basis(path, parts, features, split)
+    logger.info("Training on %s; testing on %s.", basis["Training"], basis["Test"])
+
+    paper = None
+    if model == "digitwise" or first_s is not None or scenario is not None:
+        from twin.engagement.digitwise import backtest_digitwise
+
+        paper = backtest_digitwise(
+            *_batches(log, parts), features, scenario=scenario, first_s=first_s, progress=progress
+        )
+        _note(notes, {f"{rule} (digitwise only)": n for rule, n in paper.dropped.items() if rule.startswith("test")})
+    if paper and scenario is not None:
+        rows = pl.DataFrame(paper.rows, infer_schema_length=None)
+        answer = [f"The DIGITWISE paper's Scenario {scenario}, on this log."]
+    else:
+        rows = score(parts.test, predict_test(parts, features, progress) | (paper.predictions if paper else {}))
+        answer = verdict(rows)
+    if out is not None:
+        report = backtest_report(
+            "Engagement backtest", rows, CHARTED, answer=answer, basis=basis, notes=notes, percentages=PERCENTAGES
+        )
+        save_backtest(Path(out), rows, report)
+    return rows
+
+
+def verdict(rows: pl.DataFrame) -> list[str]:
+    """What the scores say, in sentences."""
+    ours, median = (rows.row(by_predicate=pl.col("model") == name, named=True) for name in (DEFAULT, "median"))
+    sentences = [f"The default model misses a view's watch share by {100 * ours['mae']:.1f} points on average."]
+    if ours["gain_low"] is None or ours["gain_low"] <= 0 <= ours["gain_high"]:
+        sentences.append("These views do not show whether knowing the viewer helps.")
+    else:
+        change = "lowers" if ours["gain"] > 0 else "raises"
+        sentences.append(f"Knowing the viewer {change} that error by {100 * abs(ours['gain']):.1f} %.")
+    if median["mae"] <= ours["mae"]:
+        sentences.append(
+            "A constant, the median, misses by no more. The model estimates the mean, so compare RMSE too."
+        )
+    return sentences
+
+
+def _note(notes: list[str], dropped: dict[str, int], *sentences: str) -> None:
+    for note in (*(f"Left out: {rule}: {count:,}." for rule, count in dropped.items() if count), *sentences):
+        logger.warning("%s", note)
+        notes.append(note)
+
+
+def _basis(path: Path, parts: Split, features: list[str], split: str | None) -> dict[str, str]:
+    def size(views: pl.DataFrame) -> str:
+        return f"{len(views):,} views of {views['viewer'].n_unique():,} viewers"
+
+    order = "time" if parts.train["time"].count() else "the file's order"
+    rule = f"each viewer's last {100 - TRAIN_PERCENT} % by {order}" if split is None else f"as `{split}` says"
+    return {
+        "Log": path.name,
+        "Training": size(parts.train),
+        "Test": f"{size(parts.test)} ({rule})",
+        "Features named": ", ".join(features) or "none",
+        "Gain": "The fall in MAE from the model without viewers. Its interval comes from resampling viewers.",
+    }
+
+
+def _batches(log: PlayerLog, parts: Split) -> tuple[Batch, Batch]:
+    stored = [batch.events for batch in log.batches() if batch.events is not None]
+    events = pl.concat(stored).sort("view", maintain_order=True) if stored else None
+
+    def batch(views: pl.DataFrame) -> Batch:
+        return Batch(views, None if events is None else events.filter(pl.col("view").is_in(views["view"].implode())))
+
+    return batch(parts.train), batch(parts.test)

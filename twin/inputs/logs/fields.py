@@ -1,0 +1,113 @@
+"""A table's columns as a log needs them: null where a cell is missing, or the whole column is."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from simulator.arrays import Floats
+from simulator.errors import TwinError
+from twin.inputs.logs.source import ROWS, Source, feature_columns
+from twin.inputs.sheets import Sheet, Spellings, column_key, open_start
+from twin.inputs.tables import Table, read_tables
+from twin.section import nearest
+
+NULL_MARKERS = "cells with a null marker, read as empty"
+YES = ["true", "t", "yes", "y", "1", "1.0", "wahr", "vrai"]
+NO = ["false", "f", "no", "n", "0", "0.0", "falsch", "faux"]
+
+
+class Fields:
+    def __init__(self, table: Table, source: Source) -> None:
+        self.table, self._source = table, source
+        self._counted: set[str] = set()
+
+    def text(self, name: str) -> pl.Series:
+        if name not in self.table:
+            return self._nulls(pl.String)
+        missing = pl.Series(self.table.missing(name))
+        self._count_markers(name, missing)
+        return self.table.cells[name].set(missing, None)
+
+    def first_text(self, *names: str) -> pl.Series:
+        return pl.select(pl.coalesce(map(self.text, names))).to_series()
+
+    def number(self, name: str, per_unit: float = 1.0) -> pl.Series:
+        if name not in self.table:
+            return self._nulls(pl.Float64)
+        return self._nullable(name, self.table.numbers(name, missing_ok=True) / per_unit)
+
+    def time(self, name: str) -> pl.Series:
+        if name not in self.table:
+            return self._nulls(pl.Float64)
+        return self._nullable(name, self.table.times_s(name, missing_ok=True))
+
+    def flag(self, name: str) -> pl.Series:
+        words = self.text(name).str.to_lowercase()
+        unclear = ~words.is_in(YES + NO).fill_null(True)
+        self.table.refuse(name, unclear.to_numpy(), "is neither true nor false. Correct it or delete the row.")
+        return words.is_in(YES).fill_null(False)
+
+    def has_code(self, name: str) -> pl.Series:
+        return (~self.text(name).is_in(["0", "0.0"])).fill_null(False)
+
+    def key(self, name: str) -> pl.Series:
+        ids = self.text(name)
+        return ids.hash().set(ids.is_null(), None)
+
+    def rows(self, **columns: Any) -> pl.DataFrame:
+        """These columns of `ROWS`, and the features."""
+        for index, feature in enumerate(self._source.features):
+            as_number, as_text = feature_columns(index)
+            columns[as_text] = self.text(as_text)
+            if feature not in self._source.categories:
+                try:
+                    columns[as_number] = self.number(as_text)
+                except TwinError:
+                    self._source.categories.add(feature)
+        frame = pl.select(**columns)
+        said = [name for name in frame.columns if name in ("key", "state") or frame[name].count()]
+        return frame.select(said).cast({name: ROWS[name] for name in said if name in ROWS})
+
+    def _nulls(self, kind: Any) -> pl.Series:
+        return pl.Series(dtype=kind).clear(len(self.table.lines))
+
+    def _nullable(self, name: str, values: Floats) -> pl.Series:
+        self._count_markers(name, pl.Series(np.isnan(values)))
+        return pl.Series(values, nan_to_null=True)
+
+    def _count_markers(self, name: str, missing: pl.Series) -> None:
+        header = self.table.headers[name]
+        if header not in self._counted and name not in self.table.typed and missing.any():
+            self._counted.add(header)
+            self._source.dropped[NULL_MARKERS] += int((self.table.cells[name].filter(missing) != "").sum())
+
+
+def read_fields(
+    path: Path, source: Source, spellings: Spellings, required: Sequence[str], columns: Mapping[str, str]
+) -> Iterator[Fields]:
+    features = {feature_columns(index)[1]: name for index, name in enumerate(source.features)}
+    if features:
+        spellings = {**spellings, **{ours: re.escape(column_key(name)) for ours, name in features.items()}}
+        if header := open_start(path)[0].find_header(spellings, columns):
+            require_features(path, source.features, header.cells)
+            # A feature may be a column that the user also maps to something else.
+            taken = {column_key(theirs) for theirs in columns.values()}
+            columns = {**columns, **{ours: name for ours, name in features.items() if column_key(name) in taken}}
+    for table in read_tables(path, spellings, required, columns):
+        source.notes += [f"{path.name}: {note}" for note in table.notes]
+        yield Fields(table, source)
+
+
+def require_features(path: Path, features: Sequence[str], names: Sequence[str]) -> None:
+    for feature in features:
+        if column_key(feature) not in map(column_key, names):
+            raise TwinError(f"{path}: no column {feature!r} to use as a feature. {nearest(feature, names)}")
+
+
+def names_all(sheet: Sheet, spellings: Spellings) -> bool:
+    header = sheet.find_header(spellings)
+    return header is not None and len(header.matches) == len(spellings)

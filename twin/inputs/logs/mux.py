@@ -1,0 +1,74 @@
+"""Mux Data exports: daily tables with a row a view, and streamed JSON lines whose views carry their events."""
+
+from pathlib import Path
+
+import polars as pl
+
+from twin.inputs.logs.fields import Fields, names_all, read_fields
+from twin.inputs.logs.mux_stream import read_stream
+from twin.inputs.logs.source import Rows, Source
+from twin.inputs.sheets import Sheet, open_start
+
+MS = 1e3
+SPELLINGS = {
+    "view": "view_id",
+    "viewer": "viewer_user_id",
+    "video": "video_id",
+    "device": "viewer_device_category",
+    "policy": "experiment_name",
+    "video_startup_time": "time_to_first_frame",
+    "rebuffer_count": "buffering_count",
+    "rebuffer_duration": "buffering_duration",
+    "request_throughput": "view_average_request_throughput",
+    "stream_type": "video_stream_type",
+    **dict.fromkeys(("mux_viewer_id", "video_title", "video_duration", "player_source_duration", "view_start"), ""),
+    **dict.fromkeys(("view_max_playhead_position", "view_playing_time", "watch_time", "weighted_average_bitrate"), ""),
+    **dict.fromkeys(("exit_before_video_start", "video_startup_failure", "view_dropped", "player_error_code"), ""),
+}
+
+
+def recognises(sheet: Sheet) -> bool:
+    return _is_stream(sheet) or names_all(sheet, {"view_max_playhead_position": "mux_viewer_id"})
+
+
+def rows(path: Path, source: Source) -> Rows:
+    if not _is_stream(open_start(path)[0]):
+        for fields in read_fields(path, source, SPELLINGS, ("view", "view_max_playhead_position"), source.columns):
+            yield _views(fields), fields.table.share_read
+        return
+    for fields, events in read_stream(path, source, SPELLINGS):
+        views = _views(fields)
+        if len(events):
+            events = events.with_columns(key=views["key"].gather(events["record"])).drop("record")
+            views = pl.concat([events, views], how="diagonal")
+        yield views, fields.table.share_read
+
+
+def _is_stream(sheet: Sheet) -> bool:
+    return sheet.text[:1000].lstrip().startswith("{")
+
+
+def _views(fields: Fields) -> pl.DataFrame:
+    left, failed = fields.flag("exit_before_video_start"), fields.flag("video_startup_failure")
+    started = pl.when(~left & ~failed)
+    source_s = fields.number("player_source_duration", MS)
+    stalls = fields.number("rebuffer_count")
+    return fields.rows(
+        key=fields.key("view"),
+        viewer=fields.first_text("viewer", "mux_viewer_id"),
+        video=fields.first_text("video", "video_title"),
+        device=fields.text("device"),
+        policy=fields.text("policy"),
+        time=fields.time("view_start"),
+        live=fields.text("stream_type").str.to_lowercase().str.starts_with("live"),
+        error=failed | fields.flag("view_dropped") | fields.has_code("player_error_code"),
+        # The player measured the source; the other length is only declared.
+        length_s=pl.when(source_s > 0).then(source_s).otherwise(fields.number("video_duration", MS)),
+        furthest_s=started.then(fields.number("view_max_playhead_position", MS)).otherwise(0),
+        startup_s=started.then(fields.number("video_startup_time", MS)).otherwise(fields.number("watch_time", MS)),
+        played_s=started.then(fields.number("view_playing_time", MS)).otherwise(0),
+        stall_s=pl.coalesce(fields.number("rebuffer_duration", MS), pl.when(stalls == 0).then(0)),
+        stall_count=stalls,
+        mean_bitrate_kbps=fields.number("weighted_average_bitrate", 1e3),
+        throughput_kbps=fields.number("request_throughput", 1e3),
+    )

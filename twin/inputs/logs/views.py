@@ -1,0 +1,151 @@
+"""A plain table with a row a view."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from simulator.errors import TwinError
+from twin.inputs.logs.fields import Fields, read_fields
+from twin.inputs.logs.log import ENDING
+from twin.inputs.logs.source import Rows, Source
+from twin.inputs.sheets import column_key
+from twin.inputs.table import EARLIEST_EPOCH_S
+
+TIME_UNIT = "(_(s|secs?|seconds|ms|mins?|minutes))?"
+RATE_UNIT = "_([km]?bps|[km]?bit_s)"
+PERCENT = "(percent|percentage|pct)"
+PER_UNIT = {"ms": 1e3, "mins?|minutes": 1 / 60, "bps|bit_s": 1e3, "mbps|mbit_s": 1e-3}
+SPELLINGS = {
+    "view": "(view|impression)_?id",
+    "viewer": "(viewer|user|account|customer|subscriber|member|student)(_?id)?|uid",
+    "video": "(video|content|item|asset|movie|media)(_?id)?",
+    "watch_share": f"(watch|watched|completion|engagement)(_(share|fraction|ratio|rate|{PERCENT}))?"
+    f"|(share|fraction|{PERCENT})_(watched|viewed|complete)",
+    "watch_percent": "",  # these two are for `--column`, to say what values above 1 mean
+    "watch_replays": "",
+    "time": "timestamp|datetime|date_time|ts|time_(s|ms)|start_time|started_at|view_start|(viewed|watched)_at",
+    "date": "",
+    "order": "seq|sequence|sequence_number",
+    "duration_s": f"(video_|content_)?(duration|length){TIME_UNIT}",
+    "played_s": f"(play|played|(play|playing|watch)_(time|duration)){TIME_UNIT}|watched_(s|seconds|ms|minutes)"
+    "|seconds_(played|watched)",
+    "startup_s": f"start_?up(_time|_delay)?{TIME_UNIT}",
+    "stall_s": f"(stall|rebuffer|rebuffering)((_time|_duration){TIME_UNIT}|_ms|_seconds|_s)",
+    "stall_count": "stalls|rebuffers|(rebuffer|rebuffering)_count",
+    "mean_bitrate_kbps": f"(mean_|avg_|average_)?bitrate{RATE_UNIT}",
+    "throughput_kbps": f"(throughput|bandwidth){RATE_UNIT}",
+    "ending": "",
+    "device": "device_(type|class|category)",
+    "policy": "arm|variant|experiment|experiment_name|abr",
+}
+SHARES = ("watch_percent", "watch_replays", "watch_share")
+AMOUNTS = ("played_s", "startup_s", "stall_s", "stall_count", "mean_bitrate_kbps", "throughput_kbps")
+WELL_ABOVE_ONE = 1.05
+MOST_CORRUPT = 0.1  # more shares above 1 than this are another scale, and not dirt
+MOST_REPLAYS = 5  # as a median
+DAY_S = 86400
+
+
+def rows(path: Path, source: Source) -> Rows:
+    columns = dict(source.columns)
+    if re.fullmatch(SPELLINGS["video"], column_key(columns.get("order", ""))):  # a course, watched in order
+        columns.setdefault("video", columns["order"])
+    for fields in read_fields(path, source, SPELLINGS, ("viewer", "video"), columns):
+        frame = fields.rows(
+            key=fields.key("view"),
+            **{name: fields.text(name) for name in ("viewer", "video", "device", "policy")},
+            **{name: _amount(fields, name) for name in AMOUNTS},
+            **_times(fields),
+            length_s=_amount(fields, "duration_s"),
+            watch_share=_share(fields),
+            ending=_ending(fields),
+        )
+        yield frame if "view" in fields.table else _with_keys(frame, fields), fields.table.share_read
+
+
+def _with_keys(frame: pl.DataFrame, fields: Fields) -> pl.DataFrame:
+    """Equal rows are one view only if a time of day or a number says so: people do watch a video twice."""
+    placed = [pl.col(name).is_not_null() for name in ("order", "clock") if name in frame]
+    placed += [pl.col("time") % DAY_S != 0] if "time" in frame else []
+    line = pl.struct(line=pl.Series(fields.table.lines), file=pl.lit(str(fields.table.path)))
+    # Which columns are null throughout differs between pieces, so nulls must not count.
+    said = [
+        pl.when(pl.col(name).is_not_null()).then(pl.struct(name, of=pl.lit(name)).hash()).otherwise(0)
+        for name in frame.columns
+        if not name.endswith(" number")
+    ]
+    content = pl.reduce(lambda left, right: left ^ right, said)
+    return frame.with_columns(key=pl.when(pl.any_horizontal(False, *placed)).then(content).otherwise(line.hash()))
+
+
+def _amount(fields: Fields, name: str) -> pl.Series:
+    header = column_key(fields.table.headers.get(name, ""))
+    return fields.number(name, next((per for unit, per in PER_UNIT.items() if re.search(f"_({unit})$", header)), 1.0))
+
+
+def _times(fields: Fields) -> dict[str, pl.Series]:
+    table = fields.table
+    times = {"order": fields.number("order")}
+    if "time" not in table:
+        return times | {"time": fields.time("date")}
+    first = str(fields.text("time").drop_nulls().first() or "")
+    if re.match(r"\d+:\d", first):
+        if "date" not in table:
+            table.refuse(
+                "time", ~table.missing("time"), "has no date. Add one, or name it with `--column date=THEIRS`."
+            )
+        dated = (fields.text("date") + " " + fields.text("time")).fill_null("")
+        joined = replace(table, cells={"time": dated}, typed={})
+        return times | {"time": pl.Series(joined.times_s("time", missing_ok=True), nan_to_null=True)}
+    if re.fullmatch(r"[-+]?[\d.,]+", first) and not table.holds_compact_dates("time"):
+        numbers = fields.number("time")
+        if table.learned.setdefault("counts", (numbers < EARLIEST_EPOCH_S).mean() == 1):
+            return times | {"clock": numbers, "time": fields.time("date")}
+    return times | {"time": fields.time("time")}
+
+
+def _ending(fields: Fields) -> pl.Series:
+    words = fields.text("ending").str.to_lowercase()
+    unknown = ~words.is_in(ENDING.categories.to_list()).fill_null(True)
+    fields.table.refuse("ending", unknown.to_numpy(), "is not quit, finished or lost. Correct it or leave it empty.")
+    return words
+
+
+def _share(fields: Fields) -> pl.Series:
+    table = fields.table
+    name = next((name for name in SHARES if name in table), None)
+    if name is None:
+        if "played_s" not in table or "duration_s" not in table:
+            raise TwinError(
+                f"{table.path}: no column says how much was watched. Name one with `--column watch_share=THEIRS`, "
+                "or two with `--column played_s=THEIRS --column duration_s=THEIRS`."
+            )
+        return fields.number("watch_share")
+    header = table.headers[name]
+    if name not in table.typed and (signed := table.cells[name].str.ends_with("%")).any():
+        table.refuse(name, ~signed.to_numpy() & ~table.missing(name), "lacks the % that others have. Add it.")
+        bare = replace(table, cells={name: table.cells[name].str.strip_chars_end("% \u00a0\u202f")})
+        return pl.Series(bare.numbers(name, missing_ok=True) / 100, nan_to_null=True)
+    shares = fields.number(name)
+    if "per_share" not in table.learned and (shares > 0).any():
+        table.learned["per_share"] = _per_share(fields, name, header, shares.filter(shares > 0).to_numpy())
+    shares = shares / table.learned.get("per_share", 1)
+    return shares.clip(upper_bound=1) if name == "watch_replays" else shares
+
+
+def _per_share(fields: Fields, name: str, header: str, positive: np.ndarray) -> int:
+    """100 for percentages. Values above 1 alone do not prove them: replays and seconds look the same."""
+    above_one = (positive > WELL_ABOVE_ONE).mean() > MOST_CORRUPT
+    if name == "watch_percent" or (above_one and re.search(f"%|{PERCENT}", header.lower())):
+        return 100
+    if above_one and (name == "watch_share" or np.median(positive) > MOST_REPLAYS):
+        fields.table.refuse(
+            name,
+            (fields.number(name) > WELL_ABOVE_ONE).fill_null(False).to_numpy(),
+            f"is above 1, as many are. Add `--column watch_percent={header}` if they are percentages, "
+            f"`--column watch_replays={header}` if replays count, or `--column played_s={header}` for seconds.",
+        )
+    return 1

@@ -110,3 +110,8 @@ def test_benchmark_metrics_match_a_worked_example():
         {"bin_accuracy": 2 / 6, "within_10_points": 3 / 6, "completion_accuracy": 4 / 6, "quit_ratio_pcc": 0.75**0.5}
     )
     assert benchmark_metrics(views, np.full(6, 0.9))["quit_ratio_pcc"] is None
+
+
+def test_a_note_says_when_balancing_moves_the_mean(log):
+    views = log.views.with_columns(watch_share=pl.when(pl.col("view") < 128).then(0.0).otherwise(1.0))
+    assert any("from 80% to 50%" in note for note in select_training(views, Options()).notes)

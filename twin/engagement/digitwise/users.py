@@ -11,6 +11,7 @@ from twin.engagement.digitwise.options import FEWEST_VIEWS, Options
 
 PAPER_VIEWS, PAPER_VIDEOS, PAPER_BALANCED_VIEWS = 50, 5, 100
 ENOUGH_VIEWERS = 100  # or half of them, if that is fewer
+NOTABLE_SHIFT = 0.1
 
 
 @dataclass
@@ -41,6 +42,16 @@ class Training:
             )
         self.keep(self.views.filter(count.over("viewer") >= least), f"views of viewers with under {least} {unit}")
 
+    def balance_bins(self, seed: int) -> None:
+        balanced = balance(self.views, seed)
+        before, after = (views["watch_share"].to_numpy().mean() for views in (self.views, balanced))
+        if abs(after - before) > NOTABLE_SHIFT:
+            self.notes.append(
+                f"digitwise: balancing the bins, as the paper does, moves the mean watch share from {before:.0%} to "
+                f"{after:.0%}. Its predictions lean the same way."
+            )
+        self.keep(balanced, "views sampled out to balance the bins")
+
     def _losses(self) -> str:
         return ", ".join(f"{count:,} {rule}" for rule, count in self.dropped.items() if count) or "nothing"
 
@@ -51,7 +62,7 @@ def select_training(views: pl.DataFrame, options: Options) -> Training:
     training.demand(pl.len(), "views", "min_views", options.min_views, PAPER_VIEWS, FEWEST_VIEWS)
     training.demand(pl.col("video").n_unique(), "videos", "min_videos", options.min_videos, PAPER_VIDEOS, 1)
     if options.balance:
-        training.keep(balance(training.views, options.seed), "views sampled out to balance the bins")
+        training.balance_bins(options.seed)
     training.demand(
         pl.len(),
         "views to train on",

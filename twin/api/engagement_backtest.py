@@ -97,7 +97,7 @@ def verdict(rows: pl.DataFrame) -> list[str]:
 
 
 def _note(notes: list[str], dropped: dict[str, int], *sentences: str) -> None:
-    for note in (*(f"Left out: {rule}: {count:,}." for rule, count in dropped.items() if count), *sentences):
+    for note in (*(f"Left out {count:,} {rule}." for rule, count in dropped.items() if count), *sentences):
         logger.warning("%s", note)
         notes.append(note)
 
@@ -106,8 +106,8 @@ def _basis(path: Path, parts: Split, features: list[str], split: str | None) -> 
     def size(views: pl.DataFrame) -> str:
         return f"{len(views):,} views of {views['viewer'].n_unique():,} viewers"
 
-    order = "time" if parts.train["time"].count() else "the file's order"
-    rule = f"each viewer's last {100 - TRAIN_PERCENT} % by {order}" if split is None else f"as `{split}` says"
+    order = "by time" if parts.train["time"].count() else "in order"
+    rule = f"each viewer's last {100 - TRAIN_PERCENT} % {order}" if split is None else f"as `{split}` says"
     return {
         "Log": path.name,
         "Training": size(parts.train),

@@ -84,11 +84,11 @@ def test_bitrates_that_the_log_never_saw_give_a_warning_and_no_verdict(model):
 
 
 def test_a_row_a_view_keeps_its_watch_share_and_gives_no_false_tie(log):
-    views = log.views.select("viewer", "video", "watch_share").collect()
+    views = log.views.select("viewer", "video", "watch_share").collect().gather_every(3)
     views.write_csv("views.csv")
     fitted = twin.fit("engagement", "views.csv", out="model")
     assert "offset" in fitted.shares.viewers.columns
-    result = twin.run(SWEEP | {"viewers": {"twins": "model"}, "video": {"duration_s": 60}})
+    result = twin.run(SWEEP | {"viewers": {"twins": "model"}, "video": {"duration_s": 900}})
     assert set(verdicts(result, "engagement").values()) == {"unknown"}
     assert result.summary["engagement"][0] == pytest.approx(views["watch_share"].mean(), abs=0.03)
 

@@ -24,7 +24,8 @@ def calibrate(sample: Sliced, behaviour: Record, departures: Floats) -> dict[str
 
     # Step 0 is start-up. A view is at risk in every step up to the one in which its log ends.
     views = sample.views.filter("late")
-    shares = slices["played_s"] / sample.views["length_s"].to_numpy()[slices["of_view"]]
+    tick_s = slices["played_s"] // viewer.TICK_S * viewer.TICK_S  # a slice that ends in a quit stays with its like
+    shares = tick_s / sample.views["length_s"].to_numpy()[slices["of_view"]]
     step = np.where(slices["starting"], 0, 1 + np.minimum(shares * viewer.BINS, viewer.BINS - 1)).astype(int)
     last_step = np.zeros(len(sample.views), int)
     np.maximum.at(last_step, slices["of_view"], step)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from simulator import viewer
 from simulator.arrays import Ints, Records
 from simulator.journal import STRETCH
 from twin.engagement.slices import VIEW, slice_views
@@ -45,6 +46,8 @@ def slice_batch(batch: Batch) -> Sliced:
     )
     table = views.select(pl.col("viewer").rle_id(), duration_s="length_s", quit=pl.col("ending") == "quit")
     slices = slice_views(_records(table, VIEW), _records(stretches, STRETCH), blank_behaviour())
+    if views["duration_s"].is_null().all():  # the seconds are made up, and only shares mean anything
+        slices["bins"][:, viewer.ELAPSED] = 0
     return Sliced(
         views["viewer"].unique(maintain_order=True), slices, views["late"].to_numpy()[slices["of_view"]], views
     )

@@ -14,7 +14,7 @@ from twin.inputs.text import read_text
 
 SESSIONS, TIMELINE, ABOUT = "sessions.parquet", "timeline.parquet", "run.json"
 SESSION_KEY = ("variant", "replication", "session")
-TOTALS = ("watch_share", "startup_s", "played_s", "stall_s", "stall_count", "mean_bitrate_kbps")
+TOTALS = ("watch_share", "startup_s", "played_s", "stall_s", "stall_count", "mean_bitrate_kbps", "throughput_kbps")
 SESSION_COLUMNS = (*SESSION_KEY, *TOTALS, "viewer", "video", "start_s", "duration_s", "quit")
 STRETCH = ("duration_s", "position_s", "kbps")
 TIMELINE_COLUMNS = (*SESSION_KEY, "state", *STRETCH)

@@ -5,10 +5,9 @@ from pathlib import Path
 import polars as pl
 
 from twin.inputs.logs.fields import Fields, names_all, read_fields
-from twin.inputs.logs.source import Rows, Source
+from twin.inputs.logs.source import MS, Rows, Source
 from twin.inputs.sheets import Sheet
 
-MS = 1e3
 # The first name of each state is the one that we write.
 STATE_NAMES = {
     "starting": ("startup", "setup", "videostart_failed"),

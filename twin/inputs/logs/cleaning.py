@@ -7,7 +7,7 @@ import polars as pl
 from twin.inputs.logs.assemble import DUPLICATES, UNTIMED
 from twin.inputs.logs.fields import NULL_MARKERS
 from twin.inputs.logs.log import ENDING
-from twin.inputs.logs.source import Format
+from twin.inputs.logs.source import DAY_S, Format
 
 NO_VIEW = "rows without a view id"
 CORRUPT = "views with a negative time or position, or a date as a position"
@@ -33,7 +33,6 @@ RULES = (
     NO_SHARE,
 )
 
-DAY_S = 86400
 SHARED_REPEATS = 200  # views of one video
 SHARED_EXCESS = 3  # times the views of the next busiest viewer
 OVERRUN_SHARE, OVERRUN_S = 0.05, 5.0  # a position may pass the end by the larger

@@ -7,8 +7,9 @@ import polars as pl
 
 from simulator.errors import TwinError
 from twin.folders import staged
-from twin.inputs.logs.bitmovin import MS, STATE_NAMES, TIME_IN_STATE
+from twin.inputs.logs.bitmovin import STATE_NAMES, TIME_IN_STATE
 from twin.inputs.logs.log import Batch
+from twin.inputs.logs.source import MS
 
 HEARTBEAT_S = 60
 FIRST_TIME_S = 1.7e9  # views without a time follow it, a second apart

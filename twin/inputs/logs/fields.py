@@ -68,7 +68,7 @@ class Fields:
                     columns[as_number] = self.number(as_text)
                 except TwinError:
                     self._source.categories.add(feature)
-        frame = pl.select(**columns)
+        frame: pl.DataFrame = pl.select(**columns)
         said = [name for name in frame.columns if name in ("key", "state") or frame[name].count()]
         return frame.select(said).cast({name: ROWS[name] for name in said if name in ROWS})
 

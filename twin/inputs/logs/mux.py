@@ -1,15 +1,15 @@
 """Mux Data exports: daily tables with a row a view, and streamed JSON lines whose views carry their events."""
 
+import re
 from pathlib import Path
 
 import polars as pl
 
 from twin.inputs.logs.fields import Fields, names_all, read_fields
 from twin.inputs.logs.mux_stream import read_stream
-from twin.inputs.logs.source import Rows, Source
+from twin.inputs.logs.source import MS, Rows, Source
 from twin.inputs.sheets import Sheet, open_start
 
-MS = 1e3
 SPELLINGS = {
     "view": "view_id",
     "viewer": "viewer_user_id",
@@ -45,7 +45,7 @@ def rows(path: Path, source: Source) -> Rows:
 
 
 def _is_stream(sheet: Sheet) -> bool:
-    return sheet.text[:1000].lstrip().startswith("{")
+    return bool(re.search(r'\A\s*(\[\s*)?{|^{"', sheet.text[:1000], re.MULTILINE))
 
 
 def _views(fields: Fields) -> pl.DataFrame:

@@ -105,14 +105,15 @@ def _seconds(value: Any) -> float | None:
 def _event(record: dict[str, Any]) -> Event:
     server_s = _seconds(record.get("server_time", record.get("event_time")))
     viewer_s = _seconds(record.get("viewer_time")) or server_s
-    if viewer_s is None:
-        raise ValueError("an event has no viewer_time")
+    kind = record.get("type") or record.get("name")
+    if viewer_s is None or not kind:
+        raise ValueError("an event has no type or no viewer_time")
     rendition = record.get("rendition_info") or record.get("rendition") or record.get("details") or {}
     bitrate = rendition.get("bitrate") or rendition.get("video_source_bitrate")
     return Event(
         float(record.get("sequence_number") or 0),
         viewer_s,
-        column_key(record.get("type") or record.get("name") or "").replace("_", ""),
+        column_key(kind).replace("_", ""),
         _seconds(record.get("playhead_time", record.get("playback_time"))),
         server_s,
         float(bitrate) / 1e3 if bitrate else None,

@@ -11,6 +11,9 @@ import polars as pl
 from twin.inputs.logs.log import ENDING, STATE
 from twin.inputs.sheets import Sheet
 
+DAY_S = 86400
+MS = 1e3  # in a second
+
 # Said of a whole view, on any of its rows.
 ABOUT_VIEW: dict[str, Any] = {
     **dict.fromkeys(("viewer", "video", "device", "policy"), pl.String),

@@ -10,7 +10,7 @@ import polars as pl
 from simulator.errors import TwinError
 from twin.inputs.logs.fields import Fields, read_fields
 from twin.inputs.logs.log import ENDING
-from twin.inputs.logs.source import Rows, Source
+from twin.inputs.logs.source import DAY_S, Rows, Source
 from twin.inputs.sheets import column_key
 from twin.inputs.table import EARLIEST_EPOCH_S
 
@@ -46,7 +46,7 @@ AMOUNTS = ("played_s", "startup_s", "stall_s", "stall_count", "mean_bitrate_kbps
 WELL_ABOVE_ONE = 1.05
 MOST_CORRUPT = 0.1  # more shares above 1 than this are another scale, and not dirt
 MOST_REPLAYS = 5  # as a median
-DAY_S = 86400
+COUNTS_NOTE = "the times are neither dates nor Unix times, so they only put the views in order"
 
 
 def rows(path: Path, source: Source) -> Rows:
@@ -63,6 +63,8 @@ def rows(path: Path, source: Source) -> Rows:
             watch_share=_share(fields),
             ending=_ending(fields),
         )
+        if "clock" in frame and COUNTS_NOTE not in source.notes:
+            source.notes.append(COUNTS_NOTE)
         yield frame if "view" in fields.table else _with_keys(frame, fields), fields.table.share_read
 
 
@@ -132,7 +134,7 @@ def _share(fields: Fields) -> pl.Series:
     shares = fields.number(name)
     if "per_share" not in table.learned and (shares > 0).any():
         table.learned["per_share"] = _per_share(fields, name, header, shares.filter(shares > 0).to_numpy())
-    shares = shares / table.learned.get("per_share", 1)
+    shares /= float(table.learned.get("per_share", 1))
     return shares.clip(upper_bound=1) if name == "watch_replays" else shares
 
 

@@ -1,0 +1,67 @@
+import gzip
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+from simulator.errors import TwinError
+from twin.inputs import parquet, text
+from twin.inputs.tables import read_table, read_tables
+
+SPELLINGS = {"object": "id", "size": "bytes", "time": "timestamp"}
+ROWS = "".join(f'{index:03},{index}.5,"two\nlines"\n\n# a comment\n' for index in range(40))
+LOG = f"A title\nid,bytes,note\n{ROWS}Zürich,1,\n"
+
+
+@pytest.fixture(autouse=True)
+def small_pieces(monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 128)
+    monkeypatch.setattr(parquet, "PIECE_ROWS", 2)
+
+
+def pieces(content, name="log.csv"):
+    Path(name).write_bytes(content)
+    return list(read_tables(Path(name), SPELLINGS))
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        *((LOG.encode(encoding), "log.csv") for encoding in ("utf-8-sig", "utf-16", "cp1252")),
+        (LOG.replace("\n", "\r\n").encode(), "log.csv"),
+        (gzip.compress(LOG.encode()), "log.csv.gz"),
+    ],
+)
+def test_pieces_add_up_to_the_whole(content, name):
+    tables, whole = pieces(content, name), read_table(Path(name), SPELLINGS)
+    assert len(tables) > 5 and whole.cells["object"][-1] == "Zürich"
+    assert pl.concat(table.cells["object"] for table in tables).equals(whole.cells["object"])
+    assert np.concatenate([table.lines for table in tables]).tolist() == list(range(3, 164, 4))
+    assert [note for table in tables for note in table.notes] == list(whole.notes)
+
+
+def test_an_error_in_a_late_piece_names_its_line():
+    with pytest.raises(TwinError, match="line 164: more than 3 cells"):
+        pieces(f"{LOG}a,1,2,3\n".encode())
+
+
+def test_early_rows_settle_the_decimal_mark_and_the_order_of_dates():
+    tables = pieces(("id;bytes;time\na;1,5;25/03/2024\n" + "a;1.500;01/04/2024\n" * 30).encode())
+    assert [table.numbers("size")[-1] for table in tables][-1] == 1500
+    assert [table.times_s("time")[-1] for table in tables][-1] == datetime(2024, 4, 1, tzinfo=UTC).timestamp()
+
+
+def test_parquet_keeps_its_types_and_names_rows():
+    noon = datetime(2024, 3, 25, 12, tzinfo=UTC)
+    path = Path("log[1].parquet")
+    pl.DataFrame({"ID": [7, 8, None], "bytes": [0.1, 2, None], "timestamp": [noon, noon, None]}).write_parquet(path)
+    table = read_table(path, SPELLINGS)
+    assert table.cells["object"].to_list() == ["7", "8", ""]
+    np.testing.assert_array_equal(table.numbers("size", missing_ok=True), [0.1, 2, np.nan])
+    np.testing.assert_array_equal(table.times_s("time", missing_ok=True), [noon.timestamp()] * 2 + [np.nan])
+    with pytest.raises(TwinError, match="row 3: bytes '' is not a finite number"):
+        list(read_tables(path, SPELLINGS))[1].numbers("size")
+    with pytest.raises(TwinError, match="cannot be read as Parquet"):
+        pieces(path.read_bytes()[:-20], "cut.parquet")

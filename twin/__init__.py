@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from simulator.errors import TwinError
-    from twin.api.models import backtest, fit
+    from twin.api.models import backtest, fit, forecast
     from twin.api.runs import check, init, run
     from twin.experiment.listing import available
     from twin.experiment.result import Result
@@ -25,6 +25,7 @@ __all__ = [
     "check",
     "describe_traces",
     "fit",
+    "forecast",
     "init",
     "load",
     "rule",
@@ -41,6 +42,7 @@ _HOMES = {
     "describe_traces": "twin.inputs.traces",
     "backtest": "twin.api.models",
     "fit": "twin.api.models",
+    "forecast": "twin.api.models",
     "load": "twin.experiment.saving",
     "rule": "twin.user_rules",
 }

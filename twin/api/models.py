@@ -8,9 +8,10 @@ from simulator.errors import TwinError
 from twin.section import nearest
 
 # Each module is in this package, and has a function named after the action.
-MODULES = {
+MODULES: dict[str, dict[str, str]] = {
     "fit": {"engagement": "engagement"},
     "backtest": {"engagement": "engagement_backtest"},
+    "forecast": {},
 }
 
 
@@ -22,6 +23,11 @@ def fit(kind: str, path: str | Path, **options: Any) -> Any:
 def backtest(kind: str, path: str | Path, **options: Any) -> Any:
     """Score models on the later part of a file: a frame with a row a model. Options are the command's."""
     return _action("backtest", kind)(Path(path), **options)
+
+
+def forecast(kind: str, path: str | Path, **options: Any) -> Any:
+    """Forecast from a file, as a frame. Options are those of `twin forecast KIND`."""
+    return _action("forecast", kind)(Path(path), **options)
 
 
 def _action(action: str, kind: str) -> Any:

@@ -22,11 +22,13 @@ app.command()(scenarios.init)
 app.command("list")(scenarios.list_all)
 app.command()(traces.traces)
 fit = typer.Typer(help="Fit a model to your own data.", no_args_is_help=True)
+forecast = typer.Typer(help="Forecast demand from your own data.", no_args_is_help=True)
 backtest = typer.Typer(help="Score models on the later part of your own data.", no_args_is_help=True)
 fit.command()(engagement.engagement)
 app.add_typer(fit, name="fit")
 backtest.command()(engagement_backtest.engagement)
 app.add_typer(backtest, name="backtest")
+app.add_typer(forecast, name="forecast")
 
 
 def main() -> None:

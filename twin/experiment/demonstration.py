@@ -31,9 +31,10 @@ def _fit(viewers: Viewers, folder: Path) -> None:
 
     trial = log_population(viewers.population, viewers.count)
     if viewers.model == "digitwise":
-        from twin.engagement.digitwise import fit_digitwise
+        from twin.engagement.digitwise import Options, fit_digitwise
 
-        fit_digitwise(next(trial.batches())).save(folder)
+        # With any selection, only playing time and length survive, and every playback gets one score.
+        fit_digitwise(next(trial.batches()), options=Options(threshold=0)).save(folder)
     else:
         from twin.engagement.fit import fit_twins
 

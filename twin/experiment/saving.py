@@ -43,9 +43,9 @@ def _saved_fingerprint(folder: Path) -> str | None:
 def save(result: Result, folder: Path, report: str) -> None:
     text_columns = [name for name, kind in result.summary.schema.items() if kind == pl.String]
     texts = {
-        "summary.csv": _as_text(result.summary).write_csv(),
-        "comparison.csv": _as_text(result.comparison).write_csv(),
-        "breakdown.csv": _as_text(result.breakdown).write_csv(),
+        "summary.csv": spreadsheet_safe(result.summary).write_csv(),
+        "comparison.csv": spreadsheet_safe(result.comparison).write_csv(),
+        "breakdown.csv": spreadsheet_safe(result.breakdown).write_csv(),
         "scenario.yaml": dump_yaml(result.scenario),
         "report.html": report,
         "run.json": json.dumps(result.about | {"text_columns": text_columns}, indent=2),
@@ -59,7 +59,7 @@ def save(result: Result, folder: Path, report: str) -> None:
     result.folder = folder
 
 
-def _as_text(frame: pl.DataFrame) -> pl.DataFrame:
+def spreadsheet_safe(frame: pl.DataFrame) -> pl.DataFrame:
     """A leading apostrophe stops a spreadsheet from running a name as a formula."""
     return frame.with_columns(pl.col(pl.String).str.replace(r"^([=+\-@'\t\r])", "'$1"))
 

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from simulator.errors import TwinError
-from twin.experiment.saving import _as_text
+from twin.experiment.saving import spreadsheet_safe
 from twin.folders import staged
 from twin.report.page import COLOURS, Figure, Part, Table, axes, label, render
 
@@ -60,7 +60,7 @@ def check_folder(folder: Path) -> None:
 
 
 def save_backtest(folder: Path, rows: pl.DataFrame, report: str) -> None:
-    texts = {SCORES_FILE: _as_text(rows).write_csv(), "report.html": report}
+    texts = {SCORES_FILE: spreadsheet_safe(rows).write_csv(), "report.html": report}
     try:
         with staged(folder / SCORES_FILE) as scratch:
             for name, text in texts.items():

@@ -20,6 +20,7 @@ class Options:
     architecture: Architecture = "xgboost"
     sensitivity: Literal["gain", "permutation"] = "gain"  # an MLP has no gain, so it always permutes
     search: bool = True  # False takes the middle of each setting's range
+    whole_grid: bool = False  # halve the whole grid of settings, as the paper does, not eight drawn from it
     # A viewer needs these. None is the paper's 50, 5 and 100, lowered with a note if too few viewers would remain.
     min_views: int | None = None
     min_videos: int | None = None

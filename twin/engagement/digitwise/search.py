@@ -1,5 +1,6 @@
 """The two architectures, their ranges of settings, and the halving search over them."""
 
+import functools
 import warnings
 from typing import Any, Literal
 
@@ -38,27 +39,27 @@ def fit_regressor(rows: NDArray[np.float64], target: NDArray[np.float64], role: 
     ranges, regressor = RANGES[options.architecture, role], _regressor(role, options)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # the iterations are a budget
         if options.search:
-            return halving_search(regressor, ranges, len(rows), options.seed).fit(rows, target).best_estimator_
+            return halving_search(regressor, ranges, len(rows), options).fit(rows, target).best_estimator_
         middle = {name: values[len(values) // 2] for name, values in ranges.items()}
         return regressor.set_params(**middle).fit(rows, target)
 
 
-def halving_search(regressor: Any, ranges: dict[str, list[Any]], row_count: int, seed: int) -> Any:
-    """Eight random candidates get a quarter of the rows, the best four get half, and the best two get all."""
+def halving_search(regressor: Any, ranges: dict[str, list[Any]], row_count: int, options: Options) -> Any:
+    """The candidates get a quarter of the rows, the better half of them get half, and the best quarter get all."""
     from sklearn.experimental import enable_halving_search_cv  # noqa: F401
-    from sklearn.model_selection import HalvingRandomSearchCV, TimeSeriesSplit
+    from sklearn.model_selection import HalvingGridSearchCV, HalvingRandomSearchCV, TimeSeriesSplit
 
-    return HalvingRandomSearchCV(
+    drawn = functools.partial(HalvingRandomSearchCV, n_candidates=CANDIDATES)
+    return (HalvingGridSearchCV if options.whole_grid else drawn)(
         regressor,
         ranges,
-        n_candidates=CANDIDATES,
         factor=2,
         min_resources=max(row_count // 4, FEWEST_ROWS),
         cv=TimeSeriesSplit(FOLDS),
         scoring="neg_root_mean_squared_error",
         error_score="raise",
         return_train_score=False,
-        random_state=seed,
+        random_state=options.seed,
     )
 
 

@@ -1,0 +1,1 @@
+"""Uploads, views and new releases: fit, forecast, backtest."""

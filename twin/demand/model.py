@@ -1,0 +1,73 @@
+"""The one interface of every demand model, and the folder that any of them is saved in."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol, Self, TypeVar
+
+import polars as pl
+
+from simulator.errors import TwinError
+
+FORMAT = 1
+FILES = ("table-*.parquet", "trees-*.ubj")
+History = TypeVar("History", contravariant=True)
+Future = TypeVar("Future", contravariant=True)
+Prediction = TypeVar("Prediction", covariant=True)
+
+
+@dataclass(frozen=True)
+class State:
+    """All that a fitted model knows. It is data, so loading it runs no code."""
+
+    values: dict[str, Any] = field(default_factory=dict)  # as JSON holds them
+    tables: dict[str, pl.DataFrame] = field(default_factory=dict)
+    trees: dict[str, bytes] = field(default_factory=dict)  # in XGBoost's own format
+
+
+class Model(Protocol[History, Future, Prediction]):
+    """A new one takes its settings as keywords, each with a default. It is given nothing after the origin."""
+
+    def fit(self, history: History) -> Self: ...
+
+    def predict(self, history: History, future: Future) -> Prediction:
+        """`future` is a horizon, or the titles to come. `history` may be later than the one that was fitted."""
+
+    def state(self) -> State: ...
+
+    @classmethod
+    def restore(cls, state: State) -> Self: ...
+
+
+@dataclass(frozen=True)
+class Saved:
+    kind: str  # uploads, views or releases
+    name: str  # of the model
+    state: State
+    demand: Mapping[str, Any] = field(default_factory=dict)  # the scenario's `demand` keys that the data implies
+
+    def save(self, folder: Path) -> None:
+        about = {"format": FORMAT, "kind": self.kind, "model": self.name, "demand": dict(self.demand)}
+        (folder / "model.json").write_text(json.dumps(about | {"values": self.state.values}, indent=1))
+        for name, table in self.state.tables.items():
+            table.write_parquet(folder / f"table-{name}.parquet")
+        for name, trees in self.state.trees.items():
+            (folder / f"trees-{name}.ubj").write_bytes(trees)
+
+
+def load_saved(folder: Path, kind: str) -> Saved:
+    def files(prefix: str) -> dict[str, Path]:
+        return {path.stem.removeprefix(prefix): path for path in sorted(folder.glob(f"{prefix}*"))}
+
+    try:
+        about = json.loads((folder / "model.json").read_bytes())
+        if about["format"] > FORMAT:
+            raise TwinError(f"{folder} was saved by a later StreamTwin. Upgrade to open it.")
+        if about["kind"] != kind:
+            raise TwinError(f"{folder} is a model of {about['kind']}. Name one that `twin fit {kind}` wrote.")
+        tables = {name: pl.read_parquet(path, glob=False) for name, path in files("table-").items()}
+        trees = {name: path.read_bytes() for name, path in files("trees-").items()}
+        return Saved(kind, about["model"], State(about["values"], tables, trees), about["demand"])
+    except (OSError, ValueError, LookupError, TypeError, pl.exceptions.PolarsError) as error:
+        raise TwinError(f"{folder}: not a whole model ({error}). Name a folder that `twin fit {kind}` wrote.") from None

@@ -1,0 +1,46 @@
+"""Many videos' views on one clock, and a forecast of them."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+WEEK_DAYS = 7
+
+
+@dataclass(frozen=True)
+class Panel:
+    videos: NDArray[np.str_]
+    views: Floats  # [video, step], in that step alone; NaN before a video exists, and in gaps
+    step_days: float = 1.0
+    driver: Floats | None = None  # [video, step]: shares, danmaku or the like; NaN where unknown
+    attributes: Floats | None = None  # [video, attribute]
+    uploader: NDArray[np.str_] | None = None  # [video]; empty where unknown
+    followers: Floats | None = None  # [video]; NaN where unknown
+    tags: NDArray[np.str_] | None = None  # [video], joined by `|`
+
+    @property
+    def steps(self) -> int:
+        return int(self.views.shape[1])
+
+    def steps_in(self, days: float) -> int:
+        return max(1, round(days / self.step_days))
+
+    def until(self, step: int) -> Self:
+        """What was known before `step`."""
+        return replace(self, views=self.views[:, :step], driver=None if self.driver is None else self.driver[:, :step])
+
+    def take(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> Self:
+        """Some of the videos."""
+        return replace(self, **{name: value[rows] for name, value in vars(self).items() if np.ndim(value)})
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """Each is [video, step]. `mean` is the point forecast; `low` and `high` bound an 80 % interval."""
+
+    mean: Floats
+    low: Floats
+    high: Floats

@@ -31,7 +31,7 @@ def copies(event_count: int) -> Iterator[Batch]:
     assert events is not None
     for copy in range(-(-event_count // len(events))):
         view = pl.col("view") + copy * len(views)
-        ids = {str(index): str(uuid.UUID(int=(copy * AT_ONCE + index) % VIEWERS)) for index in range(AT_ONCE)}
+        ids = {name: str(uuid.UUID(int=(copy * AT_ONCE + int(name)) % VIEWERS)) for name in views["viewer"].unique()}
         yield Batch(views.with_columns(view, pl.col("viewer").replace(ids)), events.with_columns(view))
 
 

@@ -14,6 +14,7 @@ EPOCH_POSITION_S = 1e6  # 11 days into a video; Unix seconds, read as millisecon
 SEAM_S = 0.25  # between the end of one heartbeat and the start of the next
 SHORTEST_S = 1e-3
 SAME_ROW = ("key", "sequence", "client_s", "state", "duration_s", "position_s", "end_s", "error")
+LIMITED = ("position_s", "end_s", "furthest_s", "stall_count")
 AMOUNTS = ("duration_s", "position_s", "end_s", "watch_share", "furthest_s", "startup_s", "played_s", "stall_s")
 
 
@@ -23,7 +24,7 @@ def assemble(rows: pl.DataFrame, has_events: bool, dropped: Counter[str]) -> tup
     negative = pl.any_horizontal(pl.col(*AMOUNTS, "stall_count") < 0)
     rows = rows.with_columns(
         pl.when(pl.col(name) > 0).then(name) for name in ("length_s", "kbps", "mean_bitrate_kbps", "throughput_kbps")
-    ).with_columns(corrupt=negative | pl.any_horizontal(pl.col("position_s", "end_s", "furthest_s") > EPOCH_POSITION_S))
+    ).with_columns(corrupt=negative | pl.any_horizontal(pl.col(LIMITED) > EPOCH_POSITION_S))
     if not has_events:
         return rows.with_columns(
             pl.col("corrupt", "live", "error").fill_null(False), last_s="furthest_s", silent=False, wall_s="played_s"

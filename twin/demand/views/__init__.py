@@ -9,6 +9,7 @@ _HOMES = {
     "xgboost": "boosted.Boosted",
     "last-value": "simple.LastValue",
     "seasonal-naive": "simple.SeasonalNaive",
+    "recent-median": "simple.RecentMedian",
     "arima": "simple.Arima",
     "grey": "grey.Grey",
     "wavelet": "wavelet.Wavelet",

@@ -1,49 +1,68 @@
-"""A service's demand: uploads by genre, and the views of each video."""
+"""Views on a clock: drawn for a catalogue, listed in advance, or both."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from simulator.arrays import Floats
+from simulator.arrays import Floats, Ints, Records
 from simulator.hawkes import DAY_S, Background, Hawkes, Kernel, exposure_s
 
 WIDEST_APPEAL = 6.0
+ANY_EDGE = -1
 
 
-@dataclass(frozen=True)
-class Demand:
-    length_s: float
-    videos: int
-    uploads_per_day: float
-    genres: int
-    upload_kernel: Kernel
+class Views(NamedTuple):
+    """In order of time."""
+
+    times_s: Floats
+    videos: Ints
+    edges: Ints  # or ANY_EDGE
+
+    def part(self, rows: slice) -> "Views":
+        return Views(self.times_s[rows], self.videos[rows], self.edges[rows])
+
+
+def merged(parts: list[Views]) -> Views:
+    times_s, videos, edges = map(np.concatenate, zip(*parts, strict=True))
+    order = np.argsort(times_s, kind="stable")
+    return Views(times_s[order], videos[order], edges[order])
+
+
+def anywhere(times_s: Floats, videos: Ints) -> Views:
+    return Views(times_s, videos, np.full(len(videos), ANY_EDGE))
+
+
+@dataclass
+class ViewStream:
+    listed: Views
+    drawn: Hawkes | None = None
+
+    def until(self, until_s: float) -> Views:
+        """Those since the last call."""
+        due = np.searchsorted(self.listed.times_s, until_s)
+        views, self.listed = self.listed.part(slice(due)), self.listed.part(slice(due, None))
+        return merged([views, anywhere(*self.drawn.sample(until_s))]) if self.drawn else views
+
+
+class Interest(NamedTuple):
     views_per_day: float
     top_tenth_share: float
-    view_kernel: Kernel
-    view_background: Background
+    kernel: Kernel
+    background: Background
 
 
-def draw_upload_times(demand: Demand, rng: np.random.Generator) -> Floats:
-    """For the starting catalogue (before time 0), then for the uploads. Genres differ in size by Zipf's law."""
-    history_s = DAY_S * (demand.videos / demand.uploads_per_day if demand.uploads_per_day else 365)
-    shares = 1 / np.arange(1.0, demand.genres + 1)
-    background = demand.uploads_per_day / DAY_S * (1 - demand.upload_kernel.offspring.sum())
-    long_ago_s = np.full(demand.genres, -3650 * DAY_S)
-    uploads = Hawkes(background * shares / shares.sum(), long_ago_s, demand.upload_kernel, Background(), rng)
-    return np.concatenate(
-        [-np.sort(rng.uniform(0, history_s, demand.videos))[::-1], uploads.sample(demand.length_s)[0]]
-    )
-
-
-def draw_views(demand: Demand, upload_s: Floats, rng: np.random.Generator) -> Hawkes:
+def draw_views(library: Records, interest: Interest, length_s: float, rng: np.random.Generator) -> Hawkes:
     """Appeal is log-normal, spread and scaled so that this catalogue expects the stated views and skew."""
-    background = demand.view_background
-    exposure = exposure_s(background, demand.length_s - upload_s) - exposure_s(background, -upload_s)
-    talent = rng.standard_normal(len(upload_s))
-    appeal = np.exp(_spread(talent, exposure, demand.top_tenth_share) * talent)
-    expected = Hawkes(appeal, upload_s, demand.view_kernel, background, rng).expected_count(demand.length_s)
-    scale = demand.views_per_day * demand.length_s / DAY_S / expected
-    return Hawkes(scale * appeal, upload_s, demand.view_kernel, background, rng)
+    upload_s, talent, (views_per_day, top_tenth_share, kernel, background) = (
+        library["upload_s"],
+        library["talent"],
+        interest,
+    )
+    exposure = exposure_s(background, length_s - upload_s) - exposure_s(background, -upload_s)
+    appeal = np.exp(_spread(talent, exposure, top_tenth_share) * talent)
+    expected = Hawkes(appeal, upload_s, kernel, background, rng).expected_count(length_s)
+    return Hawkes(appeal * views_per_day * length_s / DAY_S / expected, upload_s, kernel, background, rng)
 
 
 def _spread(talent: Floats, exposure: Floats, top_tenth_share: float) -> float:

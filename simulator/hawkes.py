@@ -94,9 +94,16 @@ class Hawkes:
             pending, total = pending * (1 - released) + events * held_over, total + events
         return float(total)
 
+    def change_rates(self, rates: Floats, now_s: float) -> None:
+        """From `now_s`, which is where sampling has reached. Candidates have no memory, so they are drawn again."""
+        self.processes["rate"], self.processes["ceiling"] = rates, 0.0
+        self.processes["candidate_s"] = np.maximum(self.processes["born_s"], now_s)
+
     def sample(self, until_s: float) -> tuple[Floats, Ints]:
         """The times of the events since the last call, in order, and the process of each."""
         times_s, owners = _thin(self.processes, self.excitation, self.kernel, self.background, self.rng, until_s)
+        if len(self.processes) == 1:
+            return times_s, owners
         order = np.argsort(times_s, kind="stable")
         return times_s[order], owners[order]
 
@@ -140,8 +147,11 @@ def _thin(
         while process.candidate_s < until_s:
             now_s = process.candidate_s
             excited = fade(excitations[index], kernel, now_s - process.clock_s)
-            aged = aged_rate(process, background, now_s)
-            daily = 1 + background.daily_swing * math.cos(2 * math.pi * (now_s - background.peak_s) / DAY_S)
+            # The power and the cosine would be half of the work for a constant background.
+            aged = aged_rate(process, background, now_s) if background.fading else process.rate
+            daily = 1.0
+            if background.daily_swing:
+                daily += background.daily_swing * math.cos(2 * math.pi * (now_s - background.peak_s) / DAY_S)
             # A ceiling of 0 marks the start, which is no candidate.
             if process.ceiling > 0 and rng.random() * process.ceiling < aged * daily + excited:
                 times_s.append(now_s)

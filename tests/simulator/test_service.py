@@ -10,11 +10,12 @@ from tests.helpers import SERVICE, verdicts
 
 def test_demand_has_the_stated_volume_skew_and_cycle():
     demand = {"days": 2, "warmup_days": 0, "videos": 500, "uploads_per_day": 20, "views_per_day": 20_000}
-    keys = {"demand": demand, "cdn": None, "replications": 1, "video.duration_s": 2}
-    views = twin.run(SERVICE, keys).sessions
+    keys = {"demand": demand, "cdn": None, "replications": 8, "video.duration_s": 2}
+    result = twin.run(SERVICE, keys)
+    views = result.sessions.filter(replication=0)
     counts = views["video"].value_counts(sort=True)["count"]
     hour = (views["start_s"] / 3600 % 24).to_numpy()
-    assert len(views) == pytest.approx(40_000, rel=0.05)
+    assert len(result.sessions) / 8 == pytest.approx(40_000, rel=0.03)
     assert counts[:54].sum() / len(views) == pytest.approx(0.8, abs=0.03)
     assert np.mean(abs(hour - 21) < 2) > 2 * np.mean(abs(hour - 9) < 2)
     assert views["video"].max() == pytest.approx(540, abs=25)
@@ -56,7 +57,7 @@ def test_predicted_beats_lru_on_origin_traffic():
 
 def test_the_forecast_does_not_see_the_future(monkeypatch):
     """Views after hour 12 are swapped for others; nothing before then may change."""
-    from twin.experiment.simulate import Arrivals
+    from twin.experiment.arrivals import Arrivals
 
     def early_requests():
         result = twin.run(SERVICE, {"cdn.policy": "predicted", "record": "segments", "replications": 1})

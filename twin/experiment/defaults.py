@@ -3,7 +3,7 @@
 from typing import Any, TypeVar
 
 from twin.experiment.profiles import PROFILES, VIEWER_MODELS
-from twin.experiment.schema import MAX_SESSIONS, Choice, Player, Scenario
+from twin.experiment.schema import Choice, Player, Scenario
 from twin.section import KeyedError, Section
 
 Block = TypeVar("Block", bound=Section)
@@ -15,7 +15,6 @@ GENERATED_VIDEO = {
 }
 SESSIONS = 20_000
 COUPLED_REPLICATIONS = 8
-MAX_UPLOADS = 5_000_000
 
 
 def settled(scenario: Scenario, *, any_cdn: bool, first_profile: str) -> Scenario:
@@ -23,21 +22,20 @@ def settled(scenario: Scenario, *, any_cdn: bool, first_profile: str) -> Scenari
     _refuse_contradictions(scenario)
     viewers, demand, video = scenario.viewers, scenario.demand, scenario.video
     model = "twins" if viewers.twins else VIEWER_MODELS[first_profile]
-    return _with_defaults(
+    return with_defaults(
         scenario,
         sessions=None if demand else SESSIONS,
         replications=COUPLED_REPLICATIONS if any_cdn else 1,
     ).model_copy(
         update={
             "player": _settled_player(scenario.player),
-            "viewers": _with_defaults(viewers, model=model),
-            "video": video if video.files else _with_defaults(video, **GENERATED_VIDEO),
-            "demand": demand and _with_defaults(demand, warmup_days=min(demand.days / 3, 2.0)),
+            "viewers": with_defaults(viewers, model=model),
+            "video": video if video.files else with_defaults(video, **GENERATED_VIDEO),
         }
     )
 
 
-def _with_defaults(section: Block, **defaults: Any) -> Block:
+def with_defaults(section: Block, **defaults: Any) -> Block:
     return section.model_copy(update={key: value for key, value in defaults.items() if getattr(section, key) is None})
 
 
@@ -49,7 +47,7 @@ def _settled_player(player: Player) -> Player:
         profile |= {"top_buffer_s": top_s, "long_top_buffer_s": top_s}
     if player.first_rung is not None or player.first_kbps is not None:
         profile |= {"first_rung": 0, "first_kbps": 0.0}
-    return _with_defaults(player, **profile)
+    return with_defaults(player, **profile)
 
 
 def _refuse_contradictions(scenario: Scenario) -> None:
@@ -77,9 +75,3 @@ def _refuse_contradictions(scenario: Scenario) -> None:
         raise KeyedError("live", "`demand` draws views of a catalogue, not of a live stream. Use `sessions`.")
     if shared:
         raise KeyedError("network.players_per_link", "Views from `demand` each have their own link. Use `sessions`.")
-    if demand.warmup_days is not None and demand.warmup_days >= demand.days:
-        raise KeyedError("demand.warmup_days", f"Nothing would be scored. Keep it below `days`, {demand.days:g}.")
-    if demand.views_per_day * demand.days > MAX_SESSIONS:
-        raise KeyedError("demand.views_per_day", f"That is over {MAX_SESSIONS:,} views. Lower it, or `days`.")
-    if demand.uploads_per_day * demand.days > MAX_UPLOADS:
-        raise KeyedError("demand.uploads_per_day", f"That is over {MAX_UPLOADS:,} uploads. Lower it, or `days`.")

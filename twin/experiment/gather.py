@@ -136,7 +136,7 @@ def _basis(study: Study) -> dict[str, str]:
             "synthetic segment sizes" if setup.catalogue.synthetic else "real segment sizes" for setup in study.setups
         ),
         "viewers": (audience.basis for audience in study.audiences),
-        "demand": ("synthetic" for setup in study.setups if setup.scenario.demand),
+        "demand": (setup.demand.basis for setup in study.setups if setup.demand),
     }
     return {name: text for name, said in parts.items() if (text := "; ".join(dict.fromkeys(said)))}
 

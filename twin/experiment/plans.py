@@ -7,7 +7,7 @@ from simulator.arrays import Floats, Ints, Records
 from simulator.session import PLAN
 from twin.experiment.setup import Setup
 
-SESSIONS, UPLOADS, VIEWS = range(3)  # independent random streams
+SESSIONS, UPLOADS, VIEWS, EVENTS, REGIONS = range(5)  # independent random streams
 DRAWS = 10
 SAMPLED_SESSIONS = 3000
 USUAL_KBPS = 3000.0
@@ -36,7 +36,7 @@ def draw_plans(setup: Setup, activity: Floats, replication: int, first: int, cou
     plans["offset_s"] += plans["start_s"]
     plans["video"] = plans["title"]
     plans["viewer"] = _pick(activity, viewer)
-    plans["edge"] = edge * (scenario.cdn.edges if scenario.cdn else 0)
+    plans["edge"] = edge * ((scenario.cdn and scenario.cdn.edges) or 0)
     plans["patience"] = -np.log1p(-patience) + 1e-300
     plans["tolerance"] = np.sqrt(-np.log1p(-tolerance))  # Weibull, so that few leave at the first annoyance
     if scenario.viewers.model == "population":

@@ -30,8 +30,8 @@ def score(setup: Setup, audience: Audience, piece: Piece, played: Played, journa
     scenario = setup.scenario
     segments = int(played.outcomes["segments"].sum())
     first = 0
-    if scenario.demand:
-        first = int(np.searchsorted(played.plans["start_s"], (scenario.demand.warmup_days or 0) * DAY_S))
+    if setup.demand:
+        first = int(np.searchsorted(played.plans["start_s"], setup.demand.warmup_s))
         played = replace(played, plans=played.plans[first:], outcomes=played.outcomes[first:])
     plans, sums = played.plans, _session_sums(setup, played)
     if audience.digitwise:
@@ -95,8 +95,8 @@ def _session_sums(setup: Setup, played: Played) -> dict[str, Floats]:
         "asked_bytes": sums["hit_bytes"] + sums["origin_bytes"],
         "cost": np.zeros(len(outcomes)),
     }
-    if scenario.cdn and scenario.demand:
-        prices, months = scenario.cdn.prices, (scenario.demand.days - (scenario.demand.warmup_days or 0)) / 30
+    if scenario.cdn and setup.demand:
+        prices, months = scenario.cdn.prices, (setup.demand.length_s - setup.demand.warmup_s) / (30 * DAY_S)
         storage = prices.storage_gb_month * months * played.stored_bytes * sums["replications"]
         sums["cost"] = (prices.origin_gb * sums["origin_bytes"] + prices.edge_gb * sums["bytes"] + storage) / 1e9
     return sums
@@ -139,6 +139,8 @@ def _session_rows(setup: Setup, played: Played, sums: dict[str, Floats]) -> pl.D
     for name in ("vmaf", "latency_s", "fairness"):
         if (metric := METRICS[name]).applies(setup):
             columns[name] = ratio(sums[metric.numerator], sums[metric.denominator])
+    if setup.demand and setup.demand.log:
+        columns["video_id"] = setup.demand.log.videos.gather(plans["video"])
     if scenario.video.files:
         columns["video_file"] = pl.Series(setup.catalogue.names).gather(plans["title"])
     if scenario.viewers.devices:

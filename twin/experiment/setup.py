@@ -12,6 +12,7 @@ from simulator.abr.optimal import MAX_PLANNED_SEGMENTS
 from simulator.arrays import Record, Records, new_record
 from simulator.session import BUFFERED_SEGMENTS, World
 from twin.experiment.catalogue import Catalogue, load_catalogue
+from twin.experiment.demand import LoadedDemand, load_demand
 from twin.experiment.networks import Networks, load_networks
 from twin.experiment.plugins import ChosenRule, choose_policy, choose_rule
 from twin.experiment.schema import Choice, Scenario, Video
@@ -31,10 +32,15 @@ class Setup:
     catalogue: Catalogue
     # The first variant's version of the same content. A capacity in percent and `qoe_log` refer to it.
     reference: Catalogue
+    demand: LoadedDemand | None
 
     @property
     def scenario(self) -> Scenario:
         return self.variant.scenario
+
+    @property
+    def inputs(self) -> list[Networks | Catalogue | LoadedDemand]:
+        return [self.networks, self.catalogue, *([self.demand] if self.demand else [])]
 
     @property
     def logs_all(self) -> bool:
@@ -45,8 +51,8 @@ class Setup:
     def sessions(self) -> int:
         """In one replication: exactly, or as expected from `demand`."""
         scenario, group = self.scenario, self.scenario.network.players_per_link
-        if scenario.demand:
-            return round(scenario.demand.views_per_day * scenario.demand.days)
+        if self.demand:
+            return self.demand.views
         if isinstance(scenario.sessions, int):
             return math.ceil(scenario.sessions / group) * group
         return len(self.networks.names) * len(self.catalogue.titles) * group
@@ -119,18 +125,21 @@ def prepare(variants: list[Variant], folder: Path) -> list[Setup]:
             and any(catalogue.lowest_kbps != reference.lowest_kbps)
         ):
             raise KeyedError("video.segment_s", "These files do not tell their segment length. Give `ladder_kbps` too.")
-        setup = Setup(replace(variant, scenario=_with_parameters(scenario, rule)), rule, networks, catalogue, reference)
+        demand = once(load_demand, scenario.demand) if scenario.demand else None
+        settled = replace(variant, scenario=_with_parameters(scenario, rule, demand))
+        setup = Setup(settled, rule, networks, catalogue, reference, demand)
         _refuse_misfits(setup)
         setups.append(setup)
     return setups
 
 
-def _with_parameters(scenario: Scenario, rule: ChosenRule) -> Scenario:
+def _with_parameters(scenario: Scenario, rule: ChosenRule, demand: LoadedDemand | None) -> Scenario:
     player, cdn = scenario.player, scenario.cdn
     abandonment = rule.rule.abandons_by_default if player.abandonment is None else player.abandonment
     player = player.model_copy(update={"abr": Choice(name=rule.name, **rule.parameters), "abandonment": abandonment})
-    cdn = cdn and cdn.model_copy(update={"policy": choose_policy(cdn.policy)})
-    return scenario.model_copy(update={"player": player, "cdn": cdn})
+    if cdn and demand:
+        cdn = cdn.model_copy(update={"policy": choose_policy(cdn.policy), "edges": demand.edges(cdn.edges)})
+    return scenario.model_copy(update={"player": player, "cdn": cdn, "demand": demand and demand.keys})
 
 
 def _refuse_misfits(setup: Setup) -> None:

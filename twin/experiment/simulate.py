@@ -8,18 +8,17 @@ import numpy as np
 
 from simulator import engine, foresight
 from simulator.arrays import Floats, Records, new_record
-from simulator.arrivals import Demand, draw_upload_times, draw_views
 from simulator.cdn import POLICIES
 from simulator.cdn.edges import ORIGIN, new_hits
 from simulator.cdn.policy import link_policy
 from simulator.cdn.store import new_caches
 from simulator.crowd import Crowd
-from simulator.hawkes import DAY_S, Background, exponential_kernel, power_law_kernel
 from simulator.journal import Journal, with_journal
 from simulator.service import HOUR_S, Service
 from simulator.session import World
 from twin.experiment import schema
-from twin.experiment.plans import SAMPLED_SESSIONS, UPLOADS, VIEWS, draw_plans, stream
+from twin.experiment.arrivals import Arrivals
+from twin.experiment.plans import SAMPLED_SESSIONS, draw_plans
 from twin.experiment.setup import Setup
 from twin.storage.forecast import DecayedHits
 
@@ -76,35 +75,19 @@ def _play_apart(setup: Setup, world: World, plans: Records, journal: Journal) ->
     return engine.play(world, plans, journal, scenario.network.players_per_link)
 
 
-class Arrivals:
-    """A replication's catalogue, and its views as plans."""
-
-    def __init__(self, setup: Setup, demand: Demand, activity: Floats, replication: int) -> None:
-        self.setup, self.activity, self.replication, self.drawn = setup, activity, replication, 0
-        rng = stream(setup.scenario.seed, replication, UPLOADS)
-        self.upload_s: Floats = draw_upload_times(demand, rng)
-        self.titles = (rng.random(len(self.upload_s)) * len(setup.catalogue.titles)).astype(np.int64)
-        self.views = draw_views(demand, self.upload_s, stream(setup.scenario.seed, replication, VIEWS))
-
-    def __call__(self, until_s: float) -> Records:
-        times_s, videos = self.views.sample(until_s)
-        plans = draw_plans(self.setup, self.activity, self.replication, self.drawn, len(videos))
-        plans["start_s"], plans["video"], plans["title"] = times_s, videos, self.titles[videos]
-        self.drawn += len(plans)
-        return plans
-
-
 def _play_service(setup: Setup, world: World, activity: Floats, piece: Piece, journal: Journal) -> Played:
-    keys, cdn, catalogue = setup.scenario.demand, setup.scenario.cdn, setup.catalogue
-    assert keys and keys.warmup_days is not None
-    demand = _demand(keys)
-    arrivals = Arrivals(setup, demand, activity, piece.replication)
+    demand, cdn, catalogue = setup.demand, setup.scenario.cdn, setup.catalogue
+    assert demand
+    arrivals = Arrivals(setup, activity, piece.replication)
     if cdn is None:  # hour by hour all the same, so that it meets the views of a variant with one
         ends_s = np.minimum(np.arange(1, math.ceil(demand.length_s / HOUR_S) + 1) * HOUR_S, demand.length_s)
         plans = np.concatenate([arrivals(end_s) for end_s in ends_s])
         return Played(plans, _play_apart(setup, world, plans, journal))
 
-    capacity = schema.capacity_bytes(cdn.capacity, setup.reference.title_bytes[arrivals.titles[: keys.videos]].sum())
+    assert cdn.edges
+    capacity = schema.capacity_bytes(
+        cdn.capacity, setup.reference.title_bytes[arrivals.titles[: demand.keys.videos]].sum()
+    )
     caches = new_caches(cdn.edges, link_policy(cdn.policy.name, POLICIES[cdn.policy.name]), capacity)
     origin = new_record(
         ORIGIN,
@@ -115,19 +98,5 @@ def _play_service(setup: Setup, world: World, activity: Floats, piece: Piece, jo
     hits = new_hits(catalogue.shapes[arrivals.titles], catalogue.titles["segments"].max(), catalogue.table.shape[1])
     forecaster = DecayedHits(hits, **cdn.policy.parameters) if cdn.policy.name == "predicted" else None
     crowd = Crowd(world, journal, caches, origin, hits)
-    served = Service(crowd, arrivals, demand.length_s, keys.warmup_days * DAY_S, forecaster).run()
+    served = Service(crowd, arrivals, demand.length_s, demand.warmup_s, forecaster).run()
     return Played(*served, stored_bytes=capacity * cdn.edges)
-
-
-def _demand(keys: schema.Demand) -> Demand:
-    return Demand(
-        length_s=keys.days * DAY_S,
-        videos=keys.videos,
-        uploads_per_day=keys.uploads_per_day,
-        genres=keys.genres,
-        upload_kernel=exponential_kernel(keys.upload_branching, keys.upload_delay_hours * HOUR_S),
-        views_per_day=keys.views_per_day,
-        top_tenth_share=keys.top_tenth_share,
-        view_kernel=power_law_kernel(keys.view_branching, keys.view_delay_hours * HOUR_S, keys.view_tail),
-        view_background=Background(keys.life_days * DAY_S, keys.fading, keys.daily_swing, keys.peak_hour * HOUR_S),
-    )

@@ -18,7 +18,15 @@ from twin.section import KeyedError, nearest
 from twin.version import source_digest
 
 ScenarioLike = str | Path | Mapping[str, Any] | Scenario
-PATH_KEYS = ("network.traces", "video.files", "viewers.twins", "player.abr")
+PATH_KEYS = (
+    "network.traces",
+    "video.files",
+    "viewers.twins",
+    "player.abr",
+    "demand.log",
+    "demand.uploads_model",
+    "demand.views_model",
+)
 
 
 @dataclass
@@ -34,9 +42,7 @@ class Study:
     @property
     def notes(self) -> list[str]:
         """What was assumed or changed in reading the inputs."""
-        return list(
-            dict.fromkeys(note for setup in self.setups for note in (*setup.networks.notes, *setup.catalogue.notes))
-        )
+        return list(dict.fromkeys(note for setup in self.setups for part in setup.inputs for note in part.notes))
 
     @cached_property
     def filled_in(self) -> dict[str, Any]:
@@ -72,7 +78,7 @@ class Study:
 
     @cached_property
     def input_hashes(self) -> dict[str, str]:
-        paths = {path for setup in self.setups for path in (*setup.networks.paths, *setup.catalogue.paths)}
+        paths = {path for setup in self.setups for part in setup.inputs for path in part.paths}
         paths |= {Path(path) for setup in self.setups if setup.rule.code for path in setup.rule.code.paths}
         paths |= {path for audience in self.audiences for path in audience.paths}
         return {str(path.resolve()): hashlib.sha256(path.read_bytes()).hexdigest() for path in sorted(paths)}
@@ -103,7 +109,9 @@ def _in_common(values: list[Any], written: Any, key: str) -> Any:
     """Where the variants differ, what the user wrote stands."""
     if all(value == values[0] for value in values):
         return values[0]
-    if key in (*CHOICES, "viewers.devices") or not all(isinstance(value, dict) for value in values):
+    if key in (*CHOICES, "viewers.devices", "demand.genres", "demand.columns", "network.columns") or not all(
+        isinstance(value, dict) for value in values
+    ):
         return written
     inner = {
         name: _in_common([value[name] for value in values], (written or {}).get(name), f"{key}.{name}".lstrip("."))
@@ -129,7 +137,7 @@ def _anchored(value: Any, key: str, folder: Path) -> Any:
         return {name: _anchored(item, f"{key}.{name}".lstrip("."), folder) for name, item in value.items()}
     if isinstance(value, str) and key.removesuffix(".path").removesuffix(".name") in PATH_KEYS:
         path = folder / Path(value).expanduser()
-        is_name = ".py" not in value if key.startswith("player.abr") else not (path.exists() or set(value) & set("*?["))
+        is_name = ".py" not in value if key.startswith(CHOICES) else not (path.exists() or set(value) & set("*?["))
         if not is_name:
             return str(path.absolute())
     return value

@@ -20,6 +20,8 @@ def validated(data: dict[str, Any]) -> Scenario:
         raise KeyedError(key, f"Unknown key. {_suggestion(key)}")
     if error["type"] == "missing":
         raise KeyedError(key, "This key is required. Add it.")
+    if key[:2] == ("demand", "genres"):  # less the name that pydantic gives a branch of the union
+        key = key[:2] + key[3:]
     if key[0] == "sessions":
         key, wanted = key[:1], "Give a whole number from 1 to 1,000,000,000, or `each-trace`"
     elif error["type"] == "model_type":

@@ -39,7 +39,7 @@ def test_the_saved_network_computes_what_scikit_learn_does():
 def test_the_search_halves_its_candidates():
     rows = np.random.default_rng(0).random((80, 2))
     regressor = fit_regressor(rows, rows[:, 0], "twin", QUICK)
-    search = halving_search(regressor, RANGES["xgboost", "twin"], 80, 0).fit(rows, rows[:, 0])
+    search = halving_search(regressor, RANGES["xgboost", "twin"], 80, Options()).fit(rows, rows[:, 0])
     assert (search.n_candidates_, search.n_resources_) == ([8, 4, 2], [20, 40, 80])
 
 

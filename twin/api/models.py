@@ -9,9 +9,9 @@ from twin.section import nearest
 
 # Each module is in this package, and has a function named after the action.
 MODULES: dict[str, dict[str, str]] = {
-    "fit": {"engagement": "engagement"},
-    "backtest": {"engagement": "engagement_backtest"},
-    "forecast": {},
+    "fit": {"uploads": "uploads", "engagement": "engagement"},
+    "backtest": {"uploads": "uploads", "engagement": "engagement_backtest"},
+    "forecast": {"uploads": "uploads"},
 }
 
 

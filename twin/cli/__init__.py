@@ -6,7 +6,7 @@ import sys
 import typer
 
 from simulator.errors import TwinError
-from twin.cli import engagement, engagement_backtest, scenarios, traces
+from twin.cli import engagement, engagement_backtest, scenarios, traces, uploads
 from twin.cli.output import ToStandardError, complain
 
 app = typer.Typer(
@@ -28,6 +28,9 @@ fit.command()(engagement.engagement)
 app.add_typer(fit, name="fit")
 backtest.command()(engagement_backtest.engagement)
 app.add_typer(backtest, name="backtest")
+fit.command("uploads")(uploads.fit)
+forecast.command("uploads")(uploads.forecast)
+backtest.command("uploads")(uploads.backtest)
 app.add_typer(forecast, name="forecast")
 
 

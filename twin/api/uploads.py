@@ -1,0 +1,249 @@
+"""`twin.fit("uploads", ...)`, `twin.forecast("uploads", ...)` and `twin.backtest("uploads", ...)`."""
+
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from simulator.errors import TwinError
+from twin.demand.model import FILES, Saved, State, load_saved
+from twin.demand.uploads.backtest import INTERVAL, choose_origins, forecast_cases, score
+from twin.demand.uploads.genres import ALL, METHODS, Genres, find_genres
+from twin.demand.uploads.history import History, Horizon
+from twin.demand.uploads.models import DEFAULT, MODELS, SIMPLE, UploadsModel
+from twin.demand.uploads.summary import summarise
+from twin.experiment.saving import spreadsheet_safe
+from twin.folders import check_model_folder, writing
+from twin.inputs.uploads import FEWEST_DAYS, UploadLog, read_uploads
+from twin.report import uploads as reports
+from twin.report.backtest import check_folder, save_backtest
+from twin.report.forecast import forecast_folder, save_forecast
+from twin.section import nearest
+
+logger = logging.getLogger("twin")
+
+TRAIN_DAYS, BACKTEST_TRAIN_DAYS, HORIZON_DAYS = 90, (15, 30), 14
+LONGEST_TRAINING_DAYS, LONGEST_HORIZON_DAYS = 730, 365
+PATHS = 500
+
+
+@dataclass(frozen=True)
+class UploadsFit:
+    genres: pl.DataFrame  # a row a genre: parameters, checks and attribution
+    saved: Saved
+    notes: list[str]
+
+
+def fit(
+    path: Path,
+    *,
+    out: str | Path | None = None,
+    columns: Mapping[str, str] | None = None,
+    model: str = DEFAULT,
+    train_days: int = TRAIN_DAYS,
+    genres: str = "auto",
+    tag_threshold: int | None = None,
+    replace: bool = False,
+) -> UploadsFit:
+    """Fits the last `train_days` of the log."""
+    if model not in MODELS:
+        raise TwinError(f"There is no model `{model}` to fit. {nearest(model, MODELS)}")
+    if out is not None:
+        check_model_folder(Path(out), replace=replace)
+    history, found, notes = _recent(path, columns, train_days, genres, tag_threshold)
+    fitted = MODELS[model]().fit(history)
+    table = summarise(fitted, history)
+    if "ks_p" in table and (misfits := (table["ks_p"] < 0.01).sum()):
+        _note(
+            notes, f"The timing of {misfits} of {len(table)} genres departs from the model (rescaled gaps, p < 0.01)."
+        )
+    about = {"genres": found.names, "genre_method": found.method, "train_days": train_days, "end": history.end}
+    state = State(fitted.state().values | about, {"tags": found.linked})
+    demand = {
+        row["genre"]: {
+            "uploads_per_day": row["uploads_per_day"],
+            "branching": row.get("branching", 0.0),
+            "delay_hours": row.get("delay_hours", 24.0),
+        }
+        for row in table.to_dicts()
+    }
+    saved = Saved("uploads", model, state, {"genres": demand})
+    if out is not None:
+        with writing(Path(out), FILES) as folder:
+            saved.save(folder)
+            spreadsheet_safe(table).write_csv(folder / "genres.csv")
+            report = reports.fit_report(table, reports.basis(path, model, found, history), notes)
+            (folder / "report.html").write_text(report, encoding="utf-8")
+    return UploadsFit(table, saved, notes)
+
+
+def forecast(
+    path: Path,
+    *,
+    model: str | Path = DEFAULT,
+    horizon: int = HORIZON_DAYS,
+    out: str | Path | None = None,
+    columns: Mapping[str, str] | None = None,
+    train_days: int | None = None,
+    genres: str = "auto",
+    tag_threshold: int | None = None,
+    replace: bool = False,
+) -> pl.DataFrame:
+    """A row a genre and day, with `all` for their sum. `low` and `high` bound 80 %. Nothing is written without `out`."""
+    _check_days("--horizon", horizon, 1, LONGEST_HORIZON_DAYS)
+    folder = None if out is None else forecast_folder("uploads", out, replace=replace)
+    if model in MODELS:
+        days = TRAIN_DAYS if train_days is None else train_days
+        name, (history, found, notes) = str(model), _recent(path, columns, days, genres, tag_threshold)
+        fitted = MODELS[name]().fit(history)
+    else:
+        if train_days is not None or genres != "auto" or tag_threshold is not None:
+            raise TwinError("A saved model has its own training days and genres. Give those to `twin fit uploads`.")
+        name, fitted, found, days, end = _load(model)
+        log = _read(path, columns)
+        notes, history = log.notes, _history(path, log, found).window(log.end, days)
+        if log.end < end:
+            _note(notes, "The model was fitted on later days than this log's last, so this is no true forecast.")
+        elif log.end > end + 7:
+            _note(
+                notes, f"The model was fitted {log.end - end} days before this log ends. Fit it again to follow them."
+            )
+    rows = _forecast_rows(fitted, history, horizon)
+    if horizon > history.length:
+        _note(notes, f"The forecast reaches further than the {history.length} days that it rests on.")
+    if folder is not None:
+        report = reports.forecast_report(rows, history, reports.basis(path, name, found, history), notes)
+        save_forecast(folder, rows, report)
+    return rows
+
+
+def backtest(
+    path: Path,
+    *,
+    model: str | Path | None = None,
+    horizon: int = HORIZON_DAYS,
+    train_days: int | Sequence[int] = (),
+    origins: Sequence[int] = (),
+    out: str | Path | None = None,
+    columns: Mapping[str, str] | None = None,
+    genres: str = "auto",
+    tag_threshold: int | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> pl.DataFrame:
+    """Every model, or `model` beside the default and the simple ones. `origins` are days from the log's start."""
+    _check_days("--horizon", horizon, 1, LONGEST_HORIZON_DAYS)
+    asked = sorted({train_days} if isinstance(train_days, int) else set(train_days))
+    for days in asked:
+        _check_days("--train-days", days, FEWEST_DAYS, LONGEST_TRAINING_DAYS)
+    if out is not None:
+        check_folder(Path(out))
+    log = _read(path, columns)
+    names = list(MODELS)
+    if model is not None:
+        name = str(model) if model in MODELS else _load(model)[0]
+        names = list(dict.fromkeys([DEFAULT, name, *SIMPLE]))
+        if model not in MODELS:
+            _note(log.notes, f"{model} may have seen the test days, so `{name}` is fitted afresh at each origin.")
+    found = _genres(log, genres, tag_threshold)
+    history = _history(path, log, found)
+    room = min(origins, default=history.length - horizon)
+    lengths = asked or [days for days in BACKTEST_TRAIN_DAYS if days <= room] or [min(BACKTEST_TRAIN_DAYS)]
+    chosen = sorted(set(origins)) or choose_origins(history.length, lengths[-1], horizon)
+    if not chosen or chosen[0] < lengths[-1] or chosen[-1] + horizon > history.length:
+        raise TwinError(
+            f"{path} has {history.length} whole days, and each origin needs {lengths[-1]} before it and {horizon} after. "
+            "Give a longer log, or change --train-days, --horizon or --origin."
+        )
+    cases = forecast_cases(history, names, lengths, chosen, horizon, progress)
+    tested = cases.filter(model=DEFAULT, train_days=lengths[0])["actual"]
+    if not tested.sum():
+        raise TwinError(f"{path} has no uploads in the days after the origins. Choose others with --origin.")
+    if tested.sum() < 30 * len(tested):
+        _note(
+            log.notes, f"A genre has {tested.sum() / len(tested):.1f} uploads a test, so much of the error is chance."
+        )
+    rows = score(cases)
+    tests = f"each genre's count over {horizon} days, from day {', '.join(map(str, chosen))}"
+    logger.info("Testing on %s.", tests)
+    if out is not None:
+        basis = {"Log": path.name, "Genres": f"{len(found.names)}, {found.method}", "Test": tests}
+        save_backtest(Path(out), rows, reports.backtest_report(rows, basis, log.notes))
+    return rows
+
+
+def _forecast_rows(model: UploadsModel, history: History, horizon: int) -> pl.DataFrame:
+    expected, paths = model.predict(history, Horizon(horizon, PATHS))
+    series = {name: (expected[index], paths[:, index]) for index, name in enumerate(history.genres)}
+    frames = []
+    for name, (mean, drawn) in ({ALL: (expected.sum(axis=0), paths.sum(axis=1))} | series).items():
+        low, high = np.quantile(drawn, INTERVAL, axis=0, method="nearest")
+        sum_low, sum_high = np.quantile(drawn.cumsum(axis=1), INTERVAL, axis=0, method="nearest")
+        daily = {"genre": name, "date": reports.dates(history.end, horizon), "forecast": mean, "low": low, "high": high}
+        so_far = {"cumulative": mean.cumsum(), "cumulative_low": sum_low, "cumulative_high": sum_high}
+        frames.append(pl.DataFrame(daily | so_far))
+    return pl.concat(frames)
+
+
+def _load(model: str | Path) -> tuple[str, UploadsModel, Genres, int, int]:
+    """Its name, itself, its genres, its training days and the day on which they ended."""
+    if not Path(model).is_dir():
+        raise TwinError(f"--model {model} is neither a folder nor a model's name. {nearest(str(model), MODELS)}")
+    saved = load_saved(Path(model), "uploads")
+    try:
+        about = saved.state.values
+        found = Genres(tuple(about["genres"]), saved.state.tables["tags"], about["genre_method"])
+        return saved.name, MODELS[saved.name].restore(saved.state), found, int(about["train_days"]), int(about["end"])
+    except (LookupError, TypeError, ValueError) as error:
+        raise TwinError(f"{model}: not a whole model ({error}). Fit it again with `twin fit uploads`.") from None
+
+
+def _recent(
+    path: Path, columns: Mapping[str, str] | None, days: int, method: str, threshold: int | None
+) -> tuple[History, Genres, list[str]]:
+    _check_days("--train-days", days, FEWEST_DAYS, LONGEST_TRAINING_DAYS)
+    log = _read(path, columns)
+    found = _genres(log, method, threshold)
+    history = _history(path, log, found).window(log.end, days)
+    logger.info(
+        "Using the last %d days: %s of %s uploads.", history.length, f"{len(history.rows):,}", f"{len(log.rows):,}"
+    )
+    return history, found, log.notes
+
+
+def _read(path: Path, columns: Mapping[str, str] | None) -> UploadLog:
+    log = read_uploads(path, columns)
+    for note in log.notes:
+        logger.warning("%s", note)
+    return log
+
+
+def _genres(log: UploadLog, method: str, threshold: int | None) -> Genres:
+    if method not in METHODS:
+        raise TwinError(f"There is no --genres {method}. {nearest(method, METHODS)}")
+    if threshold is not None and (threshold < 1 or method != "auto"):
+        raise TwinError("--tag-threshold prunes the tag graph. Make it 1 or more, and leave --genres out.")
+    found = find_genres(log.rows["tags"], method, threshold)
+    logger.info("Genres: %d, %s.", len(found.names), found.method)
+    return found
+
+
+def _history(path: Path, log: UploadLog, genres: Genres) -> History:
+    rows = log.rows.drop("tags").with_columns(genre=genres.of(log.rows["tags"]))
+    if strays := rows["genre"].null_count():
+        if strays == len(rows):
+            raise TwinError(f"{path}: no upload has a genre that the model knows. Fit a model to this log.")
+        _note(log.notes, f"Left out {strays:,} uploads of genres that the model does not know.")
+    return History(rows.drop_nulls("genre"), genres.names, log.start, log.end).window(log.end, log.end - log.start)
+
+
+def _check_days(option: str, days: int, fewest: int, most: int) -> None:
+    if not isinstance(days, int) or not fewest <= days <= most:
+        raise TwinError(f"{option} {days}: give a whole number of days from {fewest} to {most}.")
+
+
+def _note(notes: list[str], note: str) -> None:
+    logger.warning("%s", note)
+    notes.append(note)

@@ -1,0 +1,1 @@
+"""Uploads by genre, as Hawkes processes and their simpler rivals."""

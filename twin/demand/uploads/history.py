@@ -1,0 +1,83 @@
+"""What an uploads model is given, and what it returns."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from simulator.arrays import Floats, Ints
+from simulator.hawkes import DAY_S
+
+HOUR_S = 3600.0
+TICKS_S = (DAY_S, HOUR_S, 60.0, 1.0)
+FINEST_TICK_S = 1e-3
+
+
+class Horizon(NamedTuple):
+    days: int
+    paths: int = 0  # possible futures to draw, for intervals
+
+
+class Outlook(NamedTuple):
+    expected: Floats  # genre, day
+    paths: Floats  # path, genre, day
+
+
+class Stream(NamedTuple):
+    """One genre's uploads, in order and without ties."""
+
+    days: Floats  # since the history's start
+    rows: Ints  # in the history
+
+
+@dataclass(frozen=True)
+class History:
+    rows: pl.DataFrame  # in order of `time_s`; `genre` indexes `genres`
+    genres: tuple[str, ...]
+    start: int  # days since 1970
+    end: int  # the first day that is not in it
+
+    @property
+    def length(self) -> int:
+        return self.end - self.start
+
+    def window(self, end: int, days: int) -> "History":
+        start = max(end - days, self.start)
+        first, last = np.searchsorted(self.rows["time_s"].to_numpy(), [start * DAY_S, end * DAY_S])
+        return History(self.rows[int(first) : int(last)], self.genres, start, end)
+
+    def pooled(self) -> "History":
+        return replace(self, rows=self.rows.with_columns(genre=pl.lit(0, pl.Int64)), genres=("all",))
+
+    @cached_property
+    def counts(self) -> Floats:
+        """By genre and day."""
+        day = (self.rows["time_s"].to_numpy() // DAY_S).astype(np.int64) - self.start
+        cells = self.rows["genre"].to_numpy() * self.length + day
+        return np.bincount(cells, minlength=len(self.genres) * self.length).reshape(-1, self.length).astype(float)
+
+    @cached_property
+    def tick_s(self) -> float:
+        """How finely the times are written."""
+        gaps_s = np.diff(self.rows["time_s"].to_numpy())
+        return next((tick_s for tick_s in TICKS_S if not (gaps_s % tick_s).any()), FINEST_TICK_S)
+
+    @cached_property
+    def shortest_delay_days(self) -> float:
+        """A faster kernel would fit the clock's ticks, or batches published on a schedule, and not people."""
+        ticks = np.rint(np.diff(self.rows["time_s"].to_numpy()) / self.tick_s)
+        # By chance, gaps of no tick are about half as common as gaps of one.
+        batched = (ticks == 0).sum() > 2 * (ticks == 1).sum() + 2
+        return max(self.tick_s / 2, HOUR_S if batched else 1.0) / DAY_S
+
+    @cached_property
+    def streams(self) -> list[Stream]:
+        """Each time is spread at random over its tick, since ties make the likelihood unbounded."""
+        ticks = (self.rows["time_s"].to_numpy() - self.start * DAY_S) // self.tick_s
+        days = (ticks + np.random.default_rng(0).random(len(ticks))) * self.tick_s / DAY_S
+        genre = self.rows["genre"].to_numpy()
+        order = np.lexsort((days, genre))
+        parts = np.split(order, np.searchsorted(genre[order], np.arange(1, len(self.genres))))
+        return [Stream(days[rows], rows) for rows in parts]

@@ -1,0 +1,100 @@
+"""An upload log: a row an upload."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from simulator.arrays import Floats
+from simulator.errors import TwinError
+from simulator.hawkes import DAY_S
+from twin.inputs.tables import Table, read_table
+
+SPELLINGS = {
+    "time": (
+        *("time", "timestamp", "datetime", "date", "upload_time", "upload_date", "uploaded", "uploaded_at"),
+        *("published", "published_at", "publish_time", "publish_date", "pubdate", "created_at"),
+    ),
+    "tags": ("tags", "tag", "keywords", "channels"),
+    "uploader": ("uploader", "uploader_id", "channel", "channel_id", "creator", "author", "user", "user_id"),
+    "views": ("views", "view_count", "nb_views"),
+    "comments": ("comments", "comment_count", "nb_comments"),
+}
+FEWEST_DAYS = 3
+COMPARED_DAYS = 14
+SUSPECT_GAP_DAYS = 30
+
+
+@dataclass(frozen=True)
+class UploadLog:
+    rows: pl.DataFrame  # `time_s`, `tags`, `uploader` and `popularity`, in order of time
+    start: int  # days since 1970
+    end: int  # the day after the last whole one
+    notes: list[str]
+
+
+def read_uploads(path: Path, columns: Mapping[str, str] | None = None) -> UploadLog:
+    table = read_table(path, SPELLINGS, ["time"], columns)
+    times_s = table.times_s("time", missing_ok=True)
+    popularity = np.zeros(len(times_s))
+    for name in {"views", "comments"} & set(table.cells):
+        popularity += np.nan_to_num(table.amounts(name, missing_ok=True))
+    uploader = pl.lit(None, pl.String)
+    if "uploader" in table:
+        uploader = pl.when(pl.Series(~table.missing("uploader"))).then(table.cells["uploader"])
+    rows = pl.DataFrame({"time_s": times_s, "popularity": popularity}).with_columns(
+        tags=_tags(table), uploader=uploader
+    )
+    rows = rows.filter(pl.col("time_s").is_not_nan()).sort(
+        "time_s", "uploader", "popularity", pl.col("tags").list.join("|")
+    )
+    if rows["uploader"].count():
+        # Uploads without an uploader are each taken to have their own.
+        unknown = pl.len() + 1 + pl.int_range(pl.len())
+        rows = rows.with_columns(pl.col("uploader").rank("dense").cast(pl.Int64).fill_null(unknown))
+    notes = list(table.notes)
+    if undated := len(times_s) - len(rows):
+        notes.append(f"Left out {undated:,} rows without a time.")
+
+    days = rows["time_s"].to_numpy() / DAY_S
+    start, end = _whole_days(days, notes) if len(days) else (0, 0)
+    if end - start < FEWEST_DAYS:
+        raise TwinError(f"{path}: the uploads span {end - start} whole days. Give at least {FEWEST_DAYS}, and best 30.")
+    gaps = np.diff(days[-4:])
+    if len(days) > 4 and gaps.max() > max(SUSPECT_GAP_DAYS, 10 * np.diff(days[:-3]).max()):
+        table.refuse(
+            "time", times_s == np.nanmax(times_s), "is long after the other uploads. Correct or delete the row."
+        )
+    return UploadLog(rows, start, end, notes)
+
+
+def _tags(table: Table) -> pl.Expr:
+    """Split at `|`, or in a file without any, at commas and semicolons. Lists such as ['a', 'b'] read too."""
+    if "tags" not in table:
+        return pl.lit([], pl.List(pl.String))
+    cells = table.cells["tags"].set(pl.Series(table.missing("tags")), "").str.to_lowercase()
+    cells = cells.str.replace(r"^\[(.*)\]$", "${1}")
+    if not cells.str.contains("|", literal=True).any():
+        cells = cells.str.replace_all("[,;]", "|")
+    tag = pl.element().str.strip_chars(" \t'\"")
+    return pl.lit(cells.str.split("|").list.eval(tag.filter(tag != "")).list.unique(maintain_order=True))
+
+
+def _whole_days(days: Floats, notes: list[str]) -> tuple[int, int]:
+    """An export that starts or stops at noon would otherwise look like a trend."""
+    day, clock = np.divmod(days, 1)
+    first, last = int(day[0]), int(day[-1])
+
+    def is_cut(name: str, edge: int, beyond: np.typing.NDArray[np.bool_]) -> bool:
+        near = (day != edge) & (np.abs(day - edge) <= COMPARED_DAYS)
+        missed = (near & beyond).sum()
+        cut = bool(missed > max(0.1 * near.sum(), 4 * min(COMPARED_DAYS, last - first)))
+        if cut:
+            notes.append(
+                f"Left out {(day == edge).sum():,} uploads of the {name} day, as the log holds only part of it."
+            )
+        return cut
+
+    return first + is_cut("first", first, clock < clock[0]), last + 1 - is_cut("last", last, clock > clock[-1])

@@ -1,0 +1,140 @@
+"""Tables and pages for uploads."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from twin.demand.uploads.genres import ALL, Genres
+from twin.demand.uploads.history import History
+from twin.demand.uploads.models import DEFAULT, SIMPLE
+from twin.report.backtest import scores_table
+from twin.report.forecast import forecast_figure
+from twin.report.page import COLOURS, Figure, Part, Table, axes, render
+
+# For each column of the fit: its header and its format
+PARAMETERS = {
+    "uploads": ("uploads", ","),
+    "uploads_per_day": ("a day, now", ",.1f"),
+    "background_per_day": ("background a day", ",.2f"),
+    "branching": ("branching", ".2f"),
+    "decay_per_day": ("decay a day", ",.1f"),
+    "aic_less_poisson": ("AIC less Poisson's", ",.0f"),
+    "ks_p": ("KS p", ".3f"),
+}
+CAUSES = {
+    "background_share": ("background", ".0%"),
+    "self_share": ("own uploads", ".0%"),
+    "popularity_share": ("more popular ones", ".0%"),
+    "overlap_share": ("both", ".0%"),
+    "outside_share": ("neither", ".0%"),
+}
+CAUSES_TEXT = (
+    "Background is the share of uploads that no earlier one set off. The other columns divide the rest by what went "
+    "before, and need `uploader` and `views`. They show timing, and do not prove a cause."
+)
+ERROR_TEXT = "Error: the misses of each genre's count, summed, as a percentage of the true counts."
+
+
+def dates(first_day: int, days: int) -> pl.Series:
+    return pl.Series(first_day + np.arange(days)).cast(pl.Date)
+
+
+def basis(path: Path, model: str, genres: Genres, history: History) -> dict[str, str]:
+    days = dates(history.start, history.length)
+    return {
+        "Log": path.name,
+        "Model": model,
+        "History": f"{len(history.rows):,} uploads, {days[0]} to {days[-1]}",
+        "Genres": f"{len(genres.names)}, {genres.method}",
+    }
+
+
+def genre_table(genres: pl.DataFrame, columns: dict[str, tuple[str, str]]) -> Table:
+    shown = {name: style for name, style in columns.items() if name in genres and genres[name].count()}
+
+    def cell(row: dict[str, Any], name: str) -> str:
+        return " ± ".join(format(row[key], shown[name][1]) for key in (name, f"{name}_se") if row.get(key) is not None)
+
+    rows = [[row["genre"], *(cell(row, name) for name in shown)] for row in genres.to_dicts()]
+    return Table(["genre", *(header for header, _ in shown.values())], rows)
+
+
+def fit_report(genres: pl.DataFrame, basis: dict[str, str], notes: list[str]) -> str:
+    text = (
+        "± is one standard error. An AIC below Poisson's is a better fit; a small KS p is timing that the model misses."
+    )
+    parts = [Part("Genres", text, genre_table(genres, PARAMETERS))]
+    if "background_share" in genres:
+        parts.append(Part("What set uploads off", CAUSES_TEXT, genre_table(genres, CAUSES)))
+    answer = [f"The log ends at about {genres['uploads_per_day'].sum():,.1f} uploads a day."]
+    return render("Uploads model", answer, basis, notes, parts)
+
+
+def totals_table(rows: pl.DataFrame) -> Table:
+    totals = rows.group_by("genre", maintain_order=True).last().select("genre", "^cumulative.*$")
+    return Table(
+        ["genre", f"uploads, {rows['date'][0]} to {rows['date'][-1]}", "80 % interval"],
+        [[genre, f"{total:,.0f}", f"{low:,.0f} to {high:,.0f}"] for genre, total, low, high in totals.rows()],
+    )
+
+
+def forecast_report(rows: pl.DataFrame, history: History, basis: dict[str, str], notes: list[str]) -> str:
+    past = {ALL: history.counts.sum(axis=0)} | dict(zip(history.genres, history.counts, strict=True))
+    figures = []
+    for genre, counts in past.items():
+        ahead = rows.filter(genre=genre).to_dict(as_series=False)
+        seen = (dates(history.start, history.length).to_list(), counts.tolist())
+        line, band = (ahead["date"], ahead["forecast"]), (ahead["low"], ahead["high"])
+        figures.append(forecast_figure(genre, seen, line, band, x="date", y="uploads a day"))
+    totals = totals_table(rows)
+    _, total, interval = totals.rows[0]
+    answer = [f"Expect {total} uploads in the next {rows['date'].n_unique()} days (80 % interval: {interval})."]
+    return render("Uploads forecast", answer, basis, notes, [Part("By genre", "", totals, figures)])
+
+
+def errors_by_training(rows: pl.DataFrame) -> pl.DataFrame:
+    """A row a model, and a column for each length of training."""
+    named = rows.with_columns(pl.format("error, %, {} training days", "train_days").alias("column"))
+    return named.pivot("column", index=["model", "default"], values="error")
+
+
+def errors_table(rows: pl.DataFrame) -> Table:
+    wide = errors_by_training(rows)
+    cells = [
+        [name + " (default)" * default, *(f"{100 * e:.1f}" for e in errors)] for name, default, *errors in wide.rows()
+    ]
+    return Table(["model", *wide.columns[2:]], cells)
+
+
+def verdict(rows: pl.DataFrame) -> list[str]:
+    sentences = []
+    for (days,), scores in rows.group_by("train_days", maintain_order=True):
+        ours = scores.row(by_predicate=pl.col("model") == DEFAULT, named=True)
+        simple = scores.filter(pl.col("model").is_in(SIMPLE)).sort("error").row(0, named=True)
+        sentences.append(
+            f"From {days} days, the default misses by {100 * ours['error']:.1f} %, and the best simple model, "
+            f"{simple['model']}, by {100 * simple['error']:.1f} %."
+        )
+    return sentences
+
+
+def backtest_report(rows: pl.DataFrame, basis: dict[str, str], notes: list[str]) -> str:
+    errors = errors_table(rows)
+    lengths = rows["train_days"].unique(maintain_order=True).to_list()
+    models, *columns = zip(*errors.rows, strict=True)
+    as_in_paper = Table(
+        ["training days", *models], [[str(d), *cells] for d, cells in zip(lengths, columns, strict=True)]
+    )
+    bars = [
+        {"type": "bar", "name": f"{days} training days", "x": models, "y": [*map(float, cells)]}
+        | {"marker": {"color": COLOURS[index % len(COLOURS)]}}
+        for index, (days, cells) in enumerate(zip(lengths, columns, strict=True))
+    ]
+    more = "Total error is that of all genres' sum. Coverage is how often the 80 % interval held a genre's count."
+    parts = [
+        Part("Errors", ERROR_TEXT, as_in_paper, [Figure("Error by model", bars, axes("model", "error, %"))]),
+        Part("All scores, as fractions", more, scores_table(rows)),
+    ]
+    return render("Uploads backtest", verdict(rows), basis, notes, parts)

@@ -12,6 +12,7 @@ _HOMES = {
     "recent-median": "simple.RecentMedian",
     "arima": "simple.Arima",
     "grey": "grey.Grey",
+    "hip": "hip.Hip",
     "wavelet": "wavelet.Wavelet",
 }
 

@@ -1,0 +1,147 @@
+"""How views follow a video's age: the paper's log-normal curve, and the scenario keys that a panel implies."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import least_squares
+from scipy.special import ndtr
+
+from simulator.hawkes import DAY_S, Background, exposure_s
+from twin.demand.views.panel import Floats, Panel
+
+FEWEST_BIRTHS = 10
+FEWEST_AGES = 4
+LONGEST_LIFE_DAYS = 3650.0
+
+
+class Life(NamedTuple):
+    """The typical video's views at each age, in steps, as shares that sum to 1."""
+
+    shares: Floats
+    weights: Floats  # how much data each age has
+    step_days: float
+    videos: int
+    births_seen: bool  # otherwise, age counts from the panel's first step
+
+
+class LogNormal(NamedTuple):
+    median_days: float  # the age by which half of all views have come
+    sigma: float
+    fitted: Floats  # like `Life.shares`
+    explained: float  # share of the variance of their square roots
+
+
+def mean_life(panel: Panel) -> Life | None:
+    """From the videos that appear during the panel; if hardly any do, from all. None if too few ages have views."""
+    seen = np.isfinite(panel.views)
+    born, viewed = seen.argmax(axis=1), np.nansum(panel.views, axis=1) > 0
+    births_seen = bool((viewed & (born > 0)).sum() >= FEWEST_BIRTHS)
+    rows = np.flatnonzero(viewed & (born > 0) if births_seen else viewed)
+    if not len(rows):
+        return None
+    by_age = np.full((len(rows), panel.steps - born[rows].min()), np.nan)
+    for index, row in enumerate(rows):
+        by_age[index, : panel.steps - born[row]] = panel.views[row, born[row] :]
+    totals = np.nansum(by_age, axis=1, keepdims=True)
+    seen, normalised = np.isfinite(by_age), np.nan_to_num(by_age) / (totals + np.median(totals))
+    # Videos are seen at different ages, so each one's size and the common shape are found in turn.
+    of_videos, of_ages, shape = normalised.sum(axis=1), normalised.sum(axis=0), np.ones(by_age.shape[1])
+    for _ in range(30):
+        weights = (of_videos / (seen @ shape)) @ seen
+        shape = of_ages / np.maximum(weights, 1e-300)
+    if np.count_nonzero(shape) < FEWEST_AGES:
+        return None
+    return Life(shape / shape.sum(), weights / weights.max(), panel.step_days, len(rows), births_seen)
+
+
+def fit_log_normal(life: Life) -> LogNormal:
+    def viewed_by(age_days: Floats, point: Floats) -> Floats:
+        share: Floats = ndtr((np.log(np.maximum(age_days, 1e-300)) - point[0]) / point[1])
+        return share
+
+    point, fitted = _fit_shape(life, viewed_by, (1.0, 1.5), ((-7, 0.05), (12, 10)))
+    roots = np.sqrt(life.shares)
+    variance = np.average((roots - np.average(roots, weights=life.weights)) ** 2, weights=life.weights)
+    missed = np.average((roots - np.sqrt(fitted)) ** 2, weights=life.weights)
+    return LogNormal(float(np.exp(point[0])), float(point[1]), fitted, max(1 - missed / max(variance, 1e-12), 0.0))
+
+
+def implied_demand(panel: Panel) -> dict[str, float]:
+    """The scenario's `demand` keys, without those that this panel cannot tell."""
+    seen, totals = np.isfinite(panel.views), np.nansum(panel.views, axis=1)
+    if not totals.any():
+        return {}
+    # A gap is as busy as the video's other steps. Its life ends where it was last seen.
+    spans = panel.steps - seen.argmax(axis=1) - seen[:, ::-1].argmax(axis=1)
+    totals = np.sort(totals * spans / np.maximum(seen.sum(axis=1), 1))
+    keys = {
+        "views_per_day": totals.sum() / (panel.steps * panel.step_days),
+        "top_tenth_share": np.clip(totals[-max(round(len(totals) / 10), 1) :].sum() / totals.sum(), 0.1, 0.999),
+    }
+    daily = _by_day(panel)
+    if daily.steps and (life := mean_life(daily)):
+        keys |= _fading_keys(life)
+    keys |= _branching_key(daily)
+    return {"videos": min(len(totals), 5_000_000)} | {key: float(f"{value:.4g}") for key, value in keys.items()}
+
+
+def _by_day(panel: Panel) -> Panel:
+    """Whole days, which the daily cycle does not disturb. A day with a gap is a gap."""
+    steps = panel.steps_in(1)
+    unborn = ~np.logical_or.accumulate(np.isfinite(panel.views), axis=1)
+    shape, kept = (len(panel.videos), panel.steps // steps, steps), slice(panel.steps // steps * steps)
+    views = np.where(unborn, 0.0, panel.views)[:, kept].reshape(shape).sum(axis=2)
+    views[unborn[:, kept].reshape(shape).all(axis=2)] = np.nan
+    return replace(panel, views=views, driver=None, step_days=steps * panel.step_days)
+
+
+def _fit_shape(
+    life: Life,
+    viewed_by: Callable[[Floats, Floats], Floats],
+    start: tuple[float, float],
+    bounds: tuple[tuple[float, float], tuple[float, float]],
+) -> tuple[Floats, Floats]:
+    """The two parameters of a cumulative curve that best match a life, and the shares that they give."""
+    # On a common clock, a video is born at any moment of its first step.
+    missed = (np.arange(16) + 0.5) / 16 if life.births_seen else np.zeros(1)
+    edges_days = life.step_days * np.maximum(np.arange(len(life.shares) + 1)[:, None] - missed, 0)
+
+    def shares(point: Floats) -> Floats:
+        shape = np.maximum(np.diff(viewed_by(edges_days, point).mean(axis=1)), 1e-300)
+        scaled: Floats = shape * (life.weights @ life.shares) / (life.weights @ shape)
+        return scaled
+
+    def residuals(point: Floats) -> Floats:
+        return np.sqrt(life.weights * shares(point)) - np.sqrt(life.weights * life.shares)
+
+    point = least_squares(residuals, start, bounds=bounds).x
+    return point, shares(point)
+
+
+def _fading_keys(life: Life) -> dict[str, float]:
+    def viewed_by(age_days: Floats, point: Floats) -> Floats:
+        return exposure_s(Background(DAY_S * np.exp(point[0]), point[1]), DAY_S * age_days)
+
+    point, _ = _fit_shape(life, viewed_by, (0.7, 0.8), ((np.log(0.01), 0), (np.log(LONGEST_LIFE_DAYS), 5)))
+    return {"life_days": np.exp(point[0]), "fading": round(point[1], 3)}
+
+
+def _branching_key(daily: Panel) -> dict[str, float]:
+    """Counts of cascades vary 1 / (1 - branching) ** 2 times as much as Poisson counts, at every level of views.
+
+    Where busy videos vary far more than that rule allows, something else moves them, and branching cannot be told.
+    """
+    aged = np.where(np.isfinite(daily.views).cumsum(axis=1) > 3, daily.views, np.nan)  # the launch bends too sharply
+    before, now, after = aged[:, :-2], aged[:, 1:-1], aged[:, 2:]
+    bends, sums = np.nansum((before - 2 * now + after) ** 2, axis=1), np.nansum(before + 4 * now + after, axis=1)
+    levels = sums / np.maximum(np.isfinite(before + now + after).sum(axis=1), 1) / 6
+    rows = np.flatnonzero(levels >= 5)  # a quieter video's cascades are too few to show their spread
+    if len(rows) < 30:
+        return {}
+    rows = rows[np.argsort(levels[rows])]
+    quiet, _, busy = (float(np.mean(bends[third] / sums[third])) for third in np.array_split(rows, 3))
+    if not quiet / 2 < busy < 2.5 * quiet or busy > 400:
+        return {}
+    return {"view_branching": round(1 - max(busy, 1.0) ** -0.5, 2)}

@@ -1,0 +1,16 @@
+"""Will a title be hot, in the top 20 % of its time, before anyone has seen it?"""
+
+import polars as pl
+
+from simulator.arrays import Floats
+from twin.demand.releases.blend import Blend
+
+__all__ = ["hot_chances"]
+
+
+def hot_chances(known: pl.DataFrame, coming: pl.DataFrame) -> Floats:
+    """The default model's chance for each of `coming`. Every column is trusted to be known before release.
+
+    Both frames have `title`, `release`, `series` and any metadata; `known` also has `views`.
+    """
+    return Blend().fit(known).predict(known, coming)

@@ -1,0 +1,108 @@
+"""A catalogue: a row a title, with any metadata."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from simulator.errors import TwinError
+from twin.inputs.cells import to_numbers
+from twin.inputs.sheets import column_key, open_sheet
+from twin.inputs.tables import Table, named_table
+from twin.section import nearest
+
+SPELLINGS = {
+    "title": "name|(video|content|program|programme|movie|show)_(title|name)",
+    "release": "released|(release|publish|published|premiere|air|launch)_(date|time|at)|published|premiered?|aired",
+    "views": "(view|play)_?count|total_views|plays",
+    "series": "franchise|(series|franchise)_(id|name|title)",
+    "related_views": r"(related|previous|prev|prequel)_(views?|view_count|plays|members)",
+}
+CORE = tuple(SPELLINGS)
+ID_NAME = re.compile(r"(^|_)(id|uid|uuid|guid|key|index|code|url|slug|sku)$|^unnamed")
+MOSTLY = 0.9
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    titles: pl.DataFrame  # in the file's order; `views` is null for those to come. Metadata is named by `column_key`
+    notes: list[str]
+
+
+def read_catalogue(
+    path: Path, columns: Mapping[str, str], ignore: Sequence[str] = (), *, needs_views: bool = True
+) -> Catalogue:
+    sheet = open_sheet(path)
+    core = named_table(sheet, SPELLINGS, ("title", "release", "views")[: 2 + needs_views], columns)
+    header = sheet.find_header(SPELLINGS, columns)
+    assert header
+    keys = [column_key(cell) for cell in header.cells]
+    ignored = {column_key(name) for name in ignore}
+    for name in ignored - set(keys):
+        raise TwinError(f"{path}: no column {name!r} to ignore. {nearest(name, keys)}")
+    others = {
+        key: cell
+        for key, cell in zip(keys, header.cells, strict=True)
+        if key and key not in ignored and cell not in core.headers.values()
+    }
+    for key in others:
+        if keys.count(key) > 1:
+            raise TwinError(f"{path}, line {header.layout.start}: two columns are called {key!r}. Rename one.")
+    notes = [f"Left out {keys.count('')} of the columns for having no name."] * ("" in keys)
+    # One of ours that was mapped to another column, such as the file's own `views`, is not metadata.
+    notes += [f"Left out `{others.pop(key)}`: another column was named as {key}." for key in CORE if key in others]
+    table = named_table(sheet, SPELLINGS | dict.fromkeys(others, ""), (), {**core.headers, **others})
+    present = {name for name in core.headers if column_key(core.headers[name]) not in ignored}
+    table.refuse("title", (table.cells["title"] == "").to_numpy(), "is empty. Name the title or delete the row.")
+
+    def amounts(name: str) -> pl.Series:
+        values = table.amounts(name, missing_ok=True) if name in table else np.full(len(table.lines), np.nan)
+        return pl.Series(name, values, nan_to_null=True)
+
+    titles = pl.DataFrame(
+        {
+            "title": table.cells["title"],
+            "release": _releases(table),
+            "views": amounts("views"),
+            "series": _text(table, "series").str.to_lowercase() if "series" in present else None,
+            **{name: _metadata(table, name, notes) for name in others},
+        }
+    ).cast({"series": pl.String})
+    if "related_views" in present:
+        titles = titles.with_columns(amounts("related_views"))
+        notes.append(
+            f"`{table.headers['related_views']}` is taken as an earlier work's views. If they were counted after "
+            "the release, scores will look too good: --ignore it, and `series` supplies them."
+        )
+    dated = titles.drop_nulls("release")
+    distinct = dated.unique(maintain_order=True)
+    left_out = {"without a release date": len(titles) - len(dated), "that repeat another": len(dated) - len(distinct)}
+    notes += [f"Left out {count:,} of the rows {why}." for why, count in left_out.items() if count]
+    return Catalogue(distinct, [*table.notes, *notes])
+
+
+def _text(table: Table, name: str) -> pl.Series:
+    return table.cells[name].set(pl.Series(table.missing(name)), None)
+
+
+def _releases(table: Table) -> pl.Series:
+    cells = _text(table, "release")
+    if cells.str.contains(r"^(18|19|20)\d\d$").all():
+        return (cells + "-01-01").str.to_datetime("%Y-%m-%d", time_unit="us")
+    times_us = pl.Series(np.round(table.times_s("release", missing_ok=True) * 1e6), nan_to_null=True)
+    return times_us.cast(pl.Int64).cast(pl.Datetime("us"))
+
+
+def _metadata(table: Table, name: str, notes: list[str]) -> pl.Series:
+    """Numbers if nearly all cells are, as with a count of episodes that is sometimes `Unknown`. Otherwise text."""
+    cells = _text(table, name)
+    numeric = (to_numbers(cells, ".").is_finite() | to_numbers(cells, ",").is_finite()).fill_null(False)
+    if ID_NAME.search(name) or numeric.sum() <= MOSTLY * cells.count():
+        return cells
+    if odd := cells.count() - int(numeric.sum()):
+        notes.append(f"`{table.headers[name]}` is not a number in {odd:,} of the rows, where it counts as missing.")
+        table = replace(table, cells={**table.cells, name: table.cells[name].set(~numeric, "")}, typed={})
+    return pl.Series(table.numbers(name, missing_ok=True), nan_to_null=True)

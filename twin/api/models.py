@@ -9,25 +9,31 @@ from twin.section import nearest
 
 # Each module is in this package, and has a function named after the action.
 MODULES: dict[str, dict[str, str]] = {
-    "fit": {"uploads": "uploads", "engagement": "engagement"},
-    "backtest": {"uploads": "uploads", "engagement": "engagement_backtest"},
-    "forecast": {"uploads": "uploads"},
+    "fit": {"uploads": "uploads", "engagement": "engagement", "views": "views"},
+    "backtest": {"uploads": "uploads", "engagement": "engagement_backtest", "views": "views"},
+    "forecast": {"uploads": "uploads", "views": "views"},
 }
 
 
 def fit(kind: str, path: str | Path, **options: Any) -> Any:
     """Fit a model to a file, and save it in `out` if that is given. Options are those of `twin fit KIND`."""
-    return _action("fit", kind)(Path(path), **options)
+    return _action("fit", kind)(_file(path), **options)
 
 
 def backtest(kind: str, path: str | Path, **options: Any) -> Any:
     """Score models on the later part of a file: a frame with a row a model. Options are the command's."""
-    return _action("backtest", kind)(Path(path), **options)
+    return _action("backtest", kind)(_file(path), **options)
 
 
 def forecast(kind: str, path: str | Path, **options: Any) -> Any:
     """Forecast from a file, as a frame. Options are those of `twin forecast KIND`."""
-    return _action("forecast", kind)(Path(path), **options)
+    return _action("forecast", kind)(_file(path), **options)
+
+
+def _file(path: Any) -> Path:
+    if not isinstance(path, str | Path):
+        raise TwinError(f"Give the path of a file, not a {type(path).__name__}. Save a frame with `write_parquet`.")
+    return Path(path)
 
 
 def _action(action: str, kind: str) -> Any:

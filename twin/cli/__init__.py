@@ -6,7 +6,7 @@ import sys
 import typer
 
 from simulator.errors import TwinError
-from twin.cli import engagement, engagement_backtest, scenarios, traces, uploads
+from twin.cli import engagement, engagement_backtest, scenarios, traces, uploads, views
 from twin.cli.output import ToStandardError, complain
 
 app = typer.Typer(
@@ -31,6 +31,9 @@ app.add_typer(backtest, name="backtest")
 fit.command("uploads")(uploads.fit)
 forecast.command("uploads")(uploads.forecast)
 backtest.command("uploads")(uploads.backtest)
+fit.command("views")(views.fit)
+forecast.command("views")(views.forecast)
+backtest.command("views")(views.backtest)
 app.add_typer(forecast, name="forecast")
 
 

@@ -1,0 +1,260 @@
+"""`twin.fit("views", ...)`, `twin.forecast("views", ...)` and `twin.backtest("views", ...)`.
+
+`reading` stands for the options of `read_view_series`: columns, driver, attributes, cumulative and absent_is_zero.
+"""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from dataclasses import replace as replaced
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from simulator.errors import TwinError
+from twin.demand.model import FILES, Saved, load_saved
+from twin.demand.views import DEFAULT, MODELS
+from twin.demand.views.backtest import replay, score
+from twin.demand.views.panel import Panel
+from twin.folders import check_model_folder, writing
+from twin.inputs.view_clock import Clock
+from twin.inputs.view_series import MOST_CELLS, read_view_series
+from twin.report.backtest import backtest_report, check_folder, save_backtest
+from twin.report.forecast import forecast_folder, save_forecast
+from twin.report.views import describe, fit_report, forecast_report
+from twin.section import nearest
+
+HORIZON_DAYS, LONGEST_HORIZON_DAYS = 28, 3660
+SLOW, SAMPLE = ("arima", "hip"), 100  # fitted video by video
+CHARTED = {"median_ape": "The median video's error in total views", "wape": "Error over all videos and steps"}
+logger = logging.getLogger("twin")
+
+
+@dataclass(frozen=True)
+class ViewsFit:
+    name: str
+    model: Any
+    demand: dict[str, Any]  # the scenario's `demand` keys that the data implies
+    basis: dict[str, str]
+    notes: list[str]
+
+
+def fit(
+    path: Path,
+    *,
+    out: str | Path | None = None,
+    model: str = DEFAULT,
+    horizon: float = HORIZON_DAYS,
+    window: float | None = None,
+    replace: bool = False,
+    **reading: Any,
+) -> ViewsFit:
+    from twin.demand.views.life_curve import implied_demand
+
+    fresh = _new(model, horizon, window)
+    if out is not None:
+        check_model_folder(Path(out), replace=replace)
+    panel, clock, notes = _read(path, reading)
+    fitted = ViewsFit(model, fresh.fit(panel), implied_demand(panel), describe(path.name, panel, clock, model), notes)
+    _note_limits(notes, fresh, panel, 0)
+    if out is not None:
+        with writing(Path(out), FILES) as folder:
+            Saved("views", model, fresh.state(), fitted.demand).save(folder)
+            (folder / "report.html").write_text(fit_report(panel, fitted.basis, notes), encoding="utf-8")
+    return fitted
+
+
+def forecast(
+    path: Path,
+    *,
+    model: str | Path = DEFAULT,
+    horizon: float = HORIZON_DAYS,
+    window: float | None = None,
+    out: str | Path | None = None,
+    replace: bool = False,
+    **reading: Any,
+) -> pl.DataFrame:
+    """`model` is a name or a saved folder. A row for each video and step: `video`, `day`, `views`, `low`, `high`."""
+    named = model in list(MODELS) or not Path(model).exists()
+    name, chosen = (str(model), _new(str(model), horizon, window)) if named else _restore(Path(model))
+    folder = None if out is None else forecast_folder("views", out, replace=replace)
+    panel, clock, notes = _read(path, reading)
+    steps = _steps(panel, horizon)
+    panel, behind = _aligned(panel, clock, notes)
+    ahead = (chosen.fit(panel) if named else chosen).predict(panel, steps)
+    _note_limits(notes, chosen, panel, steps)
+    rows = pl.DataFrame(
+        {
+            "video": pl.Series(panel.videos).gather(np.repeat(np.arange(len(panel.videos)), steps)),
+            "day": clock.labels((panel.steps - behind[:, None] + np.arange(steps)).ravel()),
+            "views": ahead.mean.ravel().round(2),
+            "low": ahead.low.ravel().round(2),
+            "high": ahead.high.ravel().round(2),
+        }
+    )
+    if folder is not None:
+        basis = describe(path.name, panel, clock, name)
+        save_forecast(folder, rows, forecast_report(panel, clock, ahead, rows, basis, notes))
+    return rows
+
+
+def backtest(
+    path: Path,
+    *,
+    origin: float | str | date | None = None,
+    horizon: float | None = None,
+    rolling: float | None = None,
+    window: float | None = None,
+    sample: int = SAMPLE,
+    out: str | Path | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+    **reading: Any,
+) -> pl.DataFrame:
+    """`origin` is the first day forecast. Models are refitted every `rolling` days, and slow ones get a `sample`."""
+    if sample < 0:
+        raise TwinError(f"--sample {sample}: give a number of videos, or 0 to leave the slow models out.")
+    if out is not None:
+        check_folder(Path(out))
+    panel, clock, notes = _read(path, reading)
+    start, steps = _split(path, panel, clock, origin, horizon, notes)
+    refit_steps = steps if rolling is None else _steps(panel, rolling, "--rolling")
+    known = ~np.isnan(panel.views)
+    scored = np.flatnonzero(known[:, :start].any(axis=1) & known[:, start : start + steps].any(axis=1))
+    if not len(scored):
+        raise TwinError(f"{path}: no video has views both before and after the origin. Choose another --origin.")
+    if unscored := len(known) - len(scored):
+        _note(notes, f"{unscored:,} videos have no views before the origin, or none after it, and are not scored.")
+    few = np.sort(np.random.default_rng(0).permutation(scored)[:sample])
+    records = []
+    for done, name in enumerate(names := [name for name in MODELS if sample or name not in SLOW]):
+        progress(done, len(names))
+        model = _new(name, refit_steps * panel.step_days, window if name == "wavelet" else None)
+        given, rows = (panel.take(few), np.arange(len(few))) if name in SLOW else (panel, scored)
+        ahead = replay(model, given, start, steps, refit_steps)
+        records.append(
+            {"model": name, "default": name == DEFAULT, "videos": len(rows)} | score(ahead, given, start, rows)
+        )
+        if name == DEFAULT:
+            _note_limits(notes, model, panel, refit_steps)
+            if 0 < len(few) < len(scored):
+                _note_sample(notes, len(few), score(ahead, panel, start, few))
+    scores = pl.DataFrame(records)
+    basis = describe(path.name, panel.until(start), clock, "see the table") | {
+        "Test": f"{steps:,} steps from {clock.labels(np.array([start]))[0]}, forecast {refit_steps:,} at a time"
+    }
+    logger.info("Training on %s; testing on %s.", basis["History"], basis["Test"])
+    if out is not None:
+        report = backtest_report("Views backtest", scores, CHARTED, answer=verdict(scores), basis=basis, notes=notes)
+        save_backtest(Path(out), scores, report)
+    return scores
+
+
+def verdict(scores: pl.DataFrame) -> list[str]:
+    ours = scores.row(by_predicate=pl.col("default"), named=True)
+    if ours["median_ape"] is None:
+        return ["No video was viewed after the origin, so errors cannot be given as shares."]
+    rivals = scores.filter(~pl.col("default"), pl.col("videos") == ours["videos"])
+    best = rivals.sort("median_ape", maintain_order=True).row(0, named=True)
+    return [
+        f"The default misses the median video's total by {100 * ours['median_ape']:.1f} %, "
+        f"and the best of the others, {best['model']}, by {100 * best['median_ape']:.1f} %.",
+        f"Its 80 % intervals held {100 * ours['coverage']:.0f} % of the outcomes.",
+    ]
+
+
+def _new(name: str, horizon: float, window: float | None) -> Any:
+    if name not in list(MODELS):
+        raise TwinError(f"There is no model `{name}`. {nearest(name, list(MODELS))}")
+    if window is not None and name != "wavelet":
+        raise TwinError("--window is a setting of the wavelet network. Add --model wavelet, or leave it out.")
+    if window is not None:
+        return MODELS[name](window_days=_days(window, "--window"))
+    return MODELS[name](horizon_days=_days(horizon, "--horizon")) if name == DEFAULT else MODELS[name]()
+
+
+def _restore(folder: Path) -> tuple[str, Any]:
+    saved = load_saved(folder, "views")
+    try:
+        return saved.name, MODELS[saved.name].restore(saved.state)
+    except (LookupError, TypeError, ValueError):
+        raise TwinError(f"{folder}: not a whole model. Save it again with `twin fit views`.") from None
+
+
+def _read(path: Path, reading: dict[str, Any]) -> tuple[Panel, Clock, list[str]]:
+    series = read_view_series(path, **reading)
+    notes: list[str] = []
+    _note(notes, *series.notes)
+    return Panel(**series.arrays), series.clock, notes
+
+
+def _days(days: float, option: str) -> float:
+    if not 0 < days <= LONGEST_HORIZON_DAYS:
+        raise TwinError(f"{option} {days:g}: give a number of days above 0, and at most {LONGEST_HORIZON_DAYS:,}.")
+    return days
+
+
+def _steps(panel: Panel, days: float, option: str = "--horizon") -> int:
+    steps = panel.steps_in(_days(days, option))
+    if steps * len(panel.videos) > MOST_CELLS:
+        raise TwinError(f"{option} {days:g}: that is over {MOST_CELLS:,} forecasts. Give fewer days.")
+    return steps
+
+
+def _split(
+    path: Path, panel: Panel, clock: Clock, origin: float | str | date | None, horizon: float | None, notes: list[str]
+) -> tuple[int, int]:
+    """By default the last 28 days are tested, or the last third of a short file."""
+    steps = _steps(panel, HORIZON_DAYS if horizon is None else horizon)
+    if origin is None and horizon is None:
+        steps = min(steps, max(1, panel.steps // 3))
+    start = panel.steps - steps if origin is None else clock.step_at(origin)
+    if not 0 < start < panel.steps:
+        first, last = clock.labels(np.array([0, panel.steps - 1]))
+        raise TwinError(
+            f"{path}: its views run from {first} to {last}, and a backtest needs some on each side of the origin. "
+            "Give an --origin between them, or a shorter --horizon."
+        )
+    if horizon is not None and start + steps > panel.steps:
+        _note(notes, f"The file ends {panel.steps - start:,} steps after the origin, so only those are scored.")
+    return start, min(steps, panel.steps - start)
+
+
+def _aligned(panel: Panel, clock: Clock, notes: list[str]) -> tuple[Panel, Any]:
+    """Where days count from each upload, a younger video ends sooner. Shift it to the end, and say by how much."""
+    known = ~np.isnan(panel.views)
+    behind = known[:, ::-1].argmax(axis=1)
+    if unknown := (~known.any(axis=1)).sum():
+        _note(notes, f"{unknown:,} videos have no known views, and are forecast none.")
+    if clock.dated or known.argmax(axis=1).any() or not behind.any():
+        return panel, np.zeros_like(behind)
+    _note(notes, "All videos start on one day, so days were read as ages. Each forecast follows its video's last day.")
+    sources = np.arange(panel.steps) - behind[:, None]
+    views, driver = (
+        None if series is None else np.where(sources < 0, np.nan, np.take_along_axis(series, sources, axis=1))
+        for series in (panel.views, panel.driver)
+    )
+    assert views is not None
+    return replaced(panel, views=views, driver=driver), behind
+
+
+def _note(notes: list[str], *sentences: str) -> None:
+    for sentence in sentences:
+        logger.warning("%s", sentence)
+        notes.append(sentence)
+
+
+def _note_limits(notes: list[str], model: Any, panel: Panel, steps: int) -> None:
+    if not isinstance(model, MODELS[DEFAULT]):
+        return
+    if not model.longest_lead:
+        _note(notes, f"There is too little data to train {DEFAULT}, so it gives each video's recent median.")
+    elif steps > model.longest_lead:
+        _note(notes, f"The model has learnt to see {model.longest_lead:,} steps ahead. Later ones are less certain.")
+
+
+def _note_sample(notes: list[str], videos: int, ours: dict[str, float | None]) -> None:
+    ours_text = ", ".join(f"{name.replace('_', ' ')} {ours[name] or 0:.4f}" for name in CHARTED)
+    _note(notes, f"Slow models are scored on {videos:,} random videos (--sample). On those, {DEFAULT} has {ours_text}.")

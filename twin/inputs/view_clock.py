@@ -1,0 +1,71 @@
+"""The regular steps that a table of views is counted in, from day numbers, hour numbers, dates or times."""
+
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from simulator.arrays import Floats
+from simulator.errors import TwinError
+from twin.inputs.sheets import column_key
+from twin.inputs.tables import EARLIEST_EPOCH_S, Table
+
+DAY_S, HOUR_S, MINUTE_S = 86_400, 3600, 60
+MONTH_DAYS = 365.25 / 12
+
+
+@dataclass(frozen=True)
+class Clock:
+    start_day: float  # the file's own number, or days since 1970
+    step_days: float
+    dated: bool
+
+    def labels(self, steps: NDArray[np.intp]) -> pl.Series:
+        """As the file would write them."""
+        days = self.start_day + steps * self.step_days
+        if self.dated:
+            times = pl.from_epoch(pl.Series(np.rint(days * DAY_S).astype(np.int64)))
+            return times.dt.date() if self.step_days >= 1 else times
+        return pl.Series(np.rint(days).astype(np.int64) if np.allclose(days, np.rint(days)) else days.round(6))
+
+    def step_at(self, day: float | str | date) -> int:
+        """A date, or a day number. In a file of dates, numbers count days from the first."""
+        try:
+            return round((float(str(day)) - (0 if self.dated else self.start_day)) / self.step_days)
+        except (ValueError, OverflowError):
+            pass
+        try:
+            moment = datetime.fromisoformat(str(day))
+        except ValueError:
+            raise TwinError(f"--origin {day}: give a day number, or a date such as 2024-12-31.") from None
+        if not self.dated:
+            raise TwinError(f"--origin {day}: the file numbers its days. Give a day number.")
+        days = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / DAY_S
+        return round((days - self.start_day) / self.step_days)
+
+
+def read_days(table: Table) -> tuple[Floats, bool]:
+    """Each row's time in days, and whether those are dates."""
+    if table.holds_numbers("day") and not table.holds_compact_dates("day"):
+        numbers = table.numbers("day")
+        if np.median(numbers) < EARLIEST_EPOCH_S:
+            return numbers / (24 if "hour" in column_key(table.headers["day"]) else 1), False
+    return table.times_s("day") / DAY_S, True
+
+
+def find_clock(days: Floats, gaps_days: Floats, *, dated: bool) -> tuple[Clock, NDArray[np.intp]]:
+    """The clock, and each row's step. `gaps_days` lie between a video's rows, and may be a little irregular."""
+    gaps_days = gaps_days[gaps_days > 0]
+    usual_s = DAY_S * float(np.quantile(gaps_days, 0.25, method="lower")) if len(gaps_days) else DAY_S
+    unit_s = next((unit for unit in (DAY_S, HOUR_S) if usual_s > 0.8 * unit), MINUTE_S)
+    step_days = max(1, round(usual_s / unit_s)) * unit_s / DAY_S
+    if dated and 28 <= step_days <= 31:
+        step_days = MONTH_DAYS
+    # Snapshots scatter about some hour of the day, perhaps midnight: centre the steps on it.
+    positions = (days - days.min()) / step_days
+    phase = float(np.angle(np.exp(2j * np.pi * positions).mean())) / (2 * np.pi)
+    steps = np.rint(positions - phase).astype(np.intp)
+    start_day = np.floor(days.min()) if dated and step_days >= 1 else days.min()
+    return Clock(float(start_day), step_days, dated), steps - steps.min()

@@ -9,9 +9,9 @@ from twin.section import nearest
 
 # Each module is in this package, and has a function named after the action.
 MODULES: dict[str, dict[str, str]] = {
-    "fit": {"uploads": "uploads", "engagement": "engagement", "views": "views"},
-    "backtest": {"uploads": "uploads", "engagement": "engagement_backtest", "views": "views"},
-    "forecast": {"uploads": "uploads", "views": "views"},
+    "fit": {"releases": "releases", "uploads": "uploads", "engagement": "engagement", "views": "views"},
+    "backtest": {"releases": "releases", "uploads": "uploads", "engagement": "engagement_backtest", "views": "views"},
+    "forecast": {"releases": "releases", "uploads": "uploads", "views": "views"},
 }
 
 

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from simulator.errors import TwinError
-from twin.cli import engagement, engagement_backtest, scenarios, traces, uploads, views
+from twin.cli import engagement, engagement_backtest, releases, scenarios, traces, uploads, views
 from twin.cli.output import ToStandardError, complain
 
 app = typer.Typer(
@@ -34,6 +34,9 @@ backtest.command("uploads")(uploads.backtest)
 fit.command("views")(views.fit)
 forecast.command("views")(views.forecast)
 backtest.command("views")(views.backtest)
+fit.command("releases")(releases.fit)
+forecast.command("releases")(releases.forecast)
+backtest.command("releases")(releases.backtest)
 app.add_typer(forecast, name="forecast")
 
 

@@ -1,0 +1,224 @@
+"""`twin.fit`, `twin.forecast` and `twin.backtest` for new releases."""
+
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from datetime import date, datetime
+from pathlib import Path
+
+import polars as pl
+
+from simulator.errors import TwinError
+from twin.demand.model import FILES, Saved, load_saved
+from twin.demand.releases.blend import Blend
+from twin.demand.releases.calibrated import FEWEST_TITLES, Calibrated
+from twin.demand.releases.columns import screen
+from twin.demand.releases.hybrid import Hybrid
+from twin.demand.releases.standing import period_of, ranked
+from twin.folders import check_model_folder, writing
+from twin.inputs.releases import read_catalogue
+from twin.inputs.sheets import column_key
+from twin.report import releases as report
+from twin.report.backtest import check_folder, save_backtest
+from twin.report.forecast import forecast_folder, save_forecast
+from twin.section import nearest
+
+DEFAULT = "blend"
+MODELS: dict[str, type[Calibrated]] = {DEFAULT: Blend, "hybrid": Hybrid}
+RELIABLE_TITLES = 200
+Names = str | Sequence[str]
+logger = logging.getLogger("twin")
+
+
+class _Work:
+    """A catalogue, and what has been said about it."""
+
+    def __init__(
+        self, path: Path, columns: Mapping[str, str] | None, features: Names, ignore: Names, *, needs_views: bool = True
+    ) -> None:
+        catalogue = read_catalogue(path, columns or {}, _listed(ignore), needs_views=needs_views)
+        self.path, self.trusted = path, [column_key(name) for name in _listed(features)]
+        self.notes: list[str] = []
+        self.basis = {"Catalogue": path.name}
+        for name in set(self.trusted) - set(catalogue.titles.columns):
+            raise TwinError(f"{path}: no metadata column {name!r} to use. {nearest(name, catalogue.titles.columns)}")
+        self.known = catalogue.titles.drop_nulls("views")
+        self.coming = catalogue.titles.filter(pl.col("views").is_null())
+        self.note(*catalogue.notes)
+
+    def note(self, *notes: str) -> None:
+        for note in notes:
+            if note not in self.notes:
+                logger.warning("%s", note)
+                self.notes.append(note)
+
+    def check_history(self) -> None:
+        if len(self.known) < FEWEST_TITLES:
+            raise TwinError(f"{self.path}: {len(self.known)} titles have views. Give at least {FEWEST_TITLES}.")
+        if not ranked(self.known)["hot"].any():
+            raise TwinError(f"{self.path}: too many titles have the same views for any to be hot. Check that column.")
+        if len(self.known) < RELIABLE_TITLES:
+            self.note(f"Only {len(self.known)} titles have views, so the chances are rough.")
+        self.basis["Hot"] = f"The top 20 % by views among titles of the same {period_of(self.known['release'])}"
+
+    def describe(self, kinds: Mapping[str, str], refused: Mapping[str, str]) -> None:
+        self.basis["Columns used"] = ", ".join(f"{name} ({kind})" for name, kind in kinds.items())
+        logger.info("Using %s. Add --ignore COLUMN for any not known before release.", self.basis["Columns used"])
+        self.note(*(f"Left out `{name}`, which {why}. --feature {name} uses it." for name, why in refused.items()))
+
+    def fitted(self, name: str, windows_days: Sequence[float] | None) -> Calibrated:
+        if name not in MODELS:
+            raise TwinError(f"There is no model or folder `{name}`. {nearest(name, MODELS)}")
+        if windows_days is not None and name != "hybrid":
+            raise TwinError("Training windows are the hybrid's. Add --model hybrid, or leave them out.")
+        self.check_history()
+        kinds, refused = screen(self.known, self.trusted)
+        if len(self.coming):
+            blank = [column for column in kinds if column not in self.trusted and not self.coming[column].count()]
+            refused |= dict.fromkeys(blank, "is empty for every title to come")
+            kinds = {column: kind for column, kind in kinds.items() if column not in blank}
+        self.describe(kinds, refused)
+        settings = {} if windows_days is None else {"windows_days": _windows(windows_days)}
+        return MODELS[name](kinds=kinds, **settings).fit(self.known)
+
+    def restored(self, folder: Path) -> Calibrated:
+        saved = load_saved(folder, "releases")
+        try:
+            model = MODELS[saved.name].restore(saved.state)
+        except (LookupError, TypeError, ValueError, pl.exceptions.PolarsError):
+            raise TwinError(f"{folder}: not a whole model. Run `twin fit releases` again.") from None
+        if missing := [name for name in model.encoder.kinds if name not in self.coming]:
+            raise TwinError(
+                f"{self.path}: {folder} was fitted with the columns {', '.join(missing)}. "
+                "Add them, even if empty, or fit it again with --ignore."
+            )
+        self.describe(model.encoder.kinds, {})
+        return model
+
+
+def fit(
+    path: Path,
+    *,
+    out: str | Path | None = None,
+    columns: Mapping[str, str] | None = None,
+    model: str = DEFAULT,
+    features: Names = (),
+    ignore: Names = (),
+    windows_days: Sequence[float] | None = None,
+    replace: bool = False,
+) -> Calibrated:
+    """`features` are columns to use although they look like ids or outcomes."""
+    if out is not None:
+        check_model_folder(Path(out), replace=replace)
+    work = _Work(path, columns, features, ignore)
+    if len(work.coming):
+        work.note(f"Left out {len(work.coming):,} of the titles for having no views.")
+    fitted = work.fitted(model, windows_days)
+    if out is not None:
+        with writing(Path(out), FILES) as folder:
+            Saved("releases", model, fitted.state()).save(folder)
+    return fitted
+
+
+def forecast(
+    path: Path,
+    *,
+    model: str | Path = DEFAULT,
+    out: str | Path | None = None,
+    columns: Mapping[str, str] | None = None,
+    features: Names = (),
+    ignore: Names = (),
+    horizon: float | None = None,
+    replace: bool = False,
+) -> pl.DataFrame:
+    """A row for each title without views, likeliest first. `model` is a name or a saved folder.
+
+    With `horizon`, only titles due within that many days of the last one that has views.
+    """
+    folder = None if out is None else forecast_folder("releases", out, replace=replace)
+    saved = str(model) not in MODELS and Path(model).exists()
+    work = _Work(path, columns, features, ignore, needs_views=not saved)
+    if work.coming.is_empty():
+        raise TwinError(f"{path}: every title has views. Add the titles to forecast, with their views left empty.")
+    fitted = work.restored(Path(model)) if saved else work.fitted(str(model), None)
+    coming = work.coming
+    if horizon is not None:
+        ahead = pl.col("release") - pl.lit(fitted.known(work.known)["release"].max())
+        coming = coming.filter(ahead.dt.total_seconds() <= horizon * 86400)
+        if coming.is_empty():
+            raise TwinError(f"{path}: no title is due within {horizon:g} days. Lengthen --horizon or leave it out.")
+        if beyond := len(work.coming) - len(coming):
+            work.note(f"Left out {beyond:,} of the titles for lying beyond the horizon.")
+    rows = (
+        coming.select("title", "release", hot_chance=fitted.predict(work.known, coming))
+        .with_columns(hot=pl.col("hot_chance") >= fitted.threshold)
+        .sort("hot_chance", descending=True, maintain_order=True)
+    )
+    if folder is not None:
+        basis = work.basis | {"Model": Path(model).name}
+        save_forecast(folder, rows, report.forecast_report(rows, fitted.threshold, basis, work.notes))
+    return rows
+
+
+def backtest(
+    path: Path,
+    *,
+    columns: Mapping[str, str] | None = None,
+    features: Names = (),
+    ignore: Names = (),
+    origins: str | Sequence[str | int | date] = (),
+    compare: Names = (),
+    windows_days: Sequence[float] | None = None,
+    out: str | Path | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> pl.DataFrame:
+    """Each of `origins`, a date or a year, starts a fold. `compare` adds the paper's comparisons."""
+    from twin.demand.releases.backtest import COMPARISONS, make_folds, make_trials, run_trials
+
+    compare = [name.strip() for names in _listed(compare) for name in names.split(",")]
+    for name in set(compare) - set(COMPARISONS):
+        raise TwinError(f"There is no comparison of `{name}`. {nearest(name, COMPARISONS)}")
+    starts = [
+        _origin(part)
+        for given in ([origins] if isinstance(origins, str) else origins)
+        for part in str(given).split(",")
+    ]
+    windows = None if windows_days is None else _windows(windows_days)
+    if out is not None:
+        check_folder(Path(out))
+    work = _Work(path, columns, features, ignore)
+    if len(work.coming):
+        work.note(f"Left out {len(work.coming):,} of the titles for having no views.")
+    work.check_history()
+    try:
+        folds = make_folds(work.known, starts, work.trusted)
+    except TwinError as error:
+        raise TwinError(f"{path}: {error}") from None
+    refused = {name: why for fold in folds for name, why in fold.refused.items()}
+    work.describe(folds[-1].kinds, refused)
+    work.basis["Folds"] = "; ".join(
+        f"{len(fold.test):,} titles from {fold.start:%Y-%m-%d} ({fold.hot.sum():,} hot), after {len(fold.train):,}"
+        for fold in folds
+    )
+    logger.info("Testing %s.", work.basis["Folds"])
+    rows, losses = run_trials(folds, make_trials(folds, compare, windows), progress)
+    if out is not None:
+        save_backtest(Path(out), rows, report.backtest_report(rows, losses, work.basis, work.notes))
+    return rows
+
+
+def _listed(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _origin(text: str) -> datetime:
+    text = text.strip()
+    try:
+        return datetime.fromisoformat(f"{text}-01-01" if len(text) == 4 else text).replace(tzinfo=None)
+    except ValueError:
+        raise TwinError(f"The origin {text!r} is not a date. Write it as 2023-01-01, or as a year.") from None
+
+
+def _windows(days: Sequence[float]) -> tuple[float, float]:
+    if len(days) != 2 or not all(length > 0 for length in days):
+        raise TwinError("--windows takes two positive numbers of days: for sequels, then for the rest.")
+    return days[0], days[1]

@@ -4,7 +4,7 @@ sessions: 1000
 viewers:
   count: 40
 sweep:
-  viewers.model: [twins, digitwise]
   network.traces: [broadband, lte, cascade-5, cascade-20, constant-4, constant-16]
   video.segment_s: [2, 1]
   player.abr: [throughput, bola, l2a, lolp]
+  viewers.model: [twins, digitwise]

@@ -85,7 +85,7 @@ def test_mapped_columns_carry_their_units():
 
 @given(st.lists(st.integers(0, 2000), min_size=1).filter(max))
 def test_mahimahi_keeps_every_packet_and_its_period(times_ms):
-    trace = read("\n".join(map(str, sorted(times_ms)))).trace
+    trace = read("\n".join(map(str, sorted(times_ms))), format="mahimahi").trace
     assert trace.duration_s @ trace.kbps == pytest.approx(12 * len(times_ms))
     assert trace.length_s == pytest.approx(max(times_ms) / 1000)
     assert trace.duration_s.max() <= 0.1

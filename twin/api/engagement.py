@@ -17,7 +17,7 @@ from twin.engagement.model import Twins
 from twin.engagement.segments import SEGMENTS, segment_of
 from twin.engagement.shares import ShareModel, fit_shares
 from twin.experiment.runner import run_study
-from twin.experiment.service_mix import derive_scenario, logged_metrics
+from twin.experiment.service_mix import derive_scenario, logged_metrics, mismatches
 from twin.experiment.source import dump_yaml
 from twin.experiment.study import open_study
 from twin.folders import check_model_folder, writing
@@ -65,14 +65,16 @@ def fit(
         check_model_folder(Path(out), replace=replace)
     log = read_log(path, format=format, columns=dict(columns or {}), features=features, progress=progress)
     try:
+        scenario, assumed = derive_scenario(log)
         twins = fit_twins(log, progress)
     except TwinError as error:
-        raise TwinError(f"{path}: {error}") from None
+        dropped = "".join(f" Cleaning dropped {count:,} {rule}." for rule, count in log.dropped.items() if count)
+        raise TwinError(f"{path}: {error}{dropped}{' Check the units.' * bool(dropped)}") from None
     shares = (
         None if log.has_events else fit_shares(log.views.filter(pl.col("ending") != "lost").collect(), log.features)
     )
-    scenario, assumed = derive_scenario(log)
-    notes = [*log.notes, *_warnings(log, twins), *assumed]
+    baseline = _baseline(log, twins, scenario)
+    notes = [*log.notes, *_warnings(log, twins), *assumed, *mismatches(baseline)]
     for note in notes:
         logger.warning("%s", note)
 
@@ -82,7 +84,7 @@ def fit(
         viewers=pl.len(), views=pl.sum("views"), **{term: pl.mean(term) for term in TERMS}
     )
     segments = segments.sort("viewers", "segment", descending=True)
-    fitted = EngagementFit(viewers, segments, log.dropped, _baseline(log, twins, scenario), notes, twins, shares)
+    fitted = EngagementFit(viewers, segments, log.dropped, baseline, notes, twins, shares)
     if out is not None:
         paper = _fit_digitwise(log, progress) if model == "digitwise" else None
         with writing(Path(out), FILES) as folder:
@@ -102,6 +104,11 @@ def _warnings(log: PlayerLog, twins: Twins) -> list[str]:
         warnings.append(
             "The log seems to come from one policy. If poor networks go with low interest, the twins will blame "
             "bitrate and stalls for it. Logs of an experiment that assigns policies at random are safer."
+        )
+    skipped = (pl.col("watch_share") - pl.col("played_s") / pl.col("duration_s") > 0.2).mean()
+    if (resumed := log.views.select(skipped).collect().item() or 0) > 0.05:
+        warnings.append(
+            f"{resumed:.0%} of the views resume or skip ahead. A run starts at 0, and counts what is played."
         )
     if blind := twins.about["blind"]:
         warnings.append(

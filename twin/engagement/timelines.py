@@ -15,6 +15,7 @@ from twin.inputs.logs.log import EVENTS, Batch, conform
 # What stands in where a log does not say. It is the same for every view, so nothing is learned of it.
 NOMINAL_DURATION_S, NOMINAL_KBPS = 300.0, 2000.0
 HELD_OUT_SHARE = 0.1
+CREDITS_SHARE, CREDITS_S = 0.03, 30.0  # to leave this near the end is to have finished
 
 
 class Sliced(NamedTuple):
@@ -44,7 +45,11 @@ def slice_batch(batch: Batch) -> Sliced:
         .join(views.select("view", "session"), on="view", maintain_order="left")
         .sort("session", maintain_order=True)
     )
-    table = views.select(pl.col("viewer").rle_id(), duration_s="length_s", quit=pl.col("ending") == "quit")
+    left_share = 1 - pl.col("watch_share")
+    at_credits = (left_share <= CREDITS_SHARE) & (left_share * pl.col("length_s") <= CREDITS_S)
+    table = views.select(
+        pl.col("viewer").rle_id(), duration_s="length_s", quit=(pl.col("ending") == "quit") & ~at_credits
+    )
     slices = slice_views(_records(table, VIEW), _records(stretches, STRETCH), blank_behaviour())
     if views["duration_s"].is_null().all():  # the seconds are made up, and only shares mean anything
         slices["bins"][:, viewer.ELAPSED] = 0

@@ -42,7 +42,8 @@ def sentence(contest: list[Measured], metric: str, settings: Compare) -> str:
     if len(level["tie"]) == len(rows):
         return f"{about.label}: all tie, at about {value}."
     if len(level["tie"]) + len(level["unknown"]) == len(rows):
-        return f"{about.label}: the data cannot name a winner; {leader.name} is ahead, at {value}."
+        ahead = "" if metric == "engagement" and leader.blind else f"; {leader.name} is ahead, at {value}"
+        return f"{about.label}: the data cannot name a winner{ahead}."
     text = f"{about.label}: {leader.name} {'leads' if any(level.values()) else 'wins'}, at {value}"
     rival = baseline.name if baseline.name in rows else ranked[1].name
     text += f", {change(rows[rival])}{' points' * about.is_share} against {rival}."

@@ -72,7 +72,7 @@ def load_audience(viewers: Viewers, folder: Path) -> Audience:
                 new_record(BEHAVIOUR), np.zeros(len(model.sensitivities), SENSITIVITY), basis, paths, digitwise=model
             )
         twins = load_twins(path)
-    basis = f"twins from {viewers.twins}{', fitted to a synthetic log' * twins.about['synthetic']}"
+    basis = f"twins from {path.resolve().name}{', fitted to a synthetic log' * twins.about['synthetic']}"
     return Audience(
         twins.behaviour,
         twins.sensitivities,

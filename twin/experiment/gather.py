@@ -159,6 +159,10 @@ def _notes(study: Study, scored: list[list[Scored]]) -> list[str]:
             notes.append("Sessions that share a cache are not independent, so one replication gives no interval.")
         if len(setup.networks.names) == 1 and setup.sessions > 1:
             notes.append("There is one trace, so the intervals hold for that trace alone.")
+        if scenario.viewers.model == "digitwise":
+            notes.append(
+                "digitwise scores playbacks that ran to the end, which inflates its level. It is for comparison."
+            )
         if setup.rule.name == "optimal":
             notes.append(
                 "`optimal` sees the whole trace. It bounds qoe_lin over a whole video, and is no rule to ship."

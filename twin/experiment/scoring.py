@@ -8,6 +8,7 @@ import polars as pl
 from simulator.arrays import Floats, Records
 from simulator.journal import OUTCOMES, Journal
 from simulator.qoe import REWARD_S, reward
+from twin.engagement.segments import SEGMENTS, segment_of
 from twin.experiment.audience import Audience
 from twin.experiment.metrics import METRICS, SUMS
 from twin.experiment.schema import DAY_S
@@ -50,6 +51,9 @@ def score(setup: Setup, audience: Audience, piece: Piece, played: Played, journa
     tables = {}
     if scenario.record != "summary":
         tables["sessions"] = _session_rows(setup, played, sums)
+        if audience.behaviour.quits:
+            kinds = pl.Series("viewer_segment", SEGMENTS).gather(segment_of(audience.sensitivities)[plans["viewer"]])
+            tables["sessions"] = tables["sessions"].with_columns(kinds)
     if scenario.record == "segments":
         tables |= {"segments": _request_rows(setup, journal.requests), "timeline": timeline_rows(journal.stretches)}
     return Scored(

@@ -5,15 +5,20 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from simulator.errors import TwinError
+from twin.experiment.metrics import METRICS
 from twin.inputs.logs.log import PlayerLog
 
 BANDS = 8  # of throughput, each as common as the next
 MOST_RUNGS = 10
 RARE_RUNG = 0.002  # of playing time
 RUNG_STEP = 1.15  # bitrates closer than this are one rung
+LEAST_TOP_KBPS = 50
 USED_SHARE = 0.7  # of throughput, where only the bitrate is logged
+CLOSE_SHARE = 0.25
+CLOSE_ENOUGH = {"engagement": 0.02, "startup_s": 0.5, "stall_ratio": 0.005, "mean_bitrate_kbps": 100}
 COMPARED = {
-    "engagement": pl.mean("watch_share"),
+    "engagement": (pl.col("played_s") / pl.col("duration_s")).clip(0, 1).fill_null(pl.col("watch_share")).mean(),
     "startup_s": pl.mean("startup_s"),
     "stall_ratio": pl.sum("stall_s") / (pl.sum("stall_s") + pl.sum("played_s")),
     "mean_bitrate_kbps": (pl.col("mean_bitrate_kbps") * pl.col("played_s")).sum() / pl.sum("played_s"),
@@ -24,7 +29,9 @@ def derive_scenario(log: PlayerLog) -> tuple[dict[str, Any], list[str]]:
     """The scenario, to be saved in the model's folder, and what had to be assumed. Empty without bitrates."""
     seen = _time_by_bitrate(log)
     if seen.is_empty():
-        return {}, []
+        return {}, ["The events carry no bitrates, so there is no service.yaml."] * log.has_events
+    if seen["kbps"].to_numpy().max() < LEAST_TOP_KBPS:
+        raise TwinError(f"No bitrate is over {LEAST_TOP_KBPS} kbit/s. Export bitrates in bit/s.")
     views = log.views.select("duration_s", "device", "throughput_kbps", "mean_bitrate_kbps").collect()
     rates, notes = views["throughput_kbps"].drop_nulls(), []
     if rates.is_empty():
@@ -54,6 +61,15 @@ def derive_scenario(log: PlayerLog) -> tuple[dict[str, Any], list[str]]:
 
 def logged_metrics(log: PlayerLog) -> dict[str, float | None]:
     return log.views.filter(pl.col("ending") != "lost").select(**COMPARED).collect().fill_nan(None).row(0, named=True)
+
+
+def mismatches(baseline: pl.DataFrame) -> list[str]:
+    far = [
+        METRICS[name].label.partition(",")[0].lower()
+        for name, logged, simulated in baseline.drop_nulls().rows()
+        if abs(simulated - logged) > max(CLOSE_SHARE * logged, CLOSE_ENOUGH[name])
+    ]
+    return [f"service.yaml is far from the log in {', '.join(far)}. Give it your own traces and player."] * bool(far)
 
 
 def _time_by_bitrate(log: PlayerLog) -> pl.DataFrame:

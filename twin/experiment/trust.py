@@ -6,7 +6,7 @@ import numpy as np
 
 from simulator import viewer
 from simulator.arrays import Floats, Records
-from twin.engagement.blocks import as_departures, by_bin, expected_quits
+from twin.engagement.blocks import STARTING, as_departures, by_bin, expected_quits
 from twin.engagement.model import Twins
 from twin.engagement.slices import VIEW, slice_views
 from twin.experiment.plans import is_sampled
@@ -21,6 +21,7 @@ EFFECT_METRICS = {
     "switches": "switches_per_minute",
 }
 RANGES = {
+    "startup": ("start-up delays", [STARTING]),
     "stalls": ("stalls", [viewer.STALLED, viewer.PAST_STALL]),
     "quality": ("bitrates", [viewer.QUALITY]),
     "length": ("video lengths", [viewer.LENGTH]),

@@ -67,7 +67,7 @@ def compare(variant: Measured, baseline: Measured, settings: Compare, comparison
         }
     unjudged = {rows[name]["verdict"] for name in {*variant.blind, *baseline.blind}} - {"tie"}
     if unjudged:
-        rows["engagement"]["verdict"] = "unknown"
+        rows["engagement"] |= {"verdict": "unknown", "low": math.nan, "high": math.nan}
     costs_viewers = any(rows[name]["verdict"] == "worse" for name in ("engagement", "mean_bitrate_kbps"))
     for name, row in rows.items():
         if METRICS[name].is_traffic and row["verdict"] == "better" and (costs_viewers or "worse" in unjudged):

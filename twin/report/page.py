@@ -41,9 +41,10 @@ def label(text: Any) -> str:
 
 
 def axes(x: str, y: str = "", **layout: Any) -> dict[str, Any]:
+    plain = {"automargin": True, "minorloglabels": "complete"}
     return {
-        "xaxis": {"title": {"text": x}, "automargin": True} | layout.pop("xaxis", {}),
-        "yaxis": {"title": {"text": y}, "automargin": True} | layout.pop("yaxis", {}),
+        "xaxis": {"title": {"text": x}} | plain | layout.pop("xaxis", {}),
+        "yaxis": {"title": {"text": y}} | plain | layout.pop("yaxis", {}),
     } | layout
 
 

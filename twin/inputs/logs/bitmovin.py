@@ -61,7 +61,11 @@ def _rows(fields: Fields) -> pl.DataFrame:
     content = pl.when(state.ne_missing("ad"))  # during an advert, positions and lengths may be its own
     return fields.rows(
         key=fields.key("view"),
-        viewer=fields.first_text("viewer", "user_id"),
+        viewer=pl.coalesce(
+            pl.when(fields.text("viewer") != "0").then(fields.text("viewer")),
+            fields.text("user_id"),
+            fields.text("viewer"),
+        ),
         video=fields.first_text("video", "video_title"),
         device=fields.text("device"),
         policy=fields.text("policy"),

@@ -19,6 +19,8 @@ NULL_MARKERS = "cells with a null marker, read as empty"
 YES = ["true", "t", "yes", "y", "1", "1.0", "wahr", "vrai"]
 NO = ["false", "f", "no", "n", "0", "0.0", "falsch", "faux"]
 
+OUTCOMES = "(view_)?(playing_time|max_playhead_position|end)|watch_(time|share)|played(_s)?|play_s|videotime_end"
+
 
 class Fields:
     def __init__(self, table: Table, source: Source) -> None:
@@ -104,6 +106,8 @@ def read_fields(
 
 def require_features(path: Path, features: Sequence[str], names: Sequence[str]) -> None:
     for feature in features:
+        if re.fullmatch(OUTCOMES, column_key(feature)):
+            raise TwinError(f"{path}: {feature!r} tells how long the view lasted, which is the answer. Leave it out.")
         if column_key(feature) not in map(column_key, names):
             raise TwinError(f"{path}: no column {feature!r} to use as a feature. {nearest(feature, names)}")
 

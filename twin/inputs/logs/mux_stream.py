@@ -22,13 +22,14 @@ from twin.inputs.text import text_blocks
 # The state that an event begins. Other events leave it as it is.
 BEGINS = {
     **dict.fromkeys(("viewstart", "play"), "starting"),
-    **dict.fromkeys(("playing", "rebufferend"), "playing"),
+    **dict.fromkeys(("playing", "rebufferend", "bufferingend", "bufferend", "stallend"), "playing"),
     **dict.fromkeys(("adbreakstart", "adplaying"), "ad"),
     **dict.fromkeys(("ended", "viewend", "error"), None),
-    "rebufferstart": "stalled",
+    **dict.fromkeys(("rebufferstart", "bufferingstart", "bufferstart", "stallstart"), "stalled"),
     "seeking": "seeking",
     "pause": "paused",
 }
+HARMLESS = ("seeked", "adbreakend", "renditionchange", "timeupdate", "playerready", "none")
 STRETCH = ("state", "sequence", "duration_s", "position_s", "end_s", "kbps", "latency_s", "error")
 FASTEST_PLAYBACK = 4  # a playhead that outruns the clock by more than this has jumped
 
@@ -49,7 +50,7 @@ def read_stream(path: Path, source: Source, spellings: Spellings) -> Iterator[tu
     names = {ours: [ours, usual] for ours, usual in spellings.items()}
     names |= {ours: [column_key(theirs)] for ours, theirs in source.columns.items()}
     names |= {feature_columns(index)[1]: [column_key(name)] for index, name in enumerate(source.features)}
-    number, seen = 0, set[str]()
+    number, seen, kinds = 0, set[str](), set[str]()
     for text, share in whole_rows(path, text_blocks(path), quoted=False):
         records: list[list[str]] = []
         lines, stretches = [], []
@@ -60,6 +61,7 @@ def read_stream(path: Path, source: Source, spellings: Spellings) -> Iterator[tu
             try:
                 view = _keyed(json.loads(line))
                 stretches += [(len(records), *stretch) for stretch in _stretches(view.get("events") or [])]
+                kinds.update(str(event.get("type") or event.get("name")) for event in view.get("events") or [])
                 records.append([_text(view, choices) for choices in names.values()])
             except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
                 raise TwinError(
@@ -73,6 +75,8 @@ def read_stream(path: Path, source: Source, spellings: Spellings) -> Iterator[tu
             table = Table(path, cells, headers, np.array(lines), (), False, share_read=share)
             schema = {"record": pl.Int64, **{name: ROWS[name] for name in STRETCH}}
             yield Fields(table, source), pl.DataFrame(stretches, schema, orient="row")
+    if passed := sorted(kind for kind in kinds if column_key(kind).replace("_", "") not in (*BEGINS, *HARMLESS)):
+        source.notes.append(f"{path.name}: events taken not to change the player's state: {', '.join(passed[:20])}")
     require_features(path, source.features, sorted(seen))
     for ours, theirs in source.columns.items():
         if column_key(theirs) not in seen:

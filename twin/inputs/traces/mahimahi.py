@@ -18,12 +18,12 @@ def read(source: Source) -> Reading:
     _, moved = time_order(time_ms)
     fix = "If these are rates, add a column of durations and the header `duration_s,bandwidth_kbps`."
     table.refuse("time", time_ms % 1 != 0, f"is not a whole millisecond, as in a Mahimahi file. {fix}")
+    table.refuse("time", time_ms > MAX_MS, "is over the limit of 7 days. Count milliseconds from 0.")
     if source.format != "mahimahi":
         falls = np.diff(time_ms, prepend=0) < 0
         table.refuse("time", falls, f"is out of order. If these are packet times, name the format. {fix}")
         few = np.full(len(time_ms), len(time_ms) < FEWEST_PACKETS)
         table.refuse("time", few, f"starts a very short list. If these are packet times, name the format. {fix}")
-    table.refuse("time", time_ms > MAX_MS, "is over the limit of 7 days. Count milliseconds from 0.")
     # The file loops at its last time, so a packet at t closes the millisecond before t.
     packets = np.bincount(np.maximum(time_ms.astype(np.int64) - 1, 0) // BIN_MS)
     duration_ms = np.minimum(BIN_MS, time_ms.max() - BIN_MS * np.arange(len(packets)))

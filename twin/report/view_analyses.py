@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 
 from twin.demand.views.competence import FEWEST_IN_TAIL, exponent_over_time, fit_power_law, relative_competence
-from twin.demand.views.hip import FEWEST_STEPS, Hip, is_mature, series, spaced_sample
+from twin.demand.views.hip import AMPLE_STEPS, FEWEST_STEPS, FEWEST_VIEWS, Hip, is_mature, series, spaced_sample
 from twin.demand.views.hip_solver import PARAMETERS, hip_curve
 from twin.demand.views.hip_studies import parameter_spread, restarts, training_sweep
 from twin.demand.views.life_curve import FEWEST_AGES, fit_log_normal, mean_life
-from twin.demand.views.panel import Floats, Panel
+from twin.demand.views.panel import Panel
 from twin.demand.views.tag_clusters import cluster_tags
 from twin.report.page import Figure, Part, Table, axes, label
 
@@ -18,6 +18,7 @@ HIP_VIDEOS = 100
 RESTARTED_VIDEOS = 40
 RESTARTS = 20
 TAGGED_VIDEOS = 3000
+OLDER_VIDEOS = f"videos with {AMPLE_STEPS} steps, or {FEWEST_STEPS} steps and {FEWEST_VIEWS:,} views"
 LOG = {"type": "log", "dtick": 1, "exponentformat": "power"}
 
 
@@ -48,9 +49,9 @@ def _life_curve(heading: str, panel: Panel) -> Part | str:
     curve, days = fit_log_normal(life), life.step_days * (np.arange(len(life.shares)) + 0.5)
     ages = "that appear during the data" if life.births_seen else "each taken to be new when it is first seen"
     text = (
-        f"The mean of {life.videos:,} videos, {ages}, scaled so that no hit dominates. A log-normal curve explains "
-        f"{curve.explained:.0%} of its variation, with half of all views by day {curve.median_days:,.1f} and sigma "
-        f"{curve.sigma:.2f}."
+        f"The mean of {life.videos:,} videos, {ages}, scaled so that no hit dominates. A log-normal wave explains "
+        f"{curve.explained:.0%} of its variation. It is half over by day {curve.median_days:,.1f}, with sigma "
+        f"{curve.sigma:.2f}, on a steady floor that adds {curve.floor:.2%} of it a day."
     )
     if curve.median_days > days[-1]:
         text += " That day lies beyond the data, so it is only an extrapolation."
@@ -62,7 +63,7 @@ def _life_curve(heading: str, panel: Panel) -> Part | str:
 def _scores(heading: str, panel: Panel) -> Part | str:
     sample = _mature_sample(panel, HIP_VIDEOS)
     if not len(sample.videos):
-        return f"videos with {FEWEST_STEPS} steps or more"
+        return OLDER_VIDEOS
     model = Hip().fit(sample)
     fits = model.videos.with_row_index("row").sort("views", descending=True)
     text = (
@@ -83,7 +84,7 @@ def _scores(heading: str, panel: Panel) -> Part | str:
     figures = [Figure(f"The fit to {top['video']}", data, axes("Day", "Views"))]
     if len(driven := fits.filter(pl.col("viral") > 0)):
         points = _trace("", driven["endogenous"], driven["mu"], "markers") | {"text": list(map(label, driven["video"]))}
-        layout = axes("Endogenous score", "Views from one unit of the driver, directly", xaxis=LOG, yaxis=LOG)
+        layout = axes("Endogenous score", "Direct views a unit of driver (mu)", xaxis=LOG, yaxis=LOG)
         figures.append(Figure("The viral score is the product of these two", [points], layout))
     return Part(heading, text, Table(["Video", *shown], rows), figures)
 
@@ -101,13 +102,13 @@ def _sweep(heading: str, panel: Panel) -> Part | str:
         [f"{share:.0%}", f"{steps * panel.step_days:.4g}", f"{paper:.0%}", f"{forecast:.0%}"]
         for share, steps, _, paper, forecast in sweep.rows()
     ]
-    return Part(heading, text, Table(["Trained on", "Days", "As in the paper", "As `hip` forecasts"], rows))
+    return Part(heading, text, Table(["Trained on", "Days", "As in the paper", "As a real forecast"], rows))
 
 
 def _spread(heading: str, panel: Panel) -> Part | str:
     sample = _mature_sample(panel, RESTARTED_VIDEOS)
     if not len(sample.videos):
-        return f"videos with {FEWEST_STEPS} steps or more"
+        return OLDER_VIDEOS
     text = (
         f"{_sampled(sample, panel)} Each is fitted from {RESTARTS} random starts. Among the fits within 1% of its best "
         "error, this is a parameter's largest value over its smallest. Far above 1, the data do not settle it."
@@ -180,6 +181,6 @@ def _number(value: float | None) -> str:
     return f"{value:,.0f}" if 1000 <= value < 1e12 else f"{value:.3g}"
 
 
-def _trace(name: str, x: Floats | pl.Series, y: Any, mode: str = "lines") -> dict[str, Any]:
+def _trace(name: str, x: Any, y: Any, mode: str = "lines") -> dict[str, Any]:
     x_values, y_values = (pl.Series(values).cast(pl.Float64).fill_nan(None).to_list() for values in (x, y))
     return {"name": name, "x": x_values, "y": y_values, "mode": mode, "marker": {"size": 5}}

@@ -13,7 +13,8 @@ from twin.demand.views.hip_solver import MOST_MOVES, PARAMETERS, STARTS, fit_cur
 from twin.demand.views.panel import WEEK_DAYS, Floats, Forecast, Panel
 
 LONGEST_FIT_STEPS = 360  # a fit costs the square of this; gamma stands for all that came before
-FEWEST_STEPS = 7  # to fit six parameters; a younger video borrows its kernel
+AMPLE_STEPS = 28
+FEWEST_STEPS, FEWEST_VIEWS = 7, 1000  # with less, a kernel of its own would fit noise, so a video borrows one
 RESPONSE_STEPS = 10_000  # over which HIP's authors sum the response to one view
 ANCHOR_VIEWS = 100  # enough to know a level to about a tenth
 FEWEST_MARKED = 10
@@ -62,12 +63,12 @@ class Hip:
     def _fit_videos(self, panel: Panel) -> Self:
         mature = is_mature(panel)
         fitted = np.zeros((len(mature), len(PARAMETERS)))
-        for row in np.flatnonzero(mature):
-            fitted[row] = self._fit_video(panel, row)
+        for row in np.flatnonzero(mature).tolist():
+            fitted[row] = self._fit_video(panel, row, mature=True)
         self.mark = self.mark | _fit_mark(scored(fitted[mature]), _followers(panel)[mature])
-        for row in np.flatnonzero(~mature):
-            fitted[row] = self._fit_video(panel, row)
-        errors = [_training_rmse(parameters, *series(panel, row)) for row, parameters in enumerate(fitted)]
+        for row in np.flatnonzero(~mature).tolist():
+            fitted[row] = self._fit_video(panel, row, mature=False)
+        errors = [training_rmse(parameters, *series(panel, row)) for row, parameters in enumerate(fitted)]
         self.videos = (
             _identities(panel)
             .hstack(scored(fitted))
@@ -84,11 +85,11 @@ class Hip:
         relative = np.nan_to_num((1 + followers) / self.mark["followers"], nan=1.0)
         return np.power(relative, self.mark["beta"])
 
-    def _fit_video(self, panel: Panel, row: int) -> Floats:
+    def _fit_video(self, panel: Panel, row: int, mature: bool) -> Floats:
         views, driver = series(panel, row)
         seen = np.isfinite(views).sum()
-        if seen >= FEWEST_STEPS:
-            return fit_curve(views, driver, STARTS if seen >= 4 * FEWEST_STEPS else STARTS[:2], MOST_MOVES)
+        if mature:
+            return fit_curve(views, driver, STARTS if seen >= AMPLE_STEPS else STARTS[:2], MOST_MOVES)
         theta, offset = self.mark["theta"], self.mark["c"]
         followers = np.nan if panel.followers is None else panel.followers[row]
         branching = min(self.mark["kappa"] * float(self._influence(np.asarray(followers))), 0.9)
@@ -105,8 +106,9 @@ class Hip:
         parameters: Floats = (
             wanted.join(saved, wanted.columns, "left", maintain_order="left").select(PARAMETERS).to_numpy().copy("C")
         )
-        for row in np.flatnonzero(np.isnan(parameters[:, 0])):
-            parameters[row] = self._fit_video(panel, row)
+        mature = is_mature(panel)
+        for row in np.flatnonzero(np.isnan(parameters[:, 0])).tolist():
+            parameters[row] = self._fit_video(panel, row, mature[row])
         return parameters
 
     def _forecast(self, panel: Panel, row: int, parameters: Floats, known: Floats) -> Floats:
@@ -119,12 +121,12 @@ class Hip:
         ahead = np.where(np.isfinite(known), np.maximum(known, 0), held)
         curve = hip_curve(parameters, np.concatenate([driver, ahead]))
         surge = (1 + ahead.max(initial=held)) / (1 + held)
-        if not self.anchored:
-            return np.minimum(curve[len(views) :], 10 * surge * views[seen].max())
-        latest = seen[::-1][: panel.steps_in(WEEK_DAYS)]
-        latest = latest[: max(int(np.searchsorted(views[latest].cumsum(), ANCHOR_VIEWS)) + 1, panel.steps_in(1))]
-        level = (1 + views[latest].sum()) / (1 + curve[latest].sum())
-        forecast: Floats = np.minimum(level * curve[len(views) :], surge * views[latest].max())
+        level, ceiling = 1.0, 10 * views[seen].max()
+        if self.anchored:
+            latest = seen[::-1][: panel.steps_in(WEEK_DAYS)]
+            latest = latest[: max(int(np.searchsorted(views[latest].cumsum(), ANCHOR_VIEWS)) + 1, panel.steps_in(1))]
+            level, ceiling = (1 + views[latest].sum()) / (1 + curve[latest].sum()), views[latest].max()
+        forecast: Floats = np.minimum(level * curve[len(views) :], surge * ceiling)
         return forecast
 
     def _held_out_error_bounds(self, history: Panel) -> list[float]:
@@ -133,12 +135,16 @@ class Hip:
         past = sample.until(history.steps - held_out)
         mean = type(self)(self.anchored)._fit_videos(past).predict(past, held_out).mean
         errors = (np.log1p(sample.views[:, past.steps :]) - np.log1p(mean)) / _error_scale(mean, history.step_days)
-        errors = errors[np.isfinite(errors) & np.isfinite(past.views).any(axis=1)[:, None]]
+        errors = errors[np.isfinite(errors) & np.isfinite(past.views).any(axis=1, keepdims=True)]
         return np.quantile(errors, [0.1, 0.9]).tolist() if len(errors) >= 50 else list(NORMAL_80)
 
 
 def is_mature(panel: Panel) -> NDArray[np.bool_]:
-    mature: NDArray[np.bool_] = np.isfinite(panel.views[:, -LONGEST_FIT_STEPS:]).sum(axis=1) >= FEWEST_STEPS
+    """Which videos have the data for a kernel of their own."""
+    views = panel.views[:, -LONGEST_FIT_STEPS:]
+    mature: NDArray[np.bool_] = np.isfinite(views).sum(axis=1) >= np.where(
+        np.nansum(views, axis=1) >= FEWEST_VIEWS, FEWEST_STEPS, AMPLE_STEPS
+    )
     return mature
 
 
@@ -211,7 +217,7 @@ def _identities(panel: Panel) -> pl.DataFrame:
     )
 
 
-def _training_rmse(parameters: Floats, views: Floats, driver: Floats) -> float | None:
+def training_rmse(parameters: Floats, views: Floats, driver: Floats) -> float | None:
     errors = (hip_curve(parameters, driver) - views)[np.isfinite(views)]
     return float(np.sqrt(errors @ errors / len(errors))) if len(errors) else None
 

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from twin.demand.views.hip import FEWEST_STEPS, Hip, scored, series
-from twin.demand.views.hip_solver import MOST_MOVES, fit_curve, hip_curve
+from twin.demand.views.hip import Hip, is_mature, scored, series, training_rmse
+from twin.demand.views.hip_solver import MOST_MOVES, fit_curve
 from twin.demand.views.panel import Panel
 
 NEAR_BEST = 1.01  # a restart's RMSE, over the best one's
@@ -36,13 +36,12 @@ def training_sweep(panel: Panel, shares: tuple[float, ...] = (0.2, 0.3, 0.4, 0.5
 def restarts(panel: Panel, count: int = 20, seed: int = 0) -> pl.DataFrame:
     """A row for each fit of each video from a random kernel. Videos that are too young have none."""
     rng, tables = np.random.default_rng(seed), []
-    for row, video in enumerate(panel.videos):
+    for row in np.flatnonzero(is_mature(panel)).tolist():
         views, driver = series(panel, row)
-        if np.isfinite(views).sum() >= FEWEST_STEPS:
-            starts = rng.uniform((0, -3, -3), (1, 4, 4), (count, 1, 3))
-            fits = np.array([fit_curve(views, driver, start, MOST_MOVES) for start in starts])
-            rmse = np.sqrt([np.nanmean((hip_curve(fit, driver) - views) ** 2) for fit in fits])
-            tables.append(scored(fits).with_columns(video=pl.lit(str(video)), train_rmse=rmse))
+        starts = rng.uniform((0, -3, -3), (1, 4, 4), (count, 1, 3))
+        fits = np.array([fit_curve(views, driver, start, MOST_MOVES) for start in starts])
+        errors = pl.Series([training_rmse(fit, views, driver) for fit in fits])
+        tables.append(scored(fits).with_columns(video=pl.lit(str(panel.videos[row])), train_rmse=errors))
     return pl.concat(tables) if tables else pl.DataFrame()
 
 

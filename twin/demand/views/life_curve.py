@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import least_squares
+from scipy.signal import fftconvolve, lfilter, unit_impulse
 from scipy.special import ndtr
 
 from simulator.hawkes import DAY_S, Background, exposure_s
@@ -13,7 +14,9 @@ from twin.demand.views.panel import Floats, Panel
 
 FEWEST_BIRTHS = 10
 FEWEST_AGES = 4
-LONGEST_LIFE_DAYS = 3650.0
+SLICES = 16  # of a step, to follow a launch within it
+# The scenario's defaults. Counts cannot tell the kernel's shape, so the other keys are fitted to go with it.
+VIEW_KERNEL = {"view_branching": 0.6, "view_delay_hours": 0.5, "view_tail": 0.8}
 
 
 class Life(NamedTuple):
@@ -27,8 +30,9 @@ class Life(NamedTuple):
 
 
 class LogNormal(NamedTuple):
-    median_days: float  # the age by which half of all views have come
+    median_days: float  # the age by which half of the wave's views have come
     sigma: float
+    floor: float  # steady views a day, as a share of the whole wave
     fitted: Floats  # like `Life.shares`
     explained: float  # share of the variance of their square roots
 
@@ -57,15 +61,18 @@ def mean_life(panel: Panel) -> Life | None:
 
 
 def fit_log_normal(life: Life) -> LogNormal:
+    """A log-normal wave on a steady floor, which stands for the paper's shift of its data."""
+
     def viewed_by(age_days: Floats, point: Floats) -> Floats:
-        share: Floats = ndtr((np.log(np.maximum(age_days, 1e-300)) - point[0]) / point[1])
+        share: Floats = ndtr((np.log(np.maximum(age_days, 1e-300)) - point[0]) / point[1]) + point[2] * age_days
         return share
 
-    point, fitted = _fit_shape(life, viewed_by, (1.0, 1.5), ((-7, 0.05), (12, 10)))
+    point, fitted = _fit_shape(life, viewed_by, (1.0, 1.5, 0.001), ((-7, 0.05, 0), (12, 10, 10)))
     roots = np.sqrt(life.shares)
     variance = np.average((roots - np.average(roots, weights=life.weights)) ** 2, weights=life.weights)
     missed = np.average((roots - np.sqrt(fitted)) ** 2, weights=life.weights)
-    return LogNormal(float(np.exp(point[0])), float(point[1]), fitted, max(1 - missed / max(variance, 1e-12), 0.0))
+    explained = max(1 - missed / max(variance, 1e-12), 0.0)
+    return LogNormal(float(np.exp(point[0])), float(point[1]), float(point[2]), fitted, explained)
 
 
 def implied_demand(panel: Panel) -> dict[str, float]:
@@ -81,9 +88,9 @@ def implied_demand(panel: Panel) -> dict[str, float]:
         "top_tenth_share": np.clip(totals[-max(round(len(totals) / 10), 1) :].sum() / totals.sum(), 0.1, 0.999),
     }
     daily = _by_day(panel)
-    if daily.steps and (life := mean_life(daily)):
-        keys |= _fading_keys(life)
     keys |= _branching_key(daily)
+    if daily.steps and (life := mean_life(daily)):
+        keys |= _fading_keys(life, (VIEW_KERNEL | keys)["view_branching"])
     return {"videos": min(len(totals), 5_000_000)} | {key: float(f"{value:.4g}") for key, value in keys.items()}
 
 
@@ -100,16 +107,25 @@ def _by_day(panel: Panel) -> Panel:
 def _fit_shape(
     life: Life,
     viewed_by: Callable[[Floats, Floats], Floats],
-    start: tuple[float, float],
-    bounds: tuple[tuple[float, float], tuple[float, float]],
+    start: tuple[float, ...],
+    bounds: tuple[tuple[float, ...], tuple[float, ...]],
+    branching: float = 0.0,
 ) -> tuple[Floats, Floats]:
-    """The two parameters of a cumulative curve that best match a life, and the shares that they give."""
+    """The parameters of a cumulative curve that best match a life, and the shares that they give.
+
+    With `branching`, the curve is of first views, and those that they set off are added.
+    """
     # On a common clock, a video is born at any moment of its first step.
-    missed = (np.arange(16) + 0.5) / 16 if life.births_seen else np.zeros(1)
-    edges_days = life.step_days * np.maximum(np.arange(len(life.shares) + 1)[:, None] - missed, 0)
+    missed = np.arange(1, SLICES, 2) if life.births_seen else np.zeros(1, int)
+    edges = np.maximum(SLICES * np.arange(len(life.shares) + 1)[:, None] - missed, 0)
+    ages_days = np.arange(edges.max() + 1) * life.step_days / SLICES
+    one_view = unit_impulse(len(ages_days))
+    feedback = one_view - branching * _offspring_shares(len(ages_days), life.step_days / SLICES)
+    cascade = lfilter([1.0], np.trim_zeros(feedback, "b"), one_view)
 
     def shares(point: Floats) -> Floats:
-        shape = np.maximum(np.diff(viewed_by(edges_days, point).mean(axis=1)), 1e-300)
+        viewed = fftconvolve(viewed_by(ages_days, point), cascade) if branching else viewed_by(ages_days, point)
+        shape = np.maximum(np.diff(viewed[edges].mean(axis=1)), 1e-300)
         scaled: Floats = shape * (life.weights @ life.shares) / (life.weights @ shape)
         return scaled
 
@@ -120,11 +136,20 @@ def _fit_shape(
     return point, shares(point)
 
 
-def _fading_keys(life: Life) -> dict[str, float]:
+def _offspring_shares(steps: int, step_days: float) -> Floats:
+    """Of the views that one view sets off, those that come in its own step, in the next, and so on."""
+    delay_days, tail = VIEW_KERNEL["view_delay_hours"] / 24, VIEW_KERNEL["view_tail"]
+    # The share still to come at a lag has the form of a fading background.
+    waited_days = exposure_s(Background(delay_days * DAY_S, tail), step_days * DAY_S * np.arange(steps + 1.0)) / DAY_S
+    return -np.diff(np.diff(waited_days) / step_days, prepend=1.0)
+
+
+def _fading_keys(life: Life, branching: float) -> dict[str, float]:
     def viewed_by(age_days: Floats, point: Floats) -> Floats:
         return exposure_s(Background(DAY_S * np.exp(point[0]), point[1]), DAY_S * age_days)
 
-    point, _ = _fit_shape(life, viewed_by, (0.7, 0.8), ((np.log(0.01), 0), (np.log(LONGEST_LIFE_DAYS), 5)))
+    longest_days = len(life.shares) * life.step_days  # a longer life would only trade off against `fading`
+    point, _ = _fit_shape(life, viewed_by, (0.7, 0.8), ((np.log(0.01), 0), (np.log(longest_days), 5)), branching)
     return {"life_days": np.exp(point[0]), "fading": round(point[1], 3)}
 
 
@@ -144,4 +169,5 @@ def _branching_key(daily: Panel) -> dict[str, float]:
     quiet, _, busy = (float(np.mean(bends[third] / sums[third])) for third in np.array_split(rows, 3))
     if not quiet / 2 < busy < 2.5 * quiet or busy > 400:
         return {}
-    return {"view_branching": round(1 - max(busy, 1.0) ** -0.5, 2)}
+    felt = _offspring_shares(3, daily.step_days) @ (1, -4 / 6, 1 / 6)  # late offspring smooth the counts instead
+    return {"view_branching": min(round((1 - max(busy, 1.0) ** -0.5) / felt, 2), 0.95)}

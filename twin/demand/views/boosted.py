@@ -54,6 +54,7 @@ class Boosted:
         middle = _fit_middle(rows, rounds=int(np.clip(np.sqrt(count) / 3, 30, 200)))
         rows = self._draw(panel, features, held, max(count // 8, FEWEST_ROWS // 2), random)
         errors = rows.targets - middle.inplace_predict(rows.features)
+        errors *= 1.03 + 1.5 / np.sqrt(len(held))  # a new period, and few videos' errors, both understate doubt
         ends = xgboost.train(TREES | EDGE, xgboost.DMatrix(rows.features, errors, nthread=1), 30)
         self.boosters = {"middle": middle, "ends": ends}
         return self
@@ -63,7 +64,7 @@ class Boosted:
         known = ~np.isnan(panel.views[videos])
         followed = np.logical_or.accumulate(known[:, ::-1], axis=1)[:, ::-1]
         places, seen = np.nonzero(known[:, :-1] & followed[:, 1:])
-        chances = (seen + 1.0) * np.minimum(panel.steps - 1 - seen, self.longest_lead) ** 0.5
+        chances = (seen + 1.0) ** 2 * np.minimum(panel.steps - 1 - seen, self.longest_lead)
         cases = random.choice(len(seen), count // LEADS_A_CASE, p=chances / chances.sum())
         videos, origins = videos[places[cases]], seen[cases] + 1
         room = np.minimum(panel.steps - origins, self.longest_lead)
@@ -109,11 +110,12 @@ class Boosted:
 def _fit_middle(rows: Rows, rounds: int) -> xgboost.Booster:
     """Absolute error, by reweighted least squares. It turns to squared error within a small count's own noise."""
     softness = (0.05**2 + np.exp(-rows.levels)).astype(np.float32)
+    importance = np.exp(0.2 * (rows.levels - rows.levels.mean())).astype(np.float32)  # hits carry the traffic
     targets = rows.targets.astype(np.float32)
 
     def objective(predicted: NDArray[np.float32], _: Any) -> tuple[Any, Any]:
         errors = predicted - targets
-        weights = 1 / np.sqrt(errors**2 + softness)
+        weights = importance / np.sqrt(errors**2 + softness)
         return errors * weights, weights
 
     table = xgboost.QuantileDMatrix(rows.features, targets, max_bin=int(TREES["max_bin"]), nthread=1)

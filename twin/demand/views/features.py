@@ -35,7 +35,6 @@ class Features:
         changes = np.abs(np.diff(past[:, : 4 * self.cycle + 1], axis=1))
         own = [
             level,
-            age,
             now - self.latest[videos, now],
             *past[:, :LAGS].T,
             past[:, :3].mean(axis=1),

@@ -32,5 +32,5 @@ def _continued(series: Floats, steps: int) -> Floats:
     if abs(a) > STEEPEST or b <= a * series[0]:
         return last
     exponents = np.minimum(-a * np.arange(len(series), len(series) + steps), 50)
-    curve: Floats = (b - a * series[0]) * (np.expm1(a) / a if a else 1.0) * np.exp(exponents)
-    return np.minimum(curve, series.max())
+    curve = (b - a * series[0]) * (np.expm1(a) / a if a else 1.0) * np.exp(exponents)
+    return np.asarray(np.minimum(curve, series.max()))

@@ -1,0 +1,65 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from typer.testing import CliRunner
+
+import twin
+from twin.cli import app
+
+
+@pytest.fixture(autouse=True)
+def views_file(in_scratch_folder):
+    random = np.random.default_rng(0)
+    names = ["=<b>hit</b>", *(f"v{n}" for n in range(15))]
+    rows = [
+        (name, day, random.poisson(9000 / (1 + day) / (1 + n))) for n, name in enumerate(names) for day in range(30)
+    ]
+    pl.DataFrame(rows, ["video", "day", "views"], orient="row").write_csv("views.csv")
+
+
+def run(command):
+    return CliRunner().invoke(app, command.split(), catch_exceptions=False).stdout
+
+
+def test_a_saved_model_forecasts_as_its_name_does_and_results_are_kept():
+    run("fit views views.csv --out model")
+    saved = json.loads(run("forecast views views.csv --model model --json"))
+    assert saved == json.loads(run("forecast views views.csv --json"))
+    assert [row["day"] for row in saved[:28]] == list(range(30, 58))
+    assert Path("results/views-forecast-2/report.html").is_file()
+    assert "\n=" not in Path("results/views-forecast/forecast.csv").read_text()
+    assert "<b>hit" not in Path("results/views-forecast/report.html").read_text()
+    with pytest.raises(twin.TwinError, match="--replace"):
+        twin.forecast("views", "views.csv", out="results/views-forecast")
+
+
+def test_a_backtest_shows_the_simple_models():
+    rows = json.loads(run("backtest views views.csv --origin 23 --horizon 7 --sample 2 --out scores --json"))
+    videos = {row["model"]: row["videos"] for row in rows}
+    assert [videos[name] for name in ("last-value", "seasonal-naive", "arima")] == [16, 16, 2]
+    assert [row["model"] for row in rows if row["default"]] == ["xgboost"]
+    assert pl.read_csv("scores/backtest.csv")["wape"].to_list() == [row["wape"] for row in rows]
+
+
+def test_where_days_are_ages_each_video_continues_from_its_own():
+    Path("ages.csv").write_text("video,day,views\na,0,9\na,1,5\na,2,4\nb,0,7\n")
+    rows = twin.forecast("views", "ages.csv", model="last-value", horizon=1)
+    assert rows.select("video", "day", "views").rows() == [("a", 3, 4), ("b", 1, 7)]
+
+
+@pytest.mark.parametrize(
+    ("action", "options", "message"),
+    [
+        (twin.backtest, {"origin": 30}, "each side"),
+        (twin.backtest, {"origin": "2024-01-01"}, "day number"),
+        (twin.forecast, {"horizon": 0}, "above 0"),
+        (twin.forecast, {"model": "xgbost"}, "xgboost"),
+        (twin.forecast, {"driver": "shares"}, "no column 'shares'"),
+    ],
+)
+def test_bad_options_are_named(action, options, message):
+    with pytest.raises(twin.TwinError, match=message):
+        action("views", "views.csv", **options)

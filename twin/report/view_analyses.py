@@ -47,16 +47,18 @@ def _life_curve(heading: str, panel: Panel) -> Part | str:
     if life is None:
         return f"views at {FEWEST_AGES} ages or more"
     curve, days = fit_log_normal(life), life.step_days * (np.arange(len(life.shares)) + 0.5)
-    ages = "that appear during the data" if life.births_seen else "each taken to be new when it is first seen"
+    which = "that appear during the data" if life.births_seen else "in all"
     text = (
-        f"The mean of {life.videos:,} videos, {ages}, scaled so that no hit dominates. A log-normal wave explains "
-        f"{curve.explained:.0%} of its variation. It is half over by day {curve.median_days:,.1f}, with sigma "
-        f"{curve.sigma:.2f}, on a steady floor that adds {curve.floor:.2%} of it a day."
+        f"The mean of {life.videos:,} videos {which}, each taken to be new when it is first seen, and scaled so that "
+        f"no hit dominates. A log-normal wave on a steady floor explains {curve.explained:.0%} of its variation. "
     )
     if curve.median_days > days[-1]:
-        text += " That day lies beyond the data, so it is only an extrapolation."
+        text += "The data end before the wave is half over, so they cannot tell its length."
+    else:
+        text += f"It is half over by day {curve.median_days:,.1f}, with sigma {curve.sigma:.2f}. "
+        text += f"The floor adds {curve.floor:.2%} of it a day."
     data = [_trace("Observed", days, life.shares, "markers"), _trace("Log-normal", days, curve.fitted)]
-    layout = axes("Age, days", "Share of views", yaxis={"type": "log", "tickformat": ".2~%", "dtick": "D2"})
+    layout = axes("Age, days", "Share of views", yaxis={"type": "log", "tickformat": ".2~%"})
     return Part(heading, text, figures=[Figure("Views by age", data, layout)])
 
 

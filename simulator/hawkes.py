@@ -101,7 +101,8 @@ class Hawkes:
 
     def sample(self, until_s: float) -> tuple[Floats, Ints]:
         """The times of the events since the last call, in order, and the process of each."""
-        times_s, owners = _thin(self.processes, self.excitation, self.kernel, self.background, self.rng, until_s)
+        times_s, counts = _thin(self.processes, self.excitation, self.kernel, self.background, self.rng, until_s)
+        owners = np.repeat(np.arange(len(counts)), counts)
         if len(self.processes) == 1:
             return times_s, owners
         order = np.argsort(times_s, kind="stable")
@@ -141,12 +142,12 @@ def _thin(
     rng: np.random.Generator,
     until_s: float,
 ) -> tuple[Floats, Ints]:
-    times_s, owners = [], []
+    times_s, counts = [], np.zeros(len(processes), np.int64)
     for index in range(len(processes)):
-        process = processes[index]
+        process, excitation = processes[index], excitations[index]
         while process.candidate_s < until_s:
             now_s = process.candidate_s
-            excited = fade(excitations[index], kernel, now_s - process.clock_s)
+            excited = fade(excitation, kernel, now_s - process.clock_s)
             # The power and the cosine would be half of the work for a constant background.
             aged = aged_rate(process, background, now_s) if background.fading else process.rate
             daily = 1.0
@@ -155,9 +156,9 @@ def _thin(
             # A ceiling of 0 marks the start, which is no candidate.
             if process.ceiling > 0 and rng.random() * process.ceiling < aged * daily + excited:
                 times_s.append(now_s)
-                owners.append(index)
-                excited = excite(excitations[index], kernel)
+                counts[index] += 1
+                excited = excite(excitation, kernel)
             process.clock_s = now_s
             process.ceiling = aged * (1 + background.daily_swing) + excited  # both terms only fall from here
             process.candidate_s = now_s - math.log(1 - rng.random()) / process.ceiling
-    return np.array(times_s, np.float64), np.array(owners, np.int64)
+    return np.array(times_s, np.float64), counts

@@ -92,7 +92,7 @@ def forecast(
     tag_threshold: int | None = None,
     replace: bool = False,
 ) -> pl.DataFrame:
-    """A row a genre and day, with `all` for their sum. `low` and `high` bound 80 %. Nothing is written without `out`."""
+    """A row a genre and day, with `all` for their sum. `low` and `high` bound 80 %. Only `out` writes files."""
     _check_days("--horizon", horizon, 1, LONGEST_HORIZON_DAYS)
     folder = None if out is None else forecast_folder("uploads", out, replace=replace)
     if model in MODELS:
@@ -154,8 +154,8 @@ def backtest(
     chosen = sorted(set(origins)) or choose_origins(history.length, lengths[-1], horizon)
     if not chosen or chosen[0] < lengths[-1] or chosen[-1] + horizon > history.length:
         raise TwinError(
-            f"{path} has {history.length} whole days, and each origin needs {lengths[-1]} before it and {horizon} after. "
-            "Give a longer log, or change --train-days, --horizon or --origin."
+            f"{path} has {history.length} whole days, and each origin needs {lengths[-1]} before it "
+            f"and {horizon} after. Give a longer log, or change --train-days, --horizon or --origin."
         )
     cases = forecast_cases(history, names, lengths, chosen, horizon, progress)
     tested = cases.filter(model=DEFAULT, train_days=lengths[0])["actual"]

@@ -13,14 +13,11 @@ from simulator.hawkes import DAY_S
 from twin.inputs.tables import Table, read_table
 
 SPELLINGS = {
-    "time": (
-        *("time", "timestamp", "datetime", "date", "upload_time", "upload_date", "uploaded", "uploaded_at"),
-        *("published", "published_at", "publish_time", "publish_date", "pubdate", "created_at"),
-    ),
-    "tags": ("tags", "tag", "keywords", "channels"),
-    "uploader": ("uploader", "uploader_id", "channel", "channel_id", "creator", "author", "user", "user_id"),
-    "views": ("views", "view_count", "nb_views"),
-    "comments": ("comments", "comment_count", "nb_comments"),
+    "time": r"timestamp|date|date_?time|(upload(ed)?|publish(ed)?|pub|created)_?(date|time|at)|uploaded|published",
+    "tags": r"tag|keywords|channels",
+    "uploader": r"(uploader|channel|creator|author|user)(_?id)?",
+    "views": r"view_?count|nb_views",
+    "comments": r"comment_?count|nb_comments",
 }
 FEWEST_DAYS = 3
 COMPARED_DAYS = 14

@@ -52,6 +52,8 @@ def basis(path: Path, model: str, genres: Genres, history: History) -> dict[str,
 
 
 def genre_table(genres: pl.DataFrame, columns: dict[str, tuple[str, str]]) -> Table:
+    if "branching" in genres:  # without offspring, the decay means nothing
+        genres = genres.with_columns(pl.when(pl.col("branching") > 0).then("decay_per_day"))
     shown = {name: style for name, style in columns.items() if name in genres and genres[name].count()}
 
     def cell(row: dict[str, Any], name: str) -> str:

@@ -18,7 +18,7 @@ def with_usual_popularity(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def attribute(rows: pl.DataFrame, days: Floats, intensity: Floats, decay: float) -> dict[str, float]:
-    """Shares of the summed chances that one upload set another off. `outside_share` is 1 less the union of the others."""
+    """Shares of the summed chances that one upload set another off. The overlap is in both of the first two."""
     uploader, popularity, usual = (rows[name].to_numpy() for name in ("uploader", "popularity", "usual"))
     levels = np.unique(popularity)
     rank, above = np.searchsorted(levels, popularity), np.searchsorted(levels, usual, side="right")

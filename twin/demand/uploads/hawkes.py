@@ -10,8 +10,9 @@ from twin.demand.model import State
 from twin.demand.uploads.futures import expected_counts, sampled_counts
 from twin.demand.uploads.history import History, Horizon, Outlook, Stream
 from twin.demand.uploads.likelihood import Estimate, Events, echoes, fit_hawkes
-from twin.demand.uploads.trend import Trend, smooth
+from twin.demand.uploads.trend import Trend, follow
 
+MOST_FOR_BURSTS = 1.25  # beyond this, as with an imported archive, they are not expected again
 CYCLE_ROUNDS = 3
 CYCLE_PRIOR_UPLOADS = 5.0  # in each hour, which keeps a small log's cycle flat
 
@@ -105,15 +106,9 @@ class TrendHawkes(GenreHawkes):
 
     def fit(self, history: History) -> Self:
         self.last_day = history.end - 1
-        service = smooth(history.counts.sum(axis=0, keepdims=True), np.ones(history.length), self.last_day)
-        self.service, self.shares, daily = service.trend, _steady(), service.past
-        self.parameters = 2 + service.parameters
-        if len(history.genres) > 1:
-            shares = smooth(history.counts, service.past[0], self.last_day)
-            self.shares, daily = shares.trend, service.past * shares.past
-            self.parameters = 2 + shares.parameters + (service.parameters - 1) / len(history.genres)
+        (self.service, self.shares, daily, parameters), calm = follow(history.counts, self.last_day)
         has_clock = history.tick_s < DAY_S
-        self.parameters += 23 * has_clock / len(history.genres)
+        self.parameters = parameters + 2 + 23 * has_clock / len(history.genres)
         # The cycle is that of the uploads that nothing set off, and which those are depends on the fit.
         for round_ in range(CYCLE_ROUNDS if has_clock else 1):
             cycle = np.full(24, CYCLE_PRIOR_UPLOADS)
@@ -122,7 +117,10 @@ class TrendHawkes(GenreHawkes):
                 cycle += np.bincount(hours_of(stream) % 24, background / (background + excited), 24)
             # A slower kernel could not be told from the trend, and would count growth twice.
             self._estimate(history, np.kron(daily, cycle), longest_delay=history.length / 10)
-        self.scales = self.values[:, 0] / daily.mean(axis=1)
+        # Bursts will come again, though in genres unknown, so all share what was cut off.
+        for_bursts = min(len(history.rows) / max(calm.sum(), 1), MOST_FOR_BURSTS)
+        kept = calm.sum(axis=1) / np.maximum(history.counts.sum(axis=1), 1)
+        self.scales = self.values[:, 0] / daily.mean(axis=1) * kept * for_bursts
         return self
 
     def background(self, days: Ints) -> Floats:
@@ -147,7 +145,3 @@ class TrendHawkes(GenreHawkes):
 
     def _doubt(self, days: Ints, paths: int, rng: np.random.Generator) -> Floats:
         return self.service.doubt(self.last_day, days, paths, rng) * self.shares.doubt(self.last_day, days, paths, rng)
-
-
-def _steady() -> Trend:
-    return Trend(np.ones(1), np.zeros(1), np.zeros((1, 7)), np.zeros(1), np.zeros(1), np.zeros(1))

@@ -37,12 +37,13 @@ def rescaled_gaps(model: GenreHawkes, genre: int, stream: Stream) -> Floats:
     background, branching, decay = model.values[genre]
     by_hour = np.concatenate([[0], model.shapes[genre].cumsum()]) / 24
     first_events = background * np.interp(24 * stream.days, np.arange(len(by_hour)), by_hour)
-    return np.diff(first_events + branching * (np.arange(len(stream.days)) - echoes(stream.days, decay)), prepend=0)
+    expected: Floats = first_events + branching * (np.arange(len(stream.days)) - echoes(stream.days, decay))
+    return np.diff(expected, prepend=0)
 
 
 def _details(model: GenreHawkes, genre: int, stream: Stream, rows: pl.DataFrame, length: int) -> dict[str, float]:
     values, errors, log_likelihood = model.estimates[genre]
-    details = {}
+    details: dict[str, float] = {}
     for name, value, error in zip(ESTIMATES, values, errors, strict=True):
         details |= {name: value, f"{name}_se": error}
     details |= {"delay_hours": 24 / values[2]} | dict.fromkeys((*CHECKS, "background_share", *SHARES), np.nan)

@@ -13,11 +13,14 @@ from simulator.arrays import Floats, Ints
 
 # Prior standard deviations, as shares of the mean count
 SLOPES = (0.0, 0.01, 0.03)  # a day
-STEPS = (0.0, 0.01, 0.02, 0.04, 0.08, 0.16)  # of the level, a day
+STEPS = (0.0, 0.01, 0.02, 0.04)  # of the level, a day
 WEEKLY = (0.0, 0.15)
 DISPERSIONS = 2.0 ** np.arange(0, 12, 0.5)  # a count's variance over its mean
 DAMPING_DAYS = 30.0  # a slope adds at most this many days of itself
 POOLING_ROUNDS = 10
+BURST_SDS, SMALLEST_BURST = 2.0, 3.0
+SD_PER_MEDIAN_DEVIATION = 1.48
+SHARE_SLOPE_COST = 1.5  # in log odds: a genre's share seldom keeps moving, so its slope needs clear evidence
 FLOOR = 0.02
 WIDEST_LOG_SD = 1.0
 
@@ -58,6 +61,37 @@ class Smoothed(NamedTuple):
     parameters: Floats  # the effective number, for each series
 
 
+class Movement(NamedTuple):
+    service: Trend
+    shares: Trend  # each genre's, of the service
+    past: Floats  # genre, day: the product of the two
+    parameters: Floats
+
+
+def follow(counts: Floats, last_day: int) -> tuple[Movement, Floats]:
+    """And the counts with their bursts cut off, which is what it follows: a burst says little about later days."""
+    movement = _move(counts, last_day)
+    for _ in range(10):
+        usual = movement.past * (counts.sum(axis=1) / movement.past.sum(axis=1))[:, None] + 1e-9
+        spread = SD_PER_MEDIAN_DEVIATION * np.median(np.abs(counts - usual) / np.sqrt(usual), axis=1, keepdims=True)
+        ceiling = np.maximum(usual + BURST_SDS * np.maximum(spread, 1) * np.sqrt(usual), SMALLEST_BURST)
+        before, counts = counts.sum(), np.minimum(counts, ceiling)
+        movement = _move(counts, last_day)
+        if counts.sum() >= 0.9 * before:  # otherwise a huge burst had lifted the ceiling itself
+            break
+    return movement, counts
+
+
+def _move(counts: Floats, last_day: int) -> Movement:
+    service = smooth(counts.sum(axis=0, keepdims=True), np.ones(counts.shape[1]), last_day)
+    if len(counts) == 1:
+        steady = Trend(np.ones(1), np.zeros(1), np.zeros((1, 7)), np.zeros(1), np.zeros(1), np.zeros(1))
+        return Movement(service.trend, steady, service.past, service.parameters)
+    shares = smooth(counts, service.past[0], last_day, SHARE_SLOPE_COST)
+    parameters = shares.parameters + (service.parameters - 1) / len(counts)
+    return Movement(service.trend, shares.trend, service.past * shares.past, parameters)
+
+
 def _damped(days: Ints) -> Floats:
     return -DAMPING_DAYS * np.expm1(-np.maximum(days, 0) / DAMPING_DAYS)
 
@@ -71,7 +105,7 @@ def _weights(evidence: Floats) -> Floats:
     return weights
 
 
-def smooth(counts: Floats, exposure: Floats, last_day: int) -> Smoothed:
+def smooth(counts: Floats, exposure: Floats, last_day: int, slope_cost: float = 0.0) -> Smoothed:
     """Each row of `counts` is taken as its own multiple of `exposure`, times a factor that moves."""
     ages = np.arange(len(exposure))[::-1]
     terms = np.column_stack([np.ones(len(ages)), -ages, np.eye(7)[(last_day - ages) % 7] - 1 / 7])
@@ -87,7 +121,7 @@ def smooth(counts: Floats, exposure: Floats, last_day: int) -> Smoothed:
         sizes = np.maximum(sizes, 0)
         turned, loadings = residuals @ axes, axes.T @ (terms * root[:, None]) * prior
         precision = 1 / (sizes + noise)  # dispersion, series, axis
-        evidence.append((np.log(precision) - turned**2 * precision).sum(axis=2) / 2)
+        evidence.append((np.log(precision) - turned**2 * precision).sum(axis=2) / 2 - slope_cost * bool(slope_sd))
         effects = (turned * precision) @ loadings
         squares = (prior - precision @ loadings**2 + effects**2)[..., :2]
         step_variance = np.full((*effects.shape[:2], 1), step_sd**2)

@@ -1,0 +1,21 @@
+import pytest
+
+import twin
+from twin.api import uploads
+from twin.demand.uploads.hawkes import GenreHawkes
+
+
+def test_the_backtest_reproduces_the_measured_baselines(data):
+    rows = twin.backtest("uploads", data / "demand/bilibili_uploads.parquet", model="hawkes")
+    errors = {name: (100 * part["error"]).to_list() for (name,), part in rows.group_by("model")}
+    known = {"hawkes": [16.4, 27.5], "poisson": [18.9, 30.4], "last-week": [13.0, 13.0], "straight-line": [20.7, 11.4]}
+    for name, wanted in known.items():
+        assert errors[name] == pytest.approx(wanted, abs=0.1)
+    assert errors["trend-hawkes"] == pytest.approx([12.3, 13.6], abs=0.2)  # as docs/uploads.md reports
+
+
+def test_the_reference_fit(data):
+    history = uploads._recent(data / "demand/bilibili_uploads.parquet", None, 90, "auto", None)[0]
+    estimate = GenreHawkes().fit(history.window(history.start + 38, 30)).estimates[history.genres.index("miku")]
+    assert estimate.values == pytest.approx([11.397, 0.615, 19.760], rel=2e-3)
+    assert estimate.log_likelihood == pytest.approx(2219.938, abs=0.05)

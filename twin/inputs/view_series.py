@@ -95,7 +95,7 @@ class _Grid:
     def first_given(self, name: str) -> NDArray[np.intp]:
         """Each video's first row with a value, so that a backtest is not told later ones."""
         given_first = np.lexsort((self.table.missing(name)[self.order], self.videos))
-        return self.order[given_first].compress(np.diff(self.videos, prepend=-1) > 0)
+        return np.asarray(self.order[given_first][np.diff(self.videos, prepend=-1) > 0])
 
     def series(self, name: str, cumulative: bool | None, *, absent_is_zero: bool) -> tuple[Floats, bool]:
         """[video, step], and whether the column was a running total."""

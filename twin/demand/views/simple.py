@@ -50,10 +50,10 @@ class SeasonalNaive(Direct):
 
 
 class RecentMedian(Direct):
-    """The median of the last cycle, or of the later half of a young video's life, which leaves out its launch."""
+    """The median of the last cycle, or of the last quarter of a young video's life, which leaves out its launch."""
 
     def points(self, panel: Panel, steps: int) -> Floats:
-        levels = [np.median(life[len(life) // 2 :]) for life in lives(panel.views, 2 * period(panel))]
+        levels = [np.median(life[3 * len(life) // 4 :]) for life in lives(panel.views, 4 * period(panel))]
         return np.repeat(np.array(levels)[:, None], steps, axis=1)
 
 

@@ -138,7 +138,7 @@ class _Grid:
         clashes[self.order[given]] = again & (np.diff(values[given], prepend=np.nan) != 0)
         self.table.refuse(name, clashes, "differs from another row of that video and time. Keep one, or add them up.")
         self._count(again, f"repeated rows of `{self.table.headers[name]}` were left out")
-        return given[~again]
+        return np.asarray(given[~again])
 
     def _count(self, which: NDArray[np.bool_], what: str) -> None:
         if which.any():

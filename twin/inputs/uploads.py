@@ -40,7 +40,7 @@ def read_uploads(path: Path, columns: Mapping[str, str] | None = None) -> Upload
         popularity += np.nan_to_num(table.amounts(name, missing_ok=True))
     uploader = pl.lit(None, pl.String)
     if "uploader" in table:
-        uploader = pl.when(pl.Series(~table.missing("uploader"))).then(table.cells["uploader"])
+        uploader = pl.when(pl.Series(~table.missing("uploader"))).then(table.cells["uploader"].str.normalize("NFKC"))
     rows = pl.DataFrame({"time_s": times_s, "popularity": popularity}).with_columns(
         tags=_tags(table), uploader=uploader
     )
@@ -71,7 +71,7 @@ def _tags(table: Table) -> pl.Expr:
     """Split at `|`, or in a file without any, at commas and semicolons. Lists such as ['a', 'b'] read too."""
     if "tags" not in table:
         return pl.lit([], pl.List(pl.String))
-    cells = table.cells["tags"].set(pl.Series(table.missing("tags")), "").str.to_lowercase()
+    cells = table.cells["tags"].set(pl.Series(table.missing("tags")), "").str.normalize("NFKC").str.to_lowercase()
     cells = cells.str.replace(r"^\[(.*)\]$", "${1}")
     if not cells.str.contains("|", literal=True).any():
         cells = cells.str.replace_all("[,;]", "|")

@@ -1,5 +1,6 @@
 """The regular steps that a table of views is counted in, from day numbers, hour numbers, dates or times."""
 
+import re
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 
@@ -14,6 +15,7 @@ from twin.inputs.tables import EARLIEST_EPOCH_S, Table
 
 DAY_S, HOUR_S, MINUTE_S = 86_400, 3600, 60
 MONTH_DAYS = 365.25 / 12
+SERIAL_1970, SERIAL_2100 = 25_569, 73_051  # as spreadsheets number dates
 
 
 @dataclass(frozen=True)
@@ -48,11 +50,17 @@ class Clock:
 
 def read_days(table: Table) -> tuple[Floats, bool]:
     """Each row's time in days, and whether those are dates."""
-    if table.holds_numbers("day") and not table.holds_compact_dates("day"):
-        numbers = table.numbers("day")
+    if table.holds_numbers("day") and not table.holds_compact_dates("day") and not _holds_dotted_dates(table):
+        numbers, header = table.numbers("day"), column_key(table.headers["day"])
+        if "hour" not in header and ((numbers > SERIAL_1970) & (numbers < SERIAL_2100)).all():
+            return numbers - SERIAL_1970, True
         if np.median(numbers) < EARLIEST_EPOCH_S:
-            return numbers / (24 if "hour" in column_key(table.headers["day"]) else 1), False
+            return numbers / (24 if "hour" in header else 1), False
     return table.times_s("day") / DAY_S, True
+
+
+def _holds_dotted_dates(table: Table) -> bool:
+    return "day" not in table.typed and bool(re.fullmatch(r"\d+\.\d\d?\.\d+", table.cells["day"][0]))
 
 
 def find_clock(days: Floats, gaps_days: Floats, *, dated: bool) -> tuple[Clock, NDArray[np.intp]]:

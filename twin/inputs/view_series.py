@@ -52,7 +52,8 @@ def read_view_series(
     notes = [f"{path.name}: {note}." for note in table.notes]
     table.refuse("video", (table.cells["video"] == "").to_numpy(), "is empty. Name the video or delete the row.")
     days, dated = read_days(table)
-    videos, rows = table.cells["video"].unique().sort(), table.cells["video"].rank("dense").to_numpy().astype(int) - 1
+    names = _names(table)
+    videos, rows = names.unique().sort(), names.rank("dense").to_numpy().astype(int) - 1
     order = np.lexsort((days, rows))
     clock, steps = find_clock(days, np.diff(days[order])[np.diff(rows[order]) == 0], dated=dated)
     if len(videos) * (int(steps.max()) + 1) > MOST_CELLS:
@@ -79,6 +80,10 @@ def read_view_series(
         arrays["attributes"] = _read_attributes(Path(attributes), videos, columns.get("video"), notes)
     clock = replace(clock, start_day=clock.start_day + skipped * clock.step_days)
     return ViewSeries(arrays | {"step_days": clock.step_days}, clock, notes)
+
+
+def _names(table: Table) -> pl.Series:
+    return table.cells["video"].str.replace_all("\N{NO-BREAK SPACE}", " ", literal=True)
 
 
 @dataclass(frozen=True)
@@ -156,7 +161,7 @@ def _read_attributes(path: Path, videos: pl.Series, key: str | None, notes: list
     names = {f"attribute_{index}": cell for index, cell in enumerate(others)}
     table = named_table(sheet, VIDEO | {name: name for name in names}, ("video",), columns | names)
     notes += [f"{path.name}: {note}." for note in table.notes]
-    listed = table.cells["video"]
+    listed = _names(table)
     table.refuse("video", ~listed.is_first_distinct().to_numpy(), "is listed twice. Keep one row a video.")
     rows = videos.replace_strict(listed, range(len(listed)), default=-1, return_dtype=pl.Int64).to_numpy()
     scores = []

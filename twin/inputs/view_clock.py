@@ -1,7 +1,6 @@
 """The regular steps that a table of views is counted in, from day numbers, hour numbers, dates or times."""
 
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 
 import numpy as np
@@ -50,17 +49,17 @@ class Clock:
 
 def read_days(table: Table) -> tuple[Floats, bool]:
     """Each row's time in days, and whether those are dates."""
-    if table.holds_numbers("day") and not table.holds_compact_dates("day") and not _holds_dotted_dates(table):
+    if "day" not in table.typed:  # 31.12.2024 would pass for a number
+        table = replace(
+            table, cells={"day": table.cells["day"].str.replace(r"^(\d\d?)\.(\d\d?)\.(\d{4})$", "$3-$2-$1")}
+        )
+    if table.holds_numbers("day") and not table.holds_compact_dates("day"):
         numbers, header = table.numbers("day"), column_key(table.headers["day"])
         if "hour" not in header and ((numbers > SERIAL_1970) & (numbers < SERIAL_2100)).all():
             return numbers - SERIAL_1970, True
         if np.median(numbers) < EARLIEST_EPOCH_S:
             return numbers / (24 if "hour" in header else 1), False
     return table.times_s("day") / DAY_S, True
-
-
-def _holds_dotted_dates(table: Table) -> bool:
-    return "day" not in table.typed and bool(re.fullmatch(r"\d+\.\d\d?\.\d+", table.cells["day"][0]))
 
 
 def find_clock(days: Floats, gaps_days: Floats, *, dated: bool) -> tuple[Clock, NDArray[np.intp]]:

@@ -11,7 +11,7 @@ from simulator.errors import TwinError
 from twin.demand.model import FILES, Saved, load_saved
 from twin.demand.releases.blend import Blend
 from twin.demand.releases.calibrated import FEWEST_TITLES, Calibrated
-from twin.demand.releases.columns import screen
+from twin.demand.releases.columns import filled_in_later, screen
 from twin.demand.releases.hybrid import Hybrid
 from twin.demand.releases.standing import period_of, ranked
 from twin.folders import check_model_folder, writing
@@ -71,11 +71,7 @@ class _Work:
         if windows_days is not None and name != "hybrid":
             raise TwinError("Training windows are the hybrid's. Add --model hybrid, or leave them out.")
         self.check_history()
-        kinds, refused = screen(self.known, self.trusted)
-        if len(self.coming):
-            blank = [column for column in kinds if column not in self.trusted and not self.coming[column].count()]
-            refused |= dict.fromkeys(blank, "is empty for every title to come")
-            kinds = {column: kind for column, kind in kinds.items() if column not in blank}
+        kinds, refused = screen(self.known, self.coming, self.trusted)
         self.describe(kinds, refused)
         settings = {} if windows_days is None else {"windows_days": _windows(windows_days)}
         return MODELS[name](kinds=kinds, **settings).fit(self.known)
@@ -92,6 +88,8 @@ class _Work:
                 "Add them, even if empty, or fit it again with --ignore."
             )
         self.describe(model.encoder.kinds, {})
+        for name, why in filled_in_later(self.known, self.coming, model.encoder.kinds).items():
+            self.note(f"`{name}` {why}. Fit again with --ignore {name}.")
         return model
 
 

@@ -92,6 +92,8 @@ def _releases(table: Table) -> pl.Series:
     cells = _text(table, "release")
     if cells.str.contains(r"^(18|19|20)\d\d$").all():
         return (cells + "-01-01").str.to_datetime("%Y-%m-%d", time_unit="us")
+    if "release" not in table.typed:  # 29.01.2016 would pass for a number
+        table = replace(table, cells={"release": table.cells["release"].str.replace(r"^(\d+)\.(\d+)\.", "$1-$2-")})
     times_us = pl.Series(np.round(table.times_s("release", missing_ok=True) * 1e6), nan_to_null=True)
     return times_us.cast(pl.Int64).cast(pl.Datetime("us"))
 

@@ -54,7 +54,7 @@ class Fold:
                 f"the origin {start:%Y-%m-%d} leaves {len(self.train):,} titles to learn from and {len(self.test):,} "
                 f"to test. Choose one with at least {FEWEST_TITLES} before it and some after."
             )
-        self.kinds, self.refused = screen(self.train, trusted)
+        self.kinds, self.refused = screen(self.train, self.test, trusted)
 
     @cached_property
     def inputs(self) -> tuple[Inputs, Inputs]:

@@ -22,7 +22,9 @@ def kinds_of(titles: pl.DataFrame) -> dict[str, str]:
     return {"title": "text"} | {column.name: _kind(column) for column in columns if len(column)}
 
 
-def screen(known: pl.DataFrame, trusted: Collection[str] = ()) -> tuple[dict[str, str], dict[str, str]]:
+def screen(
+    known: pl.DataFrame, coming: pl.DataFrame, trusted: Collection[str] = ()
+) -> tuple[dict[str, str], dict[str, str]]:
     """The kinds of the columns to use, and the reason against each of the rest."""
     kinds = kinds_of(known)
     outcomes = ranked(known).select("standing", "hot", views=known["views"].rank()).cast(pl.Float64)
@@ -31,8 +33,21 @@ def screen(known: pl.DataFrame, trusted: Collection[str] = ()) -> tuple[dict[str
         for name in known.columns
         if name not in (*CORE, *trusted)
     }
-    refused = {name: reason for name, reason in reasons.items() if reason}
+    late = filled_in_later(known, coming, reasons)
+    refused = late | {name: reason for name, reason in reasons.items() if reason}
     return {name: kind for name, kind in kinds.items() if name not in refused}, refused
+
+
+def filled_in_later(known: pl.DataFrame, coming: pl.DataFrame, names: Collection[str]) -> dict[str, str]:
+    """Columns that new titles lack more often than chance explains. A model would take that for a sign of failure."""
+    found = {}
+    for name in names if len(known) and len(coming) else ():
+        old, new = known[name].count(), coming[name].count()
+        before, now, both = old / len(known), new / len(coming), (old + new) / (len(known) + len(coming))
+        error = (both * (1 - both) * (1 / len(known) + 1 / len(coming))) ** 0.5
+        if now < 0.8 * before and before - now > 3 * error:
+            found[name] = f"seems to be filled in after release ({before:.0%} of past titles, {now:.0%} of new ones)"
+    return found
 
 
 def _kind(values: pl.Series) -> str:

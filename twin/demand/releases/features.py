@@ -42,12 +42,14 @@ class Inputs:
     tokens: list[Tokens]
     sequel: Mask  # the views of an earlier work are known
     day: Floats
+    earlier: Floats  # those views, as they stand in `numbers`
 
     def __len__(self) -> int:
         return len(self.day)
 
     def take(self, kept: Mask) -> Self:
-        return type(self)(self.numbers[kept], [t.take(kept) for t in self.tokens], self.sequel[kept], self.day[kept])
+        tokens = [column.take(kept) for column in self.tokens]
+        return type(self)(self.numbers[kept], tokens, self.sequel[kept], self.day[kept], self.earlier[kept])
 
     def matrix(self, power: float = 0) -> Any:
         """The numbers, and an indicator for each token."""
@@ -87,11 +89,12 @@ class Encoder:
             tokens,
             numbers["earlier views"].is_not_null().to_numpy(),
             titles["release"].dt.epoch("s").to_numpy() / 86400,
+            np.nan_to_num(scaled[:, numbers.columns.index("earlier views")]),
         )
 
 
 def _split(column: pl.Series, kind: str) -> pl.DataFrame:
-    cells = column.cast(pl.String).str.to_lowercase()
+    cells = column.cast(pl.String).str.normalize("NFKC").str.to_lowercase()
     # Chinese and Japanese have no spaces, so each of their ideographs is a word.
     parts = cells.str.extract_all(r"\p{Han}|[\w&&\P{Han}]+" if kind == "text" else r"[^|\s](?:[^|]*[^|\s])?")
     return parts.to_frame("token").with_row_index("row").explode("token").drop_nulls()

@@ -68,4 +68,4 @@ class Hybrid(Calibrated):
 def recent(day: Floats, group: Mask, days: float, fewest: int = 1) -> Mask:
     """The group's titles of the last `days`, or its latest `fewest` if those are more. An empty group borrows all."""
     group = group if group.any() else ~group
-    return group & ((day > day.max() - days) | (day >= np.sort(day[group])[-fewest:][0]))
+    return np.asarray(group & ((day > day.max() - days) | (day >= np.sort(day[group])[-fewest:][0])))

@@ -50,7 +50,7 @@ class General:
         return cls(slopes, xgboost.train(BOOSTING, rows, ROUNDS))
 
     def standing(self, inputs: Inputs) -> Floats:
-        return np.asarray(inputs.matrix(TOKEN_POWER) @ self.slopes + self.trees.inplace_predict(inputs.matrix())) / 2
+        return np.asarray((inputs.matrix(TOKEN_POWER) @ self.slopes + self.trees.inplace_predict(inputs.matrix())) / 2)
 
 
 class Blend(Calibrated):
@@ -94,4 +94,4 @@ class Blend(Calibrated):
 
 def _sequel_design(inputs: Inputs, guess: Floats) -> Floats:
     """Zero for the titles that stand alone."""
-    return np.column_stack([np.ones(len(inputs)), guess, inputs.earlier]) * inputs.sequel[:, None]
+    return np.asarray(np.column_stack([np.ones(len(inputs)), guess, inputs.earlier]) * inputs.sequel[:, None])

@@ -14,10 +14,15 @@ Record: TypeAlias = Any  # one element of Records; compiled code gets it by refe
 def record_type(**fields: Any) -> np.dtype[Any]:
     """A dtype whose fields read as attributes, both compiled and under a debugger.
 
-    There, an array method hides a field of its name, such as `item` or `trace`. numpy does not align a
-    nested record, so put those before any narrow field.
+    There, an array method hides a field of its name, such as `item` or `trace`.
     """
-    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
+    kinds = [np.dtype(kind) for kind in fields.values()]
+    # numpy does not align a nested record, so the layout is worked out with 8-byte words in its place.
+    words = [np.dtype((np.int64, -(-kind.itemsize // 8))) if kind.base.names else kind for kind in kinds]
+    layout = np.dtype(list(zip(fields, words, strict=True)), align=True)
+    offsets = [place[1] for place in (layout.fields or {}).values()]
+    described: Any = {"names": list(fields), "formats": kinds, "offsets": offsets, "itemsize": layout.itemsize}
+    return np.dtype((np.record, np.dtype(described, align=True)))
 
 
 def new_record(dtype: np.dtype[Any], **values: Any) -> Record:

@@ -7,8 +7,9 @@ import numpy as np
 from simulator import heap, player
 from simulator.arrays import Record, Records, new_record, record_type
 from simulator.cdn import edges
-from simulator.cdn.edges import Hits
-from simulator.cdn.store import Caches, cache_at, enlarged, is_cramped
+from simulator.cdn.edges import Cdn
+from simulator.cdn.hits import count_view
+from simulator.cdn.store import enlarged
 from simulator.engine import new_seats
 from simulator.jit import entry
 from simulator.journal import Journal
@@ -19,8 +20,8 @@ COUNTS = record_type(playing=np.int64, admitted=np.int64, finished=np.int64)
 
 
 class Crowd:
-    def __init__(self, world: World, journal: Journal, caches: Caches, origin: Record, hits: Hits) -> None:
-        self.world, self.journal, self.caches, self.origin, self.hits = world, journal, caches, origin, hits
+    def __init__(self, world: World, journal: Journal, cdn: Cdn) -> None:
+        self.world, self.journal, self.cdn = world, journal, cdn
         self.counts = new_record(COUNTS)
         self.sessions, self.memories = new_seats(world, 0)
         self.queue = np.zeros(0, heap.NODE)  # the seats past its end are the free ones
@@ -37,9 +38,7 @@ class Crowd:
         while need := _advance(
             self.world,
             self.journal,
-            self.caches,
-            self.origin,
-            self.hits,
+            self.cdn,
             counts,
             self.sessions,
             self.memories,
@@ -52,8 +51,11 @@ class Crowd:
             if need == NEEDS_SEATS:
                 self._add_seats()
             else:
-                self.caches = enlarged(self.caches)
+                self.add_entries()
         return outcomes[: counts.finished], int(counts.admitted)
+
+    def add_entries(self) -> None:
+        self.cdn = self.cdn._replace(caches=enlarged(self.cdn.caches))
 
     def _add_seats(self) -> None:
         taken = len(self.sessions)
@@ -68,9 +70,7 @@ class Crowd:
 def _advance(
     world: World,
     journal: Journal,
-    caches: Caches,
-    origin: Record,
-    hits: Hits,
+    cdn: Cdn,
     counts: Record,
     sessions: Records,
     memories: Records,
@@ -93,13 +93,14 @@ def _advance(
         if arrival_s < request_s:
             sessions[seat] = blank[0]
             player.begin(session, memories[seat], plans[counts.admitted], world)
-            edges.count_view(hits, session.plan.video)
+            count_view(cdn.hits, session.plan.video)
             counts.admitted += 1
             counts.playing += 1
-        elif is_cramped(cache_at(caches, session.plan.edge)):
-            return NEEDS_ENTRIES
         else:
-            edges.serve(caches, origin, hits, session, player.media_bytes(session, world.settings, world.videos))
+            edge = edges.serving_edge(cdn, session.plan)
+            if edges.needs_entries(cdn, edge):
+                return NEEDS_ENTRIES
+            edges.serve(cdn, edge, session, player.media_bytes(session, world.settings, world.videos))
 
         # Until its next media request a player touches nothing shared, so it may run ahead of the others.
         player.resume(session, memories[seat], world, journal, math.inf, FETCH_MEDIA)
@@ -109,4 +110,4 @@ def _advance(
             heap.remove(queue, sessions, counts.playing, place)
             counts.playing -= 1
         else:
-            heap.settle(queue, sessions, counts.playing, place, session.now_s, seat)
+            heap.settle(queue, sessions, counts.playing, place, session.now_s, session.plan.session, seat)

@@ -1,79 +1,93 @@
-"""The platform, in SimPy: arrivals, forecast refreshes and the end of warm-up. Players run between its events."""
+"""The platform, in SimPy: arrivals, forecast refreshes, copy transfers and outages. Players run between its events."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import simpy
 from simpy.events import ProcessGenerator
 
-from simulator.arrays import Records
+from simulator.arrays import Floats, Ints, Records
 from simulator.cdn import edges
-from simulator.cdn.edges import Hits
+from simulator.cdn.store import new_caches
 from simulator.crowd import Crowd
+from simulator.hawkes import DAY_S
 from simulator.session import PLAN
 
 HOUR_S = 3600.0
+PUSH_STEP_S = 2.0  # copies join the links in batches of this much sending
 
 
-class Forecaster(Protocol):
-    refresh_s: float
-
-    def refresh(self, hits: Hits, now_s: float) -> None:
-        """Read the counts since the last call, clear them, and write a new forecast."""
-
-
-class Served(NamedTuple):
-    plans: Records
-    outcomes: Records  # in the same order
-    fill_after_warmup: float  # of the emptiest edge; 1 once it has had to evict
-
-
-@dataclass
 class Service:
-    crowd: Crowd
-    arrivals: Callable[[float], Records]  # the plans that start between the last call and this time
-    length_s: float
-    warmup_s: float
-    forecaster: Forecaster | None
+    """Add processes to `env`, then `run`."""
 
-    def run(self) -> Served:
+    def __init__(self, crowd: Crowd, arrivals: Callable[[float], Records], length_s: float) -> None:
+        """`arrivals` gives the plans that start between its last call and a time."""
+        self.env, self.crowd, self.length_s = simpy.Environment(), crowd, length_s
+        self.fill_after_warmup = 0.0  # of the emptiest edge; 1 once it has had to evict
+        self._blank_stores = crowd.cdn.caches.stores.copy()
         self._due = np.zeros(0, PLAN)
-        self._plans: list[Records] = []
-        self._outcomes: list[Records] = []
-        env = simpy.Environment()
-        env.process(self._arrive(env))
-        env.process(self._warm_up(env))
-        if self.forecaster:
-            env.process(self._forecast(env, self.forecaster))
-        while env.peek() < math.inf:
-            if env.peek() > env.now:
-                self._play_until(env.peek())
-            env.step()
-        self._play_until(math.inf)  # those still watching at the end finish
-        outcomes = np.concatenate(self._outcomes)
-        return Served(np.concatenate(self._plans), outcomes[np.argsort(outcomes["session"])], self._fill)
+        self.env.process(self._arrive(arrivals))
+        self.env.process(self._warm_up())
 
-    def _play_until(self, until_s: float) -> None:
+    def run(self) -> Iterator[tuple[Records, Records]]:
+        """Step by step: the plans that have started, and the outcomes of those that have ended."""
+        while self.env.peek() < self.length_s:
+            if self.env.peek() > self.env.now:
+                yield self._play_until(self.env.peek())
+            self.env.step()
+        yield self._play_until(math.inf)  # those still watching at the end finish
+
+    def _play_until(self, until_s: float) -> tuple[Records, Records]:
         outcomes, started = self.crowd.advance(self._due, until_s)
-        self._outcomes.append(outcomes)
-        self._due = self._due[started:]
+        plans, self._due = self._due[:started], self._due[started:]
+        return plans, outcomes
 
-    def _arrive(self, env: simpy.Environment) -> ProcessGenerator:
-        while env.now < self.length_s:
-            self._due = self.arrivals(min(env.now + HOUR_S, self.length_s))
-            self._plans.append(self._due)
-            yield env.timeout(HOUR_S)
+    def _arrive(self, arrivals: Callable[[float], Records]) -> ProcessGenerator:
+        while True:
+            self._due = arrivals(min(self.env.now + HOUR_S, self.length_s))
+            yield self.env.timeout(HOUR_S)
 
-    def _warm_up(self, env: simpy.Environment) -> ProcessGenerator:
-        yield env.timeout(self.warmup_s)
-        stores = self.crowd.caches.stores
-        self._fill = float(np.where(stores["evictions"], 1.0, stores["used_bytes"] / stores["capacity_bytes"]).min())
+    def _warm_up(self) -> ProcessGenerator:
+        yield self.env.timeout(float(self.crowd.cdn.layout.scored_from_s))
+        stores = self.crowd.cdn.caches.stores[: len(self.crowd.cdn.edges)]
+        fills = np.where(stores["evictions"], 1.0, stores["used_bytes"] / stores["capacity_bytes"])
+        self.fill_after_warmup = float(np.where(fills > 0.99, 1.0, fills).min())
 
-    def _forecast(self, env: simpy.Environment, forecaster: Forecaster) -> ProcessGenerator:
-        while env.now < self.length_s:
-            forecaster.refresh(self.crowd.hits, env.now)
-            edges.rescore(self.crowd.caches, self.crowd.hits)
-            yield env.timeout(forecaster.refresh_s)
+    def refresh(self, period_s: float, forecast: Callable[[float], None], *, rescores: bool) -> ProcessGenerator:
+        while True:
+            forecast(self.env.now)
+            if rescores:
+                edges.rescore(self.crowd.cdn, float(self.env.now))
+            yield self.env.timeout(min(period_s, DAY_S - self.env.now % DAY_S))  # and as each day begins
+
+    def transfer(
+        self, edge: int, keys: Ints, sizes: Floats, bps: float, hours: tuple[float, float], until_s: float
+    ) -> ProcessGenerator:
+        """Copy objects to an edge in order, only between these hours of the day, and not after `until_s`."""
+        opens_s, open_s = hours[0] * HOUR_S, ((hours[1] - hours[0]) % 24 or 24) * HOUR_S
+        while len(keys) and self.env.now < until_s:
+            cdn, into_s = self.crowd.cdn, (self.env.now - opens_s) % DAY_S
+            if into_s >= open_s:
+                yield self.env.timeout(DAY_S - into_s + 1e-3)
+            elif cdn.edges[edge].down:
+                yield self.env.timeout(HOUR_S / 12)
+            elif edges.needs_entries(cdn, edge):
+                self.crowd.add_entries()
+            else:
+                done, sent = edges.push(cdn, edge, keys, sizes, float(self.env.now), bps * PUSH_STEP_S / 8)
+                keys, sizes = keys[done:], sizes[done:]
+                # Copies wait for the links' backlog, so that they never crowd out more than their own rate.
+                backlog_s = max(cdn.layout.origin.busy_until_s, cdn.edges[edge].inbound.busy_until_s) - self.env.now
+                yield self.env.timeout(max(8 * sent / bps, backlog_s))
+
+    def outage(self, edge: int, start_s: float, length_s: float) -> ProcessGenerator:
+        yield self.env.timeout(start_s)
+        cdn = self.crowd.cdn
+        cdn.edges[edge].down = True
+        for table, blank in zip(
+            cdn.caches, new_caches(self._blank_stores[[edge]], cdn.caches.entries.shape[1]), strict=True
+        ):
+            table[edge] = blank[0]
+        yield self.env.timeout(length_s)
+        cdn.edges[edge].down = False

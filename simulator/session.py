@@ -55,8 +55,7 @@ OUTCOME = record_type(
     abandoned=np.int64,
     bytes=np.float64,
     transfer_s=np.float64,
-    hit_bytes=np.float64,
-    origin_bytes=np.float64,
+    source_bytes=(np.float64, 4),  # requested from the edge, a neighbour, the shield and the origin
     quit=np.bool_,
 )
 PLAYBACK = record_type(

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from twin.experiment.saving import load
     from twin.experiment.schema import Scenario
     from twin.inputs.traces import describe_traces
+    from twin.user_policies import policy
     from twin.user_rules import rule
     from twin.version import __version__
 
@@ -28,6 +29,7 @@ __all__ = [
     "forecast",
     "init",
     "load",
+    "policy",
     "rule",
     "run",
 ]
@@ -44,6 +46,7 @@ _HOMES = {
     "fit": "twin.api.models",
     "forecast": "twin.api.models",
     "load": "twin.experiment.saving",
+    "policy": "twin.user_policies",
     "rule": "twin.user_rules",
 }
 

@@ -6,15 +6,20 @@ import sys
 import traceback
 import types
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from simulator import jit
 from simulator.errors import TwinError
+from simulator.parameters import Parameter
 from twin.inputs.text import read_text
 from twin.section import nearest
+
+RETURNS = {"an int": ("Integer",), "a number": ("Integer", "Float"), "true or false": ("Boolean",)}  # numba's types
 
 
 class NotCompilable(Exception):
@@ -47,6 +52,22 @@ class UserCode:
             return TwinError(f"{self.path}, line {lines[-1]}: {problem}")
         fix = "" if isinstance(error, TwinError) else " Run with NUMBA_DISABLE_JIT=1 to see the line."
         return TwinError(f"{self.path}, in `{self.name}`: {problem}{fix}")
+
+
+def declared_fields(
+    parameters: Mapping[str, float] | None, state: Mapping[str, Any] | None, *, reserved: tuple[str, ...]
+) -> tuple[dict[str, Parameter], dict[str, Any]]:
+    """What a decorator was given, checked."""
+    declared, initial = dict(parameters or {}), dict(state or {})
+    for name, value in (*declared.items(), *initial.items()):
+        if not name.isidentifier() or name in reserved or (name in declared and name in initial):
+            raise TwinError(f"`{name}` is taken, or is not a Python name. Rename it.")
+        if np.asarray(value).dtype.kind not in "bif" or (name in declared and np.ndim(value)):
+            raise TwinError(f"`{name}` is {value!r}. Parameters are numbers, and state is numbers or lists of them.")
+    return (
+        {name: Parameter(value) for name, value in declared.items()},
+        {name: np.asarray(value) + 0 if np.ndim(value) else value for name, value in initial.items()},
+    )
 
 
 def read_code(reference: str, folder: Path, default_name: str) -> UserCode:
@@ -100,11 +121,13 @@ def _allow_helpers(code: UserCode) -> None:
             register_jitable(boundscheck=True, error_model="python")(value)
 
 
-def compile_function(code: UserCode, function: Callable[..., Any], examples: tuple[Any, ...], *, answers: bool) -> Any:
-    """Compile it for arguments like `examples`. If it `answers`, it must return an integer."""
+def compile_function(
+    code: UserCode, function: Callable[..., Any], examples: tuple[Any, ...], *, returns: str | None
+) -> Any:
+    """Compile it for arguments like `examples`. `returns` is one of RETURNS, or None for anything."""
     import numba
 
-    if function.__module__.startswith("simulator."):
+    if jit.is_disabled() or function.__module__.startswith("simulator."):
         return function
     _allow_helpers(code)
     try:
@@ -112,13 +135,10 @@ def compile_function(code: UserCode, function: Callable[..., Any], examples: tup
     except NotCompilable:
         compiled = _compile(function, examples, allocates=True)
     (result,) = compiled.overloads.values()
-    if answers and not isinstance(result.signature.return_type, numba.types.Integer):
-        returns = (
-            "None on some path"
-            if isinstance(result.signature.return_type, numba.types.Optional)
-            else result.signature.return_type
-        )
-        raise TwinError(f"{code.at(function)}: `{function.__name__}` returns {returns}. Return an int on every path.")
+    found = result.signature.return_type
+    if returns and not isinstance(found, tuple(getattr(numba.types, kind) for kind in RETURNS[returns])):
+        said = "None on some path" if isinstance(found, numba.types.Optional) else found
+        raise TwinError(f"{code.at(function)}: `{function.__name__}` returns {said}. Return {returns} on every path.")
     _refuse_truncation(code, result.type_annotation)
     return compiled
 

@@ -27,13 +27,11 @@ from simulator.abr.rule import (
 from simulator.arrays import Floats, Record, Records
 from simulator.errors import TwinError
 from simulator.jit import compiled
-from simulator.parameters import Parameter
-from twin.user_code import NotCompilable, UserCode, compile_function, load_object, truncation
+from twin.user_code import NotCompilable, UserCode, compile_function, declared_fields, load_object, truncation
 
 log = logging.getLogger("twin")
 
 LONGEST_DELAY_S = 3600.0
-RESERVED = ("name", "delay_s", "refetch_s")
 
 
 def rule(
@@ -51,18 +49,13 @@ def rule(
     `parameters` are numbers that a scenario may set or sweep. `state` holds numbers or lists of them,
     fresh for each session. Both are attributes of `own`.
     """
-    declared, initial = dict(parameters or {}), dict(state or {})
-    for name, value in (*declared.items(), *initial.items()):
-        if not name.isidentifier() or name in RESERVED or (name in declared and name in initial):
-            raise TwinError(f"`{name}` is taken, or is not a Python name. Rename it.")
-        if np.asarray(value).dtype.kind not in "bif" or (name in declared and np.ndim(value)):
-            raise TwinError(f"`{name}` is {value!r}. Parameters are numbers, and state is numbers or lists of them.")
+    declared, initial = declared_fields(parameters, state, reserved=("name", "delay_s", "refetch_s"))
 
     def decorate(function: Hook) -> Rule:
         return Rule(
             function,
-            {name: Parameter(value) for name, value in declared.items()},
-            {name: np.asarray(value) + 0 if np.ndim(value) else value for name, value in initial.items()},
+            declared,
+            initial,
             downloaded=downloaded,
             ran_dry=ran_dry,
             seeked=seeked,
@@ -101,7 +94,8 @@ def link_user_rule(code: UserCode) -> Linked:
         return Linked(jit.link(_interpreter(declared, own.dtype), examples, name=None), interpreted=True)
     try:
         choose, *notices, abandon = (
-            hook and compile_function(code, hook, seen, answers=hook in answering) for hook in declared.hooks
+            hook and compile_function(code, hook, seen, returns="an int" if hook in answering else None)
+            for hook in declared.hooks
         )
     except NotCompilable as obstacle:
         log.warning("%s runs interpreted, which is far slower, because numba cannot compile it: %s", code, obstacle)

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from simulator import jit, live
-from simulator.arrays import Floats, Record, Records, new_record, record_type
+from simulator.arrays import Floats, Record, Records, new_record
 from simulator.jit import compiled
-from simulator.parameters import Parameter
+from simulator.parameters import Parameter, new_own
 from simulator.playback import buffer_s
 from simulator.session import SESSION
 from simulator.settings import SETTINGS
@@ -92,10 +92,7 @@ class Rule:
         return wanted if abandonment else wanted & ~ABANDON
 
     def new_own(self, values: Mapping[str, float]) -> Record:
-        defaults = {name: parameter.default for name, parameter in self.parameters.items()}
-        fields = {"delay_s": 0.0, "refetch_s": 0.0, **defaults, **self.state}
-        dtype = record_type(**{name: (np.asarray(value).dtype, np.shape(value)) for name, value in fields.items()})
-        return new_record(dtype, **(fields | dict(values)))
+        return new_own(self.parameters, {"delay_s": 0.0, "refetch_s": 0.0, **self.state}, values)
 
 
 @compiled

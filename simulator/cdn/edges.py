@@ -1,81 +1,144 @@
-"""Edge caches in front of an origin, and what a request costs there."""
+"""Edges, their neighbours, a shield and the origin: where an object comes from, and when it arrives."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from simulator.arrays import Floats, Ints, Record, record_type
-from simulator.cdn.store import RESCORED, Caches, ask_policy, cache_at, request
-from simulator.encoding import MAX_RUNGS, MAX_SEGMENTS
+from simulator.arrays import Floats, Ints, Record, Records, record_type
+from simulator.cdn.hits import Hits, object_key, worth
+from simulator.cdn.policy import PUSH, REQUEST, RESCORED, ask
+from simulator.cdn.store import QUEUES, Caches, cache_at, find, is_cramped
 from simulator.jit import compiled, entry
 
-ORIGIN = record_type(
-    rtt_s=np.float64,
-    download_bps=np.float64,
-    total_bps=np.float64,
-    busy_until_s=np.float64,
-)
+# A link sends whole objects in turn, even for viewers who have left, so it never exceeds its rate.
+PIPE = record_type(rtt_s=np.float64, download_bps=np.float64, total_bps=np.float64, busy_until_s=np.float64)
+EDGE = record_type(inbound=PIPE, down=np.bool_)
+LAYOUT = record_type(origin=PIPE, shield=PIPE, neighbour=PIPE, has_neighbours=np.bool_, scored_from_s=np.float64)
+# Bytes in each five minutes, the period by which transit is billed. `origin` includes what was pushed.
+LOAD_S = 300.0
+LOADS = ("edge", "neighbour", "shield", "origin", "pushed", "pushed_from_origin", "copies_used")
+FROM_EDGE, FROM_NEIGHBOUR, FROM_SHIELD, FROM_ORIGIN, PUSHED, PUSHED_FROM_ORIGIN, COPIES_USED = range(len(LOADS))
 
 
-class Hits(NamedTuple):
-    """What has been requested since the last forecast, and that forecast.
-
-    An object's worth is its video's view rate times the requests a view for its segment and rung.
-    Videos of one shape (length and ladder) share the latter.
-    """
-
-    shape: Ints  # [video]
-    views: Floats  # [video]
-    requests: Floats  # [shape, segment, rung]
-    view_rate: Floats  # [video]
-    rate_step: Floats  # [video]: what one more view adds to its rate
-    requests_per_view: Floats  # [shape, segment, rung]
-
-
-def new_hits(shape: Ints, segments: int, rungs: int) -> Hits:
-    by_video, by_segment = (len(shape),), (int(shape.max()) + 1, segments, rungs)
-    return Hits(shape, *(np.zeros(size) for size in (by_video, by_segment, by_video, by_video, by_segment)))
+class Cdn(NamedTuple):
+    layout: Record
+    edges: Records
+    caches: Caches  # a row for each edge, then one for the shield if there is one
+    hits: Hits
+    load: Floats  # [period, LOADS]
 
 
 @compiled
-def count_view(hits: Hits, video: int) -> None:
-    hits.views[video] += 1
-    hits.view_rate[video] += hits.rate_step[video]
+def transmit(pipe: Record, now_s: float, upstream_s: float, size: float) -> float:
+    """When an object has crossed the link, if the far end has all of it at `upstream_s`."""
+    pipe.busy_until_s = max(pipe.busy_until_s, now_s) + 8 * size / pipe.total_bps
+    arrival_s: float = max(pipe.busy_until_s, now_s + 8 * size / pipe.download_bps, upstream_s) + pipe.rtt_s
+    return arrival_s
 
 
 @compiled
-def worth(hits: Hits, video: int, segment: int, rung: int) -> float:
-    forecast: float = hits.view_rate[video] * hits.requests_per_view[hits.shape[video], segment, rung]
-    return forecast
+def add_load(cdn: Cdn, kind: int, time_s: float, size: float) -> None:
+    cdn.load[int(min(time_s / LOAD_S, len(cdn.load) - 1)), kind] += size
 
 
 @compiled
-def serve(caches: Caches, origin: Record, hits: Hits, session: Record, size: float) -> None:
+def needs_entries(cdn: Cdn, edge: int) -> bool:
+    return is_cramped(cdn.caches, edge) or is_cramped(cdn.caches, len(cdn.caches.stores) - 1)
+
+
+@compiled
+def look_up(cdn: Cdn, row: int, event: int, key: int, size: float, now_s: float) -> tuple[bool, int]:
+    cdn.caches.stores[row].now_s = now_s
+    return ask(cache_at(cdn.caches, row), event, key, size, worth(cdn.hits, key, row, now_s))
+
+
+@compiled
+def note_use(cdn: Cdn, held: Record, now_s: float) -> None:
+    if held.unused_copy:
+        held.unused_copy = False
+        if held.ready_s >= cdn.layout.scored_from_s:
+            add_load(cdn, COPIES_USED, now_s, held.bytes)
+
+
+@compiled
+def fetch(cdn: Cdn, edge: int, key: int, size: float, now_s: float) -> tuple[int, float, float]:
+    """Bring an object to an edge. Returns its source, the wait for its first byte, and when it has all come."""
+    layout, count = cdn.layout, len(cdn.edges)
+    inbound_s = transmit(cdn.edges[edge].inbound, now_s, now_s, size)
+    for step in range(1, count if layout.has_neighbours else 0):
+        other = (edge + step) % count
+        held = cdn.caches.entries[other, find(cache_at(cdn.caches, other), key)]
+        if held.stored:
+            note_use(cdn, held, now_s)
+            ready_s = transmit(layout.neighbour, now_s, max(held.ready_s, inbound_s), size)
+            return FROM_NEIGHBOUR, layout.neighbour.rtt_s, ready_s
+    if len(cdn.caches.stores) == count:
+        return FROM_ORIGIN, layout.origin.rtt_s, max(from_origin(cdn, size, now_s), inbound_s + layout.origin.rtt_s)
+    hit, index = look_up(cdn, count, REQUEST, key, size, now_s)
+    held = cdn.caches.entries[count, index]
+    if not hit:
+        held.ready_s = from_origin(cdn, size, now_s)
+    ready_s = transmit(layout.shield, now_s, max(held.ready_s, inbound_s), size)
+    return FROM_SHIELD if hit else FROM_ORIGIN, layout.shield.rtt_s + layout.origin.rtt_s * (not hit), ready_s
+
+
+@compiled
+def from_origin(cdn: Cdn, size: float, now_s: float) -> float:
+    ready_s = transmit(cdn.layout.origin, now_s, now_s, size)
+    add_load(cdn, FROM_ORIGIN, cdn.layout.origin.busy_until_s, size)
+    return ready_s
+
+
+@compiled
+def serving_edge(cdn: Cdn, plan: Record) -> int:
+    """While an edge is down, its sessions are spread over the others."""
+    edge: int = plan.edge
+    skips = plan.session
+    while cdn.edges[edge].down:
+        edge = (plan.edge + skips) % len(cdn.edges)
+        skips += 1
+    return edge
+
+
+@compiled
+def serve(cdn: Cdn, edge: int, session: Record, size: float) -> None:
     """Tell the session's next download when its bytes can leave the edge."""
-    video, segment, rung = session.plan.video, session.segment, session.rung
-    cache, download = cache_at(caches, session.plan.edge), session.download
-    hits.requests[hits.shape[video], segment, rung] += 1
-    key = (video * MAX_SEGMENTS + segment) * MAX_RUNGS + rung
-    download.cache_hit, index = request(cache, key, size, worth(hits, video, segment, rung))
+    video, download, outcome, now_s = session.plan.video, session.download, session.outcome, session.now_s
+    cdn.hits.requests[cdn.hits.shape[video], session.segment, session.rung] += 1
+    key = object_key(video, session.segment, session.rung)
+    download.cache_hit, index = look_up(cdn, edge, REQUEST, key, size, now_s)
+    held, source, download.source_wait_s = cdn.caches.entries[edge, index], FROM_EDGE, 0.0
     if download.cache_hit:
-        session.outcome.hit_bytes += size
-        download.source_wait_s = 0.0
+        note_use(cdn, held, now_s)
     else:
-        # The origin sends whole objects in turn, even to viewers who have left, so it never exceeds its rate.
-        origin.busy_until_s = max(origin.busy_until_s, session.now_s) + 8 * size / origin.total_bps
-        sent_s = max(origin.busy_until_s, session.now_s + 8 * size / origin.download_bps)
-        cache.entries[index].ready_s = sent_s + origin.rtt_s
-        session.outcome.origin_bytes += size
-        download.source_wait_s = origin.rtt_s
-    download.source_ready_s = cache.entries[index].ready_s  # a hit on an object in flight waits for it too
+        source, download.source_wait_s, held.ready_s = fetch(cdn, edge, key, size, now_s)
+    download.source_ready_s = held.ready_s  # a hit on an object in flight waits for it too
+    outcome.source_bytes[source] += size
+    if source != FROM_ORIGIN:
+        add_load(cdn, source, now_s, size)
 
 
 @entry()
-def rescore(caches: Caches, hits: Hits) -> None:
-    for edge in range(len(caches.stores)):
-        cache = cache_at(caches, edge)
-        for index in range(1, cache.store[0].highest_entry + 1):
-            place, rung = divmod(cache.entries[index].key, MAX_RUNGS)
-            video, segment = divmod(place, MAX_SEGMENTS)
-            cache.entries[index].worth = worth(hits, video, segment, rung)
-        ask_policy(cache, RESCORED, 0)
+def push(cdn: Cdn, edge: int, keys: Ints, sizes: Floats, now_s: float, most_bytes: float) -> tuple[int, float]:
+    """Copy objects that the edge lacks. Returns how many were dealt with, and the bytes sent."""
+    sent = 0.0
+    for done in range(len(keys)):
+        if sent >= most_bytes or needs_entries(cdn, edge):
+            return done, sent
+        if not cdn.caches.entries[edge, find(cache_at(cdn.caches, edge), keys[done])].stored:
+            _, index = look_up(cdn, edge, PUSH, keys[done], sizes[done], now_s)
+            if index:  # the policy found room for it
+                source, _, cdn.caches.entries[edge, index].ready_s = fetch(cdn, edge, keys[done], sizes[done], now_s)
+                add_load(cdn, PUSHED, now_s, sizes[done])
+                add_load(cdn, PUSHED_FROM_ORIGIN, now_s, sizes[done] * (source == FROM_ORIGIN))
+                sent += sizes[done]
+    return len(keys), sent
+
+
+@entry()
+def rescore(cdn: Cdn, now_s: float) -> None:
+    for row in range(len(cdn.caches.stores)):
+        cache = cache_at(cdn.caches, row)
+        for index in range(QUEUES, cache.store[0].highest_entry + 1):
+            cache.entries[index].worth = worth(cdn.hits, cache.entries[index].key, row, now_s)
+        ask(cache, RESCORED, 0, 0.0, 0.0)

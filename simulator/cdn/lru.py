@@ -1,34 +1,15 @@
-"""Least recently used, on a circular list through entry 0."""
+"""Least recently used."""
 
+from simulator.arrays import Record
+from simulator.cdn import fifo
 from simulator.cdn.policy import Policy
-from simulator.cdn.store import NOWHERE, Cache
+from simulator.cdn.store import Cache, move
 from simulator.jit import compiled
 
 
 @compiled
-def unlink(cache: Cache, index: int) -> None:
-    entries, entry = cache.entries, cache.entries[index]
-    entries[entry.older].newer, entries[entry.newer].older = entry.newer, entry.older
+def hit(cache: Cache, index: int, own: Record) -> None:
+    move(cache, index, fifo.QUEUE)
 
 
-@compiled
-def inserted(cache: Cache, index: int) -> None:
-    entries, newest = cache.entries, cache.entries[NOWHERE].older
-    entries[index].older, entries[index].newer = newest, NOWHERE
-    entries[newest].newer = entries[NOWHERE].older = index
-
-
-@compiled
-def hit(cache: Cache, index: int) -> None:
-    unlink(cache, index)
-    inserted(cache, index)
-
-
-@compiled
-def evict(cache: Cache, index: int) -> int:
-    oldest: int = cache.entries[NOWHERE].newer
-    unlink(cache, oldest)
-    return oldest
-
-
-POLICY = Policy("Evicts the least recently requested segment", hit, inserted, evict)
+POLICY = Policy("Evicts what was requested longest ago", hit, fifo.insert, fifo.evict)

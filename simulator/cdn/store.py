@@ -1,34 +1,48 @@
-"""One cache: a hash table of entries, and the one request routine under every policy."""
+"""One cache's tables: a hash table of entries, and the queues that policies keep them in."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from simulator.arrays import Ints, Records, record_type
+from simulator.arrays import Ints, Record, Records, record_type
 from simulator.heap import NODE
-from simulator.jit import call, compiled, entry
+from simulator.jit import compiled, entry
 
-HIT, INSERTED, EVICT, RESCORED = range(4)
-NOWHERE = 0  # entry 0 holds no object: it ends chains, and anchors a policy's list
+# The first entries hold no object. Entry 0 ends hash chains; each of the others anchors a circular queue.
+NOWHERE, QUEUES = 0, 5
+OWN_BYTES = 512
 
 ENTRY = record_type(
     key=np.int64,
     bytes=np.float64,
-    ready_s=np.float64,  # when the origin has delivered it
-    worth=np.float64,  # forecast hits
+    worth=np.float64,  # what the caller foresees: its hits, or for a bound, minus the time of its next use
+    rank=np.float64,  # for policies that evict the lowest
+    ready_s=np.float64,  # when it has all arrived
     chain=np.int32,
     older=np.int32,
     newer=np.int32,
     place=np.int32,
+    hits=np.int32,  # since it was stored; a policy may lower it
+    queue=np.int8,  # or NOWHERE. One that is in a queue but not stored is a ghost.
+    stored=np.bool_,
+    unused_copy=np.bool_,  # pushed, and not yet requested
 )
 STORE = record_type(
     policy=np.int64,  # an address for `jit.call`
+    admission=np.int64,
     capacity_bytes=np.float64,
     used_bytes=np.float64,
-    count=np.int64,
+    stored=np.int64,
+    now_s=np.float64,
+    requests=np.int64,
+    evictions=np.int64,
+    last_rank=np.float64,  # of the latest victim
+    taken=np.int64,  # entries, ghosts and anchors included
     highest_entry=np.int64,
     free_entry=np.int64,
-    evictions=np.int64,
+    sketched=np.int64,
+    queue_bytes=(np.float64, QUEUES),
+    own=(np.uint8, OWN_BYTES),
 )
 
 
@@ -37,6 +51,7 @@ class Cache(NamedTuple):
     entries: Records
     buckets: Ints
     nodes: Records  # a heap, for the policies that keep one
+    sketch: Records  # counters, for those that estimate frequency
 
 
 class Caches(NamedTuple):
@@ -46,31 +61,65 @@ class Caches(NamedTuple):
     entries: Records
     buckets: Ints
     nodes: Records
+    sketches: Records
 
 
-def new_caches(count: int, policy: int, capacity_bytes: float, room: int = 1024) -> Caches:
-    stores = np.zeros(count, STORE)
-    stores["policy"], stores["capacity_bytes"] = policy, capacity_bytes
-    shape = (count, room)
-    return Caches(stores, np.zeros(shape, ENTRY), np.zeros((count, 2 * room), np.int32), np.zeros(shape, NODE))
+def new_caches(stores: Records, room: int = 1024) -> Caches:
+    """Empty caches with the settings in `stores`. Pages that a policy never touches cost nothing."""
+    count = len(stores)
+    caches = Caches(
+        stores.copy(),
+        np.zeros((count, room), ENTRY),
+        np.zeros((count, 4 * room), np.int32),
+        np.zeros((count, room), NODE),
+        np.zeros((count, 16 * room), np.uint8),
+    )
+    caches.stores["taken"], caches.stores["highest_entry"] = QUEUES, QUEUES - 1
+    caches.entries["older"][:, :QUEUES] = caches.entries["newer"][:, :QUEUES] = np.arange(QUEUES)
+    return caches
+
+
+def enlarged(caches: Caches) -> Caches:
+    room = caches.entries.shape[1]
+    larger = new_caches(caches.stores, 2 * room)._replace(stores=caches.stores)
+    larger.entries[:, :room], larger.nodes[:, :room] = caches.entries, caches.nodes
+    if caches.stores["sketched"].any():
+        larger.sketches[:] = np.tile(caches.sketches, 2)
+    _rehash(larger)
+    return larger
+
+
+@entry()
+def _rehash(caches: Caches) -> None:
+    for row in range(len(caches.stores)):
+        cache = cache_at(caches, row)
+        for index in range(QUEUES, cache.store[0].highest_entry + 1):
+            if cache.entries[index].stored or cache.entries[index].queue != NOWHERE:
+                chain(cache, index)
 
 
 @compiled
-def cache_at(caches: Caches, index: int) -> Cache:
-    return Cache(caches.stores[index : index + 1], caches.entries[index], caches.buckets[index], caches.nodes[index])
+def cache_at(caches: Caches, row: int) -> Cache:
+    return Cache(
+        caches.stores[row : row + 1], caches.entries[row], caches.buckets[row], caches.nodes[row], caches.sketches[row]
+    )
 
 
 @compiled
-def is_cramped(cache: Cache) -> bool:
-    """Has it no entry for one more object? Tables start small and grow with what they hold."""
-    cramped: bool = cache.store[0].count + 1 >= len(cache.entries)
+def is_cramped(caches: Caches, row: int) -> bool:
+    """Has it no entry for one more object? Tables start small, and are `enlarged` as they fill."""
+    cramped: bool = caches.stores[row].taken >= caches.entries.shape[1]
     return cramped
 
 
 @compiled
+def scramble(key: int) -> int:
+    return np.int64(np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(33))  # type: ignore[return-value]
+
+
+@compiled
 def bucket_of(cache: Cache, key: int) -> int:
-    # Fibonacci hashing; the number of buckets is a power of two.
-    return int(np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(33)) & (len(cache.buckets) - 1)
+    return scramble(key) & (len(cache.buckets) - 1)  # the length is a power of two
 
 
 @compiled
@@ -81,6 +130,7 @@ def chain(cache: Cache, index: int) -> None:
 
 @compiled
 def find(cache: Cache, key: int) -> int:
+    """Its entry, which may be a ghost, or NOWHERE."""
     index = int(cache.buckets[bucket_of(cache, key)])
     while index != NOWHERE and cache.entries[index].key != key:
         index = cache.entries[index].chain
@@ -88,22 +138,22 @@ def find(cache: Cache, key: int) -> int:
 
 
 @compiled
-def add(cache: Cache, key: int, size: float) -> int:
+def add(cache: Cache, key: int) -> int:
     store = cache.store[0]
     index: int = store.free_entry
     if index == NOWHERE:
         index = store.highest_entry = store.highest_entry + 1
     else:
         store.free_entry = cache.entries[index].chain
-    cache.entries[index].key, cache.entries[index].bytes = key, size
+    cache.entries[index].key = key
     chain(cache, index)
-    store.used_bytes += size
-    store.count += 1
+    store.taken += 1
     return index
 
 
 @compiled
-def discard(cache: Cache, index: int) -> None:
+def forget(cache: Cache, index: int) -> None:
+    """Free an entry that is neither stored nor in a queue."""
     store, entries, gone = cache.store[0], cache.entries, cache.entries[index]
     bucket = bucket_of(cache, gone.key)
     before = cache.buckets[bucket]
@@ -113,46 +163,52 @@ def discard(cache: Cache, index: int) -> None:
         while entries[before].chain != index:
             before = entries[before].chain
         entries[before].chain = gone.chain
-    store.used_bytes -= gone.bytes
-    store.count -= 1
-    store.evictions += 1
-    gone.bytes, gone.chain, store.free_entry = 0.0, store.free_entry, index
+    gone.chain, store.free_entry = store.free_entry, index
+    store.taken -= 1
 
 
 @compiled
-def ask_policy(cache: Cache, event: int, index: int) -> int:
-    return call(cache.store[0].policy, (event, cache, np.int64(index)))
+def link_after(cache: Cache, index: int, before: int, queue: int) -> None:
+    entries, joining = cache.entries, cache.entries[index]
+    joining.older, joining.newer, joining.queue = before, entries[before].newer, queue
+    entries[joining.newer].older = entries[before].newer = index
+    cache.store[0].queue_bytes[queue] += joining.bytes
 
 
 @compiled
-def request(cache: Cache, key: int, size: float, worth: float) -> tuple[bool, int]:
-    """Was it a hit, and which entry has the object?"""
-    index = find(cache, key)
-    if index != NOWHERE:
-        cache.entries[index].worth = worth
-        ask_policy(cache, HIT, index)
-        return True, index
-    if size <= cache.store[0].capacity_bytes:
-        index = add(cache, key, size)
-        cache.entries[index].worth = worth
-        ask_policy(cache, INSERTED, index)
-        while cache.store[0].used_bytes > cache.store[0].capacity_bytes:  # a policy may pick the newcomer itself
-            discard(cache, ask_policy(cache, EVICT, index))
-    return False, index
+def enqueue(cache: Cache, index: int, queue: int) -> None:
+    """As its newest. Queues are numbered from 1."""
+    link_after(cache, index, cache.entries[queue].older, queue)
 
 
-def enlarged(caches: Caches) -> Caches:
-    count, room = caches.entries.shape
-    larger = new_caches(count, 0, 0.0, 2 * room)._replace(stores=caches.stores)
-    larger.entries[:, :room], larger.nodes[:, :room] = caches.entries, caches.nodes
-    _rehash(larger)
-    return larger
+@compiled
+def dequeue(cache: Cache, index: int) -> int:
+    entries, leaving = cache.entries, cache.entries[index]
+    entries[leaving.older].newer, entries[leaving.newer].older = leaving.newer, leaving.older
+    cache.store[0].queue_bytes[leaving.queue] -= leaving.bytes
+    leaving.queue = NOWHERE
+    return index
 
 
-@entry()
-def _rehash(caches: Caches) -> None:
-    for row in range(len(caches.stores)):
-        cache = cache_at(caches, row)
-        for index in range(1, cache.store[0].highest_entry + 1):
-            if cache.entries[index].bytes > 0:
-                chain(cache, index)
+@compiled
+def move(cache: Cache, index: int, queue: int) -> None:
+    enqueue(cache, dequeue(cache, index), queue)
+
+
+@compiled
+def oldest(cache: Cache, queue: int) -> int:
+    """The queue's own number if it is empty."""
+    index: int = cache.entries[queue].newer
+    return index
+
+
+@compiled
+def queued_bytes(cache: Cache, queue: int) -> float:
+    size: float = cache.store[0].queue_bytes[queue]
+    return size
+
+
+@compiled
+def is_full(cache: Cache, incoming: Record) -> bool:
+    full: bool = cache.store[0].used_bytes + incoming.bytes > cache.store[0].capacity_bytes
+    return full

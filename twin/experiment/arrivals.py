@@ -1,5 +1,7 @@
 """One replication's catalogue, and its views as plans."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from simulator.arrays import Floats, Records
@@ -18,6 +20,7 @@ class Arrivals:
         demand, cdn = setup.demand, setup.scenario.cdn
         assert demand
         self.setup, self.activity, self.replication, self.drawn = setup, activity, replication, 0
+        self.reached_s = 0.0
         uploads, views, events, self.regions = (
             stream(setup.scenario.seed, replication, purpose) for purpose in (UPLOADS, VIEWS, EVENTS, REGIONS)
         )
@@ -35,8 +38,14 @@ class Arrivals:
         plans["start_s"], plans["video"], plans["title"] = times_s, videos, self.titles[videos]
         at_home = self.regions.random(len(videos)) < self.regional_share
         plans["edge"] = np.where(edges != ANY_EDGE, edges, np.where(at_home, self.home_edges[videos], plans["edge"]))
-        self.drawn += len(plans)
+        self.drawn, self.reached_s = self.drawn + len(plans), until_s
         return plans
+
+    def hourly(self, until_s: float) -> Iterator[Records]:
+        """In the same windows as a service asks for them, so that the same views are drawn."""
+        assert self.setup.demand
+        while self.reached_s < until_s:
+            yield self(min(self.reached_s + HOUR_S, self.setup.demand.length_s))
 
     def _add(self, event: schema.Event, starting_videos: int, rng: np.random.Generator) -> None:
         start_s, spread_s = event.day * DAY_S, event.hours * HOUR_S

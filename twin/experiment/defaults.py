@@ -3,8 +3,8 @@
 from typing import Any, TypeVar
 
 from twin.experiment.profiles import PROFILES, VIEWER_MODELS
-from twin.experiment.schema import Choice, Player, Scenario
-from twin.section import KeyedError, Section
+from twin.experiment.schema import Player, Scenario
+from twin.section import Choice, KeyedError, Section
 
 Block = TypeVar("Block", bound=Section)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from simulator.abr import RULES
 from simulator.cdn import POLICIES
+from simulator.cdn.admission import ADMISSIONS
 from twin.experiment.profiles import PROFILES, VIEWER_MODELS
 from twin.experiment.source import bundled_scenarios
 from twin.inputs.traces import BUNDLED, FORMATS
@@ -14,6 +15,7 @@ def available() -> list[dict[str, Any]]:
     """Rules, policies, profiles, trace formats, bundled traces and scenarios, with their parameters."""
     rows = [_plugin("rule", name, rule) for name, rule in RULES.items()]
     rows += [_plugin("policy", name, policy) for name, policy in POLICIES.items()]
+    rows += [_row("admission", name, about) for name, about in ADMISSIONS.items()]
     for name, settings in PROFILES.items():
         rows.append(_row("profile", name, "Keys under `player`", settings | {"viewers.model": VIEWER_MODELS[name]}))
     rows += [_row("format", name, each.summary) for name, each in FORMATS.items()]

@@ -16,6 +16,23 @@ def _cdn(setup: Setup) -> bool:
     return setup.scenario.cdn is not None
 
 
+def _neighbours(setup: Setup) -> bool:
+    return bool(setup.scenario.cdn and setup.scenario.cdn.neighbours)
+
+
+def _shield(setup: Setup) -> bool:
+    return bool(setup.scenario.cdn and setup.scenario.cdn.shield)
+
+
+def _pushes(setup: Setup) -> bool:
+    return bool(setup.scenario.cdn and setup.scenario.cdn.placement.policy != "none")
+
+
+def _forecasts(setup: Setup) -> bool:
+    cdn = setup.scenario.cdn
+    return bool(cdn and "predicted" in (cdn.policy.name, cdn.placement.policy))
+
+
 class Metric(NamedTuple):
     label: str
     numerator: str
@@ -53,10 +70,21 @@ METRICS = {
     ),
     "delivered_gb": Metric("Delivered, GB", "bytes", "replications", LOWER, 1e-9, is_traffic=True),
     "byte_hit_ratio": Metric("Byte hit ratio", "hit_bytes", "asked_bytes", HIGHER, applies=_cdn, is_share=True),
+    "neighbour_hit_ratio": Metric(
+        "Neighbour hit ratio", "neighbour_bytes", "asked_bytes", HIGHER, 1, _neighbours, True
+    ),
+    "shield_hit_ratio": Metric("Shield hit ratio", "shield_bytes", "asked_bytes", HIGHER, 1, _shield, True),
     "origin_gb": Metric("Origin, GB", "origin_bytes", "replications", LOWER, 1e-9, _cdn, is_traffic=True),
     "origin_gb_per_hour_watched": Metric(
         "Origin, GB an hour watched", "origin_bytes", "played_s", LOWER, 3600e-9, _cdn, is_traffic=True
     ),
+    "origin_p95_mbps": Metric("Origin p95, Mbit/s", "origin_p95_mbps", "replications", LOWER, 1, _cdn, is_traffic=True),
+    "origin_peak_mbps": Metric(
+        "Origin peak, Mbit/s", "origin_peak_mbps", "replications", LOWER, 1, _cdn, is_traffic=True
+    ),
+    "pushed_gb": Metric("Pushed, GB", "pushed_bytes", "replications", LOWER, 1e-9, _pushes),
+    "unused_copies_gb": Metric("Unused copies, GB", "unused_bytes", "replications", LOWER, 1e-9, _pushes),
+    "forecast_error": Metric("Forecast error", "forecast_miss", "forecast_views", LOWER, 1, _forecasts),
     "cost": Metric("Cost", "cost", "replications", LOWER, applies=_cdn, is_traffic=True),
 }
 SUMS = tuple(dict.fromkeys(name for metric in METRICS.values() for name in (metric.numerator, metric.denominator)))

@@ -1,7 +1,7 @@
 """Finds a rule or a policy by name, and checks the parameters given to it."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,11 +9,15 @@ from typing import Any
 
 from simulator.abr import RULES
 from simulator.abr.rule import Rule, link_built_in
+from simulator.arrays import Records
 from simulator.cdn import POLICIES
+from simulator.cdn import policy as policies
+from simulator.cdn.policy import Policy
+from simulator.errors import TwinError
 from simulator.parameters import Parameter
-from twin.experiment.schema import Choice
-from twin.section import KeyedError, blame, nearest
+from twin.section import Choice, KeyedError, blame, nearest
 from twin.user_code import UserCode, read_code
+from twin.user_policies import link_user_policy, load_user_policy
 from twin.user_rules import link_user_rule, load_user_rule
 
 
@@ -36,32 +40,56 @@ class ChosenRule:
     def interpreted(self) -> bool:
         return self.code is not None and link_user_rule(self.code).interpreted
 
-    @contextmanager
-    def explaining(self) -> Iterator[None]:
-        """What goes wrong while a user's rule plays is the rule's doing."""
-        try:
-            yield
-        except Exception as error:
-            if self.code is None or isinstance(error, MemoryError):
-                raise
-            raise self.code.explain(error) from None
+
+@dataclass(frozen=True)
+class ChosenPolicy:
+    name: str
+    parameters: dict[str, Any]
+    code: UserCode | None = None
+
+    @property
+    def policy(self) -> Policy:
+        return load_user_policy(self.code) if self.code else POLICIES[self.name]
+
+    def link(self) -> int:
+        return link_user_policy(self.code) if self.code else policies.link_built_in(self.name, self.policy)
+
+    def new_stores(self, admission: str, capacities_bytes: Sequence[float]) -> Records:
+        return policies.new_stores(self.link(), self.policy.new_own(self.parameters), admission, capacities_bytes)
+
+
+@contextmanager
+def explaining(*plugins: ChosenRule | ChosenPolicy | None) -> Iterator[None]:
+    """What goes wrong while users' code runs is its doing."""
+    try:
+        yield
+    except Exception as error:
+        codes = [plugin.code for plugin in plugins if plugin and plugin.code]
+        if not codes or isinstance(error, MemoryError):
+            raise
+        raise TwinError(" Or: ".join(str(code.explain(error)) for code in codes)) from None
 
 
 def choose_rule(choice: Choice, folder: Path) -> ChosenRule:
-    code = None
     with blame("player", "abr"):
-        if ".py" in choice.name:
-            code = read_code(choice.name, folder, "choose")
-        elif choice.name not in RULES:
-            raise KeyedError("player.abr", f"No rule is named {choice.name!r}. {nearest(choice.name, RULES)}")
+        code = _users_code(choice, "rule", RULES, folder, "choose")
         declared = ChosenRule(choice.name, {}, code).rule.parameters
     return ChosenRule(choice.name, _parameters(choice, declared, "player.abr"), code)
 
 
-def choose_policy(choice: Choice) -> Choice:
-    if choice.name not in POLICIES:
-        raise KeyedError("cdn.policy", f"No policy is named {choice.name!r}. {nearest(choice.name, POLICIES)}")
-    return Choice(name=choice.name, **_parameters(choice, POLICIES[choice.name].parameters, "cdn.policy"))
+def choose_policy(choice: Choice, folder: Path = Path()) -> ChosenPolicy:
+    with blame("cdn", "policy"):
+        code = _users_code(choice, "policy", POLICIES, folder, "priority")
+        declared = ChosenPolicy(choice.name, {}, code).policy.parameters
+    return ChosenPolicy(choice.name, _parameters(choice, declared, "cdn.policy"), code)
+
+
+def _users_code(choice: Choice, kind: str, built_in: Mapping[str, Any], folder: Path, usual: str) -> UserCode | None:
+    if ".py" in choice.name:
+        return read_code(choice.name, folder, usual)
+    if choice.name not in built_in:
+        raise TwinError(f"No {kind} is named {choice.name!r}. {nearest(choice.name, built_in)}")
+    return None
 
 
 def _parameters(choice: Choice, declared: Mapping[str, Parameter], key: str) -> dict[str, Any]:

@@ -9,8 +9,9 @@ from pydantic.fields import FieldInfo
 
 from twin.experiment.listing import available
 from twin.experiment.profiles import PROFILES
-from twin.experiment.schema import Choice, Scenario
+from twin.experiment.schema import Scenario
 from twin.experiment.validation import section_in
+from twin.section import Choice
 
 INTRODUCTION = """# Scenario keys
 

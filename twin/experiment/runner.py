@@ -8,6 +8,7 @@ from joblib import Parallel, delayed
 from simulator.session import World
 from twin.experiment.audience import Audience
 from twin.experiment.gather import gather
+from twin.experiment.plugins import explaining
 from twin.experiment.result import Result
 from twin.experiment.scoring import Scored, score
 from twin.experiment.setup import Setup
@@ -22,6 +23,9 @@ def run_study(study: Study, jobs: int | None, progress: Progress | None) -> Resu
     worlds = [
         setup.world(each.behaviour, each.sensitivities) for setup, each in zip(setups, study.audiences, strict=True)
     ]
+    for setup in setups:
+        if setup.policy:
+            setup.policy.link()
     work = [pieces(setup) for setup in setups]
     if any(setup.rule.interpreted for setup in setups):
         jobs = 1  # Python would take turns anyway, and the rule may keep state of its own
@@ -41,6 +45,6 @@ def run_study(study: Study, jobs: int | None, progress: Progress | None) -> Resu
 
 
 def _play(setup: Setup, audience: Audience, world: World, piece: Piece) -> Scored:
-    with setup.rule.explaining():
+    with explaining(setup.rule, setup.policy):
         played, journal = simulate(setup, world, audience.activity, piece)
     return score(setup, audience, piece, played, journal)

@@ -5,17 +5,15 @@ from typing import Annotated, Any, Literal, TypeAlias
 from pydantic import (
     AfterValidator,
     BeforeValidator,
-    ByteSize,
-    ConfigDict,
     Field,
-    TypeAdapter,
     field_validator,
     model_validator,
 )
 
 from simulator.estimators import MAX_WINDOW
 from twin.engagement.population import Population
-from twin.section import Section, setting
+from twin.experiment.cdn_schema import Cdn
+from twin.section import Choice, Section, setting
 
 DAY_S = 86_400
 MAX_SESSIONS = 10**9
@@ -30,22 +28,6 @@ def _text(value: Any) -> Any:
 
 
 Text: TypeAlias = Annotated[str, BeforeValidator(_text), Field(min_length=1)]
-
-
-class Choice(Section):
-    """A rule or a policy: its name alone, or its name with parameters."""
-
-    model_config = ConfigDict(extra="allow")
-    name: str
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_name(cls, value: Any) -> Any:
-        return {"name": value} if isinstance(value, str) else value
-
-    @property
-    def parameters(self) -> dict[str, Any]:
-        return self.model_extra or {}
 
 
 class Video(Section):
@@ -207,43 +189,6 @@ class Demand(Section):
     daily_swing: float = setting(0.6, "Amplitude of the daily cycle", ge=0, le=1)
     peak_hour: float = setting(21.0, "Of the daily cycle", ge=0, le=24)
     events: list[Event] = setting([], "Flash crowds, premieres and promotions")
-
-
-class Prices(Section):
-    origin_gb: float = setting(0.02, "For each GB from the origin", ge=0)
-    edge_gb: float = setting(0.005, "For each GB to viewers", ge=0)
-    storage_gb_month: float = setting(0.1, "For each GB of cache, for 30 days", ge=0)
-
-
-class Cdn(Section):
-    edges: int | None = setting(None, "4, or one for each site of `demand.log`", ge=1, le=1000)
-    regional_share: float = setting(
-        0.0, "Of a video's views, the share at its home edge; the rest go to any", ge=0, le=1
-    )
-    capacity: str = setting("5%", "Of each edge: a share of the starting catalogue, all rungs, or a size such as 40GB")
-    policy: Choice = setting("lru", "A policy, or its name with parameters", validate_default=True)
-    miss_rtt_ms: float = setting(80.0, "Added by a miss", ge=0, le=60_000)
-    miss_mbps: float = setting(20.0, "For one download from the origin", ge=0.01)
-    origin_mbps: float | None = setting(None, "Shared by all of them; by default no limit", ge=0.01)
-    prices: Prices = setting(Prices(), "In any one currency")
-
-    @field_validator("capacity", mode="before")
-    @classmethod
-    def _has_unit(cls, capacity: Any) -> str:
-        try:
-            if str(capacity).strip()[-1] in "%bB" and 0 < capacity_bytes(capacity, 1e9) < float("inf"):
-                return str(capacity)
-        except (ValueError, IndexError):
-            pass
-        raise ValueError("Give a share such as 5%, or a size such as 40GB, above zero")
-
-
-def capacity_bytes(capacity: str, catalogue_bytes: float) -> float:
-    if "," in capacity:
-        raise ValueError("a comma may mark decimals or thousands")
-    if capacity.rstrip().endswith("%"):
-        return float(capacity.rstrip(" %")) / 100 * catalogue_bytes
-    return float(TypeAdapter(ByteSize).validate_python(capacity))
 
 
 class Qoe(Section):

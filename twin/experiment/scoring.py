@@ -1,11 +1,13 @@
 """From the engine's outcomes to what is kept of a piece: its sums, and its rows."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from simulator.arrays import Floats, Records
+from simulator.cdn.edges import FROM_ORIGIN, LOAD_S, LOADS
 from simulator.journal import OUTCOMES, Journal
 from simulator.qoe import REWARD_S, reward
 from twin.engagement.segments import SEGMENTS, segment_of
@@ -45,9 +47,12 @@ def score(setup: Setup, audience: Audience, piece: Piece, played: Played, journa
         "viewer": (plans["viewer"], len(audience.sensitivities)),
         "device": (plans["device"], len(scenario.viewers.devices) or 1),
     }
-    tally = new_tally(np.array([sums[name] for name in SUMS], np.float64), clusters)
+    nothing = np.zeros(len(plans))
+    tally = new_tally(np.array([sums.get(name, nothing) for name in SUMS], np.float64), clusters)
     if audience.twins:
         tally |= follow(setup, audience.twins, played, journal.stretches)
+    if played.cdn:
+        tally["load"] = played.cdn.load
     tables = {}
     if scenario.record != "summary":
         tables["sessions"] = _session_rows(setup, played, sums)
@@ -59,7 +64,7 @@ def score(setup: Setup, audience: Audience, piece: Piece, played: Played, journa
     return Scored(
         tally,
         segments,
-        played.fill_after_warmup,
+        played.cdn.fill_after_warmup if played.cdn else 1.0,
         {
             name: _labels(setup, piece, rows.filter(pl.col("session") >= first) if first else rows)
             for name, rows in tables.items()
@@ -96,14 +101,41 @@ def _session_sums(setup: Setup, played: Played) -> dict[str, Floats]:
         "vmaf_s": np.where(has_vmaf, sums["vmaf_s"], 0.0),
         "vmaf_played_s": played_s * has_vmaf,
         "fairness": _jain(sums["played_kbit"] / np.maximum(played_s, 1e-9), scenario.network.players_per_link),
-        "asked_bytes": sums["hit_bytes"] + sums["origin_bytes"],
-        "cost": np.zeros(len(outcomes)),
     }
-    if scenario.cdn and setup.demand:
-        prices, months = scenario.cdn.prices, (setup.demand.length_s - setup.demand.warmup_s) / (30 * DAY_S)
-        storage = prices.storage_gb_month * months * played.stored_bytes * sums["replications"]
-        sums["cost"] = (prices.origin_gb * sums["origin_bytes"] + prices.edge_gb * sums["bytes"] + storage) / 1e9
-    return sums
+    return sums | _cdn_sums(setup, played, sums["replications"])
+
+
+def _cdn_sums(setup: Setup, played: Played, share: Floats) -> dict[str, Floats]:
+    """What belongs to the CDN as a whole is spread over the sessions, by each one's `share` of its replication."""
+    cdn, keys, demand = played.cdn, setup.scenario.cdn, setup.demand
+    if not (cdn and keys and demand):
+        return {}
+    edge, neighbour, shield, origin = np.ascontiguousarray(played.outcomes["source_bytes"].T)
+    load = cdn.load[math.ceil(demand.warmup_s / LOAD_S) :]
+    total = {name: share * size for name, size in zip(LOADS, load.sum(axis=0), strict=True)}
+    origin_mbps = 8e-6 * load[: max(len(load) - 1, 1), FROM_ORIGIN] / LOAD_S  # the last period holds all that is later
+    prices, months = keys.prices, (demand.length_s - demand.warmup_s) / (30 * DAY_S)
+    costs = (
+        prices.origin_gb * (origin + total["pushed_from_origin"]),
+        prices.edge_gb * played.outcomes["bytes"],
+        prices.migration_gb * (total["pushed"] + neighbour + (shield + origin) * bool(keys.shield)),
+        prices.storage_gb_month * months * cdn.stored_bytes * share,
+    )
+    return {
+        "hit_bytes": edge,
+        "neighbour_bytes": neighbour,
+        "shield_bytes": shield,
+        "missed_bytes": origin,
+        "asked_bytes": edge + neighbour + shield + origin,
+        "origin_bytes": origin + total["pushed_from_origin"],
+        "origin_p95_mbps": share * np.quantile(origin_mbps, 0.95),
+        "origin_peak_mbps": share * origin_mbps.max(),
+        "pushed_bytes": total["pushed"],
+        "unused_bytes": np.maximum(total["pushed"] - total["copies_used"], 0),
+        "forecast_miss": share * cdn.forecast_error[0],
+        "forecast_views": share * cdn.forecast_error[1],
+        "cost": np.sum(costs, axis=0) / 1e9,
+    }
 
 
 def _jain(kbps: Floats, group: int) -> Floats:
@@ -152,7 +184,7 @@ def _session_rows(setup: Setup, played: Played, sums: dict[str, Floats]) -> pl.D
     if scenario.viewers.seeks_per_minute:
         columns["seek_wait_s"] = sums["seek_wait_s"]
     if scenario.cdn:
-        columns |= {"edge": plans["edge"], "origin_bytes": sums["origin_bytes"].astype(np.int64)}
+        columns |= {"edge": plans["edge"], "origin_bytes": sums["missed_bytes"].astype(np.int64)}
     return pl.DataFrame(columns)
 
 

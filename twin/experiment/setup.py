@@ -12,12 +12,13 @@ from simulator.abr.optimal import MAX_PLANNED_SEGMENTS
 from simulator.arrays import Record, Records, new_record
 from simulator.session import BUFFERED_SEGMENTS, World
 from twin.experiment.catalogue import Catalogue, load_catalogue
+from twin.experiment.cdn_schema import Outage
 from twin.experiment.demand import LoadedDemand, load_demand
 from twin.experiment.networks import Networks, load_networks
-from twin.experiment.plugins import ChosenRule, choose_policy, choose_rule
-from twin.experiment.schema import Choice, Scenario, Video
+from twin.experiment.plugins import ChosenPolicy, ChosenRule, choose_policy, choose_rule
+from twin.experiment.schema import Scenario, Video
 from twin.experiment.sweep import Variant
-from twin.section import KeyedError
+from twin.section import Choice, KeyedError
 
 ESTIMATORS = {"ewma": engine.EWMA, "harmonic": engine.HARMONIC}
 CATCH_UP = {"none": engine.NO_CATCH_UP, "default": engine.LATENCY_CATCH_UP, "lolp": engine.BUFFER_CATCH_UP}
@@ -28,6 +29,7 @@ MAX_SEGMENTS = 10**12  # in a variant
 class Setup:
     variant: Variant
     rule: ChosenRule
+    policy: ChosenPolicy | None
     networks: Networks
     catalogue: Catalogue
     # The first variant's version of the same content. A capacity in percent and `qoe_log` refer to it.
@@ -41,6 +43,10 @@ class Setup:
     @property
     def inputs(self) -> list[Networks | Catalogue | LoadedDemand]:
         return [self.networks, self.catalogue, *([self.demand] if self.demand else [])]
+
+    @property
+    def users_plugins(self) -> list[ChosenRule | ChosenPolicy]:
+        return [plugin for plugin in (self.rule, self.policy) if plugin and plugin.code]
 
     @property
     def logs_all(self) -> bool:
@@ -126,19 +132,24 @@ def prepare(variants: list[Variant], folder: Path) -> list[Setup]:
         ):
             raise KeyedError("video.segment_s", "These files do not tell their segment length. Give `ladder_kbps` too.")
         demand = once(load_demand, scenario.demand) if scenario.demand else None
-        settled = replace(variant, scenario=_with_parameters(scenario, rule, demand))
-        setup = Setup(settled, rule, networks, catalogue, reference, demand)
+        policy = once(choose_policy, scenario.cdn.policy) if scenario.cdn else None
+        settled = replace(variant, scenario=_with_parameters(scenario, rule, policy, demand))
+        setup = Setup(settled, rule, policy, networks, catalogue, reference, demand)
         _refuse_misfits(setup)
         setups.append(setup)
     return setups
 
 
-def _with_parameters(scenario: Scenario, rule: ChosenRule, demand: LoadedDemand | None) -> Scenario:
+def _with_parameters(
+    scenario: Scenario, rule: ChosenRule, policy: ChosenPolicy | None, demand: LoadedDemand | None
+) -> Scenario:
     player, cdn = scenario.player, scenario.cdn
     abandonment = rule.rule.abandons_by_default if player.abandonment is None else player.abandonment
     player = player.model_copy(update={"abr": Choice(name=rule.name, **rule.parameters), "abandonment": abandonment})
-    if cdn and demand:
-        cdn = cdn.model_copy(update={"policy": choose_policy(cdn.policy), "edges": demand.edges(cdn.edges)})
+    if cdn and demand and policy:
+        cdn = cdn.model_copy(
+            update={"policy": Choice(name=policy.name, **policy.parameters), "edges": demand.edges(cdn.edges)}
+        )
     return scenario.model_copy(update={"player": player, "cdn": cdn, "demand": demand and demand.keys})
 
 
@@ -162,6 +173,10 @@ def _refuse_misfits(setup: Setup) -> None:
         )
     if scenario.live and (scenario.live.join_s or 0) >= titles["duration_s"].min():
         raise KeyedError("live.join_s", "The stream is over by then. Lower it.")
+    if scenario.cdn and scenario.cdn.edges and setup.demand:
+        _refuse_outages(scenario.cdn.outages, scenario.cdn.edges, setup.demand.length_s)
+        if scenario.cdn.placement.policy == "releases" and setup.demand.log:
+            raise KeyedError("cdn.placement", "A log has no metadata and no schedule of releases. Use `predicted`.")
     if setup.segments > MAX_SEGMENTS:
         raise KeyedError(
             "demand" if scenario.demand else "sessions", f"That is over {MAX_SEGMENTS:,} segments. Run fewer."
@@ -181,3 +196,15 @@ def _refuse_misfits(setup: Setup) -> None:
             raise KeyedError(
                 "player.abr", f"`optimal` plans at most {MAX_PLANNED_SEGMENTS} segments. Shorten the video."
             )
+
+
+def _refuse_outages(outages: list[Outage], edges: int, length_s: float) -> None:
+    for index, outage in enumerate(outages):
+        key = ("cdn", "outages", index)
+        down = [other.edge for other in outages if other.day <= outage.day <= other.day + other.hours / 24]
+        if outage.edge >= edges:
+            raise KeyedError((*key, "edge"), f"There are {edges} edges. Give one from 0 to {edges - 1}.")
+        if outage.day * 86_400 >= length_s:
+            raise KeyedError((*key, "day"), "The run is over by then. Make it earlier.")
+        if len(down) >= edges or len(set(down)) < len(down):
+            raise KeyedError(key, "No edge would be left, or one would fail while it is down. Space the outages out.")

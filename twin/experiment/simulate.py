@@ -7,20 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from simulator import engine, foresight
-from simulator.arrays import Floats, Records, new_record
-from simulator.cdn import POLICIES
-from simulator.cdn.edges import ORIGIN, new_hits
-from simulator.cdn.policy import link_policy
-from simulator.cdn.store import new_caches
-from simulator.crowd import Crowd
+from simulator.arrays import Floats, Records
 from simulator.journal import Journal, with_journal
-from simulator.service import HOUR_S, Service
 from simulator.session import World
-from twin.experiment import schema
 from twin.experiment.arrivals import Arrivals
 from twin.experiment.plans import SAMPLED_SESSIONS, draw_plans
+from twin.experiment.platform import Operated, Platform
 from twin.experiment.setup import Setup
-from twin.storage.forecast import DecayedHits
 
 SEGMENTS_A_PIECE = 1_000_000
 SLOW_RULES = {"optimal": 2000, "mpc": 20, "robust-mpc": 20}  # so that their pieces take about as long
@@ -36,8 +29,7 @@ class Piece(NamedTuple):
 class Played:
     plans: Records
     outcomes: Records
-    fill_after_warmup: float = 1.0
-    stored_bytes: float = 0.0  # the capacity of all edges
+    cdn: Operated | None = None
 
 
 def pieces(setup: Setup) -> list[Piece]:
@@ -76,27 +68,8 @@ def _play_apart(setup: Setup, world: World, plans: Records, journal: Journal) ->
 
 
 def _play_service(setup: Setup, world: World, activity: Floats, piece: Piece, journal: Journal) -> Played:
-    demand, cdn, catalogue = setup.demand, setup.scenario.cdn, setup.catalogue
-    assert demand
-    arrivals = Arrivals(setup, activity, piece.replication)
-    if cdn is None:  # hour by hour all the same, so that it meets the views of a variant with one
-        ends_s = np.minimum(np.arange(1, math.ceil(demand.length_s / HOUR_S) + 1) * HOUR_S, demand.length_s)
-        plans = np.concatenate([arrivals(end_s) for end_s in ends_s])
-        return Played(plans, _play_apart(setup, world, plans, journal))
-
-    assert cdn.edges
-    capacity = schema.capacity_bytes(
-        cdn.capacity, setup.reference.title_bytes[arrivals.titles[: demand.keys.videos]].sum()
-    )
-    caches = new_caches(cdn.edges, link_policy(cdn.policy.name, POLICIES[cdn.policy.name]), capacity)
-    origin = new_record(
-        ORIGIN,
-        rtt_s=cdn.miss_rtt_ms / 1000,
-        download_bps=cdn.miss_mbps * 1e6,
-        total_bps=(cdn.origin_mbps or math.inf) * 1e6,
-    )
-    hits = new_hits(catalogue.shapes[arrivals.titles], catalogue.titles["segments"].max(), catalogue.table.shape[1])
-    forecaster = DecayedHits(hits, **cdn.policy.parameters) if cdn.policy.name == "predicted" else None
-    crowd = Crowd(world, journal, caches, origin, hits)
-    served = Service(crowd, arrivals, demand.length_s, demand.warmup_s, forecaster).run()
-    return Played(*served, stored_bytes=capacity * cdn.edges)
+    assert setup.demand
+    if setup.scenario.cdn:
+        return Played(*Platform(setup, world, activity, piece.replication, journal).run())
+    plans = np.concatenate(list(Arrivals(setup, activity, piece.replication).hourly(setup.demand.length_s)))
+    return Played(plans, _play_apart(setup, world, plans, journal))

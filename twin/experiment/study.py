@@ -22,7 +22,7 @@ PATH_KEYS = (
     "network.traces",
     "video.files",
     "viewers.twins",
-    "player.abr",
+    *CHOICES,
     "demand.log",
     "demand.uploads_model",
     "demand.views_model",
@@ -70,8 +70,8 @@ class Study:
         """Compile their rules and open their models, as a run would."""
         with self.source.locating():
             for setup in self.setups:
-                if setup.rule.code:
-                    setup.rule.link()
+                for plugin in setup.users_plugins:
+                    plugin.link()
             for viewers in {setup.scenario.viewers.twins: setup.scenario.viewers for setup in self.setups}.values():
                 if viewers.twins:
                     load_audience(viewers, self.source.folder)
@@ -79,7 +79,9 @@ class Study:
     @cached_property
     def input_hashes(self) -> dict[str, str]:
         paths = {path for setup in self.setups for part in setup.inputs for path in part.paths}
-        paths |= {Path(path) for setup in self.setups if setup.rule.code for path in setup.rule.code.paths}
+        paths |= {
+            Path(path) for setup in self.setups for each in setup.users_plugins if each.code for path in each.code.paths
+        }
         paths |= {path for audience in self.audiences for path in audience.paths}
         return {str(path.resolve()): hashlib.sha256(path.read_bytes()).hexdigest() for path in sorted(paths)}
 

@@ -33,6 +33,8 @@ def assign(data: dict[str, Any], key: str, value: Any) -> None:
         inner = data.get(parent)
         if isinstance(inner, str) and ".".join(parents[:depth]) in CHOICES:
             inner = {"name": inner}
+        if isinstance(inner, str) and parents[:depth] == ["cdn", "placement"]:
+            inner = {"policy": inner}
         if not isinstance(inner, dict | None):
             raise KeyedError(key, f"`{parent}` is not a block of keys. Set it whole.")
         data[parent] = data = inner or {}
@@ -40,6 +42,8 @@ def assign(data: dict[str, Any], key: str, value: Any) -> None:
 
 
 def _merged(old: Any, new: Any, key: str) -> Any:
+    if key == "cdn.placement":
+        old, new = ({"policy": side} if isinstance(side, str) else side for side in (old, new))
     if isinstance(old, dict) and isinstance(new, dict) and key not in CHOICES and key.split(".")[0] != "sweep":
         return old | {name: _merged(old.get(name), value, f"{key}.{name}") for name, value in new.items()}
     return copy.deepcopy(new)

@@ -29,7 +29,7 @@ def validated(data: dict[str, Any]) -> Scenario:
     else:
         wanted = error["msg"].removeprefix("Value error, ").replace("Input should be", "Make it")
         wanted = wanted.partition(", unable to parse")[0]
-    raise KeyedError(key, f"{repr(given)[:60]} is not allowed. {wanted}.")
+    raise KeyedError(key, f"{repr(given)[:60]} is not allowed. {wanted}" + "." * (not wanted.endswith("?")))
 
 
 def section_in(annotation: Any) -> type[BaseModel] | None:

@@ -1,0 +1,108 @@
+"""The keys of the `cdn` block."""
+
+import math
+from typing import Annotated, Any, Literal, TypeAlias
+
+from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, TypeAdapter, model_validator
+
+from twin.demand.views import MODELS
+from twin.section import Choice, Section, nearest, setting
+
+
+def capacity_bytes(capacity: str, whole_bytes: float) -> float:
+    if "," in capacity:
+        raise ValueError("a comma may mark decimals or thousands")
+    if capacity.rstrip().endswith("%"):
+        return float(capacity.rstrip(" %")) / 100 * whole_bytes
+    return float(TypeAdapter(ByteSize).validate_python(capacity))
+
+
+def _has_unit(capacity: Any) -> str:
+    try:
+        if str(capacity).strip()[-1] in "%bB" and 0 < capacity_bytes(capacity, 1e9) < math.inf:
+            return str(capacity)
+    except (ValueError, IndexError):
+        pass
+    raise ValueError("Give a share such as 5%, or a size such as 40GB, above zero")
+
+
+def _forecaster(name: str) -> str:
+    if name not in (known := ["decayed", *MODELS]):
+        raise ValueError(nearest(name, known).rstrip("."))
+    return name
+
+
+Capacity: TypeAlias = Annotated[str, BeforeValidator(_has_unit)]
+Hour: TypeAlias = Annotated[float, Field(ge=0, le=24)]
+
+
+class Neighbours(Section):
+    rtt_ms: float = setting(20.0, "Added by a fetch over this link", ge=0, le=60_000)
+    mbps: float = setting(100.0, "For one download", ge=0.01)
+    total_mbps: float | None = setting(None, "Shared by all of them; by default no limit", ge=0.01)
+
+
+class Shield(Neighbours):
+    capacity: Capacity = setting("20%", "As an edge's. It has the edges' policy")
+
+
+class Forecast(Section):
+    model: Annotated[str, AfterValidator(_forecaster)] = setting(
+        "decayed", "Decayed counts, or any model of `twin forecast views`"
+    )
+    half_life_hours: float = setting(24.0, "How fast counts are forgotten", ge=0.01)
+    refresh_hours: float = setting(4.0, "How often the forecast, and what is cached, are scored again", ge=0.05)
+
+
+class Placement(Section):
+    policy: Literal["none", "fixed", "proportional", "predicted", "releases", "foresight"] = setting(
+        "none", "What is copied ahead of demand"
+    )
+    every_days: int = setting(1, "Between rounds", ge=1)
+    copies: int = setting(2, "Of each upload under `fixed`; of the average watched video under `proportional`", ge=1)
+    least_chance: float = setting(
+        0.9, "That a segment is requested before the next round, for it to be copied", gt=0, lt=1
+    )
+    capacity_share: float = setting(0.5, "Of an edge, that one round may fill", gt=0, le=1)
+    mbps: float = setting(100.0, "At which copies go to each edge", ge=0.01)
+    hours: tuple[Hour, Hour] | None = setting((5.0, 13.0), "Of the day, between which they do; null is always")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"policy": value} if isinstance(value, str) else value
+
+
+class Outage(Section):
+    edge: int = setting(0, "Counted from 0. Its viewers go to the others, and it comes back empty", ge=0)
+    day: float = setting(..., "When it fails; 2.875 is 21:00 on the third day", ge=0)
+    hours: float = setting(1.0, "For how long", gt=0)
+
+
+class Prices(Section):
+    origin_gb: float = setting(0.02, "For each GB from the origin", ge=0)
+    edge_gb: float = setting(0.005, "For each GB to viewers", ge=0)
+    migration_gb: float = setting(0.005, "For each GB pushed, or fetched from a neighbour or the shield", ge=0)
+    storage_gb_month: float = setting(0.1, "For each GB of cache, for 30 days", ge=0)
+
+
+class Cdn(Section):
+    edges: int | None = setting(None, "4, or one for each site of `demand.log`", ge=1, le=1000)
+    regional_share: float = setting(0.0, "Of a video's views, those at its home edge; the rest go to any", ge=0, le=1)
+    capacity: Capacity = setting(
+        "5%", "Of each edge: a share of the starting catalogue, all rungs, or a size such as 40GB"
+    )
+    policy: Choice = setting(
+        "lru", "A policy, its name with parameters, or `my_policy.py:priority`", validate_default=True
+    )
+    admission: Literal["all", "second-hit"] = setting("all", "What a full cache stores")
+    miss_rtt_ms: float = setting(80.0, "Added by a fetch from the origin", ge=0, le=60_000)
+    miss_mbps: float = setting(20.0, "For one download from the origin", ge=0.01)
+    origin_mbps: float | None = setting(None, "Shared by all of them; by default no limit", ge=0.01)
+    link_mbps: float | None = setting(None, "Into each edge, from anywhere; by default no limit", ge=0.01)
+    neighbours: Neighbours | None = setting(None, "A miss is served by another edge that holds a copy")
+    shield: Shield | None = setting(None, "One more cache, between the edges and the origin")
+    forecast: Forecast = setting(Forecast(), "Of views, for the `predicted` policy and placement")
+    placement: Placement = setting(Placement(), "Copies pushed ahead of demand; a name alone sets `policy`")
+    outages: list[Outage] = setting([], "Edges that fail")
+    prices: Prices = setting(Prices(), "In any one currency")

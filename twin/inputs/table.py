@@ -49,7 +49,9 @@ class Table:
     def holds_numbers(self, name: str) -> bool:
         if name in self.typed:
             return self.typed[name].dtype.is_numeric()
-        return bool(re.fullmatch(r"[-+]?[\d., ]+([eE][-+]?\d+)?", self.cells[name][0]))
+        first = self.cells[name][0]
+        is_dotted_date = re.fullmatch(r"\d{1,2}\.\d{1,2}\.(\d{2}|\d{4})\.?|\d{4}\.\d{1,2}\.\d{1,2}", first)
+        return bool(re.fullmatch(r"[-+]?[\d., ]+([eE][-+]?\d+)?", first)) and not is_dotted_date
 
     def numbers(self, name: str, *, missing_ok: bool = False) -> Floats:
         """Finite numbers. With `missing_ok`, NaN stands for a cell that is empty or says it is missing."""

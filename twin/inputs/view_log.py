@@ -33,7 +33,7 @@ def read_view_log(path: Path, columns: Mapping[str, str]) -> ViewLog:
         names = [name for name in ("video", "site") if name in table]
         for name in names:
             table.refuse(name, (table.cells[name] == "").to_numpy(), "is empty. Fill it in or delete the row.")
-        pieces.append(pl.DataFrame({"time": _seconds(table), **{name: table.cells[name] for name in names}}))
+        pieces.append(pl.DataFrame({"time": seconds(table), **{name: table.cells[name] for name in names}}))
     views = pl.concat(pieces).sort(pl.all())
     videos, sites = (
         views["video"].unique(maintain_order=True),
@@ -49,7 +49,7 @@ def read_view_log(path: Path, columns: Mapping[str, str]) -> ViewLog:
     )
 
 
-def _seconds(table: Table) -> Floats:
+def seconds(table: Table) -> Floats:
     """Dates, Unix times, or seconds on any clock."""
     if table.holds_numbers("time") and not table.holds_compact_dates("time"):
         numbers = table.numbers("time")

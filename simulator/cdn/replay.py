@@ -1,0 +1,101 @@
+"""Recorded requests against one cache a site. Unlike a player's, they do not react to a miss."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from simulator.arrays import Floats, Ints, Records, record_type
+from simulator.cdn.policy import PUSH, REQUEST, RESCORED, ask
+from simulator.cdn.store import NOWHERE, Caches, cache_at, enlarged, find, is_cramped, new_caches
+from simulator.jit import entry
+
+TALLY = record_type(
+    requests=np.int64, bytes=np.float64, misses=np.int64, miss_bytes=np.float64, pushed_bytes=np.float64
+)
+
+
+class Requests(NamedTuple):
+    """Columns of one length, in time order."""
+
+    time_s: Floats
+    key: Ints  # objects are numbered from 0 as they first appear
+    bytes: Floats
+    site: Ints
+    pair: Ints  # so are pairs of a site and an object
+
+    def part(self, start: int, stop: int) -> "Requests":
+        return Requests._make(column[start:stop] for column in self)
+
+
+class Copies(NamedTuple):
+    site: Ints
+    key: Ints
+    bytes: Floats
+    worth: Floats
+
+
+class Sites:
+    """A cache for each of `stores`, and a tally of what each has served."""
+
+    def __init__(self, stores: Records) -> None:
+        self.caches = new_caches(stores)
+        self.tallies = np.zeros(len(stores), TALLY)
+
+    def serve(self, requests: Requests, worth: Floats) -> None:
+        done = 0
+        while (done := _serve(self.caches, self.tallies, requests, worth, done)) < len(worth):
+            self.caches = enlarged(self.caches)
+
+    def push(self, copies: Copies) -> None:
+        """A copy that its site already holds, or that the policy refuses, is not sent."""
+        done = 0
+        while (done := _push(self.caches, self.tallies, copies, done)) < len(copies.key):
+            self.caches = enlarged(self.caches)
+
+    def stored(self) -> Copies:
+        entries = self.caches.entries
+        at = np.nonzero(entries["stored"])
+        return Copies(np.ascontiguousarray(at[0]), entries["key"][at], entries["bytes"][at], entries["worth"][at])
+
+    def rescore(self, worth: Floats) -> None:
+        """Give a new worth to each of `stored()`."""
+        self.caches.entries["worth"][self.caches.entries["stored"]] = worth
+        _announce_worths(self.caches)
+
+    def start_scoring(self) -> None:
+        self.tallies[:] = 0
+
+
+@entry()
+def _serve(caches: Caches, tallies: Records, requests: Requests, worth: Floats, at: int) -> int:
+    """Stops early at a site whose tables are full."""
+    while at < len(worth) and not is_cramped(caches, requests.site[at]):
+        site = requests.site[at]
+        cache, tally = cache_at(caches, site), tallies[site]
+        while at < len(worth) and requests.site[at] == site and not is_cramped(caches, site):
+            size = requests.bytes[at]
+            cache.store[0].now_s = requests.time_s[at]
+            missed = not ask(cache, REQUEST, requests.key[at], size, worth[at])[0]
+            tally.requests += 1
+            tally.bytes += size
+            tally.misses += missed
+            tally.miss_bytes += size * missed
+            at += 1
+    return at
+
+
+@entry()
+def _push(caches: Caches, tallies: Records, copies: Copies, at: int) -> int:
+    while at < len(copies.key) and not is_cramped(caches, copies.site[at]):
+        cache = cache_at(caches, copies.site[at])
+        if not cache.entries[find(cache, copies.key[at])].stored:
+            taken = ask(cache, PUSH, copies.key[at], copies.bytes[at], copies.worth[at])[1] != NOWHERE
+            tallies[copies.site[at]].pushed_bytes += copies.bytes[at] * taken
+        at += 1
+    return at
+
+
+@entry()
+def _announce_worths(caches: Caches) -> None:
+    for site in range(len(caches.stores)):
+        ask(cache_at(caches, site), RESCORED, 0, 0.0, 0.0)

@@ -1,0 +1,150 @@
+"""A request log of any format, read once into time order, and then replayed as often as needed."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from simulator.arrays import Floats, Ints
+from simulator.cdn.replay import Requests
+from simulator.errors import TwinError
+from twin.inputs.requests.numbering import Numbering
+from twin.inputs.requests.spool import Column, sorted_by, spans
+from twin.inputs.tables import counted
+
+MOST_SITES = 1000
+COUNTER_SHARE = 0.99  # of steps that are exactly 1, in a time column that only counts the rows
+
+
+@dataclass(frozen=True)
+class Piece:
+    """What a format yields: rows in the file's order. The last piece's notes cover them all."""
+
+    name: Ints  # of the object: any 64 bits
+    time_s: Floats | None = None
+    bytes: Floats | None = None
+    site: pl.Series | None = None
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class RequestLog:
+    """Iterate over it for `Requests`. Memory follows the distinct objects, not the requests."""
+
+    path: Path
+    requests: int
+    has_times: bool  # if not, a request's time is its number
+    has_clock: bool  # times are seconds, not a counter
+    has_sizes: bool  # if not, every object has one size: 1, or the one that was given
+    equal_sizes: bool
+    sites: list[str]  # one empty name, if the log has none
+    objects: int
+    pair_site: Ints  # by `Requests.pair`
+    pair_key: Ints
+    pair_bytes: Floats  # at its first request
+    notes: tuple[str, ...]
+    columns: dict[str, Column]
+    object_bytes: float
+
+    def __iter__(self) -> Iterator[Requests]:
+        return (self.read(start, stop) for start, stop in spans(self.requests))
+
+    def read(self, start: int, stop: int) -> Requests:
+        held = {name: column.read(start, stop) for name, column in self.columns.items()}
+        return Requests(
+            held["time_s"] if self.has_times else np.arange(start, stop, dtype=float),
+            held["key"],
+            held["bytes"] if "bytes" in held else np.full(stop - start, self.object_bytes),
+            held["site"] if "site" in held else np.zeros(stop - start, np.int64),
+            held.get("pair", held["key"]),
+        )
+
+    def time_s(self, request: int) -> float:
+        return float(self.read(request, request + 1).time_s[0])
+
+    @property
+    def distinct_bytes(self) -> Floats:
+        """By site."""
+        return np.bincount(self.pair_site, self.pair_bytes, len(self.sites)).astype(float)
+
+
+def gather(path: Path, pieces: Iterable[Piece], object_bytes: float | None) -> RequestLog:
+    """`object_bytes` replaces any sizes that the log has."""
+    columns, sites, notes = _spool(path, pieces, keep_sizes=object_bytes is None)
+    rows, has_times, has_clock = columns["key"].rows, "time_s" in columns, False
+    if has_times:
+        early, ticks = _steps(columns["time_s"])
+        if early:
+            columns = sorted_by("time_s", columns)
+            notes += counted("requests earlier than the one before, put in order", early)
+            _, ticks = _steps(columns["time_s"])
+        first_s, last_s = (columns["time_s"].read(row, row + 1)[0] for row in (0, rows - 1))
+        has_clock = bool(last_s > first_s and ticks < COUNTER_SHARE * (rows - 1))
+    least = most = object_bytes or 1.0
+    if "bytes" in columns:
+        extremes = [(sizes.min(), sizes.max()) for span in spans(rows) for sizes in [columns["bytes"].read(*span)]]
+        least, most = float(np.min(extremes)), float(np.max(extremes))
+        if least == most:
+            del columns["bytes"]
+    objects, pairs = _number(columns, most)
+    sized = not least == most == 1
+    return RequestLog(
+        path, rows, has_times, has_clock, sized, least == most, sites or [""], objects, *pairs, notes, columns, most
+    )
+
+
+def _spool(
+    path: Path, pieces: Iterable[Piece], *, keep_sizes: bool
+) -> tuple[dict[str, Column], list[str], tuple[str, ...]]:
+    columns: dict[str, Column] = {}
+    sites: dict[str, None] = {}
+    empty = 0
+    notes: tuple[str, ...] = ()
+    for piece in pieces:
+        values = {"key": piece.name, "time_s": piece.time_s, "bytes": piece.bytes if keep_sizes else None}
+        if piece.site is not None:
+            sites |= dict.fromkeys(piece.site.unique().sort())
+            if len(sites) > MOST_SITES:
+                raise TwinError(f"{path}: over {MOST_SITES} sites. Name the right column with `--column site=THEIRS`.")
+            values["site"] = piece.site.cast(pl.Enum(list(sites))).to_physical().cast(pl.Int64).to_numpy()
+        kept = slice(None) if values["bytes"] is None or values["bytes"].all() else values["bytes"] > 0
+        for name, column in values.items():
+            if column is not None:
+                if name not in columns:
+                    columns[name] = Column(column.dtype)
+                columns[name].append(column[kept])
+        empty, notes = empty + len(piece.name) - len(piece.name[kept]), piece.notes
+    notes += counted("requests of size 0 left out", empty)
+    if not columns or not columns["key"].rows:
+        raise TwinError(f"{path}: no requests to replay ({'; '.join(notes) or 'it is empty'}). Name another log.")
+    return columns, list(sites), notes
+
+
+def _steps(times_s: Column) -> tuple[int, int]:
+    """How many steps go back in time, and how many go forward by exactly 1."""
+    early = ticks = 0
+    for start, stop in spans(times_s.rows):
+        steps_s = np.diff(times_s.read(max(start - 1, 0), stop))
+        early, ticks = early + int(np.count_nonzero(steps_s < 0)), ticks + int(np.count_nonzero(steps_s == 1))
+    return early, ticks
+
+
+def _number(columns: dict[str, Column], object_bytes: float) -> tuple[int, tuple[Ints, Ints, Floats]]:
+    """Replace names by keys. Returns the count of objects, and each pair's site, key and first size."""
+    objects, pairs, at_first = Numbering(), Numbering(), defaultdict(list)
+    if "site" in columns:
+        columns["pair"] = Column(np.int64)
+    for start, stop in spans(columns["key"].rows):
+        keys, firsts = objects.number(columns["key"].read(start, stop))
+        columns["key"].write(start, keys)
+        if "site" in columns:
+            numbers, firsts = pairs.number(keys * MOST_SITES + columns["site"].read(start, stop))
+            columns["pair"].append(numbers)
+        for name, usual in (("site", 0), ("key", 0), ("bytes", object_bytes)):
+            held = columns.get(name)
+            at_first[name].append(held.read(start, stop)[firsts] if held else np.full(len(firsts), usual))
+    site, key, size = map(np.concatenate, at_first.values())
+    return objects.count, (site, key, size)

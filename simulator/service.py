@@ -15,7 +15,8 @@ from simulator.hawkes import DAY_S
 from simulator.session import PLAN
 
 HOUR_S = 3600.0
-PUSH_STEP_S = 2.0  # copies join the links in batches of this much sending
+BATCH_BYTES = 5e6  # copies join the links this much at a time
+PACING = 0.8  # of the hours for copying, that they are spread over
 
 
 class Service:
@@ -62,10 +63,11 @@ class Service:
             yield self.env.timeout(min(period_s, DAY_S - self.env.now % DAY_S))  # and as each day begins
 
     def transfer(
-        self, edge: int, keys: Ints, sizes: Floats, bps: float, hours: tuple[float, float], until_s: float
+        self, edge: int, keys: Ints, sizes: Floats, bps: float | None, hours: tuple[float, float], until_s: float
     ) -> ProcessGenerator:
         """Copy objects to an edge in order, only between these hours of the day, and not after `until_s`."""
         opens_s, open_s = hours[0] * HOUR_S, ((hours[1] - hours[0]) % 24 or 24) * HOUR_S
+        bps = bps or 8 * sizes.sum() / (PACING * open_s)
         while len(keys) and self.env.now < until_s:
             cdn, into_s = self.crowd.cdn, (self.env.now - opens_s) % DAY_S
             if into_s >= open_s:
@@ -75,7 +77,7 @@ class Service:
             elif edges.needs_entries(cdn, edge):
                 self.crowd.add_entries()
             else:
-                done, sent = edges.push(cdn, edge, keys, sizes, float(self.env.now), bps * PUSH_STEP_S / 8)
+                done, sent = edges.push(cdn, edge, keys, sizes, float(self.env.now), BATCH_BYTES)
                 keys, sizes = keys[done:], sizes[done:]
                 # Copies wait for the links' backlog, so that they never crowd out more than their own rate.
                 backlog_s = max(cdn.layout.origin.busy_until_s, cdn.edges[edge].inbound.busy_until_s) - self.env.now

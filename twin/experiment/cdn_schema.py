@@ -64,7 +64,7 @@ class Placement(Section):
         0.9, "That a segment is requested before the next round, for it to be copied", gt=0, lt=1
     )
     capacity_share: float = setting(0.5, "Of an edge, that one round may fill", gt=0, le=1)
-    mbps: float = setting(100.0, "At which copies go to each edge", ge=0.01)
+    mbps: float | None = setting(None, "At which copies go to each edge; by default spread over `hours`", ge=0.01)
     hours: tuple[Hour, Hour] | None = setting((5.0, 13.0), "Of the day, between which they do; null is always")
 
     @model_validator(mode="before")

@@ -107,7 +107,9 @@ class Platform:
             for edge in range(self.edges):
                 most_bytes = keys.capacity_share * self.service.crowd.cdn.caches.stores["capacity_bytes"][edge]
                 objects = objects_for(wanted, edge, hits, self._sizes_of, keys.least_chance, most_bytes)
-                env.process(self.service.transfer(edge, *objects, keys.mbps * 1e6, hours, env.now + period_s))
+                env.process(
+                    self.service.transfer(edge, *objects, keys.mbps and keys.mbps * 1e6, hours, env.now + period_s)
+                )
             yield env.timeout(period_s)
 
     def _sizes_of(self, video: int) -> Floats:

@@ -1,0 +1,53 @@
+"""What is remembered of each object's requests.
+
+Time is counted in requests. So the scales follow the log's own pace, and need no clock.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simulator.arrays import Ints, Record, Records, record_type
+from simulator.jit import compiled, entry
+
+Rows = NDArray[np.float32]
+
+MEMORIES = 8
+MEMORY_REQUESTS = 50.0 * 5.0 ** np.arange(MEMORIES)  # up to 4 million
+FORGOTTEN = 20  # memories, after which a count is taken as 0
+COUNT, IDLE, AGE, DECAYED = range(4)
+WIDTH = DECAYED + MEMORIES
+
+COUNTS = record_type(first=np.int64, last=np.int64, requests=np.int64, decayed=(np.float32, MEMORIES))
+
+
+@compiled
+def _describe(counts: Record, now: int, row: Rows) -> None:
+    row[COUNT], row[IDLE] = counts.requests, now - counts.last
+    row[AGE] = now - counts.first if counts.requests else 0
+    for scale in range(MEMORIES):
+        faded = (now - counts.last) / MEMORY_REQUESTS[scale]
+        row[DECAYED + scale] = counts.decayed[scale] * math.exp(-faded) if faded < FORGOTTEN else 0.0
+
+
+@entry()
+def count(table: Records, places: Ints, start: int, rows: Rows, column: int) -> None:
+    """Take in requests from number `start`. A row is as after its request, but IDLE is minus the gap that it ends."""
+    for i in range(len(places)):
+        counts, row = table[places[i]], rows[i, column:]
+        _describe(counts, start + i, row)
+        row[COUNT], row[IDLE] = counts.requests + 1, -row[IDLE] if counts.requests else 0
+        if not counts.requests:
+            counts.first = start + i
+        counts.last = start + i
+        counts.requests += 1
+        for scale in range(MEMORIES):
+            row[DECAYED + scale] += 1
+            counts.decayed[scale] = row[DECAYED + scale]
+
+
+@entry()
+def describe(table: Records, places: Ints, now: int, rows: Rows, column: int) -> None:
+    for i in range(len(places)):
+        _describe(table[places[i]], now, rows[i, column:])

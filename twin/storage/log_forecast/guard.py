@@ -1,0 +1,63 @@
+"""Caches that follow the forecast only while it is beating recency."""
+
+import math
+
+import numpy as np
+
+from simulator.arrays import Floats, Records
+from simulator.cdn import POLICIES
+from simulator.cdn.policy import link_built_in
+from simulator.cdn.replay import Copies, Requests, Sites
+from twin.storage.log_forecast.forecast import LogForecast
+
+KEEP = 0.98  # of the evidence, at each refresh
+LEAD_DEVIATIONS = 2.5  # a lead from a few large objects never reaches this
+PROMISED = math.inf  # the worth of a pushed copy that is known to be needed
+
+
+class GuardedSites(Sites):
+    """For the policy `predicted`. Two trial caches of the same size see every request: one LRU, one led by the forecast.
+
+    The real one is exactly LRU until the forecast has a clear lead in missed bytes, and again when it has none.
+    """
+
+    def __init__(self, stores: Records, forecast: LogForecast) -> None:
+        super().__init__(stores)
+        recency = stores.copy()
+        recency["policy"] = link_built_in("lru", POLICIES["lru"])
+        self.forecast, self.by_recency, self.by_forecast = forecast, Sites(recency), Sites(stores)
+        self.follows_forecast = False
+        self.lead_bytes = self.lead_variance = 0.0
+        self.served = 0
+
+    def serve(self, requests: Requests, worth: Floats) -> None:
+        self.by_recency.serve(requests, worth)
+        self.by_forecast.serve(requests, worth)
+        super().serve(requests, worth if self.follows_forecast else self.served + np.arange(len(worth), dtype=float))
+        self.served += len(worth)
+
+    def push(self, copies: Copies) -> None:
+        if self.follows_forecast:
+            worth = np.maximum(copies.worth, self.forecast.hits(copies.site, copies.key))
+        else:
+            worth = np.full(len(copies.key), self.served - 0.5)
+        super().push(copies._replace(worth=worth))
+
+    def rescore(self, worth: Floats) -> None:
+        tried = self.by_forecast.stored()
+        self.by_forecast.rescore(self.forecast.worth_now(tried.site, tried.key))
+        followed, self.follows_forecast = self.follows_forecast, self._judge()
+        if self.follows_forecast:
+            entries = self.caches.entries
+            super().rescore(np.where(entries["worth"][entries["stored"]] == PROMISED, PROMISED, worth))
+        elif followed:
+            held, past = self.stored(), self.forecast.past
+            super().rescore(past.at_site["last"][past.find(held.site, held.key).pair].astype(float))
+
+    def _judge(self) -> bool:
+        saved_bytes = float((self.by_recency.tallies["miss_bytes"] - self.by_forecast.tallies["miss_bytes"]).sum())
+        self.by_recency.start_scoring()
+        self.by_forecast.start_scoring()
+        self.lead_bytes = KEEP * self.lead_bytes + saved_bytes
+        self.lead_variance = KEEP**2 * self.lead_variance + saved_bytes**2
+        return self.lead_bytes > (0 if self.follows_forecast else LEAD_DEVIATIONS * math.sqrt(self.lead_variance))

@@ -1,0 +1,103 @@
+"""Hits forecast by Poisson trees, which learn as the log goes by from what has already happened."""
+
+from collections import deque
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simulator.arrays import Floats, Ints
+from simulator.cdn.replay import Requests
+from twin.storage.log_forecast.counts import COUNT, DECAYED, IDLE, MEMORY_REQUESTS, Rows
+from twin.storage.log_forecast.past import Objects, Past
+
+# A small cache wants the next hits and a large one later ones too, so hits are summed over several horizons.
+HORIZONS = (1, 3, 9)  # in median gaps between an object's requests; each counts in inverse proportion
+SHORTEST_HORIZON = 200  # requests
+MOST_HITS = 8  # an object with more stays cached anyway, and would take all the trees' attention
+CASES_A_STEP, FEWEST_STEPS, MOST_STEPS = 500, 3, 200
+RETRAIN_GROWTH = 1.4  # of the requests seen
+UNTRAINED_SCALE = 3
+ROUNDS, BINS = 60, 64
+TREES = {
+    "objective": "count:poisson",
+    "max_depth": 5,
+    "eta": 0.2,
+    "max_delta_step": 1.5,
+    "min_child_weight": 20,
+    "colsample_bynode": 0.4,
+    "max_bin": BINS,
+    "nthread": 1,
+    "seed": 0,
+}
+
+
+class Waiting(NamedTuple):
+    """Cases whose hits are still to come."""
+
+    asked: int
+    dues: list[int]
+    pairs: Ints
+    rows: Rows
+    hits: Floats
+
+
+class Learned:
+    def __init__(self, past: Past) -> None:
+        self.past, self.random = past, np.random.default_rng(0)
+        self.span_requests = float(MEMORY_REQUESTS[UNTRAINED_SCALE])
+        self.fresh: list[tuple[Ints, Rows]] = []
+        self.waiting: list[Waiting] = []
+        self.cases: deque[tuple[Rows, Floats]] = deque(maxlen=MOST_STEPS)
+        self.gaps: deque[Rows] = deque(maxlen=MOST_STEPS // 2)
+        self.booster: Any = None
+        self.trained_at = self.step_start = 0
+
+    def hits(self, objects: Objects, rows: Rows) -> Floats:
+        if self.booster is None or not len(rows):
+            return rows[:, DECAYED + UNTRAINED_SCALE].astype(float)
+        return np.asarray(self.booster.inplace_predict(rows), float)
+
+    def observe(self, requests: Requests, rows: Rows, step: int) -> None:
+        every = max(step // CASES_A_STEP, 1)
+        chosen = slice((len(rows) - self.past.now) % every, None, every)  # however the log is cut into stretches
+        self.fresh.append((requests.pair[chosen].copy(), rows[chosen].copy()))
+
+    def learn(self, now_s: float) -> bool:
+        past = self.past
+        self._label()
+        pairs, rows = map(np.concatenate, zip(*self.fresh, strict=True))
+        pairs, rows, self.fresh = pairs[-2 * CASES_A_STEP :], rows[-2 * CASES_A_STEP :], []
+        self.gaps.append(-rows[rows[:, COUNT] > 1, IDLE])
+        gaps = np.concatenate(self.gaps)
+        horizon = max(int(np.median(gaps)) if len(gaps) else 0, SHORTEST_HORIZON)
+        # Objects are scored both as they are requested and as they lie idle, so both kinds are learnt.
+        idle = past.sample(CASES_A_STEP, self.random)
+        pairs, rows = np.r_[pairs, idle.pair], np.vstack([rows, past.describe(idle)])
+        dues = [past.now + horizon * times for times in HORIZONS]
+        self.waiting.append(Waiting(self.step_start, dues, pairs, rows, np.zeros(len(rows))))
+        self.step_start = past.now
+        if past.now < RETRAIN_GROWTH * self.trained_at or len(self.cases) < FEWEST_STEPS:
+            return False
+        self._train()
+        self.span_requests = len(HORIZONS) * horizon
+        return True
+
+    def _label(self) -> None:
+        past = self.past
+        self.waiting = [cases for cases in self.waiting if cases.asked >= past.last_hole]
+        for cases in self.waiting:
+            while cases.dues and cases.dues[0] <= past.now:
+                hits = past.at_site["requests"][cases.pairs] - cases.rows[:, COUNT]
+                cases.hits[:] += np.clip(hits, 0, MOST_HITS) / HORIZONS[-len(cases.dues)]
+                del cases.dues[0]
+            if not cases.dues:
+                self.cases.append((cases.rows, cases.hits))
+        self.waiting = [cases for cases in self.waiting if cases.dues]
+
+    def _train(self) -> None:
+        import xgboost
+
+        rows, hits = map(np.concatenate, zip(*self.cases, strict=True))
+        table = xgboost.QuantileDMatrix(rows, hits, max_bin=BINS, nthread=1)
+        self.booster = xgboost.train(TREES | {"base_score": hits.mean() + 1e-3}, table, ROUNDS)
+        self.trained_at = self.past.now

@@ -40,7 +40,7 @@ def test_the_forecast_command_writes_titles_as_text():
 def test_the_backtest_has_the_baselines_and_the_papers_comparisons(monkeypatch):
     monkeypatch.setattr("twin.demand.releases.backtest.WINDOWS", [0.5])
     monkeypatch.setattr("twin.demand.releases.scores.RESAMPLES", 50)
-    rows = twin.backtest("releases", "titles.csv", origins="2021", compare="embeddings,optimisers,windows", out="out")
+    rows = twin.backtest("releases", "titles.csv", origin="2021", compare="embeddings,optimisers,windows", out="out")
     assert rows.filter(setting="")["model"].to_list() == ["blend", "hybrid", "random-forest", "xgboost", "svm", "mlp"]
     assert {"one-hot", "embeddings", "adam", "rmsprop", "fobos"} < set(rows["setting"])
     assert rows.filter("default")["model"].to_list() == ["blend"]
@@ -64,8 +64,8 @@ def test_rows_and_cells_that_are_left_out_are_counted():
         ("fit", TITLES, {"ignore": "gnere"}, "genre"),
         ("forecast", TITLES[:100], {}, "every title has views"),
         ("forecast", TITLES, {"model": "hybird"}, "hybrid"),
-        ("backtest", TITLES, {"origins": [2040]}, "0 to test"),
-        ("backtest", TITLES, {"origins": "soon"}, "not a date"),
+        ("backtest", TITLES, {"origin": [2040]}, "0 to test"),
+        ("backtest", TITLES, {"origin": "soon"}, "not a date"),
         ("backtest", TITLES[:12], {}, "too few"),
     ],
 )

@@ -71,7 +71,7 @@ def test_tags_stay_text():
         (twin.forecast, {"model": "nowhere"}, "neither a folder"),
         (twin.forecast, {"model": "."}, "not a whole model"),
         (twin.backtest, {"horizon": 40}, "45 whole days"),
-        (twin.backtest, {"origins": [44]}, "45 whole days"),
+        (twin.backtest, {"origin": [44]}, "45 whole days"),
     ],
 )
 def test_bad_options_are_refused(action, options, message):

@@ -8,7 +8,8 @@ from pathlib import Path
 import polars as pl
 
 from simulator.errors import TwinError
-from twin.demand.model import FILES, Saved, load_saved
+from twin.api.demand import check_model, checked_days, note, restoring
+from twin.demand.model import FILES, Saved
 from twin.demand.releases.blend import Blend
 from twin.demand.releases.calibrated import FEWEST_TITLES, Calibrated
 from twin.demand.releases.columns import filled_in_later, screen
@@ -46,10 +47,7 @@ class _Work:
         self.note(*catalogue.notes)
 
     def note(self, *notes: str) -> None:
-        for note in notes:
-            if note not in self.notes:
-                logger.warning("%s", note)
-                self.notes.append(note)
+        note(self.notes, *notes)
 
     def check_history(self) -> None:
         if len(self.known) < FEWEST_TITLES:
@@ -77,11 +75,8 @@ class _Work:
         return MODELS[name](kinds=kinds, **settings).fit(self.known)
 
     def restored(self, folder: Path) -> Calibrated:
-        saved = load_saved(folder, "releases")
-        try:
+        with restoring(folder, "releases") as saved:
             model = MODELS[saved.name].restore(saved.state)
-        except (LookupError, TypeError, ValueError, pl.exceptions.PolarsError):
-            raise TwinError(f"{folder}: not a whole model. Run `twin fit releases` again.") from None
         if missing := [name for name in model.encoder.kinds if name not in self.coming]:
             raise TwinError(
                 f"{self.path}: {folder} was fitted with the columns {', '.join(missing)}. "
@@ -132,6 +127,8 @@ def forecast(
 
     With `horizon`, only titles due within that many days of the last one that has views.
     """
+    check_model(model)
+    horizon = None if horizon is None else checked_days(horizon, "--horizon")
     folder = None if out is None else forecast_folder("releases", out, replace=replace)
     saved = str(model) not in MODELS and Path(model).exists()
     work = _Work(path, columns, features, ignore, needs_views=not saved)
@@ -163,13 +160,13 @@ def backtest(
     columns: Mapping[str, str] | None = None,
     features: Names = (),
     ignore: Names = (),
-    origins: str | Sequence[str | int | date] = (),
+    origin: str | int | date | Sequence[str | int | date] = (),
     compare: Names = (),
     windows_days: Sequence[float] | None = None,
     out: str | Path | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> pl.DataFrame:
-    """Each of `origins`, a date or a year, starts a fold. `compare` adds the paper's comparisons."""
+    """Each `origin`, a date or a year, starts a fold. `compare` adds the paper's comparisons."""
     from twin.demand.releases.backtest import COMPARISONS, make_folds, make_trials, run_trials
 
     compare = [name.strip() for names in _listed(compare) for name in names.split(",")]
@@ -177,7 +174,7 @@ def backtest(
         raise TwinError(f"There is no comparison of `{name}`. {nearest(name, COMPARISONS)}")
     starts = [
         _origin(part)
-        for given in ([origins] if isinstance(origins, str) else origins)
+        for given in ([origin] if isinstance(origin, str | int | date) else origin)
         for part in str(given).split(",")
     ]
     windows = None if windows_days is None else _windows(windows_days)

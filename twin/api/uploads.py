@@ -3,13 +3,15 @@
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from simulator.errors import TwinError
-from twin.demand.model import FILES, Saved, State, load_saved
+from twin.api.demand import check_model, note, restoring
+from twin.demand.model import FILES, Saved, State
 from twin.demand.uploads.backtest import INTERVAL, choose_origins, forecast_cases, score
 from twin.demand.uploads.genres import ALL, METHODS, Genres, find_genres
 from twin.demand.uploads.history import History, Horizon
@@ -18,6 +20,7 @@ from twin.demand.uploads.summary import summarise
 from twin.experiment.saving import spreadsheet_safe
 from twin.folders import check_model_folder, writing
 from twin.inputs.uploads import FEWEST_DAYS, UploadLog, read_uploads
+from twin.inputs.view_clock import Clock
 from twin.report import uploads as reports
 from twin.report.backtest import check_folder, save_backtest
 from twin.report.forecast import forecast_folder, save_forecast
@@ -28,6 +31,7 @@ logger = logging.getLogger("twin")
 TRAIN_DAYS, BACKTEST_TRAIN_DAYS, HORIZON_DAYS = 90, (15, 30), 14
 LONGEST_TRAINING_DAYS, LONGEST_HORIZON_DAYS = 730, 365
 PATHS = 500
+Day = int | str | date
 
 
 @dataclass(frozen=True)
@@ -57,9 +61,7 @@ def fit(
     fitted = MODELS[model]().fit(history)
     table = summarise(fitted, history)
     if "ks_p" in table and (misfits := (table["ks_p"] < 0.01).sum()):
-        _note(
-            notes, f"The timing of {misfits} of {len(table)} genres departs from the model (rescaled gaps, p < 0.01)."
-        )
+        note(notes, f"The timing of {misfits} of {len(table)} genres departs from the model (rescaled gaps, p < 0.01).")
     about = {"genres": found.names, "genre_method": found.method, "train_days": train_days, "end": history.end}
     state = State(fitted.state().values | about, {"tags": found.linked})
     demand = {
@@ -94,6 +96,7 @@ def forecast(
 ) -> pl.DataFrame:
     """A row a genre and day, with `all` for their sum. `low` and `high` bound 80 %. Only `out` writes files."""
     _check_days("--horizon", horizon, 1, LONGEST_HORIZON_DAYS)
+    check_model(model)
     folder = None if out is None else forecast_folder("uploads", out, replace=replace)
     if model in MODELS:
         days = TRAIN_DAYS if train_days is None else train_days
@@ -106,14 +109,12 @@ def forecast(
         log = _read(path, columns)
         notes, history = log.notes, _history(path, log, found).window(log.end, days)
         if log.end < end:
-            _note(notes, "The model was fitted on later days than this log's last, so this is no true forecast.")
+            note(notes, "The model was fitted on later days than this log's last, so this is no true forecast.")
         elif log.end > end + 7:
-            _note(
-                notes, f"The model was fitted {log.end - end} days before this log ends. Fit it again to follow them."
-            )
+            note(notes, f"The model was fitted {log.end - end} days before this log ends. Fit it again to follow them.")
     rows = _forecast_rows(fitted, history, horizon)
     if horizon > history.length:
-        _note(notes, f"The forecast reaches further than the {history.length} days that it rests on.")
+        note(notes, f"The forecast reaches further than the {history.length} days that it rests on.")
     if folder is not None:
         report = reports.forecast_report(rows, history, reports.basis(path, name, found, history), notes)
         save_forecast(folder, rows, report)
@@ -126,14 +127,14 @@ def backtest(
     model: str | Path | None = None,
     horizon: int = HORIZON_DAYS,
     train_days: int | Sequence[int] = (),
-    origins: Sequence[int] = (),
+    origin: Day | Sequence[Day] = (),
     out: str | Path | None = None,
     columns: Mapping[str, str] | None = None,
     genres: str = "auto",
     tag_threshold: int | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> pl.DataFrame:
-    """Every model, or `model` beside the default and the simple ones. `origins` are days from the log's start."""
+    """Every model, or `model` beside the default and the simple ones. An `origin` is a date, or days from the start."""
     _check_days("--horizon", horizon, 1, LONGEST_HORIZON_DAYS)
     asked = sorted({train_days} if isinstance(train_days, int) else set(train_days))
     for days in asked:
@@ -143,12 +144,15 @@ def backtest(
     log = _read(path, columns)
     names = list(MODELS)
     if model is not None:
+        check_model(model)
         name = str(model) if model in MODELS else _load(model)[0]
         names = list(dict.fromkeys([DEFAULT, name, *SIMPLE]))
         if model not in MODELS:
-            _note(log.notes, f"{model} may have seen the test days, so `{name}` is fitted afresh at each origin.")
+            note(log.notes, f"{model} may have seen the test days, so `{name}` is fitted afresh at each origin.")
     found = _genres(log, genres, tag_threshold)
     history = _history(path, log, found)
+    clock = Clock(log.start, step_days=1, dated=True)
+    origins = [clock.step_at(day) for day in ([origin] if isinstance(origin, Day) else origin)]
     room = min(origins, default=history.length - horizon)
     lengths = asked or [days for days in BACKTEST_TRAIN_DAYS if days <= room] or [min(BACKTEST_TRAIN_DAYS)]
     chosen = sorted(set(origins)) or choose_origins(history.length, lengths[-1], horizon)
@@ -162,9 +166,7 @@ def backtest(
     if not tested.sum():
         raise TwinError(f"{path} has no uploads in the days after the origins. Choose others with --origin.")
     if tested.sum() < 30 * len(tested):
-        _note(
-            log.notes, f"A genre has {tested.sum() / len(tested):.1f} uploads a test, so much of the error is chance."
-        )
+        note(log.notes, f"A genre has {tested.sum() / len(tested):.1f} uploads a test, so much of the error is chance.")
     rows = score(cases)
     tests = f"each genre's count over {horizon} days, from day {', '.join(map(str, chosen))}"
     logger.info("Testing on %s.", tests)
@@ -191,13 +193,10 @@ def _load(model: str | Path) -> tuple[str, UploadsModel, Genres, int, int]:
     """Its name, itself, its genres, its training days and the day on which they ended."""
     if not Path(model).is_dir():
         raise TwinError(f"--model {model} is neither a folder nor a model's name. {nearest(str(model), MODELS)}")
-    saved = load_saved(Path(model), "uploads")
-    try:
+    with restoring(Path(model), "uploads") as saved:
         about = saved.state.values
         found = Genres(tuple(about["genres"]), saved.state.tables["tags"], about["genre_method"])
         return saved.name, MODELS[saved.name].restore(saved.state), found, int(about["train_days"]), int(about["end"])
-    except (LookupError, TypeError, ValueError) as error:
-        raise TwinError(f"{model}: not a whole model ({error}). Fit it again with `twin fit uploads`.") from None
 
 
 def _recent(
@@ -215,8 +214,7 @@ def _recent(
 
 def _read(path: Path, columns: Mapping[str, str] | None) -> UploadLog:
     log = read_uploads(path, columns)
-    for note in log.notes:
-        logger.warning("%s", note)
+    note([], *log.notes)
     return log
 
 
@@ -235,15 +233,10 @@ def _history(path: Path, log: UploadLog, genres: Genres) -> History:
     if strays := rows["genre"].null_count():
         if strays == len(rows):
             raise TwinError(f"{path}: no upload has a genre that the model knows. Fit a model to this log.")
-        _note(log.notes, f"Left out {strays:,} uploads of genres that the model does not know.")
+        note(log.notes, f"Left out {strays:,} uploads of genres that the model does not know.")
     return History(rows.drop_nulls("genre"), genres.names, log.start, log.end).window(log.end, log.end - log.start)
 
 
 def _check_days(option: str, days: int, fewest: int, most: int) -> None:
     if not isinstance(days, int) or not fewest <= days <= most:
-        raise TwinError(f"{option} {days}: give a whole number of days from {fewest} to {most}.")
-
-
-def _note(notes: list[str], note: str) -> None:
-    logger.warning("%s", note)
-    notes.append(note)
+        raise TwinError(f"{option} {days!r}: give a whole number of days from {fewest} to {most}.")

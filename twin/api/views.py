@@ -15,10 +15,11 @@ import numpy as np
 import polars as pl
 
 from simulator.errors import TwinError
-from twin.demand.model import FILES, Saved, load_saved
+from twin.api.demand import check_model, checked_days, note, restoring
+from twin.demand.model import FILES, Saved
 from twin.demand.views import DEFAULT, MODELS
 from twin.demand.views.backtest import replay, score
-from twin.demand.views.panel import Panel
+from twin.demand.views.panel import WEEK_DAYS, Floats, Panel
 from twin.folders import check_model_folder, writing
 from twin.inputs.view_clock import Clock
 from twin.inputs.view_series import MOST_CELLS, read_view_series
@@ -27,7 +28,7 @@ from twin.report.forecast import forecast_folder, save_forecast
 from twin.report.views import describe, fit_report, forecast_report
 from twin.section import nearest
 
-HORIZON_DAYS, LONGEST_HORIZON_DAYS = 28, 3660
+HORIZON_DAYS = 28
 SLOW, SAMPLE = ("arima", "hip"), 100  # fitted video by video
 CHARTED = {"median_ape": "The median video's error in total views", "wape": "Error over all videos and steps"}
 logger = logging.getLogger("twin")
@@ -78,6 +79,7 @@ def forecast(
     **reading: Any,
 ) -> pl.DataFrame:
     """`model` is a name or a saved folder. A row for each video and step: `video`, `day`, `views`, `low`, `high`."""
+    check_model(model)
     named = model in list(MODELS) or not Path(model).exists()
     name, chosen = (str(model), _new(str(model), horizon, window)) if named else _restore(Path(model))
     folder = None if out is None else forecast_folder("views", out, replace=replace)
@@ -86,6 +88,7 @@ def forecast(
     panel, behind = _aligned(panel, clock, notes)
     ahead = (chosen.fit(panel) if named else chosen).predict(panel, steps)
     _note_limits(notes, chosen, panel, steps)
+    _note_stale(notes, panel, ahead.mean)
     rows = pl.DataFrame(
         {
             "video": pl.Series(panel.videos).gather(np.repeat(np.arange(len(panel.videos)), steps)),
@@ -126,7 +129,7 @@ def backtest(
     if not len(scored):
         raise TwinError(f"{path}: no video has views both before and after the origin. Choose another --origin.")
     if unscored := len(known) - len(scored):
-        _note(notes, f"{unscored:,} videos have no views before the origin, or none after it, and are not scored.")
+        note(notes, f"{unscored:,} videos have no views before the origin, or none after it, and are not scored.")
     few = np.sort(np.random.default_rng(0).permutation(scored)[:sample])
     records = []
     for done, name in enumerate(names := [name for name in MODELS if sample or name not in SLOW]):
@@ -171,33 +174,24 @@ def _new(name: str, horizon: float, window: float | None) -> Any:
     if window is not None and name != "wavelet":
         raise TwinError("--window is a setting of the wavelet network. Add --model wavelet, or leave it out.")
     if window is not None:
-        return MODELS[name](window_days=_days(window, "--window"))
-    return MODELS[name](horizon_days=_days(horizon, "--horizon")) if name == DEFAULT else MODELS[name]()
+        return MODELS[name](window_days=checked_days(window, "--window"))
+    return MODELS[name](horizon_days=checked_days(horizon, "--horizon")) if name == DEFAULT else MODELS[name]()
 
 
 def _restore(folder: Path) -> tuple[str, Any]:
-    saved = load_saved(folder, "views")
-    try:
+    with restoring(folder, "views") as saved:
         return saved.name, MODELS[saved.name].restore(saved.state)
-    except (LookupError, TypeError, ValueError):
-        raise TwinError(f"{folder}: not a whole model. Save it again with `twin fit views`.") from None
 
 
 def _read(path: Path, reading: dict[str, Any]) -> tuple[Panel, Clock, list[str]]:
     series = read_view_series(path, **reading)
     notes: list[str] = []
-    _note(notes, *series.notes)
+    note(notes, *series.notes)
     return Panel(**series.arrays), series.clock, notes
 
 
-def _days(days: float, option: str) -> float:
-    if not 0 < days <= LONGEST_HORIZON_DAYS:
-        raise TwinError(f"{option} {days:g}: give a number of days above 0, and at most {LONGEST_HORIZON_DAYS:,}.")
-    return days
-
-
 def _steps(panel: Panel, days: float, option: str = "--horizon") -> int:
-    steps = panel.steps_in(_days(days, option))
+    steps = panel.steps_in(checked_days(days, option))
     if steps * len(panel.videos) > MOST_CELLS:
         raise TwinError(f"{option} {days:g}: that is over {MOST_CELLS:,} forecasts. Give fewer days.")
     return steps
@@ -218,7 +212,7 @@ def _split(
             "Give an --origin between them, or a shorter --horizon."
         )
     if horizon is not None and start + steps > panel.steps:
-        _note(notes, f"The file ends {panel.steps - start:,} steps after the origin, so only those are scored.")
+        note(notes, f"The file ends {panel.steps - start:,} steps after the origin, so only those are scored.")
     return start, min(steps, panel.steps - start)
 
 
@@ -227,10 +221,10 @@ def _aligned(panel: Panel, clock: Clock, notes: list[str]) -> tuple[Panel, Any]:
     known = ~np.isnan(panel.views)
     behind = known[:, ::-1].argmax(axis=1)
     if unknown := (~known.any(axis=1)).sum():
-        _note(notes, f"{unknown:,} videos have no known views, and are forecast none.")
+        note(notes, f"{unknown:,} videos have no known views, and are forecast none.")
     if clock.dated or known.argmax(axis=1).any() or not behind.any():
         return panel, np.zeros_like(behind)
-    _note(notes, "All videos start on one day, so days were read as ages. Each forecast follows its video's last day.")
+    note(notes, "All videos start on one day, so days were read as ages. Each forecast follows its video's last day.")
     sources = np.arange(panel.steps) - behind[:, None]
     views, driver = (
         None if series is None else np.where(sources < 0, np.nan, np.take_along_axis(series, sources, axis=1))
@@ -240,21 +234,27 @@ def _aligned(panel: Panel, clock: Clock, notes: list[str]) -> tuple[Panel, Any]:
     return replaced(panel, views=views, driver=driver), behind
 
 
-def _note(notes: list[str], *sentences: str) -> None:
-    for sentence in sentences:
-        logger.warning("%s", sentence)
-        notes.append(sentence)
+def _note_stale(notes: list[str], panel: Panel, ahead: Floats) -> None:
+    """A deleted video would otherwise be forecast as if it still played, and nobody told."""
+    known = ~np.isnan(panel.views)
+    stale = known.any(axis=1) & ~known[:, -max(2, panel.steps_in(WEEK_DAYS)) :].any(axis=1)
+    if ahead[stale].sum():
+        note(
+            notes,
+            f"{stale.sum():,} videos have no count in the last week, such as {panel.videos[stale][0]}, yet make up "
+            f"{100 * ahead[stale].sum() / ahead.sum():.1f} % of the forecast. If they are gone, add --absent-is-zero.",
+        )
 
 
 def _note_limits(notes: list[str], model: Any, panel: Panel, steps: int) -> None:
     if not isinstance(model, MODELS[DEFAULT]):
         return
     if not model.longest_lead:
-        _note(notes, f"There is too little data to train {DEFAULT}, so it gives each video's recent median.")
+        note(notes, f"There is too little data to train {DEFAULT}, so it gives each video's recent median.")
     elif steps > model.longest_lead:
-        _note(notes, f"The model has learnt to see {model.longest_lead:,} steps ahead. Later ones are less certain.")
+        note(notes, f"The model has learnt to see {model.longest_lead:,} steps ahead. Later ones are less certain.")
 
 
 def _note_sample(notes: list[str], videos: int, ours: dict[str, float | None]) -> None:
     ours_text = ", ".join(f"{name.replace('_', ' ')} {ours[name] or 0:.4f}" for name in CHARTED)
-    _note(notes, f"Slow models are scored on {videos:,} random videos (--sample). On those, {DEFAULT} has {ours_text}.")
+    note(notes, f"Slow models are scored on {videos:,} random videos (--sample). On those, {DEFAULT} has {ours_text}.")

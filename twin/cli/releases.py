@@ -51,7 +51,7 @@ def fit(
 def forecast(
     path: Catalogue,
     model: Annotated[str, typer.Option("--model", metavar="MODEL", help="A saved folder, blend or hybrid.")] = "blend",
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write forecast.csv and report.html here.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="By default, results/releases-forecast.")] = None,
     horizon: Annotated[
         float | None, typer.Option(metavar="DAYS", help="Only titles due this soon after the last one with views.")
     ] = None,
@@ -96,7 +96,7 @@ def backtest(
     from twin.report.backtest import scores_table
     from twin.report.releases import verdict
 
-    options = _reading(columns, features, ignore) | {"origins": origins or (), "compare": compare or ()}
+    options = _reading(columns, features, ignore) | {"origin": origins or (), "compare": compare or ()}
     with progress_bar("Backtesting") as progress:
         rows = twin.backtest("releases", path, windows_days=windows, out=out, progress=progress, **options)
     if as_json:

@@ -78,8 +78,8 @@ def backtest(
     ] = None,
     horizon: Horizon = 14,
     train_days: Annotated[list[int] | None, typer.Option(metavar="DAYS", help="Repeatable; 15 and 30 if none.")] = None,
-    origins: Annotated[
-        list[int] | None, typer.Option("--origin", metavar="DAY", help="Days from the log's start. Repeatable.")
+    origin: Annotated[
+        list[str] | None, typer.Option(metavar="DAY", help="A date, or days from the log's start. Repeatable.")
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write backtest.csv and report.html here.")] = None,
     genres: Genres = "auto",
@@ -91,7 +91,7 @@ def backtest(
     from twin.report.uploads import ERROR_TEXT, errors_table, verdict
 
     options = {"genres": genres, "tag_threshold": tag_threshold, "columns": pairs("--column", columns)}
-    split = {"horizon": horizon, "train_days": train_days or (), "origins": origins or ()}
+    split = {"horizon": horizon, "train_days": train_days or (), "origin": origin or ()}
     with progress_bar("Backtesting") as progress:
         rows = twin.backtest("uploads", path, model=model, out=out, progress=progress, **split, **options)
     if as_json:

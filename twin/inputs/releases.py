@@ -77,11 +77,19 @@ def read_catalogue(
             f"`{table.headers['related_views']}` is taken as an earlier work's views. If they were counted after "
             "the release, scores will look too good: --ignore it, and `series` supplies them."
         )
-    dated = titles.drop_nulls("release")
+    dated = _unreleased_emptied(titles.drop_nulls("release"), notes)
     distinct = dated.unique(maintain_order=True)
     left_out = {"without a release date": len(titles) - len(dated), "that repeat another": len(dated) - len(distinct)}
     notes += [f"Left out {count:,} of the rows {why}." for why, count in left_out.items() if count]
     return Catalogue(distinct, [*table.notes, *notes])
+
+
+def _unreleased_emptied(titles: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+    """Exports often give 0 views to a title that is not out yet, which would be learnt as a flop."""
+    unreleased = (pl.col("views") == 0) & (pl.col("release") > pl.col("release").filter(pl.col("views") > 0).max())
+    if count := len(titles.filter(unreleased)):
+        notes.append(f"{count:,} titles have 0 views and follow the last with any, so they count as not yet released.")
+    return titles.with_columns(views=pl.when(unreleased).then(None).otherwise("views"))
 
 
 def _text(table: Table, name: str) -> pl.Series:
@@ -92,8 +100,6 @@ def _releases(table: Table) -> pl.Series:
     cells = _text(table, "release")
     if cells.str.contains(r"^(18|19|20)\d\d$").all():
         return (cells + "-01-01").str.to_datetime("%Y-%m-%d", time_unit="us")
-    if "release" not in table.typed:  # 29.01.2016 would pass for a number
-        table = replace(table, cells={"release": table.cells["release"].str.replace(r"^(\d+)\.(\d+)\.", "$1-$2-")})
     times_us = pl.Series(np.round(table.times_s("release", missing_ok=True) * 1e6), nan_to_null=True)
     return times_us.cast(pl.Int64).cast(pl.Datetime("us"))
 

@@ -18,10 +18,15 @@ SPELLINGS = {
     "uploader": r"(uploader|channel|creator|author|user)(_?id)?",
     "views": r"view_?count|nb_views",
     "comments": r"comment_?count|nb_comments",
+    "genre": r"genres",
+    "category": r"category_name",
+    "video": r"video_?id",
+    "uploads": r"upload_?count|count",
 }
 FEWEST_DAYS = 3
 COMPARED_DAYS = 14
 SUSPECT_GAP_DAYS = 30
+MOST_COUNTED = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,8 @@ class UploadLog:
 def read_uploads(path: Path, columns: Mapping[str, str] | None = None) -> UploadLog:
     table = read_table(path, SPELLINGS, ["time"], columns)
     times_s = table.times_s("time", missing_ok=True)
+    times_s = np.where(times_s == 0, np.nan, times_s)  # how databases write an unknown time
+    notes = list(table.notes)
     popularity = np.zeros(len(times_s))
     for name in {"views", "comments"} & set(table.cells):
         popularity += np.nan_to_num(table.amounts(name, missing_ok=True))
@@ -44,34 +51,57 @@ def read_uploads(path: Path, columns: Mapping[str, str] | None = None) -> Upload
     rows = pl.DataFrame({"time_s": times_s, "popularity": popularity}).with_columns(
         tags=_tags(table), uploader=uploader
     )
-    rows = rows.filter(pl.col("time_s").is_not_nan()).sort(
-        "time_s", "uploader", "popularity", pl.col("tags").list.join("|")
+    if undated := np.isnan(times_s).sum():
+        notes.append(f"Left out {undated:,} rows without a time.")
+    rows = (
+        _row_an_upload(table, rows, notes)
+        .filter(pl.col("time_s").is_not_nan())
+        .sort("time_s", "uploader", "popularity", pl.col("tags").list.join("|"))
     )
     if rows["uploader"].count():
         # Uploads without an uploader are each taken to have their own.
         unknown = pl.len() + 1 + pl.int_range(pl.len())
         rows = rows.with_columns(pl.col("uploader").rank("dense").cast(pl.Int64).fill_null(unknown))
-    notes = list(table.notes)
-    if undated := len(times_s) - len(rows):
-        notes.append(f"Left out {undated:,} rows without a time.")
 
     days = rows["time_s"].to_numpy() / DAY_S
     start, end = _whole_days(days, notes) if len(days) else (0, 0)
     if end - start < FEWEST_DAYS:
         raise TwinError(f"{path}: the uploads span {end - start} whole days. Give at least {FEWEST_DAYS}, and best 30.")
-    gaps = np.diff(days[-4:])
-    if len(days) > 4 and gaps.max() > max(SUSPECT_GAP_DAYS, 10 * np.diff(days[:-3]).max()):
+    usual = np.diff(days[:-3][days[:-3] > days[-4:][0] - 365])  # of the last year, as a stray may lie early too
+    if len(usual) and np.diff(days[-4:]).max() > max(SUSPECT_GAP_DAYS, 10 * usual.max()):
         table.refuse(
             "time", times_s == np.nanmax(times_s), "is long after the other uploads. Correct or delete the row."
         )
     return UploadLog(rows, start, end, notes)
 
 
+def _row_an_upload(table: Table, rows: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+    """Overlapping exports list a video twice, and a summary has one row for many uploads."""
+    if "video" in table:
+        first = rows.select(pl.struct("time_s", table.cells["video"].alias("video")).is_first_distinct()).to_series()
+        kept = rows.filter(first | pl.Series(table.missing("video")) | rows["time_s"].is_nan())
+        if repeats := len(rows) - len(kept):
+            notes.append(f"Left out {repeats:,} rows that repeat a video and its time.")
+        return kept
+    if "uploads" not in table:
+        return rows
+    header = table.headers["uploads"]
+    if "uploader" in table or (rows["time_s"].drop_nans() % 3600).sum():  # it may be the uploader's total
+        notes.append(f"`{header}` is not used: each row is taken as one upload.")
+        return rows
+    counts = table.amounts("uploads")
+    table.refuse("uploads", counts % 1 > 0, "is not a whole number of uploads. Correct it, or rename the column.")
+    table.refuse("uploads", counts.cumsum() > MOST_COUNTED, f"takes the sum past {MOST_COUNTED:,}. Give fewer days.")
+    notes.append(f"`{header}` was read as each row's number of uploads. If it is not, rename that column.")
+    return rows[np.repeat(np.arange(len(rows)), counts.astype(int))]
+
+
 def _tags(table: Table) -> pl.Expr:
     """Split at `|`, or in a file without any, at commas and semicolons. Lists such as ['a', 'b'] read too."""
-    if "tags" not in table:
+    name = next((name for name in ("tags", "genre", "category") if name in table), None)
+    if name is None:
         return pl.lit([], pl.List(pl.String))
-    cells = table.cells["tags"].set(pl.Series(table.missing("tags")), "").str.normalize("NFKC").str.to_lowercase()
+    cells = table.cells[name].set(pl.Series(table.missing(name)), "").str.normalize("NFKC").str.to_lowercase()
     cells = cells.str.replace(r"^\[(.*)\]$", "${1}")
     if not cells.str.contains("|", literal=True).any():
         cells = cells.str.replace_all("[,;]", "|")

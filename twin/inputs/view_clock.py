@@ -1,7 +1,7 @@
 """The regular steps that a table of views is counted in, from day numbers, hour numbers, dates or times."""
 
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -26,10 +26,21 @@ class Clock:
     def labels(self, steps: NDArray[np.intp]) -> pl.Series:
         """As the file would write them."""
         days = self.start_day + steps * self.step_days
+        if self.dated and self.step_days == MONTH_DAYS:
+            # Months differ in length: keep to the first row's day of the month, or to month ends.
+            first = date(1970, 1, 1) + timedelta(self.start_day)
+            months = pl.select(pl.lit(first).dt.offset_by(pl.format("{}mo", pl.Series(steps)))).to_series()
+            return months.dt.month_end() if (first + timedelta(1)).day == 1 else months
         if self.dated:
             times = pl.from_epoch(pl.Series(np.rint(days * DAY_S).astype(np.int64)))
             return times.dt.date() if self.step_days >= 1 else times
         return pl.Series(np.rint(days).astype(np.int64) if np.allclose(days, np.rint(days)) else days.round(6))
+
+    def later(self, steps: int) -> "Clock":
+        """The same clock, started that many steps on."""
+        if self.dated and self.step_days == MONTH_DAYS:
+            return replace(self, start_day=float(self.labels(np.array([steps])).cast(pl.Int32)[0]))
+        return replace(self, start_day=self.start_day + steps * self.step_days)
 
     def step_at(self, day: float | str | date) -> int:
         """A date, or a day number. In a file of dates, numbers count days from the first."""
@@ -49,10 +60,6 @@ class Clock:
 
 def read_days(table: Table) -> tuple[Floats, bool]:
     """Each row's time in days, and whether those are dates."""
-    if "day" not in table.typed:  # 31.12.2024 would pass for a number
-        table = replace(
-            table, cells={"day": table.cells["day"].str.replace(r"^(\d\d?)\.(\d\d?)\.(\d{4})$", "$3-$2-$1")}
-        )
     if table.holds_numbers("day") and not table.holds_compact_dates("day"):
         numbers, header = table.numbers("day"), column_key(table.headers["day"])
         if "hour" not in header and ((numbers > SERIAL_1970) & (numbers < SERIAL_2100)).all():

@@ -1,7 +1,7 @@
 """A table with a row for each video and day (or hour), and a table of the videos' attributes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,7 @@ MOST_CELLS = 50_000_000
 MOST_VIEWS = 1e15
 MOST_LABELS = 50  # of a text attribute
 FEWEST_RISES, MOST_FALLS = 8, 0.03  # of a counter; sites do take back a few views
+COMPARED_STEPS, UNFINISHED = 28, 0.7  # a last step is cut short if it falls to this share of the worst recent fall
 
 
 @dataclass(frozen=True)
@@ -66,9 +67,16 @@ def read_view_series(
     skipped = int(counted)  # a counter's first reading has nothing before it
     if np.isnan(views[:, skipped:]).all():
         raise TwinError(f"{path}: no video has a count of views. A running total needs two readings in a row.")
-    arrays: dict[str, Any] = {"videos": videos.to_numpy().astype(str), "views": views[:, skipped:]}
+    end = views.shape[1]
+    if dated and (share := _unfinished_share(views)) is not None:
+        end -= 1
+        notes.append(
+            f"Left out {clock.labels(np.array([end]))[0]} as unfinished: "
+            f"the typical video has {100 * share:.0f} % of its views of the step before."
+        )
+    arrays: dict[str, Any] = {"videos": videos.to_numpy().astype(str), "views": views[:, skipped:end]}
     if "driver" in table:
-        arrays["driver"] = grid.series("driver", None, absent_is_zero=absent_is_zero)[0][:, skipped:]
+        arrays["driver"] = grid.series("driver", None, absent_is_zero=absent_is_zero)[0][:, skipped:end]
     for name in ("uploader", "tags"):
         if name in table:
             texts = table.cells[name].gather(grid.first_given(name))
@@ -78,8 +86,18 @@ def read_view_series(
         arrays["followers"] = table.amounts("followers", missing_ok=True)[grid.first_given("followers")]
     if attributes is not None:
         arrays["attributes"] = _read_attributes(Path(attributes), videos, columns.get("video"), notes)
-    clock = replace(clock, start_day=clock.start_day + skipped * clock.step_days)
-    return ViewSeries(arrays | {"step_days": clock.step_days}, clock, notes)
+    return ViewSeries(arrays | {"step_days": clock.step_days}, clock.later(skipped), notes)
+
+
+def _unfinished_share(views: Floats) -> float | None:
+    """An export made at noon shows every video falling at once, further than in any recent step."""
+    recent = views[:, -COMPARED_STEPS - 2 :]
+    ratios = recent[:, 1:] / np.where(recent[:, :-1] >= 10, recent[:, :-1], np.nan)
+    telling = np.isfinite(ratios).sum(axis=0) >= 5
+    if telling.sum() < 8 or not telling[-1]:  # a whole week is needed to tell it from a weekend
+        return None
+    *earlier, last = np.nanmedian(ratios[:, telling], axis=0)
+    return float(last) if last < UNFINISHED * min(1, *earlier) else None
 
 
 def _names(table: Table) -> pl.Series:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from simulator.errors import TwinError
+    from twin.api.cache import cache
     from twin.api.models import backtest, fit, forecast
     from twin.api.runs import check, init, run
     from twin.experiment.listing import available
@@ -23,6 +24,7 @@ __all__ = [
     "__version__",
     "available",
     "backtest",
+    "cache",
     "check",
     "describe_traces",
     "fit",
@@ -43,6 +45,7 @@ _HOMES = {
     "available": "twin.experiment.listing",
     "describe_traces": "twin.inputs.traces",
     "backtest": "twin.api.models",
+    "cache": "twin.api.cache",
     "fit": "twin.api.models",
     "forecast": "twin.api.models",
     "load": "twin.experiment.saving",

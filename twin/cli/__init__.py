@@ -6,7 +6,7 @@ import sys
 import typer
 
 from simulator.errors import TwinError
-from twin.cli import engagement, engagement_backtest, releases, scenarios, traces, uploads, views
+from twin.cli import cache, engagement, engagement_backtest, releases, scenarios, traces, uploads, views
 from twin.cli.output import ToStandardError, complain
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app.command()(scenarios.check)
 app.command()(scenarios.init)
 app.command("list")(scenarios.list_all)
 app.command()(traces.traces)
+app.command()(cache.cache)
 fit = typer.Typer(help="Fit a model to your own data.", no_args_is_help=True)
 forecast = typer.Typer(help="Forecast demand from your own data.", no_args_is_help=True)
 backtest = typer.Typer(help="Score models on the later part of your own data.", no_args_is_help=True)

@@ -47,4 +47,7 @@ def large_log(millions: float) -> None:
 
 
 if __name__ == "__main__":
-    large_log(float(sys.argv[1])) if sys.argv[1:] else one_viewer()
+    if sys.argv[1:]:
+        large_log(float(sys.argv[1]))
+    else:
+        one_viewer()

@@ -56,7 +56,7 @@ def with_journal(run: Callable[[Journal], Answer], requests: int, stretches: int
 
 @compiled
 def log_request(journal: Journal, session: Record, outcome: int) -> None:
-    if len(journal.requests) == 0:
+    if len(journal.requests) == 0 or not session.plan.logged:
         return
     row = journal.requests[min(journal.counts.requests, len(journal.requests) - 1)]
     journal.counts.requests += 1

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from simulator.errors import TwinError
     from twin.api.cache import cache
     from twin.api.models import backtest, fit, forecast
-    from twin.api.runs import check, init, run
+    from twin.api.runs import check, compare, init, run
     from twin.experiment.listing import available
     from twin.experiment.result import Result
     from twin.experiment.saving import load
@@ -26,6 +26,7 @@ __all__ = [
     "backtest",
     "cache",
     "check",
+    "compare",
     "describe_traces",
     "fit",
     "forecast",

@@ -1,6 +1,7 @@
 """Python files that a scenario names: loading them, compiling their functions, and explaining their errors."""
 
 import functools
+import hashlib
 import re
 import sys
 import traceback
@@ -8,6 +9,9 @@ import types
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
+from importlib.util import spec_from_file_location
 from pathlib import Path
 from typing import Any
 
@@ -90,15 +94,39 @@ def read_code(reference: str, folder: Path, default_name: str) -> UserCode:
 def _run_file(path: str, text: str, neighbours: tuple[tuple[str, str], ...]) -> dict[str, Any]:
     module = types.ModuleType(f"twin_user_{abs(hash((path, text)))}")
     module.__file__, sys.modules[module.__name__] = path, module
-    sys.path.insert(0, folder := str(Path(path).parent))  # as for a script, so that it can import its neighbours
+    finder = _Neighbours({Path(each).stem: (each, source) for each, source in neighbours})
+    sys.meta_path.insert(0, finder)
+    sys.path.insert(0, folder := str(Path(path).parent))  # as for a script
     try:
         exec(compile(text, path, "exec"), vars(module))
     finally:
         sys.path.remove(folder)
-        for neighbour, _ in neighbours:  # so that an edit to one counts in the next run
-            if getattr(sys.modules.get(Path(neighbour).stem), "__file__", None) == neighbour:
-                del sys.modules[Path(neighbour).stem]
+        sys.meta_path.remove(finder)
+        for name in finder.sources:  # so that an edit to one counts in the next run
+            if getattr(sys.modules.get(name), "__loader__", None) is finder:
+                del sys.modules[name]
     return vars(module)
+
+
+@dataclass
+class _Neighbours(MetaPathFinder, Loader):
+    """Imports them from the text that was read, so that a worker needs no files."""
+
+    sources: dict[str, tuple[str, str]]
+
+    def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
+        return spec_from_file_location(name, self.sources[name][0], loader=self) if name in self.sources else None
+
+    def exec_module(self, module: types.ModuleType) -> None:
+        path, text = self.sources[module.__name__]
+        exec(compile(text, path, "exec"), vars(module))
+
+
+def constants_of(code: UserCode) -> str:
+    """A digest of the numbers that the file holds once it has run, some of which it may have read elsewhere."""
+    values = _run_file(code.path, code.text, code.neighbours).values()
+    numbers = (np.asarray(value) for value in values if isinstance(value, int | float | np.ndarray))
+    return hashlib.sha256(b"".join(each.tobytes() for each in numbers if each.dtype != object)).hexdigest()
 
 
 def load_object(code: UserCode) -> Any:

@@ -1,5 +1,6 @@
 """Fitting, backtesting and forecasting, by the kind of data."""
 
+import inspect
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -17,17 +18,17 @@ MODULES: dict[str, dict[str, str]] = {
 
 def fit(kind: str, path: str | Path, **options: Any) -> Any:
     """Fit a model to a file, and save it in `out` if that is given. Options are those of `twin fit KIND`."""
-    return _action("fit", kind)(_file(path), **options)
+    return _do("fit", kind, path, options)
 
 
 def backtest(kind: str, path: str | Path, **options: Any) -> Any:
     """Score models on the later part of a file: a frame with a row a model. Options are the command's."""
-    return _action("backtest", kind)(_file(path), **options)
+    return _do("backtest", kind, path, options)
 
 
 def forecast(kind: str, path: str | Path, **options: Any) -> Any:
     """Forecast from a file, as a frame. Options are those of `twin forecast KIND`."""
-    return _action("forecast", kind)(_file(path), **options)
+    return _do("forecast", kind, path, options)
 
 
 def _file(path: Any) -> Path:
@@ -36,7 +37,11 @@ def _file(path: Any) -> Path:
     return Path(path)
 
 
-def _action(action: str, kind: str) -> Any:
+def _do(action: str, kind: str, path: Any, options: dict[str, Any]) -> Any:
     if kind not in MODULES[action]:
         raise TwinError(f"There is no `{action} {kind}`. {nearest(kind, MODULES[action])}")
-    return getattr(import_module(f"twin.api.{MODULES[action][kind]}"), action)
+    function = getattr(import_module(f"twin.api.{MODULES[action][kind]}"), action)
+    known = list(inspect.signature(function).parameters)[1:]
+    for name in options.keys() - known:
+        raise TwinError(f"`{action} {kind}` has no option `{name}`. {nearest(name, known)}")
+    return function(_file(path), **options)

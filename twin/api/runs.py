@@ -12,6 +12,8 @@ from twin.experiment.study import ScenarioLike, open_study
 from twin.section import nearest
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from twin.experiment.result import Result
 
 log = logging.getLogger("twin")
@@ -23,13 +25,15 @@ def run(
     *,
     out: str | Path | bool | None = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
     replace: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> "Result":
     """Run a scenario: a bundled name, a path, a dict or a `Scenario`.
 
     The results are saved in `out`. By default that is `results/<name>`, or nowhere for a scenario
-    without a name; `out=False` saves nothing. `jobs` is the number of cores, by default all.
+    without a name; `out=False` saves nothing. `jobs` is the number of cores, by default all,
+    and `scheduler` the address of a Dask cluster to use instead.
     """
     study = open_study(scenario, overrides)
     if jobs is not None and jobs < 1 and jobs != -1:
@@ -38,19 +42,48 @@ def run(
         log.info("Compiling the engine. This happens once, and takes up to half a minute.")
 
     from twin.experiment.runner import run_study
+
+    if not (out or (out is None and study.source.name)):
+        return _noted(run_study(study, jobs, progress, scheduler=scheduler))
+
+    from polars.exceptions import PolarsError
+
+    from twin.experiment.examples import replay_examples
     from twin.experiment.saving import choose_folder, save
     from twin.report import run_report
 
-    folder = None
-    if out or (out is None and study.source.name):
-        named = None if out is None or out is True else Path(out)
-        folder = choose_folder(named, study.source.name or "scenario", study.fingerprint, replace=replace)
-    result = run_study(study, jobs, progress)
+    named = None if out is None or out is True else Path(out)
+    folder, keeper = choose_folder(named, study.source.name or "scenario", study.keys, replace=replace)
+    try:
+        result = _noted(run_study(study, jobs, progress, keeper, scheduler))
+        result.tables |= replay_examples(study, result.variants, result.about["headline"][0])
+        save(result, folder, run_report(result))
+    except (OSError, PolarsError) as error:
+        raise TwinError(f"{folder}: cannot be written ({error}). Make room and run it again; it resumes.") from None
+    finally:
+        keeper.drop_partial()
+    keeper.clear(study.keys)
+    return result
+
+
+def _noted(result: "Result") -> "Result":
     for note in result.notes:
         log.warning("%s", note)
-    if folder:
-        save(result, folder, run_report(result))
     return result
+
+
+def compare(*folders: str | Path) -> "pl.DataFrame":
+    """Differences of later saved runs from the first, paired where they met the same sessions."""
+    from twin.experiment.across import compare_runs, what_differs
+    from twin.experiment.saving import load
+
+    runs = {str(folder): load(folder) for folder in folders}
+    if len(runs) < 2:
+        raise TwinError("There is nothing to compare. Name two or more different results folders.")
+    (first_name, first), *later = runs.items()
+    for name, other in later:
+        log.warning("%s differs from %s in: %s", name, first_name, "; ".join(what_differs(first, other)) or "nothing")
+    return compare_runs(runs)
 
 
 def check(scenario: ScenarioLike, overrides: Mapping[str, Any] | None = None) -> list[dict[str, Any]]:

@@ -18,6 +18,7 @@ app = typer.Typer(
 )
 app.command()(scenarios.run)
 app.command()(scenarios.check)
+app.command()(scenarios.compare)
 app.command()(scenarios.init)
 app.command("list")(scenarios.list_all)
 app.command()(traces.traces)

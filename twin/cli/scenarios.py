@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import operator
 from pathlib import Path
 from typing import Annotated
 
@@ -17,12 +18,15 @@ def run(
     settings: Settings = None,
     out: Annotated[Path | None, typer.Option(help="The results folder; by default results/<scenario>.")] = None,
     jobs: Annotated[int | None, typer.Option(help="Cores to use; by default all.")] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
     replace: Replace = False,
     as_json: Json = False,
 ) -> None:
     """Run a scenario, say which variant wins, and write the results."""
     with progress_bar("Simulating") as progress:
-        result = twin.run(scenario, overrides(settings), out=out, jobs=jobs, replace=replace, progress=progress)
+        result = twin.run(
+            scenario, overrides(settings), out=out, jobs=jobs, scheduler=scheduler, replace=replace, progress=progress
+        )
     if as_json:
         print_json(result.summary.to_dicts())
     else:
@@ -34,6 +38,31 @@ def run(
         complain(f"Expectation failed for {failure}")
     if result.failures:
         raise typer.Exit(1)
+
+
+def compare(
+    folders: Annotated[
+        list[Path], typer.Argument(metavar="DIR...", help="Results folders; the first is the baseline.")
+    ],
+    as_json: Json = False,
+) -> None:
+    """Compare saved runs, and say what differs between their scenarios."""
+    from twin.experiment.answer import change
+    from twin.experiment.metrics import METRICS
+
+    rows = twin.compare(*folders).to_dicts()
+    if as_json:
+        return print_json(rows)
+    for (variant, baseline, paired), group in itertools.groupby(
+        rows, operator.itemgetter("variant", "baseline", "paired")
+    ):
+        say(f"{variant}, against {baseline} ({'paired' if paired else 'not paired: they met other sessions'})")
+        cells = [
+            [METRICS[row["metric"]].label + ", points" * METRICS[row["metric"]].is_share, change(row), row["verdict"]]
+            for row in group
+        ]
+        print_table(["Metric", "Difference (95 %)", "Verdict"], cells, text_columns=(0, 2))
+    return None
 
 
 def check(scenario: ScenarioName, settings: Settings = None, as_json: Json = False) -> None:

@@ -3,9 +3,10 @@
 from itertools import islice
 from typing import Any
 
+from twin.experiment.measure import Measured
 from twin.experiment.metrics import METRICS
 from twin.experiment.schema import Compare
-from twin.experiment.verdicts import Measured, compare
+from twin.experiment.verdicts import compare
 
 NAMED = 3  # rivals, at most, in one sentence
 
@@ -34,7 +35,7 @@ def sentence(contest: list[Measured], metric: str, settings: Compare) -> str:
     if len(ranked) == 1:
         return f"{about.label}: {value} for {leader.name}."
     pairs = len(ranked) * (len(ranked) - 1) // 2  # the leader was picked from all of them
-    rows = {rival.name: _row(compare(leader, rival, settings, pairs), metric) for rival in ranked[1:]}
+    rows = {rival.name: compare(leader, rival, settings, pairs, metric)[metric] for rival in ranked[1:]}
     level = {
         verdict: [name for name, row in rows.items() if row["verdict"] == verdict]
         for verdict in ("tie", "unknown", "trade-off")
@@ -43,7 +44,10 @@ def sentence(contest: list[Measured], metric: str, settings: Compare) -> str:
         return f"{about.label}: all tie, at about {value}."
     if len(level["tie"]) + len(level["unknown"]) == len(rows):
         ahead = "" if metric == "engagement" and leader.blind else f"; {leader.name} is ahead, at {value}"
-        return f"{about.label}: the data cannot name a winner{ahead}."
+        needs = next(
+            (f" It needs about {row['needs']:,} {row['needs_unit']}." for row in rows.values() if row["needs"]), ""
+        )
+        return f"{about.label}: the data cannot name a winner{ahead}.{needs}"
     text = f"{about.label}: {leader.name} {'leads' if any(level.values()) else 'wins'}, at {value}"
     rival = baseline.name if baseline.name in rows else ranked[1].name
     text += f", {change(rows[rival])}{' points' * about.is_share} against {rival}."
@@ -54,14 +58,12 @@ def sentence(contest: list[Measured], metric: str, settings: Compare) -> str:
     }
     remarks = [phrases[verdict].format(_listed(names)) for verdict, names in level.items() if names]
     if baseline.name in level["trade-off"]:
-        against = (_row(compare(rival, baseline, settings, pairs), metric) for rival in ranked if rival is not baseline)
+        against = (
+            compare(rival, baseline, settings, pairs, metric)[metric] for rival in ranked if rival is not baseline
+        )
         for row in islice((row for row in against if row["verdict"] == "better"), 1):
             remarks.append(f"The best without such a loss is {row['variant']}, {change(row)}.")
     return " ".join([text, *remarks])
-
-
-def _row(rows: list[dict[str, Any]], metric: str) -> dict[str, Any]:
-    return next(row for row in rows if row["metric"] == metric)
 
 
 def _listed(names: list[str]) -> str:

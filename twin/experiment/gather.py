@@ -1,31 +1,25 @@
-"""The scored pieces of every variant, turned into a result."""
+"""The finished variants of a study, turned into a result."""
 
-from importlib.metadata import version
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
 from twin.experiment.answer import sentence
-from twin.experiment.audience import Audience
 from twin.experiment.breakdown import SHOWN, breakdown_rows
-from twin.experiment.metrics import METRICS, SUMS
-from twin.experiment.result import TABLES, Result
-from twin.experiment.scoring import Scored
+from twin.experiment.curves import distributions, load_over_time
+from twin.experiment.gates import failures
+from twin.experiment.identity import versions
+from twin.experiment.keeper import Keeper
+from twin.experiment.measure import Measured
+from twin.experiment.metrics import METRICS
+from twin.experiment.result import ROW_TABLES, Result
 from twin.experiment.setup import Setup
-from twin.experiment.statistics import MODEL, estimate
+from twin.experiment.statistics import FEWEST_REPLICATIONS
 from twin.experiment.study import Study
-from twin.experiment.tally import Tally, add_up
-from twin.experiment.trust import Trust, judge
-from twin.experiment.verdicts import Measured, compare, contests
-from twin.version import __version__
+from twin.experiment.verdicts import comparison_table, contests, pairs_in
 
 FORMAT = 1
-LIBRARIES = ("numpy", "numba", "scipy", "polars", "simpy")
-COMPARISON: dict[str, Any] = {
-    **dict.fromkeys(("variant", "baseline", "metric"), pl.String),
-    **dict.fromkeys(("difference", "low", "high"), pl.Float64),
-    "verdict": pl.String,
-}
 BREAKDOWN: dict[str, Any] = {
     **dict.fromkeys(("variant", "by", "group"), pl.String),
     "sessions": pl.Int64,
@@ -33,25 +27,25 @@ BREAKDOWN: dict[str, Any] = {
 }
 
 
-def gather(study: Study, scored: list[list[Scored]]) -> Result:
-    settings = study.shared.compare
-    tallies = [add_up(piece.tally for piece in pieces) for pieces in scored]
-    trusts = [
-        judge(each.twins, tally) if each.twins else None for each, tally in zip(study.audiences, tallies, strict=True)
+def gather(study: Study, keeper: Keeper) -> Result:
+    settings, headline = study.shared.compare, _headline(study)
+    variants = [
+        replace(keeper.finished[key], name=setup.variant.name, labels=setup.variant.labels)
+        for key, setup in zip(study.keys, study.setups, strict=True)
     ]
-    measured = list(map(_measure, study.setups, study.audiences, tallies, trusts))
-    summary = _frame(list(map(_summary_row, measured, tallies, scored)))
-    groups = contests(measured, settings.key)
-    pairs = [(variant, group[0]) for group in groups for variant in group[1:]]
-    comparison = [row for variant, baseline in pairs for row in compare(variant, baseline, settings, len(pairs))]
-    headline = _headline(study)
+    summary = pl.DataFrame(list(map(_summary_row, variants)), infer_schema_length=None).fill_nan(None)
+    groups = contests(variants, settings.key)
+    comparison = comparison_table(pairs_in(groups, settings), settings)
+    baselines = [group[0].name for group in groups]
     about = {
         "format": FORMAT,
         "name": study.source.name or "scenario",
-        "fingerprint": study.fingerprint,
-        "versions": {"streamtwin": __version__, **{library: version(library) for library in LIBRARIES}},
+        "versions": versions(),
         "inputs": study.input_hashes,
+        "keys": study.keys,
         "basis": _basis(study),
+        "swept": list(variants[0].labels),
+        "baselines": baselines,
         "headline": headline,
         "answer": [
             sentence(group, metric, settings)
@@ -59,53 +53,29 @@ def gather(study: Study, scored: list[list[Scored]]) -> Result:
             for metric in headline
             if any(metric in variant.estimates for variant in group)
         ],
-        "notes": list(
-            dict.fromkeys([*_notes(study, scored), *(note for trust in trusts if trust for note in trust.notes)])
-        ),
-        "failures": _failures(study, summary),
+        "notes": _notes(study, variants),
+        "failures": failures(study.shared.expect, variants, comparison.filter(pl.col("baseline").is_in(baselines))),
     }
-    return Result(
-        summary,
-        pl.DataFrame(comparison, COMPARISON).fill_nan(None),
-        pl.DataFrame(
-            [row for rows in map(breakdown_rows, study.setups, study.audiences, tallies) for row in rows], BREAKDOWN
-        ).fill_nan(None),
-        study.filled_in,
-        about,
-        folder=None,
-        **{name: _stack([piece.tables.get(name) for pieces in scored for piece in pieces]) for name in TABLES},
-    )
+    parts = map(breakdown_rows, study.setups, study.audiences, (variant.tally for variant in variants))
+    breakdown = pl.DataFrame([row for rows in parts for row in rows], BREAKDOWN).fill_nan(None)
+    tables = {name: _rows(keeper, variants, name) for name in ROW_TABLES}
+    tables |= {"distributions": distributions(variants), "load": load_over_time(variants)}
+    present = {name: table for name, table in tables.items() if table is not None}
+    return Result(summary, comparison, breakdown, study.filled_in, about, variants, present)
 
 
-def _frame(rows: list[dict[str, Any]]) -> pl.DataFrame:
-    return pl.DataFrame(rows, infer_schema_length=None).fill_nan(None)
+def _rows(keeper: Keeper, variants: list[Measured], table: str) -> pl.LazyFrame | None:
+    parts = [
+        rows.select(pl.lit(variant.name).alias("variant"), pl.all())
+        for variant in variants
+        for rows in keeper.rows(variant.facts.key, table)
+    ]
+    return pl.concat(parts, how="diagonal") if parts else None
 
 
-def _stack(frames: list[pl.DataFrame | None]) -> pl.DataFrame | None:
-    present = [frame for frame in frames if frame is not None]
-    return pl.concat(present, how="diagonal") if present else None
-
-
-def _measure(setup: Setup, audience: Audience, tally: Tally, trust: Trust | None) -> Measured:
-    scenario = setup.scenario
-    clusters = {"batch": tally["batch"], f"trace {hash(tuple(setup.networks.names))}": tally["trace"]}
-    if scenario.viewers.model != "none":
-        clusters["viewer"] = tally["viewer"]
-    if scenario.cdn:
-        clusters["replication"] = tally["replication"]
-    estimates = {name: estimate(clusters, metric) for name, metric in METRICS.items() if metric.applies(setup)}
-    if trust:
-        estimates["engagement"].errors[f"{MODEL} {audience.basis}"] = trust.errors
-    return Measured(setup.variant.name, setup.variant.labels, estimates, trust.blind if trust else frozenset())
-
-
-def _summary_row(measured: Measured, tally: Tally, pieces: list[Scored]) -> dict[str, Any]:
-    row = {"variant": measured.name, **measured.labels}
-    row |= {
-        "sessions": int(tally["batch"][SUMS.index("sessions")].sum()),
-        "segments": sum(piece.segments for piece in pieces),
-    }
-    for name, found in measured.estimates.items():
+def _summary_row(variant: Measured) -> dict[str, Any]:
+    row = {"variant": variant.name, **variant.labels, "sessions": variant.sessions, "segments": variant.facts.segments}
+    for name, found in variant.estimates.items():
         margin = found.margin()
         low, high = found.value - margin, found.value + margin
         if not name.startswith("qoe") and low < 0:
@@ -141,12 +111,10 @@ def _basis(study: Study) -> dict[str, str]:
     return {name: text for name, said in parts.items() if (text := "; ".join(dict.fromkeys(said)))}
 
 
-def _notes(study: Study, scored: list[list[Scored]]) -> list[str]:
+def _notes(study: Study, variants: list[Measured]) -> list[str]:
     notes = study.notes
-    fills = {
-        setup.variant.name: min(piece.fill_after_warmup for piece in pieces)
-        for setup, pieces in zip(study.setups, scored, strict=True)
-    }
+    notes += [note for variant in variants for note in variant.facts.notes]
+    fills = {variant.name: variant.facts.fill_after_warmup for variant in variants}
     if unfilled := [name for name, fill in fills.items() if fill < 1]:
         emptiest = min(unfilled, key=fills.__getitem__)
         notes.append(
@@ -155,8 +123,8 @@ def _notes(study: Study, scored: list[list[Scored]]) -> list[str]:
         )
     for setup in study.setups:
         scenario = setup.scenario
-        if scenario.cdn and scenario.replications == 1:
-            notes.append("Sessions that share a cache are not independent, so one replication gives no interval.")
+        if scenario.cdn and (scenario.replications or 0) < FEWEST_REPLICATIONS:
+            notes.append(f"Sessions share caches, so intervals and verdicts need {FEWEST_REPLICATIONS} replications.")
         if len(setup.networks.names) == 1 and setup.sessions > 1:
             notes.append("There is one trace, so the intervals hold for that trace alone.")
         if scenario.viewers.model == "digitwise":
@@ -167,17 +135,4 @@ def _notes(study: Study, scored: list[list[Scored]]) -> list[str]:
             notes.append(
                 "`optimal` sees the whole trace. It bounds qoe_lin over a whole video, and is no rule to ship."
             )
-    return notes
-
-
-def _failures(study: Study, summary: pl.DataFrame) -> list[str]:
-    failures = []
-    for metric, gate in study.shared.expect.items():
-        for setup, value in zip(study.setups, summary[metric], strict=True):
-            low, high = (
-                default if limit is None else limit for limit, default in ((gate.min, value), (gate.max, value))
-            )
-            if METRICS[metric].applies(setup) and (value is None or not low <= value <= high):
-                wanted = " and ".join(f"{side} {limit:g}" for side, limit in gate if limit is not None)
-                failures.append(f"{setup.variant.name}: {metric} is {value and f'{value:.4g}'}, against {wanted}.")
-    return failures
+    return list(dict.fromkeys(notes))

@@ -44,6 +44,8 @@ def draw_plans(setup: Setup, activity: Floats, replication: int, first: int, cou
             networks.mean_kbps[plans["network"]] / USUAL_KBPS
         ) ** scenario.viewers.population.network_bias
     plans["logged"] = setup.logs_all or (scenario.viewers.model == "twins" and is_sampled(setup, plans["session"]))
+    if setup.spotlight:
+        plans["logged"] = np.isin(plans["session"], setup.spotlight)
     plans["dice"] = 1 + dice * (2**31 - 2)
     plans["max_kbps"] = np.inf
     if devices := scenario.viewers.devices.values():

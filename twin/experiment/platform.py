@@ -130,7 +130,10 @@ class Platform:
 
     def _with_future(self, hits: Hits, world: World, activity: Floats, replication: int) -> Hits:
         """Requests depend on the cache, so the future is taken from a rehearsal with LRU."""
-        rehearsal = replace(self.setup, policy=choose_policy(Choice(name="lru")))
+        logging_all = replace(
+            self.setup.variant, scenario=self.setup.scenario.model_copy(update={"record": "segments"})
+        )
+        rehearsal = replace(self.setup, policy=choose_policy(Choice(name="lru")), variant=logging_all, spotlight=())
         room = math.ceil(self.setup.sessions * self.setup.segments_per_session) + 1000
         (plans, _, _), journal = with_journal(
             lambda journal: Platform(rehearsal, world, activity, replication, journal).run(), room, 0

@@ -1,12 +1,21 @@
 """What a run returns."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-TABLES = ("sessions", "segments", "timeline")
+from twin.experiment.measure import Measured
+
+ROW_TABLES = ("sessions", "segments", "timeline")
+TABLES = (*ROW_TABLES, "distributions", "load", "examples", "example_traces")
+
+
+def _table(name: str) -> "cached_property[pl.DataFrame | None]":
+    return cached_property(lambda result: result.tables[name].collect() if name in result.tables else None)
 
 
 @dataclass(repr=False)
@@ -16,10 +25,17 @@ class Result:
     breakdown: pl.DataFrame  # by network, device and viewer segment
     scenario: dict[str, Any]  # with every default filled in
     about: dict[str, Any]  # run.json
-    sessions: pl.DataFrame | None  # None with `record: summary`
-    segments: pl.DataFrame | None  # these two only with `record: segments`
-    timeline: pl.DataFrame | None
+    variants: list[Measured]
+    tables: dict[str, pl.LazyFrame]  # those of TABLES that it has, unread; use these for a large run
     folder: Path | None = None
+
+    sessions = _table("sessions")  # None with `record: summary`
+    segments = _table("segments")  # these two only with `record: segments`
+    timeline = _table("timeline")
+    distributions = _table("distributions")
+    load = _table("load")
+    examples = _table("examples")  # these two only for a run that is saved
+    example_traces = _table("example_traces")
 
     @property
     def answer(self) -> list[str]:
@@ -37,3 +53,6 @@ class Result:
 
     def __repr__(self) -> str:
         return "\n".join([f"<Result of {self.about['name']}: {len(self.summary)} variants>", *self.answer])
+
+    def _repr_html_(self) -> str:
+        return str(import_module("twin.report.run").notebook_html(self))  # by name, as reports lie above this layer

@@ -1,50 +1,87 @@
-"""Runs a study's pieces in parallel."""
+"""Runs the variants of a study that are not finished yet, and keeps each one as it finishes."""
 
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from dataclasses import replace
 from itertools import islice
 
-from joblib import Parallel, delayed
-
-from simulator.session import World
 from twin.experiment.audience import Audience
 from twin.experiment.gather import gather
-from twin.experiment.plugins import explaining
+from twin.experiment.keeper import Keeper
+from twin.experiment.measure import Facts, Measured
+from twin.experiment.metrics import METRICS
 from twin.experiment.result import Result
-from twin.experiment.scoring import Scored, score
+from twin.experiment.scoring import Scored
 from twin.experiment.setup import Setup
-from twin.experiment.simulate import Piece, pieces, simulate
+from twin.experiment.simulate import pieces
+from twin.experiment.statistics import MODEL
 from twin.experiment.study import Study
+from twin.experiment.tally import Tally, add_up
+from twin.experiment.trust import judge
+from twin.experiment.workers import on_cluster, on_threads
+
+log = logging.getLogger("twin")
 
 Progress = Callable[[int, int], None]  # pieces done, and in all
 
 
-def run_study(study: Study, jobs: int | None, progress: Progress | None) -> Result:
-    setups = study.setups
-    worlds = [
-        setup.world(each.behaviour, each.sensitivities) for setup, each in zip(setups, study.audiences, strict=True)
-    ]
-    for setup in setups:
-        if setup.policy:
-            setup.policy.link()
-    work = [pieces(setup) for setup in setups]
-    if any(setup.rule.interpreted for setup in setups):
-        jobs = 1  # Python would take turns anyway, and the rule may keep state of its own
-    # Threads, since the engine runs without the GIL.
-    finished = Parallel(jobs or -1, backend="threading", return_as="generator", batch_size=1)(
-        delayed(_play)(setup, audience, world, piece)
-        for setup, audience, world, own in zip(setups, study.audiences, worlds, work, strict=True)
-        for piece in own
-    )
-    scored, total = [], sum(map(len, work))
-    for done, piece in enumerate(finished, 1):
-        scored.append(piece)
+def run_study(
+    study: Study,
+    jobs: int | None,
+    progress: Progress | None,
+    keeper: Keeper | None = None,
+    scheduler: str | None = None,
+) -> Result:
+    keeper = keeper or Keeper()
+    variants = dict(zip(study.keys, zip(study.setups, study.audiences, strict=True), strict=True))
+    # An interpreted rule may read anything, so its old results prove nothing.
+    due = {key: job for key, job in variants.items() if key not in keeper.finished or job[0].rule.interpreted}
+    if len(due) < len(variants):
+        log.info("Reusing %d of %d variants from an earlier run.", len(variants) - len(due), len(variants))
+
+    work = [pieces(setup) for setup, _ in due.values()]
+    tasks = [(index, piece) for index, own in enumerate(work) for piece in own]
+    if scheduler and tasks:
+        scored = on_cluster(list(due.values()), tasks, scheduler)
+    else:
+        scored = on_threads(list(due.values()), tasks, jobs)
+    done = 0
+
+    def counted(piece: Scored) -> Scored:
+        nonlocal done
+        done += 1
         if progress:
-            progress(done, total)
-    in_order = iter(scored)
-    return gather(study, [list(islice(in_order, len(own))) for own in work])
+            progress(done, len(tasks))
+        return piece
+
+    with closing(scored):
+        for (key, (setup, audience)), own in zip(due.items(), work, strict=True):
+            metrics = [name for name, metric in METRICS.items() if metric.applies(setup)]
+            facts = Facts(key, metrics, study.identities.draws(setup, audience))
+            _keep(keeper, setup, audience, facts, map(counted, islice(scored, len(own))))
+        next(scored, None)  # lets joblib finish
+    return gather(study, keeper)
 
 
-def _play(setup: Setup, audience: Audience, world: World, piece: Piece) -> Scored:
-    with explaining(setup.rule, setup.policy):
-        played, journal = simulate(setup, world, audience.activity, piece)
-    return score(setup, audience, piece, played, journal)
+def _keep(keeper: Keeper, setup: Setup, audience: Audience, facts: Facts, scored: Iterable[Scored]) -> None:
+    keeper.start(facts.key)
+    tally: Tally = {}
+    for piece in scored:
+        keeper.add_rows(facts.key, piece.tables)
+        tally = add_up([tally, piece.tally])
+        facts = replace(
+            facts,
+            segments=facts.segments + piece.segments,
+            fill_after_warmup=min(facts.fill_after_warmup, piece.fill_after_warmup),
+            landmarks=[max(facts.landmarks[0], piece.landmarks[0]), facts.landmarks[1]]
+            if facts.landmarks and piece.landmarks
+            else facts.landmarks or piece.landmarks,
+            columns={name: rows.columns for name, rows in piece.tables.items()},
+        )
+    if audience.twins:
+        tally[MODEL], blind, notes = judge(audience.twins, tally)
+        facts = replace(
+            facts, blind=sorted(blind), notes=notes, logged_views=int(audience.twins.viewers["views"].sum())
+        )
+    keeper.finish(Measured(setup.variant.name, setup.variant.labels, facts, tally))

@@ -2,50 +2,60 @@
 
 import itertools
 import json
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from simulator.errors import TwinError
-from twin.experiment.gather import BREAKDOWN, COMPARISON, FORMAT
+from twin.experiment import variants_file
+from twin.experiment.gather import BREAKDOWN, FORMAT
+from twin.experiment.keeper import DAMAGE, DiskKeeper
 from twin.experiment.result import TABLES, Result
 from twin.experiment.source import dump_yaml, parse_yaml
+from twin.experiment.verdicts import COMPARISON
 from twin.folders import writing
 
+SMALL_BYTES = 200_000_000
 
-def choose_folder(out: Path | None, name: str, fingerprint: str, *, replace: bool) -> Path:
-    """Other results are never overwritten unasked: the default folder gets a number, and a named one is refused."""
-    if out is None:
-        folders = (Path("results", name if count == 1 else f"{name}-{count}") for count in itertools.count(1))
-        return next(folder for folder in folders if _is_free(folder, fingerprint, replace))
-    if _is_free(out, fingerprint, replace):
-        return out
-    if _saved_fingerprint(out):
+
+def choose_folder(out: Path | None, name: str, keys: Collection[str], *, replace: bool) -> tuple[Path, DiskKeeper]:
+    """No variant's results are lost unasked: the default folder gets a number, and a named one is refused."""
+
+    def is_free(folder: Path) -> bool:
+        if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+            return True
+        saved = _saved_keys(folder)
+        return saved is not None and (replace or saved <= set(keys))
+
+    numbered = (Path("results", name if count == 1 else f"{name}-{count}") for count in itertools.count(1))
+    tried = []
+    for folder in [out] if out else numbered:
+        tried.append(folder)
+        if is_free(folder):
+            earlier = [each for each in tried if (_saved_keys(each) or set()) & set(keys)]
+            first = tried[0].resolve()
+            return folder, DiskKeeper(first.with_name(f".{first.name}.unfinished"), earlier)
+    if _saved_keys(tried[0]) is not None:
         raise TwinError(f"{out} holds the results of a different run. Name another folder, or add --replace.")
     raise TwinError(f"{out} exists and is not a results folder. Name a new or empty one.")
 
 
-def _is_free(folder: Path, fingerprint: str, replace: bool) -> bool:
-    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
-        return True
-    saved = _saved_fingerprint(folder)
-    return saved == fingerprint or (replace and saved is not None)
-
-
-def _saved_fingerprint(folder: Path) -> str | None:
+def _saved_keys(folder: Path) -> set[str] | None:
     try:
-        return str(json.loads((folder / "run.json").read_bytes())["fingerprint"])
-    except (OSError, ValueError, LookupError, TypeError):
+        return set(json.loads((folder / "run.json").read_bytes())["keys"])
+    except DAMAGE:
         return None
 
 
 def save(result: Result, folder: Path, report: str) -> None:
     text_columns = [name for name, kind in result.summary.schema.items() if kind == pl.String]
     texts = {
-        "summary.csv": spreadsheet_safe(result.summary).write_csv(),
-        "comparison.csv": spreadsheet_safe(result.comparison).write_csv(),
-        "breakdown.csv": spreadsheet_safe(result.breakdown).write_csv(),
+        **{
+            f"{name}.csv": spreadsheet_safe(getattr(result, name)).write_csv()
+            for name in ("summary", "comparison", "breakdown")
+        },
         "scenario.yaml": dump_yaml(result.scenario),
         "report.html": report,
         "run.json": json.dumps(result.about | {"text_columns": text_columns}, indent=2),
@@ -53,10 +63,19 @@ def save(result: Result, folder: Path, report: str) -> None:
     with writing(folder, [f"{name}.parquet" for name in TABLES]) as scratch:
         for name, text in texts.items():
             (scratch / name).write_text(text, encoding="utf-8")
-        for name in TABLES:
-            if (frame := getattr(result, name)) is not None:
-                frame.write_parquet(scratch / f"{name}.parquet", compression="lz4")
-    result.folder = folder
+        for name, table in result.tables.items():
+            table.sink_parquet(scratch / f"{name}.parquet", compression="lz4")
+        variants_file.write_variants(result.variants, scratch / variants_file.NAME)
+    result.folder, result.tables = folder, _scan_tables(folder)
+
+
+def _scan_tables(folder: Path) -> dict[str, pl.LazyFrame]:
+    """Small tables are read at once, so that they outlive the folder."""
+    paths = {name: path for name in TABLES if (path := folder.resolve() / f"{name}.parquet").exists()}
+    return {
+        name: pl.scan_parquet(path.read_bytes() if path.stat().st_size < SMALL_BYTES else path, glob=False)
+        for name, path in paths.items()
+    }
 
 
 def spreadsheet_safe(frame: pl.DataFrame) -> pl.DataFrame:
@@ -73,9 +92,6 @@ def load(folder: str | Path) -> Result:
         empty = [column.name for column in frame if column.has_nulls() and column.name not in types]
         return frame.with_columns(pl.col(empty).cast(pl.Float64)).with_columns(pl.col(pl.String).str.strip_prefix("'"))
 
-    def rows(name: str) -> pl.DataFrame | None:
-        return pl.read_parquet(folder / name, glob=False) if (folder / name).exists() else None
-
     try:
         about = json.loads((folder / "run.json").read_bytes())
         if about["format"] > FORMAT:
@@ -86,8 +102,9 @@ def load(folder: str | Path) -> Result:
             table("breakdown.csv", BREAKDOWN),
             parse_yaml((folder / "scenario.yaml").read_text(encoding="utf-8"), str(folder / "scenario.yaml"))[0],
             about,
-            **{name: rows(f"{name}.parquet") for name in TABLES},
-            folder=folder,
+            variants_file.read_variants(folder / variants_file.NAME),
+            _scan_tables(folder),
+            folder,
         )
-    except (OSError, ValueError, LookupError, TypeError, pl.exceptions.PolarsError) as error:
+    except DAMAGE as error:
         raise TwinError(f"{folder} is not a whole results folder ({error}). Name one that `twin run` wrote.") from None

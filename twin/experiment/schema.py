@@ -199,6 +199,7 @@ class Qoe(Section):
 
 class Compare(Section):
     key: str | None = setting(None, "Compare along this swept key, within each value of the others")
+    pairs: Literal["baseline", "all"] = setting("baseline", "Each variant against its baseline, or every pair")
     tie_engagement: float = setting(0.001, "A difference in engagement shown to be below this is a tie", ge=0)
     tie_share: float = setting(0.01, "For other metrics, as a share of the baseline", ge=0)
 
@@ -206,6 +207,11 @@ class Compare(Section):
 class Gate(Section):
     min: float | None = setting(None, "Every variant must reach this")
     max: float | None = setting(None, "No variant may exceed this")
+    min_difference: float | None = setting(None, "The same, for each variant less its baseline")
+    max_difference: float | None = setting(None, "Likewise")
+    verdict: (
+        Annotated[list[Literal["better", "worse", "tie", "trade-off", "unknown"]], BeforeValidator(_listed)] | None
+    ) = setting(None, "The verdicts allowed, such as `[better, tie]`")
 
 
 class Scenario(Section):

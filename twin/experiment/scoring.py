@@ -12,6 +12,7 @@ from simulator.journal import OUTCOMES, Journal
 from simulator.qoe import REWARD_S, reward
 from twin.engagement.segments import SEGMENTS, segment_of
 from twin.experiment.audience import Audience
+from twin.experiment.curves import histograms
 from twin.experiment.metrics import METRICS, SUMS
 from twin.experiment.schema import DAY_S
 from twin.experiment.setup import Setup
@@ -26,6 +27,7 @@ class Scored:
     tally: Tally
     segments: int  # warm-up included
     fill_after_warmup: float
+    landmarks: list[list[float]]  # as in Facts
     tables: dict[str, pl.DataFrame]
 
 
@@ -49,6 +51,7 @@ def score(setup: Setup, audience: Audience, piece: Piece, played: Played, journa
     }
     nothing = np.zeros(len(plans))
     tally = new_tally(np.array([sums.get(name, nothing) for name in SUMS], np.float64), clusters)
+    tally |= histograms(sums)
     if audience.twins:
         tally |= follow(setup, audience.twins, played, journal.stretches)
     if played.cdn:
@@ -65,8 +68,9 @@ def score(setup: Setup, audience: Audience, piece: Piece, played: Played, journa
         tally,
         segments,
         played.cdn.fill_after_warmup if played.cdn else 1.0,
+        _landmarks(setup, piece, plans, sums),
         {
-            name: _labels(setup, piece, rows.filter(pl.col("session") >= first) if first else rows)
+            name: _labels(piece, rows.filter(pl.col("session") >= first) if first else rows)
             for name, rows in tables.items()
         },
     )
@@ -144,9 +148,19 @@ def _jain(kbps: Floats, group: int) -> Floats:
     return np.repeat(links.mean(axis=1) ** 2 / (links**2).mean(axis=1), group)
 
 
-def _labels(setup: Setup, piece: Piece, rows: pl.DataFrame) -> pl.DataFrame:
-    variant, replication = pl.lit(setup.variant.name), pl.lit(piece.replication, pl.Int64)
-    return rows.select(variant.alias("variant"), replication.alias("replication"), pl.all())
+def _landmarks(setup: Setup, piece: Piece, plans: Records, sums: dict[str, Floats]) -> list[list[float]]:
+    if not len(plans) or (setup.demand and piece.replication):  # one replication is enough to play again
+        return []
+    worst = sums["stall_s"].argmax()
+    longer = np.flatnonzero(sums["played_s"] >= np.quantile(sums["played_s"], 0.75))
+    typical = longer[
+        np.argsort(sums["reward_lin"][longer] / (sums["played_s"][longer] + 1), kind="stable")[len(longer) // 2]
+    ]
+    return [[float(sums["stall_s"][row]), piece.replication, int(plans["session"][row])] for row in (worst, typical)]
+
+
+def _labels(piece: Piece, rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.insert_column(0, pl.Series("replication", np.full(len(rows), piece.replication)))
 
 
 def _session_rows(setup: Setup, played: Played, sums: dict[str, Floats]) -> pl.DataFrame:
@@ -176,7 +190,9 @@ def _session_rows(setup: Setup, played: Played, sums: dict[str, Floats]) -> pl.D
         if (metric := METRICS[name]).applies(setup):
             columns[name] = ratio(sums[metric.numerator], sums[metric.denominator])
     if setup.demand and setup.demand.log:
-        columns["video_id"] = setup.demand.log.videos.gather(plans["video"])
+        columns["video_id"] = setup.demand.log.videos.extend_constant(
+            None, int(plans["video"].max(initial=0)) + 1
+        ).gather(plans["video"])  # a premiere has none
     if scenario.video.files:
         columns["video_file"] = pl.Series(setup.catalogue.names).gather(plans["title"])
     if scenario.viewers.devices:

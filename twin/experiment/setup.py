@@ -35,6 +35,7 @@ class Setup:
     # The first variant's version of the same content. A capacity in percent and `qoe_log` refer to it.
     reference: Catalogue
     demand: LoadedDemand | None
+    spotlight: tuple[int, ...] = ()  # if any, only these sessions are logged, with their requests
 
     @property
     def scenario(self) -> Scenario:

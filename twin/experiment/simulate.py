@@ -50,7 +50,7 @@ def simulate(setup: Setup, world: World, activity: Floats, piece: Piece) -> tupl
     followed = piece.sessions if setup.logs_all else min(piece.sessions, 2 * SAMPLED_SESSIONS)
     return with_journal(
         lambda journal: play(setup, world, activity, piece, journal),
-        requests=math.ceil(room * (piece.sessions + 10)) * (setup.scenario.record == "segments"),
+        requests=math.ceil(room * (followed + 10)) * (setup.scenario.record == "segments" or bool(setup.spotlight)),
         stretches=math.ceil(2 * room * (followed + 10)),
     )
 

@@ -6,18 +6,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from twin.experiment.audience import Audience, load_audience
 from twin.experiment.metrics import METRICS
 from twin.experiment.schema import Scenario
 from twin.experiment.setup import Setup, prepare
 from twin.experiment.source import Source, open_source
-from twin.experiment.sweep import CHOICES, expand, override
+from twin.experiment.sweep import CHOICES, expand, held_fixed, override
 from twin.section import KeyedError, nearest
-from twin.version import source_digest
+
+if TYPE_CHECKING:
+    from twin.experiment.identity import Identities
 
 ScenarioLike = str | Path | Mapping[str, Any] | Scenario
+MOST_FOR_ALL_PAIRS = 200
 PATH_KEYS = (
     "network.traces",
     "video.files",
@@ -38,6 +41,11 @@ class Study:
     def shared(self) -> Scenario:
         """For the keys that cannot be swept."""
         return self.setups[0].scenario
+
+    @property
+    def has_comparisons(self) -> bool:
+        along, labels = self.shared.compare.key, [setup.variant.labels for setup in self.setups]
+        return len({held_fixed(each, along) for each in labels}) < len(labels)
 
     @property
     def notes(self) -> list[str]:
@@ -85,12 +93,16 @@ class Study:
         paths |= {path for audience in self.audiences for path in audience.paths}
         return {str(path.resolve()): hashlib.sha256(path.read_bytes()).hexdigest() for path in sorted(paths)}
 
-    @property
-    def fingerprint(self) -> str:
-        """Equal only for runs that must give the same results."""
-        return hashlib.sha256(json.dumps([self.filled_in, self.input_hashes, source_digest()]).encode()).hexdigest()[
-            :16
-        ]
+    @cached_property
+    def identities(self) -> "Identities":
+        from twin.experiment.identity import Identities
+
+        return Identities()
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """One for each variant: equal only for those that must give the same results."""
+        return list(map(self.identities.key, self.setups, self.audiences))
 
 
 def open_study(scenario: ScenarioLike, overrides: Mapping[str, Any] | None) -> Study:
@@ -102,8 +114,13 @@ def open_study(scenario: ScenarioLike, overrides: Mapping[str, Any] | None) -> S
         for name, gate in study.shared.expect.items():
             if name not in measured:
                 raise KeyedError(("expect", name), f"This run has no such metric. {nearest(name, measured)}")
-            if gate.min is None and gate.max is None:
+            given = gate.model_dump(exclude_none=True)
+            if not given:
                 raise KeyedError(("expect", name), "It checks nothing. Give `min` or `max`.")
+            if given.keys() - {"min", "max"} and not study.has_comparisons:
+                raise KeyedError(("expect", name), "No variant has a baseline to differ from. Sweep a choice.")
+        if study.shared.compare.pairs == "all" and len(study.setups) > MOST_FOR_ALL_PAIRS:
+            raise KeyedError("compare.pairs", f"`all` takes at most {MOST_FOR_ALL_PAIRS} variants. Sweep fewer.")
     return study
 
 

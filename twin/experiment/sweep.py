@@ -16,6 +16,8 @@ from twin.section import KeyedError, nearest
 MAX_VARIANTS = 10_000
 CHOICES = ("player.abr", "cdn.policy")
 RUN_WIDE = ("qoe", "record", "sweep", "compare", "expect")
+# Sweeping these changes the world, not a choice within it.
+CONDITIONS = ("network", "viewers", "demand", "seed", "sessions", "replications", "video.files", "video.duration_s")
 BLOCKS = ("video", "network", "player", "viewers", "qoe", "sweep", "compare", "expect")
 
 
@@ -24,6 +26,15 @@ class Variant:
     name: str
     labels: dict[str, Any]  # by swept key
     scenario: Scenario  # with its defaults settled
+
+
+def is_condition(key: str) -> bool:
+    return any(key == name or key.startswith(f"{name}.") for name in CONDITIONS)
+
+
+def held_fixed(labels: dict[str, Any], along: str | None) -> tuple[Any, ...]:
+    """Variants are compared only if they agree in this."""
+    return tuple(label for key, label in labels.items() if (key != along if along else is_condition(key)))
 
 
 def assign(data: dict[str, Any], key: str, value: Any) -> None:

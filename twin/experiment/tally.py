@@ -8,7 +8,8 @@ import numpy as np
 from simulator.arrays import Floats, Ints
 from simulator.jit import entry
 
-BATCHES = 1024  # sessions dealt out in turn, which share nothing
+CLUSTERINGS = ("batch", "replication", "trace", "viewer", "device")
+BATCHES = 512  # sessions dealt out in turn, which share nothing
 
 Tally: TypeAlias = dict[str, Floats]  # by way of clustering: [sum, cluster]
 

@@ -6,7 +6,7 @@ never). Just before the first request at or after that time, the forecast is ref
 push. Acting must move `due_s` past `now_s`, the time of that request. Hooks are called from one thread.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Protocol
@@ -56,16 +56,26 @@ class Run:
 
 
 def replay(
-    log: RequestLog, runs: Sequence[Run], scored_from: int = 0, forecast: Forecast | None = None, jobs: int = 1
+    log: RequestLog,
+    runs: Sequence[Run],
+    scored_from: int = 0,
+    forecast: Forecast | None = None,
+    jobs: int = 1,
+    progress: Callable[[int, int], None] | None = None,
 ) -> None:
     """Fills each run's tallies, from the request numbered `scored_from`. Pushes count from then too."""
     future = future_worths(log) if any(run.foresight == "future" for run in runs) else None
     hooked = [run for run in runs if run.placement or run.foresight == "forecast"]
     with ThreadPoolExecutor(jobs) as pool:
         # The others go apart, in long stretches that no hook interrupts.
+        done = 0
         for group, its_forecast in (([run for run in runs if run not in hooked], None), (hooked, forecast)):
-            if group:
-                _replay_together(log, group, scored_from, its_forecast, future, pool if jobs > 1 else None)
+            if not group:
+                continue
+            for served in _replay_together(log, group, scored_from, its_forecast, future, pool if jobs > 1 else None):
+                done += served * len(group)
+                if progress:
+                    progress(done, log.requests * len(runs))
 
 
 def _replay_together(
@@ -75,7 +85,8 @@ def _replay_together(
     forecast: Forecast | None,
     future: Column | None,
     pool: Executor | None,
-) -> None:
+) -> Iterator[int]:
+    """Yields the length of each stretch that it has served."""
     placements = list({id(run.placement): run.placement for run in runs if run.placement}.values())
     for start, requests in _stretches(log, scored_from):
         if start == scored_from:
@@ -104,6 +115,7 @@ def _replay_together(
                 placement.observe(stretch)
             _serve(runs, stretch, worths, pool)
             start += stop
+            yield stop
 
 
 def _stretches(log: RequestLog, scored_from: int) -> Iterator[tuple[int, Requests]]:

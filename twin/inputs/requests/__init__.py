@@ -3,13 +3,33 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from twin.inputs.requests import table
+from simulator.errors import TwinError
+from twin.inputs.requests import combined, oracle_general, table
 from twin.inputs.requests.log import RequestLog, gather
+from twin.inputs.sheets import open_start
+from twin.section import nearest
 
 __all__ = ["RequestLog", "read_request_log"]
 
+FORMATS = {"table": table.read, "combined": combined.read, "oracleGeneral": oracle_general.read}
+
 
 def read_request_log(
-    path: Path, columns: Mapping[str, str] | None = None, *, object_bytes: float | None = None
+    path: Path,
+    columns: Mapping[str, str] | None = None,
+    *,
+    format: str | None = None,
+    object_bytes: float | None = None,
 ) -> RequestLog:
-    return gather(path, table.read(path, columns or {}), object_bytes)
+    format = format or _format_of(path)
+    if format not in FORMATS:
+        raise TwinError(f"No log format is named {format!r}. {nearest(format, FORMATS)}")
+    return gather(path, FORMATS[format](path, columns or {}), object_bytes)
+
+
+def _format_of(path: Path) -> str:
+    if oracle_general.recognises(path):
+        return "oracleGeneral"
+    if path.suffix.lower() == ".zst":
+        raise TwinError(f"{path}: zstd is read only with `--format oracleGeneral`. Add that, or unpack the file.")
+    return "combined" if combined.recognises(open_start(path)[0].text[: 2**16]) else "table"

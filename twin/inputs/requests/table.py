@@ -3,18 +3,18 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from simulator.arrays import Ints
 from twin.inputs import view_log
+from twin.inputs.requests.keys import hashed, without_cmcd
 from twin.inputs.requests.log import Piece
 from twin.inputs.tables import Table, read_tables
 
 SPELLINGS = {
     "object": "(object|obj|key|cache_key|item|content|asset|video|file|url|uri)(_?id)?|id|path|request_uri|cs_uri_stem",
     "time": f"{view_log.SPELLINGS['time']}|(clock|unix|epoch|request)_time|(time|timestamp)_(s|ms|us|utc)",
-    "size": "((object|obj|response|file|content)_?)?(size|bytes)(_bytes|_b)?|content_length|(body_)?bytes_sent|sc_bytes",
+    "size": "((object|obj|response|file|content|sc)_?)?(size|bytes)(_bytes|_b)?|content_length|(body_)?bytes_sent",
     "site": f"{view_log.SPELLINGS['site']}|edge_id|edge_location|x_edge_location",
 }
 
@@ -30,15 +30,11 @@ def read(path: Path, columns: Mapping[str, str]) -> Iterator[Piece]:
         )
 
 
-def hashed(texts: pl.Series) -> Ints:
-    return texts.hash().to_numpy().view(np.int64)
-
-
 def _names(table: Table) -> Ints:
     stored = table.typed.get("object")
     if stored is not None and stored.dtype.is_integer() and not stored.has_nulls():
         return hashed(stored)
-    return hashed(_filled(table, "object"))
+    return hashed(without_cmcd(_filled(table, "object")))
 
 
 def _filled(table: Table, name: str) -> pl.Series:

@@ -1,0 +1,100 @@
+"""Cache replay beside the `libcachesim` package, on 5 M synthetic requests, in CPU time.
+
+That package is GPL and no dependency of ours, so it runs in an environment of its own:
+
+    python -m venv /tmp/peer && /tmp/peer/bin/pip install libcachesim==0.3.5
+    python -m benchmarks.caches /tmp/peer/bin/python [POLICY...]
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+import twin
+from simulator.cdn.replay import Sites
+from twin.api.cache_options import parse_policy
+from twin.inputs.requests import RequestLog, read_request_log
+from twin.inputs.requests.oracle_general import NEVER, RECORD
+from twin.storage.replay import Run, replay
+
+REQUESTS, OBJECTS, ZIPF, CAPACITY, REPEATS = 5_000_000, 1_000_000, 0.9, 50_000, 2
+THEIR_NAMES = {"sieve": "Sieve", "tinylfu": "WTinyLFU", "belady": "Belady"}
+SHARED = ("fifo", "lru", "lfu", "sieve", "s3fifo", "arc", "gdsf", "tinylfu", "belady")
+# Its hash table is sized to the cache, which is faster than its default.
+PEER = """
+import json, sys, time, libcachesim as peer
+name, path, capacity = sys.argv[1:]
+before_s, kind, settings = time.process_time(), peer.TraceType.ORACLE_GENERAL_TRACE, peer.ReaderInitParam()
+if path.endswith(".csv"):
+    kind, settings = peer.TraceType.CSV_TRACE, peer.ReaderInitParam(has_header=True, has_header_set=True)
+    settings.time_field, settings.obj_id_field, settings.obj_size_field, settings.obj_id_is_num_set = 1, 2, 3, True
+reader, cache = peer.TraceReader(path, kind, settings), getattr(peer, name)(int(capacity), hashpower=18)
+opened_s = time.process_time()
+miss_ratio = cache.process_trace(reader)[0]
+print(json.dumps([time.process_time() - before_s, time.process_time() - opened_s, miss_ratio]))
+"""
+
+
+def write_logs(folder: Path) -> tuple[Path, Path]:
+    random = np.random.default_rng(0)
+    popularity = np.arange(1, OBJECTS + 1) ** -ZIPF
+    objects = random.permutation(OBJECTS)[random.choice(OBJECTS, REQUESTS, p=popularity / popularity.sum())] + 1
+    rows = pl.DataFrame({"time": np.arange(REQUESTS) // 100, "object": objects}).with_columns(size=1)
+    upcoming = rows.with_row_index().select(pl.col("index").cast(int).shift(-1).over("object").fill_null(NEVER))
+    binary, text = folder / "zipf.oracleGeneral.bin", folder / "zipf.csv"
+    np.rec.fromarrays([column.to_numpy() for column in (*rows, *upcoming)], dtype=RECORD).tofile(binary)
+    rows.write_csv(text)
+    return binary, text
+
+
+def cpu_s(work: Callable[[], object]) -> float:
+    times_s = []
+    for _ in range(REPEATS):
+        before_s = time.process_time()
+        work()
+        times_s.append(time.process_time() - before_s)
+    return min(times_s)
+
+
+def theirs(python: str, policy: str, path: Path) -> list[float]:
+    """Seconds from file to answer, seconds replaying, and the miss ratio."""
+    command = [python, "-c", PEER, THEIR_NAMES.get(policy, policy.upper()), str(path), str(CAPACITY)]
+    outputs = [subprocess.run(command, capture_output=True, check=True).stdout for _ in range(REPEATS)]
+    return min(list(json.loads(output.splitlines()[-1])) for output in outputs)
+
+
+def replay_alone(log: RequestLog, policy: str) -> float:
+    chosen = parse_policy(policy)
+    run = Run(Sites(chosen.new_stores("all", [CAPACITY])), chosen.policy.foresight)
+    replay(log, [run])
+    return float(run.sites.tallies["misses"].sum() / REQUESTS)
+
+
+def main(python: str, *policies: str) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        binary, text = write_logs(Path(folder))
+        log = read_request_log(binary)
+        for policy in policies or SHARED:
+            miss_ratio = replay_alone(log, policy)  # also compiles
+            whole_s, replay_s, their_miss_ratio = theirs(python, policy, binary)
+            answer = partial(twin.cache, policy=policy, capacity=CAPACITY, score_from="start", jobs=1)
+            pairs = {"replay": (replay_s, cpu_s(partial(replay_alone, log, policy)))}
+            pairs["binary"] = whole_s, cpu_s(partial(answer, binary))
+            if policy != "belady":  # theirs needs the binary format's next uses
+                pairs["csv"] = theirs(python, policy, text)[0], cpu_s(partial(answer, text))
+            times = "  ".join(
+                f"{name} {peer:.2f}/{own:.2f} s = {peer / own:.1f}x" for name, (peer, own) in pairs.items()
+            )
+            print(f"{policy:8}{times}  misses {their_miss_ratio:.4f}/{miss_ratio:.4f}", flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,139 @@
+"""`twin.cache`: replay a request log against cache policies and capacities."""
+
+import logging
+from collections.abc import Callable, Collection, Mapping
+from datetime import date
+from pathlib import Path
+
+import polars as pl
+from joblib import cpu_count
+
+from simulator.cdn import POLICIES
+from simulator.cdn.admission import ADMISSIONS
+from simulator.errors import TwinError
+from twin.api.cache_options import Capacity, Listed, first_scored, listed, parse_policy, parse_size
+from twin.api.cache_sweep import Sweep, Trial, Variant
+from twin.experiment.plugins import ChosenPolicy
+from twin.inputs.requests import read_request_log
+from twin.report import cache as report
+from twin.section import nearest
+from twin.storage.log_forecast import FORECASTERS, LEARNED
+from twin.storage.log_placement import PLACEMENTS
+
+USUAL_CAPACITIES = "1%,5%,20%"
+SUMMED = ("capacity", "requests", "bytes", "misses", "miss_bytes", "pushed_bytes", "least_miss_bytes")
+LOG = logging.getLogger("twin")
+
+
+def cache(
+    path: str | Path,
+    policy: Listed | None = None,
+    capacity: Listed | None = None,
+    *,
+    score_from: str | float | date = "25%",
+    admission: str = "all",
+    placement: Listed = "none",
+    forecaster: str = LEARNED,
+    object_size: str | float | None = None,
+    target_hit: float | None = None,
+    by: str | None = None,
+    format: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    out: str | Path | None = None,
+    replace: bool = False,
+    jobs: int | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> pl.DataFrame:
+    """A row for each capacity, policy and placement; at each capacity, the fewest bytes fetched come first.
+
+    The arguments are the options of `twin cache`. Lists may be lists, or text with commas.
+    """
+    policies = {text: parse_policy(text) for text in listed("--policy", POLICIES if policy is None else policy)}
+    placements = [_one_of("--placement", name, PLACEMENTS) for name in listed("--placement", placement)]
+    variants = _variants(policies, placements)
+    capacity = USUAL_CAPACITIES if capacity is None and target_hit is None else capacity
+    capacities = [] if capacity is None else [Capacity.parse(text) for text in listed("--capacity", capacity)]
+    object_bytes = None if object_size is None else parse_size("--object-size", str(object_size))
+    _one_of("--admission", admission, ADMISSIONS)
+    _one_of("--forecaster", forecaster, FORECASTERS)
+    _one_of("--by", by or "site", ["site"])
+    if target_hit is not None and not 0 < target_hit <= 1:
+        raise TwinError(f"--target-hit {target_hit:g}: not a share of bytes. Give one above 0 and up to 1, as 0.9.")
+    if jobs is not None and jobs < 1:
+        raise TwinError(f"--jobs {jobs}: give 1 or more, or leave it out to use every core.")
+    if out is not None:
+        report.check_folder(Path(out), replace=replace)
+
+    log = read_request_log(Path(path), columns, format=format, object_bytes=object_bytes)
+    if by and log.sites == [""]:
+        raise TwinError(f"{path}: has no sites. Name their column with `--column site=THEIRS`, or leave out --by.")
+    sweep = Sweep(log, policies, admission, forecaster, first_scored(log, score_from), jobs or cpu_count(), progress)
+    trials = [Trial(variant, each.text, each.by_site(log, object_bytes)) for each in capacities for variant in variants]
+    basis, notes = _basis(sweep), _notes(sweep, trials)
+    LOG.info(". ".join(f"{name}: {text}" for name, text in basis.items()))
+    for note in notes:
+        LOG.warning(note)
+    if target_hit is not None:
+        trials += sweep.reaching(variants, target_hit, object_bytes or 1.0)
+
+    by_site = sweep.rows(trials)
+    totals = _ranked(by_site.drop("site"))
+    rows = _ranked(by_site) if by else totals
+    if out is not None:
+        report.save(Path(out), rows, totals, basis, notes)
+    return rows
+
+
+def _one_of(option: str, name: str, known: Collection[str]) -> str:
+    if name not in known:
+        raise TwinError(f"{option} {name}: not known. {nearest(name, known)}")
+    return name
+
+
+def _variants(policies: Mapping[str, ChosenPolicy], placements: list[str]) -> list[Variant]:
+    """Belady's rule has no rank for a pushed copy, so it runs only without placement."""
+    return [
+        Variant(text, placement)
+        for text, chosen in policies.items()
+        for placement in (["none"] if chosen.policy.foresight == "future" else placements)
+    ]
+
+
+def _ranked(rows: pl.DataFrame) -> pl.DataFrame:
+    """Sums the rows that differ only in their counts."""
+    summed = rows.group_by(pl.exclude(SUMMED), maintain_order=True).sum().select(rows.columns)
+    whole = [name for name in SUMMED if (summed[name] % 1 == 0).all()]  # all, unless the log has fractional sizes
+    places = [name for name in ("site", "each_cache") if name in rows]
+    return (
+        summed.with_columns(
+            pl.col(whole).cast(pl.Int128 if (summed["bytes"] >= 2.0**63).any() else pl.Int64),
+            miss_ratio=(pl.col("misses") / pl.col("requests")).fill_nan(None),
+            byte_miss_ratio=(pl.col("miss_bytes") / pl.col("bytes")).fill_nan(None),
+        )
+        .with_row_index()
+        .sort(pl.col("index").min().over(places), pl.col("miss_bytes") + pl.col("pushed_bytes"), "index")
+        .drop("index")
+    )
+
+
+def _basis(sweep: Sweep) -> dict[str, str]:
+    log = sweep.log
+    sites = f" at {len(log.sites)} sites, each with its own cache" if len(log.sites) > 1 else ""
+    return {
+        "Log": f"{log.path.name}, {log.requests:,} requests for {log.objects:,} objects{sites}",
+        "Warm-up": f"the first {sweep.scored_from:,} requests" if sweep.scored_from else "none",
+        "Admission": sweep.admission,
+    }
+
+
+def _notes(sweep: Sweep, trials: list[Trial]) -> list[str]:
+    log = sweep.log
+    notes = [f"{log.path.name}: {note}" for note in log.notes]
+    if not log.has_sizes:
+        notes.append("The log has no sizes, so each object counts as one byte.")
+    if not log.equal_sizes and any(each.policy.foresight == "future" for each in sweep.policies.values()):
+        notes.append("Sizes vary, so belady is no bound here. `least_miss_bytes` is one.")
+    smallest = log.pair_bytes.min()
+    for text in dict.fromkeys(trial.each_cache for trial in trials if trial.capacities_bytes.min() < smallest):
+        notes.append(f"With --capacity {text}, a cache is smaller than every object.")
+    return notes

@@ -1,0 +1,121 @@
+"""Policies, placements and capacities turned into runs of one log, and their tallies into rows."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from simulator.arrays import Floats, Records
+from simulator.cdn.replay import TALLY, Sites
+from simulator.errors import TwinError
+from twin.experiment.plugins import ChosenPolicy, explaining
+from twin.inputs.requests import RequestLog
+from twin.storage.bounds import least_miss_bytes
+from twin.storage.log_forecast import GuardedSites, LogForecast
+from twin.storage.log_placement import LogPlacement
+from twin.storage.replay import Run, replay
+from twin.storage.replay_target import smallest_capacities
+
+ROOMY = 16  # times the distinct bytes; even S3-FIFO, which refuses objects over a tenth of it, then keeps everything
+TARGET_TOLERANCE = 0.001  # of a capacity in bytes, where sizes vary
+
+
+class Variant(NamedTuple):
+    policy: str
+    placement: str
+
+
+class Trial(NamedTuple):
+    variant: Variant
+    each_cache: str
+    capacities_bytes: Floats  # by site
+    target_hit: float | None = None
+
+
+@dataclass(frozen=True)
+class Sweep:
+    log: RequestLog
+    policies: dict[str, ChosenPolicy]
+    admission: str
+    forecaster: str
+    scored_from: int
+    jobs: int
+    progress: Callable[[int, int], None] | None
+
+    def tallies(self, trials: Sequence[Trial]) -> list[Records]:
+        chosen = [self.policies[trial.variant.policy] for trial in trials]
+        names = {trial.variant.placement for trial in trials} - {"none"}
+        forecasts = "predicted" in names or any(each.policy.foresight == "forecast" for each in chosen)
+        forecast = LogForecast(self.log, self.forecaster) if forecasts else None
+        placements = {name: LogPlacement(self.log, name, forecast) for name in sorted(names)}
+        runs = []
+        for trial, policy in zip(trials, chosen, strict=True):
+            stores, foresight = policy.new_stores(self.admission, [*trial.capacities_bytes]), policy.policy.foresight
+            sites = GuardedSites(stores, forecast) if forecast and foresight == "forecast" else Sites(stores)
+            runs.append(Run(sites, foresight, placements.get(trial.variant.placement)))
+        with explaining(*self.policies.values()):
+            replay(self.log, runs, self.scored_from, forecast, self.jobs, self.progress)
+        return [run.sites.tallies for run in runs]
+
+    def rows(self, trials: Sequence[Trial]) -> pl.DataFrame:
+        """One for each trial and site."""
+        sizes = {trial.each_cache: trial.capacities_bytes for trial in trials}
+        least = dict(zip(sizes, least_miss_bytes(self.log, np.array([*sizes.values()]), self.scored_from), strict=True))
+        frames = [
+            pl.DataFrame(
+                {
+                    "policy": policy,
+                    "placement": placement,
+                    "site": self.log.sites,
+                    "each_cache": each_cache,
+                    "capacity": capacities_bytes,
+                    **{name: tallies[name] for name in TALLY.names or ()},
+                    "least_miss_bytes": least[each_cache],
+                    "sees_future": self.policies[policy].policy.foresight == "future" or placement == "foresight",
+                }
+            ).with_columns(target_hit=pl.lit(target_hit, pl.Float64))
+            for ((policy, placement), each_cache, capacities_bytes, target_hit), tallies in zip(
+                trials, self.tallies(trials), strict=True
+            )
+        ]
+        return pl.concat(frames)
+
+    def reaching(self, variants: Sequence[Variant], target_hit: float, unit_bytes: float) -> list[Trial]:
+        """Each variant at its smallest capacity, the same at every site. Pushed bytes count as missed.
+
+        `unit_bytes` is what a bare number counts.
+        """
+        step = self.log.object_bytes if self.log.equal_sizes else 1.0
+
+        def trial(variant: Variant, steps: int) -> Trial:
+            sizes = np.full(len(self.log.sites), steps * step)
+            return Trial(variant, f"{sizes[0] / unit_bytes:.15g}", sizes, target_hit)
+
+        def hit_ratios(probes: list[tuple[Variant, int]]) -> list[float]:
+            return [
+                (each["bytes"].sum() - each["miss_bytes"].sum() - each["pushed_bytes"].sum()) / each["bytes"].sum()
+                for each in self.tallies([trial(*probe) for probe in probes])
+            ]
+
+        enough = int(ROOMY * max(self.log.distinct_bytes.max(), self.log.object_bytes) / step)
+        most = dict(zip(variants, hit_ratios([(variant, enough) for variant in variants]), strict=True))
+        if max(most.values()) < target_hit:
+            raise TwinError(
+                f"{self.log.path}: no capacity reaches --target-hit {target_hit:g}, since first requests miss. "
+                f"Give at most {np.floor(max(*most.values(), 0) * 1e4) / 1e4:g}."
+            )
+        for variant in variants:
+            if most[variant] < target_hit:
+                logging.getLogger("twin").warning(
+                    f"{variant.policy} with placement {variant.placement} hits at most {most[variant]:.2%}: left out."
+                )
+        found = smallest_capacities(
+            [variant for variant in variants if most[variant] >= target_hit],
+            lambda probes: [ratio >= target_hit for ratio in hit_ratios(probes)],
+            enough,
+            0.0 if self.log.equal_sizes else TARGET_TOLERANCE,
+        )
+        return [trial(variant, found[variant]) for variant in sorted(found, key=found.__getitem__)]

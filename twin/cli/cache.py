@@ -1,0 +1,75 @@
+"""`twin cache`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import twin
+from twin.cli.options import Columns, Json, Replace, pairs
+from twin.cli.output import complain, print_json, print_table, progress_bar, say
+
+
+def cache(
+    path: Annotated[Path, typer.Argument(metavar="LOG", help="A row a request: object; optional time, size, site.")],
+    policy: Annotated[
+        list[str] | None, typer.Option(metavar="lru,gdsf", help="Also NAME:KEY=VALUE or FILE.py:NAME. By default all.")
+    ] = None,
+    capacity: Annotated[
+        list[str] | None, typer.Option(metavar="1%,20GB,500", help="Of each site's cache. By default 1%,5%,20%.")
+    ] = None,
+    score_from: Annotated[
+        str, typer.Option(metavar="TIME|start", help="The end of warm-up: also a date, 7d, or a share of the requests.")
+    ] = "25%",
+    admission: Annotated[str, typer.Option(metavar="all|second-hit", help="What a full cache stores.")] = "all",
+    placement: Annotated[
+        list[str] | None, typer.Option(metavar="none,predicted", help="Push copies to sites ahead of demand.")
+    ] = None,
+    forecaster: Annotated[
+        str, typer.Option(metavar="NAME", help="For `predicted`; or a model of `twin forecast views`.")
+    ] = "learned",
+    object_size: Annotated[str | None, typer.Option(metavar="SIZE", help="Give every object this size.")] = None,
+    target_hit: Annotated[
+        float | None, typer.Option(metavar="0.9", help="Find the smallest capacity with this byte hit ratio.")
+    ] = None,
+    by: Annotated[str | None, typer.Option(metavar="site", help="A row for each site.")] = None,
+    format: Annotated[
+        str | None, typer.Option(metavar="table|combined|oracleGeneral", help="Where the file does not tell.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write cache.csv and report.html here.")] = None,
+    jobs: Annotated[int | None, typer.Option(help="Cores to use; by default all.")] = None,
+    columns: Columns = None,
+    replace: Replace = False,
+    as_json: Json = False,
+) -> None:
+    """Replay a request log against cache policies and capacities."""
+    from twin.report.cache import BOUND_TEXT, rows_table, verdict
+
+    with progress_bar("Replaying") as progress:
+        rows = twin.cache(
+            path,
+            policy=policy,
+            capacity=capacity,
+            score_from=score_from,
+            admission=admission,
+            placement=placement or "none",
+            forecaster=forecaster,
+            object_size=object_size,
+            target_hit=target_hit,
+            by=by,
+            format=format,
+            columns=pairs("--column", columns),
+            out=out,
+            replace=replace,
+            jobs=jobs,
+            progress=progress,
+        )
+    if as_json:
+        print_json(rows.to_dicts())
+    else:
+        table = rows_table(rows)
+        print_table(table.headers, table.rows, text_columns=(0, 1))
+        for line in [*verdict(rows), BOUND_TEXT]:
+            say(line)
+    if out is not None:
+        complain(f"Wrote {out / 'report.html'}")

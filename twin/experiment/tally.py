@@ -20,7 +20,7 @@ def new_tally(sums: Floats, clusters: Mapping[str, tuple[Ints, int]]) -> Tally:
     for name, (cluster, count) in clusters.items():
         totals = np.zeros((count, len(sums)))
         _add_rows(totals, by_session, np.ascontiguousarray(cluster))
-        tally[name] = totals.T
+        tally[name] = totals.T.copy()  # laid out as when it is loaded, so that sums round alike
     return tally
 
 

@@ -7,6 +7,7 @@ That package is GPL and no dependency of ours, so it runs in an environment of i
 """
 
 import json
+import logging
 import subprocess
 import sys
 import tempfile
@@ -79,6 +80,7 @@ def replay_alone(log: RequestLog, policy: str) -> float:
 
 
 def main(python: str, *policies: str) -> None:
+    logging.getLogger("twin").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as folder:
         binary, text = write_logs(Path(folder))
         log = read_request_log(binary)

@@ -16,6 +16,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 LEAN = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 INLINE = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
+AHEAD = 12  # turns of a tight loop that a `prefetch` needs
+
 _unregistered: list[Callable[..., Any]] = []
 _linked: dict[int, Any] = {}  # by address; keeps the machine code alive
 _lock = threading.RLock()
@@ -109,8 +111,13 @@ def as_record(memory: Any, dtype: Any) -> Any:
     return memory.view(dtype)[0]
 
 
+def prefetch(array: Any, index: int) -> None:
+    """Compiled, this starts to fetch a row from memory, so that a later read need not wait."""
+
+
 @functools.cache
 def _teach_numba() -> None:
+    from llvmlite import ir
     from numba import types
     from numba.core import cgutils
     from numba.extending import lower_builtin, type_callable
@@ -128,6 +135,19 @@ def _teach_numba() -> None:
         memory = context.make_array(signature.args[0])(context, builder, values[0])
         return builder.bitcast(memory.data, context.get_value_type(signature.return_type))
 
+    def lower_prefetch(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        array, word = context.make_array(signature.args[0])(context, builder, values[0]), cgutils.int32_t
+        offset = builder.mul(
+            context.cast(builder, values[1], signature.args[1], types.intp), builder.extract_value(array.strides, 0)
+        )
+        row = builder.gep(builder.bitcast(array.data, cgutils.voidptr_t), [offset])
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [row, word(0), word(3), word(1)])  # to read, into every level, as data
+        return context.get_dummy_value()
+
+    type_callable(prefetch)(lambda _: lambda array, index: types.none)
+    lower_builtin(prefetch, types.Array, types.Integer)(lower_prefetch)
     type_callable(call)(lambda _: lambda address, arguments: types.int64)
     lower_builtin(call, types.Integer, types.BaseTuple)(lower_call)
     type_callable(as_record)(lambda _: lambda memory, dtype: dtype.dtype)

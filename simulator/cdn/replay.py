@@ -1,14 +1,17 @@
 """Recorded requests against one cache a site. Unlike a player's, they do not react to a miss."""
 
+import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from simulator.arrays import Floats, Ints, Records, record_type
-from simulator.cdn.policy import PUSH, REQUEST, RESCORED, ask
-from simulator.cdn.store import NOWHERE, Caches, cache_at, enlarged, find, is_cramped, new_caches
-from simulator.jit import entry
+from simulator.cdn.policy import BUILT_IN_AT, PUSH, REQUEST, RESCORED, ask
+from simulator.cdn.store import NOWHERE, Cache, Caches, bucket_of, cache_at, enlarged, find, is_cramped, new_caches
+from simulator.jit import AHEAD, compiled, entry, prefetch
 
+LEAST_TO_INLINE = 2**17  # requests at once; a shorter log would not repay the compiling
 TALLY = record_type(
     requests=np.int64, bytes=np.float64, misses=np.int64, miss_bytes=np.float64, pushed_bytes=np.float64
 )
@@ -42,8 +45,9 @@ class Sites:
         self.tallies = np.zeros(len(stores), TALLY)
 
     def serve(self, requests: Requests, worth: Floats) -> None:
-        done = 0
-        while (done := _serve(self.caches, self.tallies, requests, worth, done)) < len(worth):
+        address, done = int(self.caches.stores["policy"][0]), 0
+        serve = _serving(address if address in BUILT_IN_AT and len(worth) >= LEAST_TO_INLINE else None)
+        while (done := serve(self.caches, self.tallies, requests, worth, done)) < len(worth):
             self.caches = enlarged(self.caches)
 
     def push(self, copies: Copies) -> None:
@@ -66,22 +70,39 @@ class Sites:
         self.tallies[:] = 0
 
 
-@entry()
-def _serve(caches: Caches, tallies: Records, requests: Requests, worth: Floats, at: int) -> int:
-    """Stops early at a site whose tables are full."""
-    while at < len(worth) and not is_cramped(caches, requests.site[at]):
-        site = requests.site[at]
-        cache, tally = cache_at(caches, site), tallies[site]
-        while at < len(worth) and requests.site[at] == site and not is_cramped(caches, site):
-            size = requests.bytes[at]
-            cache.store[0].now_s = requests.time_s[at]
-            missed = not ask(cache, REQUEST, requests.key[at], size, worth[at])[0]
-            tally.requests += 1
-            tally.bytes += size
-            tally.misses += missed
-            tally.miss_bytes += size * missed
-            at += 1
-    return at
+@compiled
+def _by_address(event: int, cache: Cache, key: int, size: float, worth: float) -> int:
+    return ask(cache, event, key, size, worth)[0]
+
+
+@functools.cache
+def _serving(address: int | None) -> Callable[..., int]:
+    """The loop with one built-in policy inlined, which is faster; or for None, one that calls any policy."""
+    name, handle = ("any", _by_address) if address is None else BUILT_IN_AT[address]
+    if address is not None:
+        compiled(handle)
+
+    def serve(caches: Caches, tallies: Records, requests: Requests, worth: Floats, at: int) -> int:
+        """Stops early at a site whose tables are full."""
+        keys, end = requests.key, len(worth)
+        while at < end and not is_cramped(caches, requests.site[at]):
+            site, start = requests.site[at], at
+            cache, misses, asked_bytes, miss_bytes = cache_at(caches, site), 0, 0.0, 0.0
+            while at < end and requests.site[at] == site and not is_cramped(caches, site):
+                if at + 2 * AHEAD < end and len(tallies) == 1:
+                    prefetch(cache.buckets, bucket_of(cache, keys[at + 2 * AHEAD]))
+                    prefetch(cache.entries, cache.buckets[bucket_of(cache, keys[at + AHEAD])])
+                size, cache.store[0].now_s = requests.bytes[at], requests.time_s[at]
+                missed = handle(REQUEST, cache, keys[at], size, worth[at]) <= 0
+                at, misses = at + 1, misses + missed
+                asked_bytes, miss_bytes = asked_bytes + size, miss_bytes + size * missed
+            tally = tallies[site]
+            tally.requests, tally.misses = tally.requests + at - start, tally.misses + misses
+            tally.bytes, tally.miss_bytes = tally.bytes + asked_bytes, tally.miss_bytes + miss_bytes
+        return at
+
+    serve.__qualname__ = f"serve_{name}"  # of its file in the disk cache
+    return entry()(serve)
 
 
 @entry()

@@ -70,7 +70,7 @@ def new_caches(stores: Records, room: int = 1024) -> Caches:
     caches = Caches(
         stores.copy(),
         np.zeros((count, room), ENTRY),
-        np.zeros((count, 4 * room), np.int32),
+        np.zeros((count, 16 * room), np.int32),  # sparse, since the processor mispredicts walks along a chain
         np.zeros((count, room), NODE),
         np.zeros((count, 16 * room), np.uint8),
     )

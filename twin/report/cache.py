@@ -32,7 +32,7 @@ def name_of(row: dict[str, Any]) -> str:
 def rows_table(rows: pl.DataFrame) -> Table:
     """With a bound under each capacity. The first two columns are text."""
     pushes = rows["pushed_bytes"].sum() > 0
-    headers = ["capacity", "policy", "bytes missed", "", "requests missed", *["bytes pushed"] * pushes]
+    headers = ["capacity", "policy", "bytes missed", "of bytes", "requests missed", *["bytes pushed"] * pushes]
     lines = []
     for (*site, capacity), group in rows.group_by(*_places(rows), maintain_order=True):
         where = f"{capacity} at {site[0]}" if site else capacity
@@ -92,6 +92,10 @@ def _curves(totals: pl.DataFrame, of: str) -> Figure:
     if of == "bytes":
         least = pl.col("least_miss_bytes") / pl.col("bytes")
         curves.append(curve("bound", totals.unique("each_cache"), least, color="#000000", dash="dot"))
-    layout = axes("capacity of all caches", xaxis={"type": "log"}, yaxis={"tickformat": ".0%", "rangemode": "tozero"})
+    layout = axes(
+        "capacity of all caches",
+        xaxis={"type": "log", "dtick": "D2"},
+        yaxis={"tickformat": ".0%", "rangemode": "tozero"},
+    )
     title = "Bytes missed or pushed" if of == "bytes" and totals["pushed_bytes"].sum() > 0 else f"{of.title()} missed"
     return Figure(title, curves, layout | {"height": 460})

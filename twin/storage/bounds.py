@@ -4,7 +4,7 @@ import numpy as np
 
 from simulator.arrays import Floats, Ints, Records, record_type
 from simulator.cdn.replay import Requests
-from simulator.jit import entry
+from simulator.jit import AHEAD, entry, prefetch
 from twin.inputs.requests import RequestLog
 from twin.inputs.requests.spool import Column, spans
 
@@ -47,9 +47,9 @@ def least_miss_bytes(log: RequestLog, capacities_bytes: Floats, scored_from: int
     least = np.empty_like(capacities_bytes)
     for (row, site), capacity in np.ndenumerate(capacities_bytes):
         fitting = bins[site, : ascending[site].searchsorted(capacity, "right")]
-        budget = capacity * (sites[site].requests - sites[site].warm_up)
+        budget = capacity * (sites["requests"][site] - sites["warm_up"][site])
         hit_bytes = _most_hit_bytes(fitting["bytes"].sum(axis=0), fitting["space"].sum(axis=0), budget)
-        least[row, site] = np.floor(max(sites[site].bytes - hit_bytes, 0))
+        least[row, site] = np.floor(max(sites["bytes"][site] - hit_bytes, 0))
     return least
 
 
@@ -69,6 +69,7 @@ def _price_hits(
 ) -> None:
     """Files each possible hit under its site, the smallest capacity that its object fits, and its price."""
     for at in range(len(requests.pair)):
+        prefetch(pairs, requests.pair[min(at + 2 * AHEAD, len(requests.pair) - 1)])
         row, size = requests.site[at], requests.bytes[at]
         pair, site = pairs[requests.pair[at]], sites[row]
         site.requests += 1
@@ -82,7 +83,7 @@ def _price_hits(
             if pair.last and fits < capacities_bytes.shape[1]:
                 space = pair.least_bytes * (site.requests - max(pair.last, site.warm_up + 1))
                 price = np.float64(max(space / size, LOWEST_PRICE))
-                found = bins[row, fits, min((price.view(np.int64) >> BIN_SHIFT) - LOWEST_BIN, BINS - 1)]
+                found = bins[row, fits, min((int(price.view(np.int64)) >> BIN_SHIFT) - LOWEST_BIN, BINS - 1)]
                 found.bytes += size
                 found.space += space
         # An object keeps the size that it was stored with, which may be any that it has had.

@@ -108,7 +108,7 @@ def _replay_together(
             stretch, requests = requests.part(0, stop), requests.part(stop, count)
             worths = {"": np.zeros(stop)}
             if forecast:
-                worths["forecast"] = np.require(forecast.worth(stretch), float, "CW")
+                worths["forecast"] = np.require(forecast.worth(stretch), float, ["C", "W"])
             if future:
                 worths["future"] = future.read(start, start + stop)
             for placement in placements:

@@ -4,9 +4,10 @@ import numpy as np
 
 from simulator.arrays import Ints
 from simulator.cdn.store import scramble
-from simulator.jit import entry
+from simulator.jit import AHEAD, entry, prefetch
 
 NAME, ORDINAL = range(2)  # an ordinal is the number plus one, so that 0 marks an empty slot
+SMALL_SLOTS = 2**22  # a smaller table grows in longer strides, to be moved less often
 
 
 class Numbering:
@@ -22,7 +23,7 @@ class Numbering:
             done, self.count = _number(self._slots, names, numbers, firsts, done, known, self.count)
             if done == len(names):
                 return numbers, firsts[: self.count - known]
-            larger = np.zeros((2 * len(self._slots), 2), np.int64)
+            larger = np.zeros((len(self._slots) * (4 if len(self._slots) < SMALL_SLOTS else 2), 2), np.int64)
             _move(self._slots, larger)
             self._slots = larger
 
@@ -31,6 +32,7 @@ class Numbering:
 def _number(slots: Ints, names: Ints, numbers: Ints, firsts: Ints, at: int, known: int, count: int) -> tuple[int, int]:
     """Stops early when half the slots are taken."""
     while at < len(names) and 2 * count < len(slots):
+        prefetch(slots, scramble(names[min(at + 2 * AHEAD, len(names) - 1)]) & (len(slots) - 1))
         slot = scramble(names[at]) & (len(slots) - 1)
         while slots[slot, ORDINAL] and slots[slot, NAME] != names[at]:
             slot = (slot + 1) & (len(slots) - 1)

@@ -13,6 +13,7 @@ from pydantic import (
 from simulator.estimators import MAX_WINDOW
 from twin.engagement.population import Population
 from twin.experiment.cdn_schema import Cdn
+from twin.experiment.tune_schema import Tune
 from twin.section import Choice, Section, setting
 
 DAY_S = 86_400
@@ -236,4 +237,5 @@ class Scenario(Section):
         {}, "Dotted keys and their values. Every combination runs; the first is the baseline"
     )
     compare: Compare = setting(Compare(), "How variants are compared")
+    tune: Tune | None = setting(None, "What `twin tune` searches; a run uses the untuned values")
     expect: dict[str, Gate] = setting({}, "Gates on metrics, such as `stall_ratio: {max: 0.01}`")

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from twin.api.cache import cache
     from twin.api.models import backtest, fit, forecast
     from twin.api.runs import check, compare, init, run
+    from twin.api.tune import tune
     from twin.experiment.listing import available
     from twin.experiment.result import Result
     from twin.experiment.saving import load
@@ -35,6 +36,7 @@ __all__ = [
     "policy",
     "rule",
     "run",
+    "tune",
 ]
 
 # Each is imported when it is first used, so that `twin --help` does not wait for numba or polars.
@@ -52,6 +54,7 @@ _HOMES = {
     "load": "twin.experiment.saving",
     "policy": "twin.user_policies",
     "rule": "twin.user_rules",
+    "tune": "twin.api.tune",
 }
 
 

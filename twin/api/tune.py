@@ -1,0 +1,43 @@
+"""`twin tune`, as a function."""
+
+import logging
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from simulator.errors import TwinError
+from twin.experiment.study import ScenarioLike, open_study
+from twin.tuning.report import tuning_report
+from twin.tuning.result import Tuning
+from twin.tuning.saving import choose_folder, save
+from twin.tuning.tuner import Tuner
+
+log = logging.getLogger("twin")
+
+
+def tune(
+    scenario: ScenarioLike,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    out: str | Path | bool | None = None,
+    jobs: int | None = None,
+    replace: bool = False,
+    progress: Callable[[int, int], None] | None = None,
+) -> Tuning:
+    """Search the ranges under `tune:`, and confirm the winner on traces and a seed that the search did not see.
+
+    The arguments are those of `run`. The default folder is `results/<name>-tuned`.
+    """
+    if jobs is not None and jobs < 1 and jobs != -1:
+        raise TwinError(f"jobs is {jobs}. Give 1 or more, or leave it out to use every core.")
+    study = open_study(scenario, overrides)
+    tuner, folder = Tuner(study, jobs), None
+    if out or (out is None and study.source.name):
+        named = None if out is None or out is True else Path(out)
+        folder = choose_folder(named, study.source.name or "scenario", tuner.fingerprint, replace=replace)
+    tuning = tuner.run(progress)
+    for note in tuning.notes:
+        log.warning("%s", note)
+    if folder:
+        save(tuning, folder, tuner.fingerprint, tuning_report(tuning))
+    return tuning

@@ -1,0 +1,52 @@
+"""The folder of a tuning."""
+
+import itertools
+import json
+from pathlib import Path
+
+from simulator.errors import TwinError
+from twin.experiment.saving import spreadsheet_safe
+from twin.experiment.source import dump_yaml
+from twin.folders import writing
+from twin.tuning.result import Tuning
+
+ABOUT = "tune.json"
+WINNER = "winner.yaml"
+FORMAT = 1
+
+
+def choose_folder(out: Path | None, name: str, fingerprint: str, *, replace: bool) -> Path:
+    """As for a run, the default folder gets a number, and a named one that holds anything else is refused."""
+    numbered = (Path("results", f"{name}-tuned" + f"-{count}" * (count > 1)) for count in itertools.count(1))
+    for folder in [out] if out else numbered:
+        try:
+            saved = json.loads((folder / ABOUT).read_bytes())["fingerprint"]
+        except (OSError, ValueError, LookupError, TypeError):
+            saved = None
+        is_empty = not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
+        if is_empty or saved == fingerprint or (saved and replace):
+            return folder
+    if saved:
+        raise TwinError(f"{out} holds a different tuning. Name another folder, or add --replace.")
+    raise TwinError(f"{out} exists and is not the folder of a tuning. Name a new or empty one.")
+
+
+def save(tuning: Tuning, folder: Path, fingerprint: str, report: str) -> None:
+    about = {key: getattr(tuning, key) for key in ("name", "answer", "notes", "basis", "winner", "values", "traces")}
+    texts = {
+        "trials.csv": spreadsheet_safe(tuning.trials).write_csv(),
+        "confirmation.csv": spreadsheet_safe(tuning.confirmation).write_csv(),
+        "report.html": report,
+        ABOUT: json.dumps({"format": FORMAT, "fingerprint": fingerprint} | about, indent=2, default=str),
+    }
+    for trial, outcome in tuning.confirmation.select("trial", "outcome").unique().rows():
+        text = f"# Trial {trial}. On sessions that the search did not see: {outcome}.\n"
+        text += dump_yaml(tuning.scenarios[trial])
+        if trial == tuning.winner:
+            texts[WINNER] = text
+        if trial != tuning.winner or len(tuning.values) > 1:
+            texts[f"trial-{trial}.yaml"] = text
+    with writing(folder, [WINNER, "trial-[0-9]*.yaml"]) as scratch:
+        for name, text in texts.items():
+            (scratch / name).write_text(text, encoding="utf-8")
+    tuning.folder = folder

@@ -1,0 +1,142 @@
+"""From a scenario to a confirmed answer."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from twin.experiment.study import Study
+from twin.section import KeyedError
+from twin.tuning.bench import Bench
+from twin.tuning.confirm import Finalist, answer, judge
+from twin.tuning.goal import read_goal, readings
+from twin.tuning.holdout import FEWEST_TRACES, split
+from twin.tuning.result import Tuning, shown
+from twin.tuning.search import Attempt, front, search
+from twin.tuning.space import Space
+
+CONFIRMATION: dict[str, Any] = {
+    "trial": pl.Int64,
+    **dict.fromkeys(("outcome", "metric"), pl.String),
+    **dict.fromkeys(("untuned", "tuned", "difference", "low", "high"), pl.Float64),
+    "verdict": pl.String,
+    "search_difference": pl.Float64,
+}
+
+
+class Tuner:
+    """Making one checks the `tune` block; `run` does the work."""
+
+    def __init__(self, study: Study, jobs: int | None) -> None:
+        with study.source.locating():
+            if study.shared.tune is None:
+                raise KeyedError("tune", "Nothing to search. Add this block; `twin init tune-ladder` writes one.")
+            if study.source.data.get("sweep"):
+                raise KeyedError("sweep", "Tuning needs one untuned scenario. Remove this, or add --set 'sweep={}'.")
+            self.study, self.settings, self.bench = study, study.shared.tune, Bench(study, jobs)
+            self.goal = read_goal(self.settings, self.bench.untuned)
+            self.space = Space(self.bench, self.settings.ranges)
+        self.searched, self.held = split(self.bench.untuned.networks, self.settings.hold_out, study.shared.seed)
+        # A user's rule that is only one of the choices is an input too.
+        paths = sorted({str(path) for each in self.bench.plugins.values() if each.code for path in each.code.paths})
+        code = b"".join(Path(path).read_bytes() for path in paths)
+        self.fingerprint = hashlib.sha256(study.fingerprint.encode() + code).hexdigest()[:16]
+
+    def run(self, progress: Callable[[int, int], None] | None) -> Tuning:
+        goal, bench = self.goal, self.bench
+        untuned, attempts = search(self.space, goal, self.searched, self.settings.trials, progress)
+        if not any(each.reading for each in attempts):
+            with self.study.source.locating():
+                raise KeyedError("tune.ranges", f"Every trial was refused. The first: {attempts[0].refusal}")
+        picks = front(goal, untuned, attempts)
+        result = bench.play([bench.setup(each.name, each.values) for each in picks], self.held)
+        found = readings(result)
+        finalists = [judge(goal, each, found[each.name]) for each in picks]
+        sides = {"searched": self.searched, "confirmed": self.held}
+        traces = {use: [bench.untuned.networks.names[index] for index in side.traces] for use, side in sides.items()}
+        unseen = f"{len(self.held.traces)} unseen traces" if self._holds_out else "new sessions of the same traces"
+        return Tuning(
+            name=self.study.source.name or "scenario",
+            objectives=goal.objectives,
+            constrained=[limit.metric for limit in goal.limits],
+            answer=answer(goal, attempts, finalists, unseen),
+            notes=[*self._notes(attempts, picks), *result.notes],
+            basis={
+                "search": f"{len(attempts)} trials on {len(self.searched.traces)} traces, seed {self.searched.seed}",
+                "confirmation": f"{unseen}, seed {self.held.seed}",
+                **result.about["basis"],
+            },
+            trials=self._trials(attempts),
+            confirmation=pl.DataFrame([row for each in finalists for row in _rows(each)], CONFIRMATION),
+            untuned={key: bench.untuned_value(key) for key in self.space.ranges},
+            values={each.number: each.values for each in picks},
+            scenarios={each.number: bench.scenario_of(each.values) for each in picks},
+            winner=next((each.attempt.number for each in finalists if each.stands), None),
+            traces=traces,
+        )
+
+    @property
+    def _holds_out(self) -> bool:
+        return self.held.traces != self.searched.traces
+
+    def _notes(self, attempts: list[Attempt], picks: list[Attempt]) -> list[str]:
+        notes, untuned = [], self.bench.untuned
+        if not self._holds_out:
+            notes.append(
+                f"There are too few traces to hold any out (that takes {2 * FEWEST_TRACES}), so only the seed is new. "
+                "The result may not carry over to other traces."
+            )
+        if pruned := [each for each in attempts if each.refusal]:
+            notes.append(
+                f"{len(pruned)} of {len(attempts)} trials were pruned, such as {pruned[0].name}: {pruned[0].refusal}"
+            )
+        if untuned.demand and untuned.demand.log:
+            notes.append("The search and the confirmation replay the same views of `demand.log`.")
+        if any(key.startswith("video.") for each in picks for key in each.values):
+            notes.append(
+                "Keyframe overhead, `qoe_log` and a capacity in percent refer to the untuned video here. "
+                "A tuned scenario that is run alone refers them to its own."
+            )
+        return notes
+
+    def _trials(self, attempts: list[Attempt]) -> pl.DataFrame:
+        metrics = next(each.reading for each in attempts if each.reading).against
+        states = [
+            "pruned" if not each.reading else "infeasible" if self.goal.broken(each.reading) else "feasible"
+            for each in attempts
+        ]
+        return pl.DataFrame(
+            [
+                pl.Series("trial", [each.number for each in attempts]),
+                pl.Series("state", states),
+                *(_column(key, [each.values.get(key) for each in attempts]) for key in self.space.ranges),
+                *(
+                    pl.Series(name, [each.reading and each.reading.own.get(name) for each in attempts], pl.Float64)
+                    for name in metrics
+                ),
+                pl.Series("reason", [each.refusal for each in attempts], pl.String),
+            ]
+        )
+
+
+def _column(key: str, values: list[Any]) -> pl.Series:
+    if all(value is None or type(value) in (int, float) for value in values):
+        return pl.Series(key, values, pl.Float64)
+    return pl.Series(key, [shown(value) or None for value in values], pl.String)
+
+
+def _rows(finalist: Finalist) -> list[dict[str, Any]]:
+    confirmed = finalist.confirmed
+    return [
+        row
+        | {
+            "trial": finalist.attempt.number,
+            "outcome": finalist.outcome,
+            "untuned": confirmed.untuned[name],
+            "tuned": confirmed.own[name],
+            "search_difference": finalist.searched.against[name]["difference"],
+        }
+        for name, row in confirmed.against.items()
+    ]

@@ -1,43 +1,116 @@
 """A run's result in the terminal."""
 
-from twin.cli.output import Cell, print_table, say
-from twin.experiment.answer import change, number
+import re
+import shutil
+import sys
+
+from rich.cells import cell_len
+
+from twin.cli.output import WIDTH, Cell, print_table, say
+from twin.experiment.answer import number
 from twin.experiment.metrics import METRICS
 from twin.experiment.result import Result
+from twin.report.run.standings import Entry, Standings
+from twin.report.run.tables import baseline_name, difference, difference_header
 
-STYLES = {"better": "bold green", "worse": "bold red", "trade-off": "yellow", "tie": "", "unknown": "dim"}
+STYLES = {"better": "bold green", "worse": "bold red", "trade-off": "yellow", "unknown": "dim"}
 DETAILS = ("startup_s", "stall_ratio", "mean_bitrate_kbps", "switches_per_minute", "qoe_lin")
 EXTRAS = ("seek_wait_s", "vmaf", "latency_s", "fairness", "byte_hit_ratio")
-
-
-def _foldable(name: str) -> str:
-    return name if len(name) <= 24 else name.replace("/", " / ")
+MOST_ROWS = 12
+MOST_SENTENCES = 4
+NAME_WIDTH = 40  # longer names take several lines
+GAP = 2  # between columns
+Column = tuple[str, list[Cell]]
 
 
 def print_result(result: Result) -> None:
-    summary = result.summary.to_dicts()
-    shown = [name for name in (*DETAILS, *EXTRAS) if name in result.summary.columns]
-    print_table(
-        ["Variant", *(METRICS[name].label.replace(" ", "\n", 1) for name in shown)],
-        ([_foldable(row["variant"]), *(number(name, row[name]) for name in shown)] for row in summary),
-    )
-    compared = {(row["variant"], row["metric"]): row for row in result.comparison.to_dicts()}
-    baselines = set(result.comparison["baseline"])
-    for metric in result.about["headline"]:
-        rows: list[list[Cell]] = []
-        for row in summary:
-            found = compared.get((row["variant"], metric))
-            against: list[Cell] = ["", "", "baseline" * (row["variant"] in baselines)]
-            if found:
-                against = [change(found), _foldable(found["baseline"]), (found["verdict"], STYLES[found["verdict"]])]
-            rows.append([_foldable(row["variant"]), number(metric, row[metric]), *against])
-        difference = f"Difference{', points' * METRICS[metric].is_share} (95 %)"
-        if baselines:
-            print_table(
-                ["Variant", METRICS[metric].label, difference, "Against", "Verdict"],
-                rows,
-                text_columns=(0, 3, 4),
-            )
-    for sentence in result.answer:
+    standings = Standings(result)
+    if len(standings.methods) > 1 and len(standings.entries) > MOST_ROWS:
+        shown = _print_methods(standings)
+    else:
+        shown = _print_ranking(standings, result.about["headline"])
+    if standings.is_compared:
+        say(f"Differences are against {baseline_name(standings)}.")
+    if shown < len(standings.entries):
+        say(f"These are {shown} of {len(standings.entries):,} variants, from the top. The report has more.")
+    for sentence in result.answer[:MOST_SENTENCES]:
         say(sentence)
+    if len(result.answer) > MOST_SENTENCES:
+        say("The report answers for the other conditions.")
     say("Rests on: " + "; ".join(f"{name}, {basis}" for name, basis in result.about["basis"].items()) + ".")
+
+
+def _print_ranking(standings: Standings, headline: list[str]) -> int:
+    entries = standings.top(MOST_ROWS)
+    names = [entry.name for entry in entries]
+    details = [name for name in (*DETAILS, *EXTRAS) if name in standings.metrics and name not in headline]
+    shown = details if standings.is_compared else headline + details
+    _print_fitted(names, [[_values(METRICS[name].label.replace(" ", "\n", 1), entries, name)] for name in shown])
+    for metric in headline if standings.is_compared else []:
+        columns = [
+            _values(METRICS[metric].label, entries, metric),
+            (difference_header(metric), [difference(entry, metric) for entry in entries]),
+            _verdicts(entries, metric),
+        ]
+        needs: list[Cell] = [entry.needs(metric).removeprefix("about ") for entry in entries]
+        _print_fitted(names, [columns + [("Needs about", needs)] * any(needs)])
+    return len(entries)
+
+
+def _print_methods(standings: Standings) -> int:
+    conditions, metric = list(standings.side_by_side().items())[:MOST_ROWS], standings.benefit
+    each = max(1, 3 * MOST_ROWS // 2 // len(conditions))
+    rows = [(condition, entries) for condition, choices in conditions for entries in choices[:each]]
+    blocks = []
+    for index, method in enumerate(standings.methods):
+        entries = [row[index] for _, row in rows]
+        changes: list[Cell] = [difference(entry, metric).partition(" (")[0] for entry in entries]
+        values = _values(f"{method}\n{METRICS[metric].label}", entries, metric)
+        blocks.append([values, ("Change", changes), _verdicts(entries, metric)])
+    _print_fitted([f"{condition}/{standings.choice(row[0])}".lstrip("/") for condition, row in rows], blocks)
+    return len(rows) * len(blocks)
+
+
+def _values(header: str, entries: list[Entry], metric: str) -> Column:
+    return header, [number(metric, entry.values[metric]) for entry in entries]
+
+
+def _verdicts(entries: list[Entry], metric: str) -> Column:
+    return "Verdict", [(verdict, STYLES.get(verdict, "")) for verdict in (entry.verdict(metric) for entry in entries)]
+
+
+def _print_fitted(names: list[str], blocks: list[list[Column]]) -> None:
+    """Names wrap, and blocks of columns that still do not fit go to another table, so that no cell is squeezed."""
+    width = min(shutil.get_terminal_size().columns, WIDTH) if sys.stdout.isatty() else WIDTH
+    sizes = [sum(GAP + _width([header, *cells]) for header, cells in block) for block in blocks]
+    wrapped: list[Cell] = [_wrapped(name, max(12, min(NAME_WIDTH, width - max(sizes)))) for name in names]
+    tables: list[list[Column]] = []
+    room = 0
+    for block, size in zip(blocks, sizes, strict=True):
+        if size > room:
+            tables.append([("Variant", wrapped)])
+            room = width - _width(["Variant", *wrapped])
+        tables[-1] += block
+        room -= size
+    for table in tables:
+        headers, columns = zip(*table, strict=True)
+        words = [index for index, header in enumerate(headers) if header in ("Variant", "Verdict")]
+        print_table(headers, zip(*columns, strict=True), text_columns=words)
+
+
+def _width(cells: list[Cell]) -> int:
+    texts = (cell if isinstance(cell, str) else cell[0] for cell in cells)
+    return max(cell_len(line) for text in texts for line in text.split("\n"))
+
+
+def _wrapped(name: str, width: int) -> str:
+    """Lines end after a slash if they can, else after other punctuation. A word too long for one is cut short."""
+    lines = [""]
+    for part in re.split(r"(?<=/)", name):
+        for word in [part] if cell_len(part) <= width else re.split(r"(?<=[ +=(_-])", part):
+            while cell_len(word) > width:
+                word = word[:-2] + "…"
+            if cell_len(lines[-1] + word) > width:
+                lines.append("")
+            lines[-1] += word
+    return "\n".join(lines)

@@ -1,6 +1,7 @@
 """The parts that a report is made of, and the page that holds them."""
 
 from dataclasses import dataclass, field
+from functools import cache
 from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,6 +17,7 @@ COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7", "#0
 class Table:
     headers: list[str]
     rows: list[list[str]]
+    name_columns: int = 1  # so many are aligned to the left
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Figure:
     title: str
     data: list[dict[str, Any]]
     layout: dict[str, Any]
+    wide: bool = False
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Part:
     text: str = ""
     table: Table | None = None
     figures: list[Figure] = field(default_factory=list)
+    views: dict[str, list[Figure]] = field(default_factory=dict)  # by condition; `figures` is the first of them
 
 
 def label(text: Any) -> str:
@@ -51,10 +55,7 @@ def axes(x: str, y: str = "", **layout: Any) -> dict[str, Any]:
 def render(title: str, answer: list[str], basis: dict[str, str], notes: list[str], parts: list[Part]) -> str:
     plotly = find_spec("plotly")
     assert plotly and plotly.origin
-    template: jinja2.Template = jinja2.Template(
-        (files("twin.report") / "page.html").read_text(encoding="utf-8"), autoescape=True
-    )
-    return template.render(
+    return _template("page.html").render(
         title=title,
         answer=answer,
         basis=basis,
@@ -63,3 +64,15 @@ def render(title: str, answer: list[str], basis: dict[str, str], notes: list[str
         colours=COLOURS,
         plotly=(Path(plotly.origin).parent / "package_data" / "plotly.min.js").read_text(encoding="utf-8"),
     )
+
+
+def render_fragment(answer: list[str], basis: dict[str, str], notes: list[str], part: Part) -> str:
+    """For a notebook, which brings its own styles."""
+    return _template("fragment.html").render(answer=answer, basis=basis, notes=notes, part=part)
+
+
+@cache
+def _template(name: str) -> jinja2.Template:
+    pages = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    pages.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return pages.from_string((files("twin.report") / name).read_text(encoding="utf-8"))

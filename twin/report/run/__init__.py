@@ -1,0 +1,32 @@
+"""The report of a run."""
+
+from twin.experiment.result import Result
+from twin.report.page import render, render_fragment
+from twin.report.run import choices, tables, timelines, viewing
+from twin.report.run.standings import Standings
+
+NOTEBOOK_ROWS = 12
+
+
+def run_report(result: Result) -> str:
+    standings = Standings(result)
+    parts = [
+        tables.ranking(standings),
+        tables.methods(standings),
+        choices.differences(standings),
+        choices.trade_off(standings),
+        choices.heat_maps(standings),
+        viewing.distributions(result, standings),
+        viewing.breakdowns(result, standings),
+        timelines.load(result, standings),
+        timelines.sessions(result, standings),
+        tables.every_metric(standings),
+    ]
+    notes = [f"Expectation failed for {failure}" for failure in result.failures] + result.notes
+    return render(result.about["name"], result.answer, result.about["basis"], notes, [part for part in parts if part])
+
+
+def notebook_html(result: Result) -> str:
+    """The answer and the top of the ranking, without scripts or styles."""
+    ranking = tables.ranking(Standings(result), NOTEBOOK_ROWS)
+    return render_fragment(result.answer, result.about["basis"], result.failures + result.notes, ranking)

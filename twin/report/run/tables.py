@@ -1,0 +1,88 @@
+"""The tables of a run's report."""
+
+from statistics import median
+
+from twin.experiment.answer import change, number
+from twin.experiment.metrics import METRICS
+from twin.report.page import Part, Table
+from twin.report.run.standings import Entry, Standings
+
+MOST_ROWS = 1000
+
+
+def difference(entry: Entry, metric: str) -> str:
+    return change(entry.against[metric]) if metric in entry.against else ""
+
+
+def difference_header(metric: str) -> str:
+    return f"Difference{', points' * METRICS[metric].is_share} (95 %)"
+
+
+def baseline_name(standings: Standings) -> str:
+    if len(standings.contests) > 1:
+        return "the baseline under the same conditions"
+    return next(entry.name for entry in standings.entries if entry.is_baseline)
+
+
+def ranking(standings: Standings, most_rows: int = MOST_ROWS) -> Part:
+    entries = standings.top(most_rows)
+    columns = {}
+    if standings.condition_keys:
+        columns["Condition"] = [entry.named(standings.condition_keys) for entry in entries]
+    names = [*columns.items(), ("Variant", [standings.choice(entry) for entry in entries])]
+    cells = []
+    for metric in dict.fromkeys([standings.benefit, standings.cost]):
+        cells.append((METRICS[metric].label, [number(metric, entry.values[metric]) for entry in entries]))
+        if standings.is_compared:
+            cells.append((difference_header(metric), [difference(entry, metric) for entry in entries]))
+            cells.append(("Verdict", [entry.verdict(metric) for entry in entries]))
+        if any(needs := [entry.needs(metric) for entry in entries]):
+            cells.append(("To settle it", needs))
+    headers, values = zip(*names, *cells, strict=True)
+    text = f"Best first. Differences are paired, against {baseline_name(standings)}." if standings.is_compared else ""
+    rows = [list(row) for row in zip(*values, strict=True)]
+    text += _pairing(standings) + _left_out(standings, entries)
+    return Part("Ranking", text.strip(), Table(list(headers), rows, len(names)))
+
+
+def methods(standings: Standings) -> Part | None:
+    if len(standings.methods) < 2:
+        return None
+    metric, headers = standings.benefit, ["Condition", "Variant"]
+    for method in standings.methods:
+        headers += [f"{METRICS[metric].label} by {method}", difference_header(metric), "Verdict"]
+    rows = []
+    for condition, choices in standings.side_by_side().items():
+        for entries in choices:
+            rows.append([condition or "all", standings.choice(entries[0])])
+            for entry in entries:
+                rows[-1] += [number(metric, entry.values[metric]), difference(entry, metric), entry.verdict(metric)]
+    text = "Each viewer model has its own level, so compare their differences and verdicts."
+    return Part("Viewer models, side by side", text, Table(headers, rows[:MOST_ROWS], 2))
+
+
+def every_metric(standings: Standings) -> Part:
+    entries, metrics = standings.top(MOST_ROWS), standings.metrics
+    rows = [
+        [entry.name, f"{entry.values['sessions']:,}", *(number(name, entry.values[name]) for name in metrics)]
+        for entry in entries
+    ]
+    headers = ["Variant", "Sessions", *(METRICS[name].label for name in metrics)]
+    text = "Traffic and cost are for one replication, after warm-up. Each value's interval is in summary.csv."
+    return Part("Every metric", text + _left_out(standings, entries), Table(headers, rows))
+
+
+def _pairing(standings: Standings) -> str:
+    gains = [
+        gain for entry in standings.entries if (gain := entry.against.get(standings.benefit, {}).get("pairing_gain"))
+    ]
+    if not gains or not 1.5 <= (gain := median(gains)) < 1e6:
+        return ""
+    return (
+        f" An unpaired trial would need about {float(f'{gain:.2g}'):,g} times the sessions (the median over variants)."
+    )
+
+
+def _left_out(standings: Standings, shown: list[Entry]) -> str:
+    total = len(standings.entries)
+    return f" These are {len(shown):,} of {total:,} variants; the summary has them all." * (len(shown) < total)

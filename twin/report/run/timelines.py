@@ -1,0 +1,152 @@
+"""Figures over time: the load on the CDN, and single sessions."""
+
+from typing import Any
+
+import polars as pl
+
+from twin.experiment.result import Result
+from twin.report.page import Figure, Part, axes
+from twin.report.run.drawing import by_condition, featured_columns, featured_text, keyed, line, rounded, short
+from twin.report.run.standings import Contest, Standings
+
+DAY_S = 86_400
+LOADS = {
+    "origin_mbps": "From the origin",
+    "edge_mbps": "From the edges",
+    "neighbour_mbps": "From neighbours",
+    "shield_mbps": "From the shield",
+    "pushed_mbps": "Pushed ahead of demand",
+}
+LOAD_POINTS = 900  # on a curve, shared among the conditions
+SESSION_POINTS = 1000
+
+
+def load(result: Result, standings: Standings) -> Part | None:
+    if result.load is None:
+        return None
+    text = "Averaged over replications."
+    frame, points = result.load, max(LOAD_POINTS // len(standings.drawn), 200)
+    if (merged := -(-frame["time_s"].n_unique() // points)) > 1:
+        step = pl.int_range(pl.len()).over("variant") // merged
+        frame = frame.group_by("variant", step.alias("step"), maintain_order=True).agg(
+            pl.col("time_s").min(), pl.col(*LOADS).max()
+        )
+        text += f" Each point is the peak of {merged} readings."
+    found = featured_columns(frame, standings)
+    warm_up = []
+    swept = any(key in ("demand", "demand.days", "demand.warmup_days") for key in standings.swept)
+    if not swept and (days := (result.scenario.get("demand") or {}).get("warmup_days")):
+        area = {"type": "rect", "x0": 0, "x1": days, "yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
+        warm_up = [area | {"fillcolor": "rgba(0,0,0,0.06)", "line": {"width": 0}}]
+        text += " The shaded days are warm-up, which is not scored."
+
+    def draw(contest: Contest) -> list[Figure]:
+        figures = []
+        for column, caption in LOADS.items():
+            data = [
+                {"x": rounded(rows["time_s"], 1 / DAY_S), "y": rounded(rows[column])}
+                | line(index, standings.choice(entry))
+                for index, entry in enumerate(contest.featured)
+                if (rows := found.get((entry.name,))) and any(rows[column])
+            ]
+            if data:
+                layout = axes("Day", "Mbit/s", yaxis={"rangemode": "tozero"}, shapes=warm_up)
+                figures.append(keyed(caption, data, layout, wide=column == "origin_mbps"))
+        return figures
+
+    return by_condition("Cache and origin load", text + featured_text(standings), standings, draw)
+
+
+def sessions(result: Result, standings: Standings) -> Part | None:
+    if result.examples is None or result.example_traces is None or result.examples.is_empty():
+        return None
+    examples: dict[str, list[dict[str, Any]]] = {}
+    for rows in result.examples.group_by("example", "variant", maintain_order=True).agg(pl.all()).to_dicts():
+        examples.setdefault(rows["example"], []).append(rows)
+    traces = result.example_traces.partition_by("example", as_dict=True)
+    featured = [entry.name for entry in standings.contests[0].featured]
+    replayed = list(dict.fromkeys(result.examples["variant"]))
+    # A variant keeps the colour that it has in the other figures.
+    spare = (
+        index
+        for index in range(len(featured) + len(replayed))
+        if index >= len(featured) or featured[index] not in replayed
+    )
+    styles = {name: featured.index(name) if name in featured else next(spare) for name in replayed}
+    figures = [_session(example, plays, traces.get((example,)), styles) for example, plays in examples.items()]
+    text = (
+        "One viewer on one trace, replayed with each variant. A line ends where the viewer leaves. "
+        "A stall is drawn up to the end of the download that it waited for. Click a name to hide it."
+    )
+    return Part("Single sessions", text, figures=figures)
+
+
+def _session(example: str, plays: list[dict[str, Any]], trace: pl.DataFrame | None, styles: dict[str, int]) -> Figure:
+    data = [] if trace is None else [_bandwidth(trace)]
+    for row, play in enumerate(plays):
+        style = line(styles[play["variant"]], play["variant"]) | {"legendgroup": str(row)}
+        every = slice(None, None, -(-len(play["end_s"]) // SESSION_POINTS))
+        rungs = {
+            "x": rounded([*play["request_s"][every], play["end_s"][-1]]),
+            "y": rounded([*play["kbps"][every], play["kbps"][-1]], 1e-3),
+            "line": style["line"] | {"shape": "hv"},
+        }
+        buffer = {"x": rounded(play["end_s"][every]), "y": rounded(play["buffer_s"][every]), "yaxis": "y2"}
+        stalled = [(end, length) for end, length in zip(play["end_s"], play["stall_s"], strict=True) if length]
+        stalls = {
+            "type": "bar",
+            "orientation": "h",
+            "base": rounded(end - length for end, length in stalled),
+            "x": rounded(length for _, length in stalled),
+            "y": [row] * len(stalled),
+            "width": 0.7,
+            "yaxis": "y3",
+            "marker": {"color": style["line"]["color"], "line": {"color": style["line"]["color"], "width": 1}},
+        }
+        unlisted = {"name": style["name"], "legendgroup": str(row), "showlegend": False}
+        data += [style | rungs, style | buffer | unlisted, stalls | unlisted]
+    # The stall rows need a trace even where nothing stalls.
+    data.append({"x": [0], "y": [0], "yaxis": "y3", "mode": "none", "hoverinfo": "skip", "showlegend": False})
+    rows_px = 18 * len(plays)
+    split = rows_px / (rows_px + 330)
+    top_mbps = max(max(play["kbps"]) for play in plays) / 1000
+    end_s = max(play["end_s"][-1] or 0 for play in plays)
+    stall_rows = {
+        "domain": [0, split],
+        "tickvals": list(range(len(plays))),
+        "ticktext": [f"{short(play['variant'])}: stalls {sum(filter(None, play['stall_s'])):,.1f} s" for play in plays],
+        "range": [len(plays) - 0.5, -0.5],
+        "zeroline": False,
+        "automargin": True,
+    }
+    layout = axes(
+        "Time, s",
+        "Bitrate, Mbit/s",
+        xaxis={"anchor": "y3", "range": [0, end_s]},
+        yaxis={"domain": [split + (1 - split) * 0.46, 1], "range": [0, 1.8 * top_mbps], "automargin": False},
+        yaxis2={
+            "domain": [split + 0.04, split + (1 - split) * 0.4],
+            "title": {"text": "Buffer, s"},
+            "rangemode": "tozero",
+        },
+        yaxis3=stall_rows,
+        barmode="overlay",
+        height=410 + rows_px,
+    )
+    return keyed(f"{example}, on {plays[0]['trace'][0]}", data, layout, wide=True)
+
+
+def _bandwidth(trace: pl.DataFrame) -> dict[str, Any]:
+    if (merged := -(-len(trace) // SESSION_POINTS)) > 1:
+        trace = trace.group_by((pl.int_range(pl.len()) // merged).alias("step"), maintain_order=True).agg(
+            pl.col("time_s").min(), pl.col("kbps").mean()
+        )
+    return {
+        "name": "bandwidth",
+        "mode": "lines",
+        "x": rounded(trace["time_s"]),
+        "y": rounded(trace["kbps"], 1e-3),
+        "fill": "tozeroy",
+        "fillcolor": "rgba(0,0,0,0.08)",
+        "line": {"shape": "hv", "color": "#B8BEC6", "width": 1},
+    }

@@ -34,7 +34,7 @@ class LogPlacement:
         forecast: LogForecast | None = None,
         *,
         copies: int = 2,
-        least_chance: float = 0.8,
+        least_chance: float = 0.9,
         capacity_share: float = 0.5,
     ) -> None:
         if name not in _WANTED:
@@ -109,7 +109,9 @@ def fixed(round: LogPlacement) -> Copies:
     """Each object first seen since the last round goes to the same number of sites, as in HDFS; the newest first."""
     count = len(round.log.sites)
     keys = np.arange(round.objects_at_round, round.objects_seen)[::-1][: MOST_CANDIDATES // count]
-    return round.ranked(keys, UNCONDITIONAL * ((np.arange(count) - keys[:, None]) % count < round.copies_each))
+    return round.ranked(
+        keys, np.where((np.arange(count) - keys[:, None]) % count < round.copies_each, UNCONDITIONAL, 0.0)
+    )
 
 
 def proportional(round: LogPlacement) -> Copies:
@@ -125,7 +127,8 @@ def predicted(round: LogPlacement) -> Copies:
     assert round.forecast, "the placement `predicted` needs a forecast"
     keys, counts = round.popular()
     rows, sites = np.indices(counts.shape).reshape(2, -1)
-    hits = round.forecast.hits(sites, keys[rows]) * round.day_requests / round.forecast.model.span_requests
+    # Rates fade, so a forecast of a shorter span is not stretched to the day.
+    hits = round.forecast.hits(sites, keys[rows]) * min(round.day_requests / round.forecast.model.span_requests, 1)
     return round.ranked(keys, hits.reshape(counts.shape))
 
 

@@ -15,16 +15,20 @@ Rows = NDArray[np.float32]
 
 MEMORIES = 8
 MEMORY_REQUESTS = 50.0 * 5.0 ** np.arange(MEMORIES)  # up to 4 million
+BURST_REQUESTS = 250  # a request sooner than this after the last is a repeat, not a return
 FORGOTTEN = 20  # memories, after which a count is taken as 0
-COUNT, IDLE, AGE, DECAYED = range(4)
+COUNT, IDLE, AGE, GAP, RETURNS, DECAYED = range(6)
 WIDTH = DECAYED + MEMORIES
 
-COUNTS = record_type(first=np.int64, last=np.int64, requests=np.int64, decayed=(np.float32, MEMORIES))
+COUNTS = record_type(
+    first=np.int64, last=np.int64, requests=np.int64, gap=np.float32, returns=np.float32, decayed=(np.float32, MEMORIES)
+)
 
 
 @compiled
 def _describe(counts: Record, now: int, row: Rows) -> None:
     row[COUNT], row[IDLE] = counts.requests, now - counts.last
+    row[GAP], row[RETURNS] = counts.gap, counts.returns
     row[AGE] = now - counts.first if counts.requests else 0
     for scale in range(MEMORIES):
         faded = (now - counts.last) / MEMORY_REQUESTS[scale]
@@ -40,6 +44,9 @@ def count(table: Records, places: Ints, start: int, rows: Rows, column: int) -> 
         row[COUNT], row[IDLE] = counts.requests + 1, -row[IDLE] if counts.requests else 0
         if not counts.requests:
             counts.first = start + i
+        elif start + i - counts.last > BURST_REQUESTS:
+            row[GAP] = counts.gap = start + i - counts.last
+            row[RETURNS] = counts.returns = counts.returns + 1
         counts.last = start + i
         counts.requests += 1
         for scale in range(MEMORIES):

@@ -20,7 +20,7 @@ LEARNED = "learned"
 FORECASTERS = (LEARNED, *MODELS)
 FEWEST_DAYS = 2
 # A step between refreshes grows with the requests and the objects seen, so that long logs stay quick.
-SHORTEST_STEP, STEPS_A_PAST, PAIRS_A_REQUEST = 500, 256, 64
+SHORTEST_STEP, STEPS_A_PAST, PAIRS_A_REQUEST = 500, 256, 128
 STALE_SHARE = 0.125  # of an object's idle time, after which its score is worked out again
 
 

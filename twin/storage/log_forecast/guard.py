@@ -16,7 +16,7 @@ PROMISED = math.inf  # the worth of a pushed copy that is known to be needed
 
 
 class GuardedSites(Sites):
-    """For the policy `predicted`. Two trial caches of the same size see every request: one LRU, one led by the forecast.
+    """For the policy `predicted`. Two trial caches of its size see every request: one LRU, one led by the forecast.
 
     The real one is exactly LRU until the forecast has a clear lead in missed bytes, and again when it has none.
     """

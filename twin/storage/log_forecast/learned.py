@@ -1,4 +1,4 @@
-"""Hits forecast by Poisson trees, which learn as the log goes by from what has already happened."""
+"""Hits forecast by boosted trees, which learn as the log goes by from what has already happened."""
 
 from collections import deque
 from typing import Any, NamedTuple
@@ -11,20 +11,20 @@ from twin.storage.log_forecast.counts import COUNT, DECAYED, IDLE, MEMORY_REQUES
 from twin.storage.log_forecast.past import Objects, Past
 
 # A small cache wants the next hits and a large one later ones too, so hits are summed over several horizons.
-HORIZONS = (1, 3, 9)  # in median gaps between an object's requests; each counts in inverse proportion
+HORIZONS = (0.5, 2, 12)  # in median gaps between an object's requests; each counts in inverse proportion
 SHORTEST_HORIZON = 200  # requests
-MOST_HITS = 8  # an object with more stays cached anyway, and would take all the trees' attention
-CASES_A_STEP, FEWEST_STEPS, MOST_STEPS = 500, 3, 200
+MOST_HITS = 16  # an object with more stays cached anyway, and would take all the trees' attention
+CASES_A_STEP, FEWEST_STEPS, MOST_STEPS = 1000, 3, 150
 RETRAIN_GROWTH = 1.4  # of the requests seen
 UNTRAINED_SCALE = 3
-ROUNDS, BINS = 60, 64
+ROUNDS, BINS = 80, 64
 TREES = {
-    "objective": "count:poisson",
-    "max_depth": 5,
-    "eta": 0.2,
-    "max_delta_step": 1.5,
-    "min_child_weight": 20,
-    "colsample_bynode": 0.4,
+    "objective": "reg:tweedie",  # nearly Poisson, with more care for the few hits that decide evictions
+    "tweedie_variance_power": 1.2,
+    "max_depth": 4,
+    "eta": 0.11,
+    "min_child_weight": 100,
+    "colsample_bynode": 0.25,
     "max_bin": BINS,
     "nthread": 1,
     "seed": 0,
@@ -48,7 +48,7 @@ class Learned:
         self.fresh: list[tuple[Ints, Rows]] = []
         self.waiting: list[Waiting] = []
         self.cases: deque[tuple[Rows, Floats]] = deque(maxlen=MOST_STEPS)
-        self.gaps: deque[Rows] = deque(maxlen=MOST_STEPS // 2)
+        self.gaps: deque[Rows] = deque(maxlen=MOST_STEPS)
         self.booster: Any = None
         self.trained_at = self.step_start = 0
 
@@ -73,7 +73,7 @@ class Learned:
         # Objects are scored both as they are requested and as they lie idle, so both kinds are learnt.
         idle = past.sample(CASES_A_STEP, self.random)
         pairs, rows = np.r_[pairs, idle.pair], np.vstack([rows, past.describe(idle)])
-        dues = [past.now + horizon * times for times in HORIZONS]
+        dues = [past.now + int(horizon * times) for times in HORIZONS]
         self.waiting.append(Waiting(self.step_start, dues, pairs, rows, np.zeros(len(rows))))
         self.step_start = past.now
         if past.now < RETRAIN_GROWTH * self.trained_at or len(self.cases) < FEWEST_STEPS:

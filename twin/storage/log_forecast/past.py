@@ -11,7 +11,7 @@ from twin.inputs.requests import RequestLog
 from twin.storage.log_forecast.counts import COUNTS, WIDTH, Rows, count, describe
 
 # A row holds the object's counts at its site, then these, then its counts at all sites if there are several.
-SIZE, SITE_SHARE, HOUR, POOLED = range(WIDTH, WIDTH + 4)
+SIZE, SITE, SITE_SHARE, HOUR, POOLED = range(WIDTH, WIDTH + 5)
 RECENT = 1 << 21  # requests kept to sample from
 HOLE_GAPS, SHORTEST_HOLE_S = 2000, 60  # a silence longer than this many mean gaps is missing data
 
@@ -89,7 +89,7 @@ class Past:
 
     def _new_rows(self, sites: Ints, times_s: Floats | float) -> Rows:
         rows = np.zeros((len(sites), POOLED + WIDTH * (self.pooled is not None)), np.float32)
-        rows[:, SITE_SHARE] = self.site_shares[sites]
+        rows[:, SITE], rows[:, SITE_SHARE] = sites, self.site_shares[sites]
         if self.log.has_clock:
             # Until the hour has come round again, trees would only learn the warm-up from it.
             rows[:, HOUR] = np.where(times_s - self.first_s > DAY_S, times_s % DAY_S / 3600, -1)

@@ -64,7 +64,8 @@ class LogPlacement:
         soonest_s = now_s + DAY_S / 2
         self.due_s = soonest_s + (quietest_s - soonest_s) % DAY_S
         # The first day, or a hole in the log, may end at a busy hour. But a site that closes has no quiet requests.
-        if self.by_hour[int(now_s // HOUR_S % HOURS)] > self.by_hour.mean() and self.by_hour.min() > 0:
+        quietest = self.by_hour.min()
+        if quietest and self.by_hour[int(now_s // HOUR_S % HOURS)] > max(self.by_hour.mean(), 2 * quietest):
             self.wanted = self.ranked(np.zeros(0, np.int64), np.zeros((0, 0)))
             return
         self.day_requests = self.now * DAY_S / (now_s - self.log.time_s(0))

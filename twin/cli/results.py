@@ -47,13 +47,15 @@ def _print_ranking(standings: Standings, headline: list[str]) -> int:
     shown = details if standings.is_compared else headline + details
     _print_fitted(names, [[_values(METRICS[name].label.replace(" ", "\n", 1), entries, name)] for name in shown])
     for metric in headline if standings.is_compared else []:
-        columns = [
+        columns: list[Column] = [
             _values(METRICS[metric].label, entries, metric),
             (difference_header(metric), [difference(entry, metric) for entry in entries]),
             _verdicts(entries, metric),
         ]
-        needs: list[Cell] = [entry.needs(metric).removeprefix("about ") for entry in entries]
-        _print_fitted(names, [columns + [("Needs about", needs)] * any(needs)])
+        needs: list[Cell] = [entry.needs(metric) for entry in entries]
+        if any(needs) and len(entries) == len(standings.entries):  # a large sweep's names need the room
+            columns.append(("Needs about", needs))
+        _print_fitted(names, [columns])
     return len(entries)
 
 

@@ -90,13 +90,10 @@ def trade_off(standings: Standings) -> Part | None:
             front = {"name": "Pareto front", "mode": "lines+markers", "marker": ring, "line": steps}
             data.append(points(contest.front) | front)
         for index, entry in enumerate(contest.featured):
-            data.append(points([entry]) | marker(index, standings.choice(entry) + " (baseline)" * entry.is_baseline))
+            data.append(points([entry]) | marker(index, standings.choice(entry), " (baseline)" * entry.is_baseline))
         layout = axes(title(cost), title(benefit), height=400)
-        return [
-            keyed(
-                f"{METRICS[benefit].label} against {title(cost).lower().replace('gb', 'GB')}", data, layout, wide=True
-            )
-        ]
+        caption = f"{METRICS[benefit].label} against {'cost' if cost == 'cost' else 'traffic'}"
+        return [keyed(caption, data, layout, wide=True)]
 
     text = "Up and to the left is better."
     if standings.is_compared:
@@ -131,12 +128,14 @@ def _heat_map(entries: list[Entry], sides: dict[str, list[str]], metric: str, he
         "z": [rounded((values.get((row, column)) for column in columns), scale(metric)) for row in rows],
         "x": list(map(label, columns)),
         "y": list(map(label, rows)),
-        "colorscale": [[0, "#F2F7FB"], [1, "#004C78"]],
+        "colorscale": [[0, "#F2F7FB"], [1, "#3D9AD1"]],
+        "textfont": {"color": "#000000"},
         "reversescale": METRICS[metric].better < 0,
         "colorbar": {"thickness": 12},
         "hoverinfo": "x+y+z",
         "texttemplate": "%{z:,.4r}" * (len(columns) <= 8 and len(rows) <= 25),
     }
+    side = {"autorange": "reversed", "title": {"text": label(down), "standoff": 14}}
     names = {"type": "category", "showgrid": False, "ticks": ""}
-    layout = axes(label(across), label(down), xaxis=names, yaxis=names | {"autorange": "reversed"})
+    layout = axes(label(across), xaxis=names, yaxis=names | side)
     return Figure(title(metric) + held_at, [cells], layout | {"height": 150 + min(26 * len(rows), 520)})

@@ -48,9 +48,9 @@ def line(index: int, name: str) -> dict[str, Any]:
     return {"name": short(name), "mode": "lines", "line": style}
 
 
-def marker(index: int, name: str) -> dict[str, Any]:
+def marker(index: int, name: str, remark: str = "") -> dict[str, Any]:
     style = {"color": COLOURS[index], "symbol": SYMBOLS[index], "size": 10}
-    return {"name": short(name), "mode": "markers", "marker": style}
+    return {"name": short(name) + remark, "mode": "markers", "marker": style}
 
 
 def keyed(caption: str, data: list[dict[str, Any]], layout: dict[str, Any], *, wide: bool = False) -> Figure:

@@ -35,19 +35,24 @@ class Entry:
         return str(self.against[metric]["verdict"]) if metric in self.against else "baseline" * self.is_baseline
 
     def needs(self, metric: str) -> str:
-        """What would settle an `unknown`."""
+        """About what would settle an `unknown`."""
         row = self.against.get(metric, {})
-        return f"about {row['needs']:,.0f} {row['needs_unit']}" if row.get("needs") else ""
+        return f"{row['needs']:,.0f} {row['needs_unit']}" if row.get("needs") else ""
 
 
 @dataclass
 class Contest:
-    """The variants that meet one condition, best first."""
+    """The variants that meet one condition."""
 
     condition: str
-    entries: list[Entry]
+    as_swept: list[Entry]
     benefit: str
     cost: str
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        """Best first."""
+        return sorted(self.as_swept, key=lambda entry: -entry.merit(self.benefit))
 
     @cached_property
     def front(self) -> list[Entry]:
@@ -63,9 +68,9 @@ class Contest:
     @cached_property
     def featured(self) -> list[Entry]:
         """Those that get a colour and a curve: all of a few; or the baseline, the leaders and some of the front."""
-        baseline = [entry for entry in self.entries if entry.is_baseline]
         if len(self.entries) <= MOST_FEATURED:
-            return list(dict.fromkeys(baseline + self.entries))
+            return self.as_swept  # so that a choice keeps its colour under every condition
+        baseline = [entry for entry in self.entries if entry.is_baseline]
         spread = [self.front[len(self.front) * third // 3] for third in (2, 1, 0) if self.front]
         return list(dict.fromkeys(baseline + self.entries[:2] + spread + self.entries))[:6]
 
@@ -91,13 +96,7 @@ class Standings:
         self.choice_keys = [key for key in self.swept if any(len(labels_of(group, key)) > 1 for group in groups)]
         self.condition_keys = [key for key in self.swept if key not in self.choice_keys and len(groups) > 1]
         self.contests = [
-            Contest(
-                group[0].named(self.condition_keys),
-                sorted(group, key=lambda entry: -entry.merit(self.benefit)),
-                self.benefit,
-                self.cost,
-            )
-            for group in groups
+            Contest(group[0].named(self.condition_keys), group, self.benefit, self.cost) for group in groups
         ]
         self.drawn = self.contests[:MOST_CONDITIONS]
 

@@ -26,18 +26,15 @@ def baseline_name(standings: Standings) -> str:
 
 def ranking(standings: Standings, most_rows: int = MOST_ROWS) -> Part:
     entries = standings.top(most_rows)
-    columns = {}
+    names = [("Variant", [standings.choice(entry) for entry in entries])]
     if standings.condition_keys:
-        columns["Condition"] = [entry.named(standings.condition_keys) for entry in entries]
-    names = [*columns.items(), ("Variant", [standings.choice(entry) for entry in entries])]
+        names.insert(0, ("Condition", [entry.named(standings.condition_keys) for entry in entries]))
     cells = []
-    for metric in dict.fromkeys([standings.benefit, standings.cost]):
+    for metric in standings.headline:
         cells.append((METRICS[metric].label, [number(metric, entry.values[metric]) for entry in entries]))
-        if standings.is_compared:
+        if standings.is_compared and metric in standings.headline[:2]:  # those that the answer speaks of
             cells.append((difference_header(metric), [difference(entry, metric) for entry in entries]))
-            cells.append(("Verdict", [entry.verdict(metric) for entry in entries]))
-        if any(needs := [entry.needs(metric) for entry in entries]):
-            cells.append(("To settle it", needs))
+            cells.append(("Verdict", [_verdict(entry, metric) for entry in entries]))
     headers, values = zip(*names, *cells, strict=True)
     text = f"Best first. Differences are paired, against {baseline_name(standings)}." if standings.is_compared else ""
     rows = [list(row) for row in zip(*values, strict=True)]
@@ -70,6 +67,11 @@ def every_metric(standings: Standings) -> Part:
     headers = ["Variant", "Sessions", *(METRICS[name].label for name in metrics)]
     text = "Traffic and cost are for one replication, after warm-up. Each value's interval is in summary.csv."
     return Part("Every metric", text + _left_out(standings, entries), Table(headers, rows))
+
+
+def _verdict(entry: Entry, metric: str) -> str:
+    needs = entry.needs(metric)
+    return entry.verdict(metric) + f"\nneeds ~{needs}" * bool(needs)
 
 
 def _pairing(standings: Standings) -> str:

@@ -17,21 +17,16 @@ LOADS = {
     "shield_mbps": "From the shield",
     "pushed_mbps": "Pushed ahead of demand",
 }
-LOAD_POINTS = 900  # on a curve, shared among the conditions
+LOAD_POINTS = 150  # more are too jagged to tell apart
 SESSION_POINTS = 1000
 
 
 def load(result: Result, standings: Standings) -> Part | None:
     if result.load is None:
         return None
-    text = "Averaged over replications."
-    frame, points = result.load, max(LOAD_POINTS // len(standings.drawn), 200)
-    if (merged := -(-frame["time_s"].n_unique() // points)) > 1:
-        step = pl.int_range(pl.len()).over("variant") // merged
-        frame = frame.group_by("variant", step.alias("step"), maintain_order=True).agg(
-            pl.col("time_s").min(), pl.col(*LOADS).max()
-        )
-        text += f" Each point is the peak of {merged} readings."
+    frame = _thinned(result.load, LOAD_POINTS, "variant")
+    minutes = (frame["time_s"][1] - frame["time_s"][0]) / 60 if len(frame) > 1 else 0
+    text = f"Means over replications and {minutes:,.0f} minutes, so short peaks are higher."
     found = featured_columns(frame, standings)
     warm_up = []
     swept = any(key in ("demand", "demand.days", "demand.warmup_days") for key in standings.swept)
@@ -50,8 +45,8 @@ def load(result: Result, standings: Standings) -> Part | None:
                 if (rows := found.get((entry.name,))) and any(rows[column])
             ]
             if data:
-                layout = axes("Day", "Mbit/s", yaxis={"rangemode": "tozero"}, shapes=warm_up)
-                figures.append(keyed(caption, data, layout, wide=column == "origin_mbps"))
+                layout = axes("Day", "Mbit/s", yaxis={"rangemode": "tozero"}, shapes=warm_up, height=260)
+                figures.append(keyed(caption, data, layout, wide=True))
         return figures
 
     return by_condition("Cache and origin load", text + featured_text(standings), standings, draw)
@@ -75,7 +70,7 @@ def sessions(result: Result, standings: Standings) -> Part | None:
     styles = {name: featured.index(name) if name in featured else next(spare) for name in replayed}
     figures = [_session(example, plays, traces.get((example,)), styles) for example, plays in examples.items()]
     text = (
-        "One viewer on one trace, replayed with each variant. A line ends where the viewer leaves. "
+        "One viewer on one trace, replayed with each variant. Bandwidth far above the top rung is cut off. "
         "A stall is drawn up to the end of the download that it waited for. Click a name to hide it."
     )
     return Part("Single sessions", text, figures=figures)
@@ -84,15 +79,17 @@ def sessions(result: Result, standings: Standings) -> Part | None:
 def _session(example: str, plays: list[dict[str, Any]], trace: pl.DataFrame | None, styles: dict[str, int]) -> Figure:
     data = [] if trace is None else [_bandwidth(trace)]
     for row, play in enumerate(plays):
-        style = line(styles[play["variant"]], play["variant"]) | {"legendgroup": str(row)}
+        style: dict[str, Any] = line(styles[play["variant"]], play["variant"]) | {"legendgroup": str(row)}
         every = slice(None, None, -(-len(play["end_s"]) // SESSION_POINTS))
         rungs = {
             "x": rounded([*play["request_s"][every], play["end_s"][-1]]),
             "y": rounded([*play["kbps"][every], play["kbps"][-1]], 1e-3),
             "line": style["line"] | {"shape": "hv"},
         }
-        buffer = {"x": rounded(play["end_s"][every]), "y": rounded(play["buffer_s"][every]), "yaxis": "y2"}
         stalled = [(end, length) for end, length in zip(play["end_s"], play["stall_s"], strict=True) if length]
+        empty = [(time_s, 0.0) for end, length in stalled for time_s in (end - length, end)]
+        levels = sorted([*zip(play["end_s"][every], play["buffer_s"][every], strict=True), *empty])
+        buffer = {"x": rounded(at for at, _ in levels), "y": rounded(level for _, level in levels), "yaxis": "y2"}
         stalls = {
             "type": "bar",
             "orientation": "h",
@@ -137,10 +134,7 @@ def _session(example: str, plays: list[dict[str, Any]], trace: pl.DataFrame | No
 
 
 def _bandwidth(trace: pl.DataFrame) -> dict[str, Any]:
-    if (merged := -(-len(trace) // SESSION_POINTS)) > 1:
-        trace = trace.group_by((pl.int_range(pl.len()) // merged).alias("step"), maintain_order=True).agg(
-            pl.col("time_s").min(), pl.col("kbps").mean()
-        )
+    trace = _thinned(trace, SESSION_POINTS, "example")
     return {
         "name": "bandwidth",
         "mode": "lines",
@@ -150,3 +144,9 @@ def _bandwidth(trace: pl.DataFrame) -> dict[str, Any]:
         "fillcolor": "rgba(0,0,0,0.08)",
         "line": {"shape": "hv", "color": "#B8BEC6", "width": 1},
     }
+
+
+def _thinned(frame: pl.DataFrame, points: int, by: str) -> pl.DataFrame:
+    """Neighbouring rows averaged, to leave at most so many points on each curve."""
+    step = (pl.int_range(pl.len()) // ((pl.len() + points - 1) // points)).over(by).alias("step")
+    return frame.group_by(by, step, maintain_order=True).agg(pl.min("time_s"), pl.exclude("time_s").mean())

@@ -58,12 +58,13 @@ def breakdowns(result: Result, standings: Standings) -> Part | None:
     found = featured_columns(result.breakdown, standings, "by")
 
     def dots(contest: Contest, by: str, metric: str) -> Figure | None:
-        data, sessions = [], {}
+        data = []
+        sessions: dict[str, int] = {}
         for index, entry in enumerate(contest.featured):
             if rows := found.get((entry.name, by)):
                 sessions = dict(zip(rows["group"], rows["sessions"], strict=True)) | sessions
                 points = {"y": list(map(short, rows["group"])), "x": rounded(rows[metric], scale(metric))}
-                data.append(points | marker(index, standings.choice(entry)) | {"orientation": "h"})
+                data.append(points | marker(index, standings.choice(entry)) | {"orientation": "h", "cliponaxis": False})
         if len(sessions) < 2:
             return None
         groups = {
@@ -72,8 +73,8 @@ def breakdowns(result: Result, standings: Standings) -> Part | None:
             "tickson": "boundaries",
             "labelalias": {short(group): f"{short(group)}<br>{count:,} sessions" for group, count in sessions.items()},
         }
-        height = 80 + len(sessions) * max(40, 8 * len(data))
-        layout = axes(title(metric), yaxis=groups, scattermode="group", scattergap=0.3, height=height)
+        height = 80 + len(sessions) * max(44, 11 * len(data))
+        layout = axes(title(metric), yaxis=groups, scattermode="group", scattergap=0.2, height=height)
         return keyed(f"{title(metric)}, by {GROUPINGS.get(by, by)}", data, layout)
 
     def draw(contest: Contest) -> list[Figure]:

@@ -29,6 +29,7 @@ class Bench:
         self.untuned = replace(study.setups[0], variant=Variant(UNTUNED, {}, study.shared))
         self.plugins: dict[tuple[str, str], ChosenRule | ChosenPolicy] = {}
         self._by_rtt = {study.shared.player.rtt_ms: self.untuned.networks}
+        self._subsets: dict[tuple[float | None, int], Networks] = {}
         self._recut = lru_cache(KEPT_VIDEOS)(self._load_video)
 
     def check(self, values: Values) -> None:
@@ -45,7 +46,7 @@ class Bench:
 
     def parameters(self, owner: str, values: Values) -> dict[str, Any]:
         """Of the rule or the policy that these values choose."""
-        return self._plugin(owner, self._scenario({owner: values[owner]} if owner in values else {})).parameters
+        return dict(self._plugin(owner, self._scenario({owner: values[owner]} if owner in values else {})).parameters)
 
     def setup(self, name: str, values: Values) -> Setup:
         """The untuned video stays the reference, as the first one does in a sweep."""
@@ -71,12 +72,13 @@ class Bench:
             replace(
                 setup,
                 variant=replace(setup.variant, scenario=setup.scenario.model_copy(update=changes)),
-                networks=subset(setup.networks, side.traces),
+                networks=self._subset(setup, side),
             )
             for setup in (self.untuned, *setups)
         ]
         study = Study(self.study.source, placed)
         study.audiences, study.input_hashes = self.study.audiences * len(placed), self.study.input_hashes
+        study.identities = copy.deepcopy(self.study.identities)  # or the twins would be read again
         return run_study(study, self.jobs, None)
 
     def scenario_of(self, values: Values) -> dict[str, Any]:
@@ -122,6 +124,12 @@ class Bench:
         if rtt_ms not in self._by_rtt:
             self._by_rtt[rtt_ms] = load_networks(scenario.network, rtt_ms, self.folder)
         return self._by_rtt[rtt_ms]
+
+    def _subset(self, setup: Setup, side: Side) -> Networks:
+        key = (setup.scenario.player.rtt_ms, side.seed)
+        if key not in self._subsets:
+            self._subsets[key] = subset(setup.networks, side.traces)
+        return self._subsets[key]
 
     def _load_video(self, video_json: str) -> Catalogue:
         shared = self.study.shared

@@ -48,7 +48,7 @@ class Limit:
         if value is None or untuned is None:
             return 1.0
         sign, end = (1, "high") if self.word.startswith("max") else (-1, "low")
-        bound, centre, edge = self.amount, value, reading.own[f"{self.metric}_{end}"]
+        bound, centre, edge = self.amount, value, reading.own.get(f"{self.metric}_{end}")
         if self.word.endswith("ratio"):
             bound = untuned + (self.amount - 1) * abs(untuned)  # QoE may be negative
             paired = reading.against.get(self.metric, {"difference": 0.0, end: 0.0})

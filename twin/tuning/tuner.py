@@ -42,7 +42,8 @@ class Tuner:
         # A user's rule that is only one of the choices is an input too.
         paths = sorted({str(path) for each in self.bench.plugins.values() if each.code for path in each.code.paths})
         code = b"".join(Path(path).read_bytes() for path in paths)
-        self.fingerprint = hashlib.sha256(study.fingerprint.encode() + code).hexdigest()[:16]
+        asked = repr((study.keys, self.settings, study.shared.compare))
+        self.fingerprint = hashlib.sha256(asked.encode() + code).hexdigest()[:16]
 
     def run(self, progress: Callable[[int, int], None] | None) -> Tuning:
         goal, bench = self.goal, self.bench

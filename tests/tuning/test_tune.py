@@ -1,0 +1,199 @@
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+import twin
+from twin.cli import app
+from twin.experiment.study import open_study
+from twin.tuning.bench import Bench
+from twin.tuning.confirm import answer, judge
+from twin.tuning.goal import Goal, Limit, Reading, readings
+from twin.tuning.holdout import Side, split, subset
+from twin.tuning.search import Attempt, front
+
+SMALL = {"sessions": 200, "video": {"duration_s": 40}, "viewers": {"model": "none"}, "network": {"traces": "3g"}}
+SAFETY = {"player.abr.safety": {"min": 0.5, "max": 1}}
+TIMID = """\
+sessions: 200
+video: {duration_s: 40}
+viewers: {model: none}
+network: {traces: [traces]}
+player: {abr: {name: throughput, safety: 0.2}}
+tune:
+  trials: 6
+  ranges:
+    player.abr.safety: {min: 0.5, max: 1}
+"""
+
+
+def small(ranges, **tune):
+    return SMALL | {"tune": {"ranges": ranges, "trials": 10} | tune}
+
+
+def write_timid(traces=12):
+    Path("own/traces").mkdir(parents=True)
+    for index in range(traces):
+        Path(f"own/traces/{index}.csv").write_text(f"duration_s,bandwidth_kbps\n9,{2000 + 99 * index}\n9,3000\n")
+    Path("own/timid.yaml").write_text(TIMID)
+    return "own/timid.yaml"
+
+
+def test_the_winner_is_confirmed_on_other_traces_and_runs_from_anywhere(monkeypatch):
+    tuning = twin.tune(write_timid())
+    searched, confirmed = map(set, tuning.traces.values())
+    assert len(searched) == len(confirmed) == 6 and not searched & confirmed
+    assert "holds up on 6 unseen traces" in tuning.answer[0]
+    row = tuning.confirmation.filter(metric="qoe_lin").row(0, named=True)
+    assert row["low"] > 0 and row["difference"] != row["search_difference"]
+    winner = (tuning.folder / "winner.yaml").resolve()
+    monkeypatch.chdir("results")
+    again = twin.run(
+        winner, {"seed": 8, "network.traces": [f"../../own/traces/{name}" for name in tuning.traces["confirmed"]]}
+    )
+    assert again.summary["qoe_lin"][0] == pytest.approx(row["tuned"])
+    assert twin.check(winner)[0]["traces"] == 12
+
+
+def test_a_run_uses_the_untuned_values():
+    assert twin.run(small(SAFETY)).summary.equals(twin.run(SMALL).summary)
+
+
+def test_it_repeats_with_any_number_of_jobs():
+    first, second = (twin.tune(small(SAFETY, trials=15), jobs=jobs) for jobs in (1, 2))
+    assert first.trials.equals(second.trials) and first.confirmation.equals(second.confirmation)
+
+
+def test_traces_are_not_read_again_for_a_trial():
+    tuning = twin.tune(write_timid(), progress=lambda *_: [path.unlink() for path in Path("own/traces").iterdir()])
+    assert tuning.winner is not None
+
+
+def test_too_few_traces_are_said_to_be():
+    tuning = twin.tune(write_timid(traces=3))
+    assert "too few traces" in tuning.notes[0] and "the same traces" in tuning.answer[0]
+
+
+def test_other_results_are_kept():
+    path = write_timid()
+    assert twin.tune(path).folder == twin.tune(path).folder == Path("results/timid-tuned")
+    assert twin.tune(path, {"tune.trials": 2}).folder == Path("results/timid-tuned-2")
+    with pytest.raises(twin.TwinError, match="--replace"):
+        twin.tune(path, {"seed": 1}, out="results/timid-tuned")
+    with pytest.raises(twin.TwinError, match="not the folder of a tuning"):
+        twin.tune(path, out="own", replace=True)
+    hopeless = twin.tune(path, {"tune.constraints.qoe_lin.min": 99}, out="results/timid-tuned", replace=True)
+    assert "No trial met" in hopeless.answer[0] and not (hopeless.folder / "winner.yaml").exists()
+
+
+def test_refused_trials_are_pruned_and_parameters_follow_their_rule():
+    ranges = {"player.abr": ["bola", "throughput"], "player.buffer_s": [1, 20], "player.window": {"min": 1, "max": 9}}
+    trials = twin.tune(small(ranges | SAFETY)).trials
+    assert set(trials.filter(state="pruned")["player.buffer_s"]) == {1}
+    assert set(trials.filter(state="feasible")["player.buffer_s"]) == {20}
+    assert (trials["player.abr.safety"].is_null() == (trials["player.abr"] == "bola")).all()
+    assert (trials["player.window"] % 1 == 0).all()
+
+
+@pytest.mark.parametrize(
+    "ladder", [{"rungs": 3, "min": 200, "max": 4000}, {"rungs": [200, {"min": 300, "max": 900}, 4000]}]
+)
+def test_ladders_stay_within_their_range(ladder):
+    for drawn in map(json.loads, twin.tune(small({"video.ladder_kbps": ladder})).trials["video.ladder_kbps"]):
+        assert 200 <= drawn[0] < drawn[1] < drawn[2] <= 4000
+
+
+def test_a_tuned_video_is_scored_as_in_a_sweep():
+    video = {"ladder_kbps": [100, 900], "segment_s": 4}
+    bench = Bench(open_study(small(SAFETY), None), 1)
+    setup = bench.setup("tuned", {f"video.{key}": value for key, value in video.items()})
+    ours = readings(bench.play([setup], Side(7, list(range(200)))))["tuned"].own
+    swept = twin.run(SMALL | {"sweep": {"video": {"first": {}, "tuned": video}}}).summary.row(1, named=True)
+    alone = twin.run(SMALL, {"video": video}).summary.row(0, named=True)
+    for metric in ("qoe_log", "delivered_gb"):
+        assert ours[metric] == pytest.approx(swept[metric]) != alone[metric]
+
+
+def test_cache_sizes_give_a_front():
+    service = {"demand": {"days": 1, "videos": 50, "views_per_day": 300}, "cdn": {"edges": 1}, "sessions": None}
+    scenario = small({"cdn.capacity": {"min": "1%", "max": "20%"}}, objective=["cost", "byte_hit_ratio"], trials=5)
+    tuning = twin.tune(scenario | service, {"cdn.prices.storage_gb_month": 100, "replications": 5})
+    assert len(tuning.values) > 1
+    assert all(1 <= float(values["cdn.capacity"].removesuffix("%")) <= 20 for values in tuning.values.values())
+
+
+def test_entries_keep_their_weights_and_a_repeated_trace_stays_on_one_side():
+    traces = [{"path": "lte", "weight": 6}, "3g", {"path": "3g", "scale": 2}]
+    networks = open_study(SMALL, {"network.traces": traces}).setups[0].networks
+    sides = [subset(networks, side.traces) for side in split(networks, 0.3, 7)]
+    searched, held = ({name.removesuffix("#2") for name in side.names} for side in sides)
+    assert not searched & held and len(held) == 120
+    assert sides[1].weights[np.array(sides[1].families) == "lte"].sum() == pytest.approx(0.75)
+
+
+def reading(qoe, gb, verdict="better"):
+    against = {
+        name: {"metric": name, "difference": gap, "low": gap - 0.1, "high": gap + 0.1, "verdict": verdict}
+        for name, gap in (("qoe_lin", qoe - 1), ("delivered_gb", gb - 10))
+    }
+    return Reading({"qoe_lin": qoe, "delivered_gb": gb}, {"qoe_lin": 1, "delivered_gb": 10}, against)
+
+
+@pytest.mark.parametrize(
+    ("confirmed", "said"),
+    [
+        (reading(2, 11), "does not hold up on X: it breaks a constraint"),
+        (reading(1.01, 9, "unknown"), "does not hold up on X: it is not shown to beat"),
+        (reading(0.5, 9, "worse"), "does not hold up on X: it is worse"),
+        (reading(2, 9.99), "Met, within noise"),
+    ],
+)
+def test_the_answer_is_the_confirmation(confirmed, said):
+    goal, attempt = Goal(["qoe_lin"], [Limit("delivered_gb", "max_ratio", 1)]), Attempt(0, {}, reading(3, 9))
+    assert said in " ".join(answer(goal, [attempt], [judge(goal, attempt, confirmed)], "X"))
+
+
+def test_the_front_leaves_out_what_is_dominated():
+    points = [(2, 12), (1.5, 13), (0.5, 5), (0.9, 10), (2, 12)]
+    attempts = [Attempt(number, {}, reading(*point)) for number, point in enumerate(points)]
+    assert [each.number for each in front(Goal(["qoe_lin", "delivered_gb"], []), reading(1, 10), attempts)] == [0, 2]
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("    player.bufer_s: [1, 2]", "player.buffer_s"),
+        ("    player.abr.safty: [1, 2]", "`safety`"),
+        ("    player.abr: [bolla]", "`bola`"),
+        ("    player.buffer_s: {min: 30, max: 10}", "lower than"),
+        ("    player.buffer_s: {min: -5, max: 10}", "greater than 0"),
+        ("    player.buffer_s: {min: 5, mx: 10}", "`max`"),
+        ("    player.buffer_s: {min: .nan, max: 10}", "Give a number"),
+        ("    player.buffer_s: 5", "list of choices"),
+        ("    video.ladder_kbps: {min: 100, max: 900}", "`rungs`"),
+        ("    network.scale: [1, 2]", "all trials share"),
+        ("    cdn.capacity: [1%, 2%]", "no `cdn`"),
+        ("  objective: qoe", "no metric"),
+        ("  constraints: {stall_ratio: {max: 2}}", "share"),
+    ],
+)
+def test_a_mistake_names_its_line(line, said):
+    path = Path(write_timid(traces=1))
+    path.write_text(f"{TIMID}{line}\n")
+    with pytest.raises(twin.TwinError, match=f"line 10: .*{said}"):
+        twin.tune(path)
+
+
+def test_without_optuna_it_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "optuna", None)
+    with pytest.raises(twin.TwinError, match=r"pip install 'streamtwin\[tune\]'"):
+        twin.tune(small(SAFETY))
+
+
+def test_the_command_prints_json_and_takes_a_range():
+    arguments = ["tune", write_timid(), "--json", "--set", "tune.ranges.player.abr.safety=[0.8]"]
+    rows = json.loads(CliRunner().invoke(app, arguments, catch_exceptions=False).stdout)
+    assert {(row["outcome"], row["player.abr.safety"]) for row in rows} == {("holds", 0.8)}

@@ -11,7 +11,9 @@ LINE = 64  # a key's counters share one line of the processor's cache
 @compiled
 def counter_of(cache: Cache, key: int, which: int) -> int:
     line = scramble(key) * LINE & (len(cache.sketch) - 1)
-    return line + (LINE // HASHES) * which + (scramble(~key) >> (4 * which) & (LINE // HASHES - 1))
+    # `scramble` is linear: without the XOR, keys that share a line would share their counters too.
+    picks = scramble(scramble(key) ^ key)
+    return line + (LINE // HASHES) * which + (picks >> (4 * which) & (LINE // HASHES - 1))
 
 
 @compiled

@@ -1,16 +1,17 @@
 """One cache's tables: a hash table of entries, and the queues that policies keep them in."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from simulator.arrays import Ints, Record, Records, record_type
 from simulator.heap import NODE
-from simulator.jit import compiled, entry
+from simulator.jit import compiled, entry, prefetch
 
 # The first entries hold no object. Entry 0 ends hash chains; each of the others anchors a circular queue.
 NOWHERE, QUEUES = 0, 5
 OWN_BYTES = 512
+LINE_BYTES, HUGE_PAGE_BYTES = 64, 2**21
 
 ENTRY = record_type(
     key=np.int64,
@@ -69,14 +70,22 @@ def new_caches(stores: Records, room: int = 1024) -> Caches:
     count = len(stores)
     caches = Caches(
         stores.copy(),
-        np.zeros((count, room), ENTRY),
-        np.zeros((count, 16 * room), np.int32),  # sparse, since the processor mispredicts walks along a chain
+        _aligned_zeros(count, room, ENTRY),
+        _aligned_zeros(count, 16 * room, np.int32),  # sparse, since the processor mispredicts walks along a chain
         np.zeros((count, room), NODE),
-        np.zeros((count, 16 * room), np.uint8),
+        _aligned_zeros(count, 64 * room, np.uint8),
     )
     caches.stores["taken"], caches.stores["highest_entry"] = QUEUES, QUEUES - 1
     caches.entries["older"][:, :QUEUES] = caches.entries["newer"][:, :QUEUES] = np.arange(QUEUES)
     return caches
+
+
+def _aligned_zeros(rows: int, columns: int, dtype: Any) -> Records:
+    """So that an entry lies in one line of the processor's cache, and a large table in whole huge pages."""
+    size = rows * columns * np.dtype(dtype).itemsize
+    boundary = HUGE_PAGE_BYTES if size >= HUGE_PAGE_BYTES else LINE_BYTES
+    memory = np.zeros(size + boundary, np.uint8)
+    return memory[-memory.ctypes.data % boundary :][:size].view(dtype).reshape(rows, columns)
 
 
 def enlarged(caches: Caches) -> Caches:
@@ -199,6 +208,9 @@ def move(cache: Cache, index: int, queue: int) -> None:
 def oldest(cache: Cache, queue: int) -> int:
     """The queue's own number if it is empty."""
     index: int = cache.entries[queue].newer
+    following = cache.entries[cache.entries[index].newer]  # likely the next to go, so start to fetch what that needs
+    prefetch(cache.buckets, bucket_of(cache, following.key))
+    prefetch(cache.entries, following.newer)
     return index
 
 

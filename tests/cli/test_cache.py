@@ -54,6 +54,7 @@ def test_chunks_change_nothing_and_ties_keep_their_order(rows, monkeypatch):
     shuffled.sort("time", maintain_order=True).write_csv("sorted.csv")
     expected = twin.cache("sorted.csv", POLICIES, by="site")
     monkeypatch.setattr(spool, "CHUNK_ROWS", 256)
+    monkeypatch.setattr(spool, "MOST_HELD_ROWS", 1000)
     monkeypatch.setattr(spool, "SAMPLES_A_CHUNK", 16)
     assert twin.cache("shuffled.csv", POLICIES, by="site", jobs=2).equals(expected)
 
@@ -151,3 +152,22 @@ def test_the_command_prints_json_and_saves_a_report(rows):
 def test_bad_options_name_their_fix(rows, options, message):
     with pytest.raises(twin.TwinError, match=message):
         twin.cache("bare.csv", **{"policy": "lru"} | options)
+
+
+def test_an_object_has_one_key_in_typed_and_untyped_pieces(monkeypatch):
+    monkeypatch.setattr("twin.inputs.text.BLOCK_BYTES", 64)
+    monkeypatch.setattr("twin.inputs.rows.LEAST_TO_TYPE", 0)
+    names = ["7", str(2**40)] * 30 + ["007", "a", "-7", "7", str(2**40)] + ["7"] * 60
+    Path("log.csv").write_text("\n".join(["object", *names]))
+    assert next(iter(read_request_log(Path("log.csv")))).key.tolist() == [0, 1] * 30 + [2, 3, 4, 0, 1] + [0] * 60
+
+
+def test_a_spreadsheets_days_are_not_taken_for_seconds(monkeypatch):
+    Path("days.csv").write_text("time,object\n45292.25,a\n45293.5,b\n")
+    with pytest.raises(twin.TwinError, match=r"line 2: time '45292\.25' may be seconds or a spreadsheet"):
+        read_request_log(Path("days.csv"))
+    Path("named.csv").write_text("time_s,object\n45292.25,a\n45293.5,b\n")
+    assert read_request_log(Path("named.csv")).time_s(1) == 45293.5
+    monkeypatch.setattr("twin.inputs.text.BLOCK_BYTES", 64)
+    Path("clock.csv").write_text("time,object\n" + "".join(f"{time_s},a\n" for time_s in range(0, 60000, 500)))
+    assert read_request_log(Path("clock.csv")).requests == 120

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from simulator.errors import TwinError
-from twin.inputs import parquet, text
+from twin.inputs import parquet, rows, text
 from twin.inputs.tables import read_table, read_tables
 
 SPELLINGS = {"object": "id", "size": "bytes", "time": "timestamp"}
@@ -65,3 +65,27 @@ def test_parquet_keeps_its_types_and_names_rows():
         list(read_tables(path, SPELLINGS))[1].numbers("size")
     with pytest.raises(TwinError, match="cannot be read as Parquet"):
         pieces(path.read_bytes()[:-20], "cut.parquet")
+
+
+@pytest.mark.parametrize(
+    "odd",
+    ["7,1,a", "007,1,a", "+7,1,a", " 7,1, a ", "7,-1,a", "7,1.5,a", "7,x,a", "07,1", "7,1,a,", "7,1,a,b", "", ",,",
+     "# note", '7,"1,5",a', f"{2**63},1,a", "7,1,\u00e9", "7,1e3,a", "7,,a"],
+)  # fmt: skip
+def test_typed_integers_read_as_their_text_does(odd, monkeypatch):
+    plain = "".join(f"{index},{index**3},a\n" for index in range(40))
+
+    def outcome():
+        try:
+            tables = pieces(f"id,bytes,time\n{plain}{odd}\n{plain}".encode())
+            return [
+                (each.lines.tolist(), each.amounts("size").tolist(), each.notes, [*map(list, each.cells.values())])
+                for each in tables
+            ]
+        except TwinError as error:
+            return str(error)
+
+    as_text = outcome()
+    monkeypatch.setattr(rows, "LEAST_TO_TYPE", 0)
+    assert outcome() == as_text
+    assert all(each.typed for each in pieces(f"id,bytes,time\n{plain}".encode()))

@@ -7,6 +7,7 @@ import polars as pl
 
 from twin.inputs.sheets import SPACES, Layout
 
+PADDING = " \t\u00a0"
 MISSING = ["", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "undefined"]
 THOUSANDS = "[ '\u00a0\u202f\u2019{}]"
 DAYS = ["%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y", "%d-%b-%Y", "%d-%b-%y", "%b-%d-%Y"]
@@ -32,12 +33,14 @@ def split_cells(body: str, layout: Layout, positions: Iterable[int]) -> pl.DataF
         body = lines.str.join("\n").item()
     elif '"' in body and f'{separator} "' in body:
         body = re.sub(rf'(?<={re.escape(separator)}) +(?=")', "", body)
-    header = separator.join(map(str, range(layout.width + 1)))
-    cells = pl.scan_csv(
-        f"{header}\n{body}\n".encode(), separator=separator, infer_schema=False, truncate_ragged_lines=True
-    )
+    content = with_header(body, separator, layout.width + 1)
+    cells = pl.scan_csv(content, separator=separator, infer_schema=False, truncate_ragged_lines=True)
     wanted = pl.col(map(str, sorted({*positions, layout.width})))
-    return cells.select(wanted.fill_null("").str.strip_chars(" \t\u00a0")).collect(engine="in-memory")
+    return cells.select(wanted.fill_null("").str.strip_chars(PADDING)).collect(engine="in-memory")
+
+
+def with_header(body: str, separator: str, width: int) -> bytes:
+    return f"{separator.join(map(str, range(width)))}\n{body}\n".encode()
 
 
 def is_missing(cells: pl.Series) -> pl.Series:

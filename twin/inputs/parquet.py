@@ -1,6 +1,6 @@
 """Parquet files as tables. Numbers and dates become text only for those who ask for text."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -9,17 +9,18 @@ import numpy as np
 import polars as pl
 
 from simulator.errors import TwinError
-from twin.inputs.rows import NoRowsError
-from twin.inputs.table import Table
+from twin.inputs.table import NoRowsError, Table
 
 PIECE_ROWS = 2**18
 LARGEST_EXACT = 2**53
 
 
 class Texts(Mapping[str, pl.Series]):
-    def __init__(self, path: Path, columns: Mapping[str, pl.Series]) -> None:
+    """Columns as cells, converted when first asked for. Those named in `ready` are cells already."""
+
+    def __init__(self, path: Path, columns: Mapping[str, pl.Series], ready: Iterable[str] = ()) -> None:
         self._path, self._columns = path, columns
-        self._texts: dict[str, pl.Series] = {}
+        self._texts = {name: columns[name] for name in ready}
 
     def __getitem__(self, name: str) -> pl.Series:
         if name not in self._texts:

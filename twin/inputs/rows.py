@@ -13,17 +13,14 @@ import numpy as np
 from simulator.arrays import Ints
 from simulator.errors import TwinError
 from twin.inputs.sheets import SPACES, Layout, Sheet
-from twin.inputs.table import Table
+from twin.inputs.table import NoRowsError, Table
 
 if TYPE_CHECKING:
     import polars as pl
 
 MAX_CELL_LINES = 1000  # a quote that stays open for longer is taken for a stray one
 MAX_LINE_CHARACTERS = 2**26
-
-
-class NoRowsError(TwinError):
-    """A header with nothing under it, which a reader of many files may forgive."""
+LEAST_TO_TYPE = 2**16  # characters; on fewer, a second try at reading them costs more than it may save
 
 
 def counted(what: str, count: int | np.integer) -> tuple[str, ...]:
@@ -48,8 +45,13 @@ def text_tables(
     for index, (text, share) in enumerate(whole_rows(sheet.path, blocks)):
         body = text if index else "".join(text.split("\n", layout.start)[layout.start :])
         body, commented = _blank_comments(body, layout.separator)
-        line_count = body.count("\n") + 1
-        cells, lines, blank = _filled_rows(sheet.path, body, layout, positions, first_line, line_count)
+        cells, typed = _typed_rows(sheet.path, body, layout, positions)
+        if typed:
+            line_count = len(next(iter(typed.values())))
+            lines, blank = np.arange(first_line, first_line + line_count), 0
+        else:
+            line_count = body.count("\n") + 1
+            cells, lines, blank = _filled_rows(sheet.path, body, layout, positions, first_line, line_count)
         first_line, comments, blanks = first_line + line_count, comments + commented, blanks + blank
         if not len(lines):
             continue
@@ -59,7 +61,7 @@ def text_tables(
             ('"' if layout.separator == "," else ",") in body
             and any(column.str.contains(",", literal=True).any() for column in cells.values())
         )
-        table = Table(sheet.path, cells, headers, lines, (), local_numbers, share_read=share, learned=learned)
+        table = Table(sheet.path, cells, headers, lines, (), local_numbers, typed, share_read=share, learned=learned)
     if table is None:
         raise NoRowsError(f"{sheet.path}, line {layout.start}: no rows under the header. Add at least one.")
     notes = (
@@ -93,6 +95,21 @@ def _last_row_end(text: str, quoted: bool) -> int:
         start = text.rfind("\n", 0, end)
         quotes, end = quotes - text.count('"', start + 1, end), start
     return last
+
+
+def _typed_rows(
+    path: Path, body: str, layout: Layout, positions: Mapping[str, int]
+) -> tuple[Mapping[str, pl.Series], dict[str, pl.Series]]:
+    """The wanted cells, and those of their columns that are plain integers, if the text allows that shorter way."""
+    from twin.inputs.integers import typed_columns
+    from twin.inputs.parquet import Texts
+
+    repays = len(body) >= LEAST_TO_TYPE and layout.width <= 2 * len(positions)  # it parses every column
+    if not repays or layout.separator == SPACES or (frame := typed_columns(body, layout)) is None:
+        return {}, {}
+    columns = {ours: frame[str(index)] for ours, index in positions.items()}
+    typed = {ours: column for ours, column in columns.items() if column.dtype.is_integer()}
+    return Texts(path, columns, ready=columns.keys() - typed.keys()), typed
 
 
 def _filled_rows(

@@ -23,6 +23,10 @@ UNITS_PER_S = (1.0, 1e3, 1e6, 1e9)
 COMPACT_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d$"
 
 
+class NoRowsError(TwinError):
+    """A header with nothing under it, which a reader of many files may forgive."""
+
+
 @dataclass(frozen=True)
 class Table:
     path: Path
@@ -31,7 +35,7 @@ class Table:
     lines: Ints
     notes: tuple[str, ...]  # what was left out, with counts
     local_numbers: bool  # a comma may be the decimal mark, and so a point may not be
-    typed: Mapping[str, pl.Series] = field(default_factory=dict)  # Parquet's numbers and dates, as stored
+    typed: Mapping[str, pl.Series] = field(default_factory=dict)  # Parquet's numbers and dates; plain integers
     row_word: str = "line"
     share_read: float = 1.0  # of the file, up to the end of these rows
     learned: dict[str, Any] = field(default_factory=dict)  # what the file's earlier rows proved; shared by its tables

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from simulator.errors import TwinError
-from twin.inputs.rows import NoRowsError, counted, text_tables
+from twin.inputs.rows import counted, text_tables
 from twin.inputs.sheets import Layout, Sheet, Spellings, open_sheet, open_start
-from twin.inputs.table import EARLIEST_EPOCH_S, Table
+from twin.inputs.table import EARLIEST_EPOCH_S, NoRowsError, Table
 
 __all__ = [
     "EARLIEST_EPOCH_S",

@@ -4,23 +4,26 @@ import numpy as np
 
 from simulator.arrays import Ints
 from simulator.cdn.store import scramble
-from simulator.jit import AHEAD, entry, prefetch
+from simulator.jit import AHEAD, compiled, entry, prefetch
 
 NAME, ORDINAL = range(2)  # an ordinal is the number plus one, so that 0 marks an empty slot
 SMALL_SLOTS = 2**22  # a smaller table grows in longer strides, to be moved less often
+DIRECT_NAMES = 2**22  # a name from 0 up to this is its own index, which is several times faster than hashing
 
 
 class Numbering:
     def __init__(self) -> None:
-        self.count = 0
-        self._slots = np.zeros((2**16, 2), np.int64)
+        self.count = self._hashed = 0
+        self._direct, self._slots = np.zeros(DIRECT_NAMES, np.uint32), np.zeros((2**16, 2), np.int64)
 
     def number(self, names: Ints) -> tuple[Ints, Ints]:
         """Each name's number, and the rows at which new names appear."""
         numbers, firsts = np.empty_like(names), np.empty_like(names)
         done, known = 0, self.count
         while True:
-            done, self.count = _number(self._slots, names, numbers, firsts, done, known, self.count)
+            done, self.count, self._hashed = _number(
+                self._direct, self._slots, names, numbers, firsts, done, known, self.count, self._hashed
+            )
             if done == len(names):
                 return numbers, firsts[: self.count - known]
             larger = np.zeros((len(self._slots) * (4 if len(self._slots) < SMALL_SLOTS else 2), 2), np.int64)
@@ -29,27 +32,38 @@ class Numbering:
 
 
 @entry()
-def _number(slots: Ints, names: Ints, numbers: Ints, firsts: Ints, at: int, known: int, count: int) -> tuple[int, int]:
+def _number(
+    direct: Ints, slots: Ints, names: Ints, numbers: Ints, firsts: Ints, at: int, known: int, count: int, hashed: int
+) -> tuple[int, int, int]:
     """Stops early when half the slots are taken."""
-    while at < len(names) and 2 * count < len(slots):
-        prefetch(slots, scramble(names[min(at + 2 * AHEAD, len(names) - 1)]) & (len(slots) - 1))
-        slot = scramble(names[at]) & (len(slots) - 1)
-        while slots[slot, ORDINAL] and slots[slot, NAME] != names[at]:
-            slot = (slot + 1) & (len(slots) - 1)
-        if not slots[slot, ORDINAL]:
-            firsts[count - known] = at
-            count += 1
-            slots[slot, NAME], slots[slot, ORDINAL] = names[at], count
-        numbers[at] = slots[slot, ORDINAL] - 1
-        at += 1
-    return at, count
+    while at < len(names) and 2 * hashed < len(slots):
+        name, coming = names[at], names[min(at + 2 * AHEAD, len(names) - 1)]
+        if 0 <= name < DIRECT_NAMES:
+            prefetch(direct, coming & (DIRECT_NAMES - 1))
+            ordinal = direct[name] = direct[name] or count + 1
+        else:
+            prefetch(slots, scramble(coming) & (len(slots) - 1))
+            slot = _slot_of(slots, name)
+            if not slots[slot, ORDINAL]:
+                slots[slot, NAME], slots[slot, ORDINAL], hashed = name, count + 1, hashed + 1
+            ordinal = slots[slot, ORDINAL]
+        numbers[at], firsts[count - known] = ordinal - 1, at  # the row stands only if the count moves on
+        at, count = at + 1, max(count, ordinal)
+    return at, count, hashed
+
+
+@compiled
+def _slot_of(slots: Ints, name: int) -> int:
+    """Its own, or the empty one that it should take."""
+    slot = scramble(name) & (len(slots) - 1)
+    while slots[slot, ORDINAL] and slots[slot, NAME] != name:
+        slot = (slot + 1) & (len(slots) - 1)
+    return slot
 
 
 @entry()
 def _move(slots: Ints, larger: Ints) -> None:
     for old in range(len(slots)):
         if slots[old, ORDINAL]:
-            slot = scramble(slots[old, NAME]) & (len(larger) - 1)
-            while larger[slot, ORDINAL]:
-                slot = (slot + 1) & (len(larger) - 1)
+            slot = _slot_of(larger, slots[old, NAME])
             larger[slot, NAME], larger[slot, ORDINAL] = slots[old, NAME], slots[old, ORDINAL]

@@ -1,9 +1,9 @@
-"""Columns in temporary files, so that a log may be larger than memory."""
+"""Columns that move to temporary files as they grow, so that a log may be larger than memory."""
 
 import tempfile
 import weakref
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from simulator.errors import TwinError
 
 CHUNK_ROWS = 2**19
+MOST_HELD_ROWS = 2**23  # in memory, at 64 MiB a column
 SAMPLES_A_CHUNK = 1024
 
 
@@ -19,11 +20,32 @@ class Column:
 
     def __init__(self, dtype: Any) -> None:
         self.dtype, self.rows = np.dtype(dtype), 0
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
+        self._held = np.empty(MOST_HELD_ROWS, dtype)  # pages cost nothing until they are written
+        self._file: IO[bytes] | None = None
 
     def write(self, start: int, values: NDArray[Any]) -> None:
+        if start + len(values) <= len(self._held):
+            self._held[start : start + len(values)] = values
+        else:
+            self._write_to_file(start, values)
+        self.rows = max(self.rows, start + len(values))
+
+    def append(self, values: NDArray[Any]) -> None:
+        self.write(self.rows, values)
+
+    def read(self, start: int, stop: int) -> NDArray[Any]:
+        """Not a copy, so not to be changed. From a file, the memory is given back with the array."""
+        if self._file is None:
+            return self._held[start:stop]
+        return np.asarray(np.memmap(self._file, self.dtype, "c", start * self.dtype.itemsize, stop - start))
+
+    def _write_to_file(self, start: int, values: NDArray[Any]) -> None:
         try:
+            if self._file is None:
+                self._file = tempfile.TemporaryFile()  # noqa: SIM115
+                weakref.finalize(self, self._file.close)
+                self._file.write(self._held[: self.rows].data)
+                self._held = np.empty(0, self.dtype)
             self._file.seek(start * self.dtype.itemsize)
             self._file.write(np.ascontiguousarray(values, self.dtype).data)
             self._file.flush()
@@ -31,14 +53,6 @@ class Column:
             raise TwinError(
                 f"{tempfile.gettempdir()}: cannot hold the log ({error.strerror}). Set TMPDIR to a larger folder."
             ) from None
-        self.rows = max(self.rows, start + len(values))
-
-    def append(self, values: NDArray[Any]) -> None:
-        self.write(self.rows, values)
-
-    def read(self, start: int, stop: int) -> NDArray[Any]:
-        """Mapped, not copied; the memory is given back with the array."""
-        return np.asarray(np.memmap(self._file, self.dtype, "c", start * self.dtype.itemsize, stop - start))
 
 
 def spans(rows: int) -> list[tuple[int, int]]:

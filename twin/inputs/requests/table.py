@@ -31,10 +31,15 @@ def read(path: Path, columns: Mapping[str, str]) -> Iterator[Piece]:
 
 
 def _names(table: Table) -> Ints:
+    """A plain integer is its own name, whether its piece of the file came typed or as text."""
     stored = table.typed.get("object")
     if stored is not None and stored.dtype.is_integer() and not stored.has_nulls():
-        return hashed(stored)
-    return hashed(without_cmcd(_filled(table, "object")))
+        return stored.to_numpy(writable=True) if stored.dtype == pl.Int64 else hashed(stored)
+    cells = without_cmcd(_filled(table, "object"))
+    names, integers = hashed(cells), cells.cast(pl.Int64, strict=False)
+    plain = integers.cast(pl.String).eq_missing(cells)
+    names[plain.to_numpy()] = integers.filter(plain).to_numpy()
+    return names
 
 
 def _filled(table: Table, name: str) -> pl.Series:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from simulator.errors import TwinError
     from twin.api.cache import cache
+    from twin.api.emulate import emulate
     from twin.api.models import backtest, fit, forecast
     from twin.api.runs import check, compare, init, run
     from twin.api.tune import tune
@@ -29,6 +30,7 @@ __all__ = [
     "check",
     "compare",
     "describe_traces",
+    "emulate",
     "fit",
     "forecast",
     "init",
@@ -49,6 +51,7 @@ _HOMES = {
     "describe_traces": "twin.inputs.traces",
     "backtest": "twin.api.models",
     "cache": "twin.api.cache",
+    "emulate": "twin.api.emulate",
     "fit": "twin.api.models",
     "forecast": "twin.api.models",
     "load": "twin.experiment.saving",

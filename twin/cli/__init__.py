@@ -6,7 +6,7 @@ import sys
 import typer
 
 from simulator.errors import TwinError
-from twin.cli import cache, engagement, engagement_backtest, releases, scenarios, traces, tune, uploads, views
+from twin.cli import cache, emulate, engagement, engagement_backtest, releases, scenarios, traces, tune, uploads, views
 from twin.cli.output import ToStandardError, complain
 
 app = typer.Typer(
@@ -19,8 +19,10 @@ app = typer.Typer(
 app.command()(scenarios.run)
 app.command()(scenarios.check)
 app.command()(tune.tune)
+app.command()(emulate.emulate)
 app.command()(scenarios.compare)
 app.command()(scenarios.init)
+app.command()(scenarios.schema)
 app.command("list")(scenarios.list_all)
 app.command()(traces.traces)
 app.command()(cache.cache)

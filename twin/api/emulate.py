@@ -1,0 +1,121 @@
+"""`twin emulate`, as a function."""
+
+import logging
+import uuid
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from joblib import cpu_count
+
+from simulator.errors import TwinError
+from twin.emulation.parts import Place, find_parts
+from twin.emulation.results import Recorded, emulated_result
+from twin.emulation.sample import sample_sessions
+from twin.emulation.settings import obstacle
+from twin.experiment.identity import digest
+from twin.experiment.result import Result
+from twin.experiment.saving import choose_folder, save
+from twin.experiment.study import ScenarioLike, Study, open_study
+from twin.report.emulation import emulation_report
+
+if TYPE_CHECKING:
+    from twin.emulation.schedule import Schedule
+
+log = logging.getLogger("twin")
+
+PLAYBACKS_A_CORE = 5
+
+
+def emulate(
+    scenario: ScenarioLike,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    sample: int = 10,
+    repeats: int = 2,
+    out: str | Path | bool | None = None,
+    jobs: int | None = None,
+    keep_late: bool = False,
+    replace: bool = False,
+    chromium: Place = None,
+    ffmpeg: Place = None,
+    dashjs: Place = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Result:
+    """Play `sample` of a scenario's sessions `repeats` times each in the real dash.js, for each variant.
+
+    The result is that of `twin.run`, with the simulator's error in `about["emulation"]`. It is saved as `twin.run`
+    saves, by default in `results/<name>-emulated`. `jobs` is the most playbacks at once.
+    """
+    for name, count in {"sample": sample, "repeats": repeats, "jobs": jobs}.items():
+        if count is not None and count < 1:
+            raise TwinError(f"{name} is {count}. Give 1 or more.")
+    study, notes = _playable(open_study(scenario, {**(overrides or {}), "record": "segments"}))
+    parts = find_parts(chromium, ffmpeg, dashjs)
+
+    from twin.emulation.schedule import Schedule  # this needs Playwright
+
+    # No two real playbacks are alike, so no later run may reuse these or replace them unasked.
+    study.keys = [digest(key, uuid.uuid4()) for key in study.keys]
+    folder = None
+    if out or (out is None and study.source.name):
+        named = None if out is None or out is True else Path(out)
+        folder, _ = choose_folder(named, f"{study.source.name or 'scenario'}-emulated", study.keys, replace=replace)
+    sessions = [
+        session
+        for setup, audience in zip(study.setups, study.audiences, strict=True)
+        for session in sample_sessions(setup, audience, sample)
+    ]
+    schedule = Schedule(parts, sessions * repeats, jobs or PLAYBACKS_A_CORE * cpu_count(), keep_late, progress)
+    log.info(
+        "%d real playbacks, up to %d at once, will take about %s. Keep the machine otherwise idle.",
+        len(schedule.sessions),
+        min(schedule.at_once, len(schedule.sessions)),
+        f"{wait_s:.0f} s" if (wait_s := schedule.expected_s) < 120 else f"{wait_s / 60:,.0f} minutes",
+    )
+    schedule.run()
+
+    recorded, timing_notes = _on_time(schedule)
+    result = emulated_result(study, recorded)
+    result.about["inputs"] |= parts.hashes
+    result.about["emulation"]["rejected"] = schedule.rejected
+    for note in timing_notes + result.notes:
+        log.warning("%s", note)
+    result.about["notes"] = notes + timing_notes + result.notes
+    if folder:
+        save(result, folder, emulation_report(result))
+    return result
+
+
+def _playable(study: Study) -> tuple[Study, list[str]]:
+    """The variants that dash.js can play, and a note on each of the others."""
+    obstacles = {setup.variant.name: found for setup in study.setups if (found := obstacle(setup))}
+    if len(obstacles) == len(study.setups):
+        with study.source.locating():
+            raise next(iter(obstacles.values()))
+    notes = [f"{name} is left out. {found}" for name, found in obstacles.items()]
+    for note in notes:
+        log.warning("%s", note)
+    return Study(study.source, [setup for setup in study.setups if setup.variant.name not in obstacles]), notes
+
+
+def _on_time(schedule: "Schedule") -> tuple[Recorded, list[str]]:
+    """A session that lacks a playback is left out of every variant, so that they still meet the same ones."""
+    numbers = [int(session.plan.session) for session in schedule.sessions]
+    lost = {number for index, number in enumerate(numbers) if index not in schedule.recordings}
+    recorded: Recorded = {}
+    for index, session in enumerate(schedule.sessions):
+        if numbers[index] not in lost:
+            recorded.setdefault(session, []).append(schedule.recordings[index])
+    if {each.setup.variant.name for each in recorded} != {each.setup.variant.name for each in schedule.sessions}:
+        raise TwinError(
+            f"{schedule.rejected} playbacks ran late or hung, which leaves no whole session. "
+            "Close other programs, lower --jobs, or add --keep-late."
+        )
+    late = sum(recording.is_late for recordings in recorded.values() for recording in recordings)
+    notes = {
+        f"Playbacks that ran late and were rejected: {schedule.rejected}.": schedule.rejected,
+        f"{len(lost)} of {len(set(numbers))} sessions are left out, as one of their playbacks was never on time.": lost,
+        f"Playbacks that ran late and were kept: {late}. Their stalls may be the machine's.": late,
+    }
+    return recorded, [note for note, applies in notes.items() if applies]

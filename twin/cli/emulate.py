@@ -1,0 +1,60 @@
+"""The command that plays a scenario in the real dash.js."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import twin
+from twin.cli.options import Json, Replace, ScenarioName, Settings, overrides
+from twin.cli.output import complain, print_json, print_table, progress_bar, say
+
+
+def emulate(
+    scenario: ScenarioName,
+    settings: Settings = None,
+    sample: Annotated[int, typer.Option(help="Sessions to play for each variant.")] = 10,
+    repeats: Annotated[int, typer.Option(help="Playbacks of each; two show the player's own spread.")] = 2,
+    out: Annotated[Path | None, typer.Option(help="The folder; by default results/<scenario>-emulated.")] = None,
+    jobs: Annotated[int | None, typer.Option(help="The most playbacks at once; by default five a core.")] = None,
+    keep_late: Annotated[bool, typer.Option("--keep-late", help="Keep playbacks that ran late.")] = False,
+    chromium: Annotated[Path | None, typer.Option(help="The browser, if it is not on PATH.")] = None,
+    ffmpeg: Annotated[Path | None, typer.Option(help="ffmpeg, if it is not on PATH.")] = None,
+    dashjs: Annotated[Path | None, typer.Option(help="Your own build's dash.all.min.js.")] = None,
+    replace: Replace = False,
+    as_json: Json = False,
+) -> None:
+    """Play a scenario in the real dash.js, and give the simulator's error."""
+    from twin.cli.results import print_result
+    from twin.report.emulation import ABOUT_ERRORS, error_table, ranking_answer
+
+    with progress_bar("Playing") as progress:
+        result = twin.emulate(
+            scenario,
+            overrides(settings),
+            sample=sample,
+            repeats=repeats,
+            out=out,
+            jobs=jobs,
+            keep_late=keep_late,
+            replace=replace,
+            chromium=chromium,
+            ffmpeg=ffmpeg,
+            dashjs=dashjs,
+            progress=progress,
+        )
+    errors = result.about["emulation"]["errors"]
+    if as_json:
+        print_json(errors)
+    else:
+        print_result(result)
+        table = error_table(errors)
+        print()
+        print_table(table.headers, table.rows)
+        for sentence in (ABOUT_ERRORS, *ranking_answer(result)):
+            say(sentence)
+    complain(f"Results are in {result.folder}; open report.html there.")
+    for failure in result.failures:
+        complain(f"Expectation failed for {failure}")
+    if result.failures:
+        raise typer.Exit(1)

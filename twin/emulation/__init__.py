@@ -1,0 +1,1 @@
+"""Real dash.js playbacks of a scenario, scored as simulated ones are."""

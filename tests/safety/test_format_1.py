@@ -1,0 +1,74 @@
+"""Folders of format version 1, which every later version must open. See tests/fixtures/format-1/README.md."""
+
+import json
+
+import polars as pl
+import pytest
+
+import twin
+from tests.helpers import SERVICE
+from tests.safety.samples import FORMAT_1
+from twin.engagement.shares import load_shares
+from twin.experiment.result import TABLES
+from twin.inputs.logs import read_log
+
+RUN = FORMAT_1 / "run"
+FORECAST_SUMS = json.loads((FORMAT_1 / "forecast-sums.json").read_bytes())
+FORECASTS = {"uploads": ("forecast", 0.05), "views": ("views", 1e-3), "releases": ("hot_chance", 1e-3)}
+
+
+def forecast_sum(models, name):
+    kind = name.partition("-")[0]
+    rows = twin.forecast(kind, models / f"synthetic-{kind}.csv", model=models / name)
+    return rows[FORECASTS[kind][0]].sum()
+
+
+def test_a_run_opens_with_its_tables():
+    result = twin.load(RUN)
+    assert result.summary["variant"].to_list() == ["bola", "throughput"]
+    assert result.summary["mean_bitrate_kbps"].to_list() == pytest.approx([3668.938, 4086.075])
+    assert (len(result.sessions), result.about["format"]) == (12, 1)
+    assert all(len(getattr(result, name)) for name in TABLES if (RUN / f"{name}.parquet").exists())
+    assert "bola" in result._repr_html_()
+
+
+def test_a_runs_scenario_runs_again_and_compares_with_it():
+    new = twin.run(RUN / "scenario.yaml", out="new").summary["mean_bitrate_kbps"][0]
+    rows = twin.compare(RUN, "new").filter(metric="mean_bitrate_kbps")
+    assert rows["difference"][0] == pytest.approx(new - 3668.938, abs=0.01)
+
+
+def test_a_run_is_a_player_log():
+    log = read_log(RUN)
+    assert log.views.select(pl.len()).collect().item() + sum(log.dropped.values()) == 12
+
+
+@pytest.mark.parametrize("name", FORECAST_SUMS)
+def test_a_demand_model_forecasts_as_it_did(models, name):
+    tolerance = FORECASTS[name.partition("-")[0]][1]  # uploads are forecast by drawing futures
+    assert forecast_sum(models, name) == pytest.approx(FORECAST_SUMS[name], rel=tolerance)
+
+
+def test_demand_models_set_a_scenarios_demand(models):
+    demand = {"days": 1, "views_per_day": 100, "uploads_model": models / "uploads", "views_model": models / "views"}
+    assert list(twin.run(SERVICE | {"demand": demand}).scenario["demand"]["genres"]) == ["cats", "news"]
+
+
+@pytest.mark.parametrize(
+    ("name", "model", "engagement"),
+    [("engagement", "twins", 0.5), ("engagement-events", "twins", 0.36), ("engagement-events", "digitwise", 0.82)],
+)
+def test_viewers_watch_as_they_did(models, name, model, engagement):
+    scenario = {"sessions": 1000, "video": {"duration_s": 60}, "viewers": {"model": model, "twins": models / name}}
+    assert twin.run(scenario).summary["engagement"][0] == pytest.approx(engagement, abs=0.04)
+
+
+def test_the_service_behind_a_log_runs(models):
+    result = twin.run(models / "engagement-events" / "service.yaml", {"sessions": 20}, out=False)
+    assert result.summary["sessions"].to_list() == [20]
+
+
+def test_watch_shares_are_predicted_as_they_were(models):
+    views = read_log(models / "synthetic-engagement.csv").views.collect()
+    predicted = load_shares(models / "engagement").predict(views)
+    assert (predicted.mean(), predicted.std()) == pytest.approx((0.533, 0.111), abs=1e-3)

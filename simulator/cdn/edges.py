@@ -91,12 +91,16 @@ def from_origin(cdn: Cdn, size: float, now_s: float) -> float:
 
 @compiled
 def serving_edge(cdn: Cdn, plan: Record) -> int:
-    """While an edge is down, its sessions are spread over the others."""
+    """While an edge is down, its sessions are spread evenly over the others."""
     edge: int = plan.edge
-    skips = plan.session
-    while cdn.edges[edge].down:
-        edge = (plan.edge + skips) % len(cdn.edges)
-        skips += 1
+    if cdn.edges[edge].down:
+        working = 0
+        for other in range(len(cdn.edges)):
+            working += not cdn.edges[other].down
+        steps = plan.session % working + 1
+        while steps:
+            edge = (edge + 1) % len(cdn.edges)
+            steps -= not cdn.edges[edge].down
     return edge
 
 

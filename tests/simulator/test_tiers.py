@@ -56,6 +56,13 @@ def test_an_edge_fails_over_and_comes_back_empty():
     assert (result.sessions["origin_bytes"] > 0).to_list() == [True, True, False, True, False]
 
 
+def test_a_failed_edges_sessions_are_spread_evenly():
+    views = [(site, "first", site) for site in range(4)] + [(3700 + 10 * video, video, 0) for video in range(12)]
+    views += [(8000 + 10 * video, video, 1) for video in range(12)]
+    result = replay(views, outages=[{"edge": 0, "day": 1 / 24, "hours": 1}])
+    assert (result.sessions["origin_bytes"][-12:] == 0).sum() == 12 / 3
+
+
 def test_copies_go_off_peak_count_as_traffic_and_may_go_unused():
     views = [
         (0, "x", 0),

@@ -85,7 +85,7 @@ def _aligned_zeros(rows: int, columns: int, dtype: Any) -> Records:
     size = rows * columns * np.dtype(dtype).itemsize
     boundary = HUGE_PAGE_BYTES if size >= HUGE_PAGE_BYTES else LINE_BYTES
     memory = np.zeros(size + boundary, np.uint8)
-    return memory[-memory.ctypes.data % boundary :][:size].view(dtype).reshape(rows, columns)
+    return np.ndarray((rows, columns), dtype, memory, offset=-memory.ctypes.data % boundary)
 
 
 def enlarged(caches: Caches) -> Caches:

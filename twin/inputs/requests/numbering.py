@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simulator.arrays import Ints
+from simulator.arrays import Ints, Records
 from simulator.cdn.store import scramble
 from simulator.jit import AHEAD, compiled, entry, prefetch
 
@@ -33,7 +33,7 @@ class Numbering:
 
 @entry()
 def _number(
-    direct: Ints, slots: Ints, names: Ints, numbers: Ints, firsts: Ints, at: int, known: int, count: int, hashed: int
+    direct: Records, slots: Ints, names: Ints, numbers: Ints, firsts: Ints, at: int, known: int, count: int, hashed: int
 ) -> tuple[int, int, int]:
     """Stops early when half the slots are taken."""
     while at < len(names) and 2 * hashed < len(slots):

@@ -1,36 +1,71 @@
 """Comparing saved runs."""
 
 import json
+import logging
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
+from twin.experiment.answer import listed
+from twin.experiment.measure import Measured
+from twin.experiment.metrics import METRICS, SUMS
 from twin.experiment.result import Result
 from twin.experiment.schema import Compare
 from twin.experiment.statistics import BATCH
+from twin.experiment.sweep import held_fixed
 from twin.experiment.verdicts import Pair, comparison_table
+
+log = logging.getLogger("twin")
 
 
 def compare_runs(runs: dict[str, Result]) -> pl.DataFrame:
-    """Each variant of a later run meets the first run's variant of its name, or else that run's baseline."""
     (first_name, first), *later = runs.items()
-    baselines = {variant.name: replace(variant, name=f"{first_name}: {variant.name}") for variant in first.variants}
-    pairs: list[Pair] = [
-        (
-            replace(variant, name=f"{name}: {variant.name}"),
-            baselines.get(variant.name, baselines[first.variants[0].name]),
-        )
-        for name, run in later
-        for variant in run.variants
-    ]
+    pairs: list[Pair] = []
+    for name, run in later:
+        independent = not (first.scenario.get("demand") or run.scenario.get("demand"))
+        uneven = False
+        for variant in run.variants:
+            baseline = _counterpart(variant, first.variants)
+            if independent and _sessions_a_replication(variant) != _sessions_a_replication(baseline):
+                variant, uneven = _without_totals(variant), True
+            pairs.append(
+                (
+                    replace(variant, name=f"{name}: {variant.name}"),
+                    replace(baseline, name=f"{first_name}: {baseline.name}"),
+                )
+            )
+        if uneven:
+            log.warning("%s and %s play different numbers of sessions, so total traffic is left out.", name, first_name)
     settings = Compare.model_validate(
         {key: value for key, value in first.scenario["compare"].items() if key.startswith("tie")}
     )
     paired = {variant.name: variant.facts.draws[BATCH] == baseline.facts.draws[BATCH] for variant, baseline in pairs}
     table = comparison_table(pairs, settings).with_columns(paired=pl.col("variant").replace_strict(paired))
     return table.with_columns(pairing_gain=pl.when("paired").then("pairing_gain"))
+
+
+def _counterpart(variant: Measured, earlier: list[Measured]) -> Measured:
+    """The one of its name; or else the first under its conditions, the first that met its sessions, or the first."""
+    conditions = held_fixed(variant.labels, None)
+    return max(
+        earlier,
+        key=lambda other: (
+            other.name == variant.name,
+            held_fixed(other.labels, None) == conditions,
+            other.facts.draws[BATCH] == variant.facts.draws[BATCH],
+        ),
+    )
+
+
+def _sessions_a_replication(variant: Measured) -> int:
+    return round(variant.sessions / float(variant.tally[BATCH][SUMS.index("replications")].sum()))
+
+
+def _without_totals(variant: Measured) -> Measured:
+    means = [name for name in variant.facts.metrics if METRICS[name].denominator != "replications"]
+    return replace(variant, facts=replace(variant.facts, metrics=means))
 
 
 def what_differs(first: Result, other: Result) -> list[str]:
@@ -43,7 +78,15 @@ def what_differs(first: Result, other: Result) -> list[str]:
         if before.get(key) != after.get(key)
     ]
     old, new = first.about["inputs"], other.about["inputs"]
-    return changes + [f"the content of {path}" for path in old if new.get(path, old[path]) != old[path]]
+    files = {
+        "the content of {}": [path for path in old if new.get(path, old[path]) != old[path]],
+        "it also reads {}": [path for path in new if path not in old],
+        "it does not read {}": [path for path in old if path not in new],
+    }
+    changes += [phrase.format(listed(paths)) for phrase, paths in files.items() if paths]
+    if not changes and first.about["keys"] != other.about["keys"]:
+        return ["what a rule or policy read or imported"]
+    return changes
 
 
 def _flat(data: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

@@ -56,7 +56,7 @@ def sentence(contest: list[Measured], metric: str, settings: Compare) -> str:
         "unknown": "It is not shown to beat {}.",
         "trade-off": "That is a trade-off: it has less engagement or bitrate than {}.",
     }
-    remarks = [phrases[verdict].format(_listed(names)) for verdict, names in level.items() if names]
+    remarks = [phrases[verdict].format(listed(names)) for verdict, names in level.items() if names]
     if baseline.name in level["trade-off"]:
         against = (
             compare(rival, baseline, settings, pairs, metric)[metric] for rival in ranked if rival is not baseline
@@ -66,5 +66,5 @@ def sentence(contest: list[Measured], metric: str, settings: Compare) -> str:
     return " ".join([text, *remarks])
 
 
-def _listed(names: list[str]) -> str:
+def listed(names: list[str]) -> str:
     return ", ".join(names[:NAMED]) + (f" and {len(names) - NAMED} more" if len(names) > NAMED else "")

@@ -1,0 +1,35 @@
+"""Comparing saved runs."""
+
+import twin
+from tests.helpers import write_trace
+
+SMALL = {"sessions": 200, "video": {"duration_s": 30}, "viewers": {"model": "none"}, "player": {"abr": "bola"}}
+NETWORKS = {"fast": {"traces": ["constant-8"]}, "slow": {"traces": ["constant-1"]}}
+
+
+def test_more_sessions_are_not_called_more_traffic(caplog):
+    for name, keys in {"a": {}, "more": {"sessions": 400}, "again": {"replications": 2}}.items():
+        twin.run(SMALL, keys, out=name)
+    rows = twin.compare("a", "more", "again")
+    assert rows.filter(metric="delivered_gb")["variant"].to_list() == ["again: bola"]
+    assert len(rows.filter(metric="qoe_lin")) == 2
+    assert "more and a play different numbers of sessions" in caplog.text
+
+
+def test_a_new_rule_meets_the_baseline_of_its_own_network():
+    for rule in ("bola", "bba"):
+        twin.run(SMALL | {"sweep": {"network": NETWORKS, "player.abr": [rule]}}, out=rule)
+    twin.run(SMALL | {"network": NETWORKS["slow"]}, out="alone")
+    rows = twin.compare("bola", "bba", "alone").filter(metric="qoe_lin")
+    assert rows["baseline"].to_list() == ["bola: fast/bola", "bola: slow/bola", "bola: slow/bola"]
+    assert rows["paired"].all()
+
+
+def test_traces_that_came_or_went_are_named(caplog):
+    gone = write_trace([(5, 900, 20)], "traces/gone.csv")
+    twin.run(SMALL, {"network.traces": ["traces"]}, out="a")
+    gone.unlink()
+    came = write_trace([(5, 2000, 20)], "traces/came.csv")
+    twin.run(SMALL, {"network.traces": ["traces"]}, out="b")
+    twin.compare("a", "b")
+    assert f"it also reads {came.resolve()}; it does not read {gone.resolve()}" in caplog.text

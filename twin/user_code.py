@@ -1,7 +1,6 @@
 """Python files that a scenario names: loading them, compiling their functions, and explaining their errors."""
 
 import functools
-import hashlib
 import re
 import sys
 import traceback
@@ -120,13 +119,6 @@ class _Neighbours(MetaPathFinder, Loader):
     def exec_module(self, module: types.ModuleType) -> None:
         path, text = self.sources[module.__name__]
         exec(compile(text, path, "exec"), vars(module))
-
-
-def constants_of(code: UserCode) -> str:
-    """A digest of the numbers that the file holds once it has run, some of which it may have read elsewhere."""
-    values = _run_file(code.path, code.text, code.neighbours).values()
-    numbers = (np.asarray(value) for value in values if isinstance(value, int | float | np.ndarray))
-    return hashlib.sha256(b"".join(each.tobytes() for each in numbers if each.dtype != object)).hexdigest()
 
 
 def load_object(code: UserCode) -> Any:

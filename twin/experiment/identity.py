@@ -11,7 +11,7 @@ import numpy as np
 from twin.experiment.audience import Audience
 from twin.experiment.setup import Setup
 from twin.experiment.statistics import BATCH, MODEL, REPLICATION
-from twin.user_code import constants_of
+from twin.user_constants import constants_of
 from twin.version import __version__, source_digest
 
 LIBRARIES = ("numpy", "numba", "scipy", "polars", "simpy")
@@ -38,9 +38,10 @@ class Identities:
 
     def __init__(self) -> None:
         self._digests: dict[int, str] = {}
+        self._constants = functools.cache(constants_of)
 
     def key(self, setup: Setup, audience: Audience) -> str:
-        codes = [(plugin.code, constants_of(plugin.code)) for plugin in setup.users_plugins if plugin.code]
+        codes = [(plugin.code, self._constants(plugin.code)) for plugin in setup.users_plugins if plugin.code]
         log = setup.demand and setup.demand.log
         return digest(
             versions(),

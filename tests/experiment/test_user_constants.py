@@ -1,0 +1,52 @@
+"""A rule whose text stays the same, while what it reads changes, is not served from old results."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+import twin
+from tests.helpers import write
+from twin import user_code
+from twin.user_constants import constants_of
+
+READ = "int(open('rung.txt').read())"
+CHOOSE = "def choose(player, video, own):\n    return "
+RULES = {
+    "number": f"RUNG = {READ}\n{CHOOSE}RUNG",
+    "tuple": f"RUNGS = ({READ}, 0)\n{CHOOSE}RUNGS[0]",
+    "numpy": f"import numpy\nRUNG = numpy.int32({READ})\n{CHOOSE}RUNG",
+    "neighbour": f"import part\n{CHOOSE}part.RUNG",
+    "closure": f"def make(rung):\n    return lambda player, video, own: rung\nchoose = make({READ})",
+    "state": f"import twin\n@twin.rule(state={{'rungs': [{READ}]}})\n{CHOOSE}own.rungs[0]",
+    "package": f"from own_package.inner import pick\n{CHOOSE}pick()",
+}
+
+
+def prepare(kind, rung):
+    """As a new process would find it."""
+    user_code._run_file.cache_clear()
+    for name in ("own_package", "own_package.inner"):
+        sys.modules.pop(name, None)
+    write("mine.py", RULES[kind])
+    write("rung.txt", str(rung))
+    write("part.py", f"RUNG = {READ}")
+    write("own_package/inner.py", f"import numba\n@numba.njit\ndef pick():\n    return {rung}" + "\n" * rung)
+    return user_code.read_code("mine.py", Path(), "choose")
+
+
+@pytest.mark.parametrize("kind", RULES)
+def test_the_digest_follows_what_the_rule_reads(kind):
+    first, changed, again = (constants_of(prepare(kind, rung)) for rung in (1, 2, 1))
+    assert first == again != changed
+
+
+def test_such_a_change_runs_again_and_is_named(caplog):
+    scenario = {"sessions": 5, "viewers": {"model": "none"}, "player": {"abr": "mine.py"}}
+    for rung in (1, 2):
+        prepare("tuple", rung)
+        twin.run(scenario, out=f"run-{rung}")
+    twin.compare("run-1", "run-2")
+    assert "what a rule or policy read" in caplog.text
+    with pytest.raises(twin.TwinError, match="a different run"):
+        twin.run(scenario, out="run-1")

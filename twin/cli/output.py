@@ -6,7 +6,6 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 WIDTH = 100
 Cell = str | tuple[str, str]  # text, or text and its style
@@ -34,7 +33,7 @@ def say(text: str) -> None:
     print(textwrap.fill(plain(text), WIDTH, break_on_hyphens=False, break_long_words=False, subsequent_indent="  "))
 
 
-def print_json(rows: list[dict[str, Any]]) -> None:
+def print_json(rows: object) -> None:
     print(json.dumps(rows, indent=1, default=str))
 
 

@@ -86,6 +86,13 @@ def init(
     say(f"Wrote {path}. Edit it, then: twin run {path}")
 
 
+def schema() -> None:
+    """Print the JSON Schema of scenarios, for completion in an editor."""
+    from twin.experiment.editor_schema import editor_schema
+
+    print_json(editor_schema())
+
+
 def list_all(as_json: Json = False) -> None:
     """List rules, policies, profiles, trace formats, and bundled traces and scenarios."""
     rows = twin.available()

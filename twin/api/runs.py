@@ -36,8 +36,7 @@ def run(
     and `scheduler` the address of a Dask cluster to use instead.
     """
     study = open_study(scenario, overrides)
-    if jobs is not None and jobs < 1 and jobs != -1:
-        raise TwinError(f"jobs is {jobs}. Give 1 or more, or leave it out to use every core.")
+    check_jobs(jobs)
     if not cache_folder().exists():
         log.info("Compiling the engine. This happens once, and takes up to half a minute.")
 
@@ -64,6 +63,11 @@ def run(
         keeper.drop_partial()
     keeper.clear(study.keys)
     return result
+
+
+def check_jobs(jobs: int | None) -> None:
+    if jobs is not None and jobs < 1 and jobs != -1:
+        raise TwinError(f"jobs is {jobs}. Give 1 or more, or leave it out to use every core.")
 
 
 def _noted(result: "Result") -> "Result":

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from simulator.errors import TwinError
+from twin.api.runs import check_jobs
 from twin.experiment.study import ScenarioLike, open_study
 from twin.tuning.report import tuning_report
 from twin.tuning.result import Tuning
@@ -28,8 +28,7 @@ def tune(
 
     The arguments are those of `run`. The default folder is `results/<name>-tuned`.
     """
-    if jobs is not None and jobs < 1 and jobs != -1:
-        raise TwinError(f"jobs is {jobs}. Give 1 or more, or leave it out to use every core.")
+    check_jobs(jobs)
     study = open_study(scenario, overrides)
     tuner, folder = Tuner(study, jobs), None
     if out or (out is None and study.source.name):

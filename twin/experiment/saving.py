@@ -2,7 +2,7 @@
 
 import itertools
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,18 +20,23 @@ from twin.folders import writing
 SMALL_BYTES = 200_000_000
 
 
+def numbered_folders(name: str) -> Iterator[Path]:
+    return (Path("results", name if count == 1 else f"{name}-{count}") for count in itertools.count(1))
+
+
+def is_unused(folder: Path) -> bool:
+    return not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
+
+
 def choose_folder(out: Path | None, name: str, keys: Collection[str], *, replace: bool) -> tuple[Path, DiskKeeper]:
     """No variant's results are lost unasked: the default folder gets a number, and a named one is refused."""
 
     def is_free(folder: Path) -> bool:
-        if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
-            return True
         saved = _saved_keys(folder)
-        return saved is not None and (replace or saved <= set(keys))
+        return is_unused(folder) or (saved is not None and (replace or saved <= set(keys)))
 
-    numbered = (Path("results", name if count == 1 else f"{name}-{count}") for count in itertools.count(1))
     tried = []
-    for folder in [out] if out else numbered:
+    for folder in [out] if out else numbered_folders(name):
         tried.append(folder)
         if is_free(folder):
             earlier = [each for each in tried if (_saved_keys(each) or set()) & set(keys)]

@@ -134,14 +134,14 @@ def prepare(variants: list[Variant], folder: Path) -> list[Setup]:
             raise KeyedError("video.segment_s", "These files do not tell their segment length. Give `ladder_kbps` too.")
         demand = once(load_demand, scenario.demand) if scenario.demand else None
         policy = once(choose_policy, scenario.cdn.policy) if scenario.cdn else None
-        settled = replace(variant, scenario=_with_parameters(scenario, rule, policy, demand))
+        settled = replace(variant, scenario=with_parameters(scenario, rule, policy, demand))
         setup = Setup(settled, rule, policy, networks, catalogue, reference, demand)
-        _refuse_misfits(setup)
+        refuse_misfits(setup)
         setups.append(setup)
     return setups
 
 
-def _with_parameters(
+def with_parameters(
     scenario: Scenario, rule: ChosenRule, policy: ChosenPolicy | None, demand: LoadedDemand | None
 ) -> Scenario:
     player, cdn = scenario.player, scenario.cdn
@@ -154,7 +154,7 @@ def _with_parameters(
     return scenario.model_copy(update={"player": player, "cdn": cdn, "demand": demand and demand.keys})
 
 
-def _refuse_misfits(setup: Setup) -> None:
+def refuse_misfits(setup: Setup) -> None:
     """What can be judged only once the video is known."""
     scenario, player, titles = setup.scenario, setup.scenario.player, setup.catalogue.titles
     for key in ("buffer_s", "top_buffer_s", "long_top_buffer_s"):

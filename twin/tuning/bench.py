@@ -12,7 +12,7 @@ from twin.experiment.plugins import ChosenPolicy, ChosenRule, choose_policy, cho
 from twin.experiment.result import Result
 from twin.experiment.runner import run_study
 from twin.experiment.schema import Scenario, Video
-from twin.experiment.setup import Setup, _refuse_misfits, _with_parameters, prepare
+from twin.experiment.setup import Setup, prepare, refuse_misfits, with_parameters
 from twin.experiment.study import Study
 from twin.experiment.sweep import CHOICES, Variant, assign
 from twin.experiment.validation import validated
@@ -56,13 +56,13 @@ class Bench:
         same_video = scenario.video == untuned.scenario.video
         setup = replace(
             untuned,
-            variant=Variant(name, {}, _with_parameters(scenario, rule, policy, untuned.demand)),
+            variant=Variant(name, {}, with_parameters(scenario, rule, policy, untuned.demand)),
             rule=rule,
             policy=policy,
             networks=self._networks(scenario),
             catalogue=untuned.catalogue if same_video else self._recut(scenario.video.model_dump_json()),
         )
-        _refuse_misfits(setup)
+        refuse_misfits(setup)
         return setup
 
     def play(self, setups: list[Setup], side: Side) -> Result:

@@ -1,11 +1,10 @@
 """The folder of a tuning."""
 
-import itertools
 import json
 from pathlib import Path
 
 from simulator.errors import TwinError
-from twin.experiment.saving import spreadsheet_safe
+from twin.experiment.saving import is_unused, numbered_folders, spreadsheet_safe
 from twin.experiment.source import dump_yaml
 from twin.folders import writing
 from twin.tuning.result import Tuning
@@ -17,14 +16,12 @@ FORMAT = 1
 
 def choose_folder(out: Path | None, name: str, fingerprint: str, *, replace: bool) -> Path:
     """As for a run, the default folder gets a number, and a named one that holds anything else is refused."""
-    numbered = (Path("results", f"{name}-tuned" + f"-{count}" * (count > 1)) for count in itertools.count(1))
-    for folder in [out] if out else numbered:
+    for folder in [out] if out else numbered_folders(f"{name}-tuned"):
         try:
             saved = json.loads((folder / ABOUT).read_bytes())["fingerprint"]
         except (OSError, ValueError, LookupError, TypeError):
             saved = None
-        is_empty = not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
-        if is_empty or saved == fingerprint or (saved and replace):
+        if is_unused(folder) or saved == fingerprint or (saved and replace):
             return folder
     if saved:
         raise TwinError(f"{out} holds a different tuning. Name another folder, or add --replace.")

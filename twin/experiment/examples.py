@@ -20,14 +20,12 @@ MOST_REPLAYED_SEGMENTS = 50_000_000  # with a CDN, a whole replication has to be
 
 
 def replay_examples(study: Study, variants: list[Measured], benefit: str) -> dict[str, pl.LazyFrame]:
-    """For the first baseline and its best rivals: an ordinary session, and those with the most stalling."""
+    """For the first baseline, its best rivals and its worst: a typical session, and those that stall most."""
     baseline, *rivals = contests(variants, None)[0]
-    shown = [
-        baseline,
-        *sorted(
-            (rival for rival in rivals if rival.facts.landmarks), key=lambda rival: -rival.estimates[benefit].value
-        )[: MOST_VARIANTS - 1],
-    ]
+    ranked = sorted(
+        (rival for rival in rivals if rival.facts.landmarks), key=lambda rival: -rival.estimates[benefit].value
+    )
+    shown = [baseline, *ranked[:-1][: MOST_VARIANTS - 2], *ranked[-1:]]
     jobs = {
         setup.variant.name: (setup, audience) for setup, audience in zip(study.setups, study.audiences, strict=True)
     }

@@ -15,8 +15,10 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed
+bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks.engine
+	$(BIN)/python -m benchmarks.commands
+	$(BIN)/python -m benchmarks.scale
 
 docs: .venv/installed
 	$(BIN)/python -m twin.experiment.reference > docs/scenario-keys.md

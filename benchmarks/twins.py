@@ -38,7 +38,7 @@ def one_viewer() -> None:
 def large_log(millions: float) -> None:
     with tempfile.TemporaryDirectory() as folder:
         write(path := Path(folder, "export.csv"), int(millions * 1e6))
-        command = [sys.executable, "-m", "twin", "fit", "engagement", path, "--out", Path(folder, "model")]
+        command = [sys.executable, "-m", "twin", "fit", "engagement", str(path), "--out", f"{folder}/model"]
         before_s = time.perf_counter()
         print(subprocess.check_output(command, text=True).split("\n\n")[-1])
         used = resource.getrusage(resource.RUSAGE_CHILDREN)

@@ -16,10 +16,10 @@ SESSIONS = {"player": {"profile": "sabre"}, "viewers": {"model": "none"}}
 LOOP = {"replications": 1, "player": {"abr": "bola"}, "cdn": {"edges": 8}}
 
 
-def wall_s(scenario: dict[str, Any], **options: Any) -> float:
+def wall_s(scenario: dict[str, Any], jobs: int | None = None) -> float:
     with tempfile.TemporaryDirectory() as folder:
         before_s = time.perf_counter()
-        twin.run(scenario, **{"out": Path(folder, "out")} | options)
+        twin.run(scenario, out=Path(folder, "out"), jobs=jobs)
         return time.perf_counter() - before_s
 
 
@@ -52,7 +52,7 @@ def memory() -> None:
     print("10 M sessions: {:.0f} CPU-s, {:.2f} GB".format(*in_own_process(SESSIONS | {"sessions": 10_000_000})))
     short, long = (in_own_process(LOOP | {"demand": {"days": days, "views_per_day": 50_000}}) for days in (2, 20))
     print(
-        f"1 M full-loop sessions: {long[0]:.0f} CPU-s, {long[1]:.2f} GB, {long[0] / short[0]:.1f} times a tenth of the days"
+        f"1 M full-loop sessions: {long[0]:.0f} CPU-s, {long[1]:.2f} GB, {long[0] / short[0]:.1f} times the short run"
     )
 
 

@@ -11,11 +11,13 @@ from simulator.cdn.edges import Cdn
 from simulator.cdn.hits import count_view
 from simulator.cdn.store import enlarged
 from simulator.engine import new_seats
-from simulator.jit import entry
+from simulator.jit import LINE_BYTES, entry, prefetch
 from simulator.journal import Journal
-from simulator.session import DONE, FETCH_MEDIA, OUTCOME, SESSION, World
+from simulator.session import BUFFERED_SEGMENTS, DONE, FETCH_MEDIA, OUTCOME, SESSION, World
 
 CAUGHT_UP, NEEDS_SEATS, NEEDS_ENTRIES = range(3)
+HOT_BYTES = SESSION.itemsize - BUFFERED_SEGMENTS + 2 * LINE_BYTES
+PLACE = record_type(place=np.int32)
 COUNTS = record_type(playing=np.int64, admitted=np.int64, finished=np.int64)
 
 
@@ -25,6 +27,7 @@ class Crowd:
         self.counts = new_record(COUNTS)
         self.sessions, self.memories = new_seats(world, 0)
         self.queue = np.zeros(0, heap.NODE)  # the seats past its end are the free ones
+        self.places = np.zeros(0, PLACE)  # apart from the sessions, which a walk through the heap must not touch
         self.blank = np.zeros(1, SESSION)
 
     def advance(self, plans: Records, until_s: float) -> tuple[Records, int]:
@@ -43,6 +46,7 @@ class Crowd:
             self.sessions,
             self.memories,
             self.queue,
+            self.places,
             self.blank,
             plans,
             outcomes,
@@ -64,6 +68,7 @@ class Crowd:
         queue["owner"] = np.arange(len(queue))
         sessions[:taken], memories[:taken], queue[:taken] = self.sessions, self.memories, self.queue
         self.sessions, self.memories, self.queue = sessions, memories, queue
+        self.places = np.zeros(len(queue), PLACE)
 
 
 @entry()
@@ -75,6 +80,7 @@ def _advance(
     sessions: Records,
     memories: Records,
     queue: Records,
+    places: Records,
     blank: Records,
     plans: Records,
     outcomes: Records,
@@ -90,6 +96,11 @@ def _advance(
             return NEEDS_SEATS
         seat = queue[place].owner
         session = sessions[seat]
+        # With thousands playing, each one's state has left the processor's cache since its last turn.
+        runner_up = min(1 + (counts.playing > 2 and queue[2].key < queue[1].key), len(queue) - 1)
+        following = sessions[queue[runner_up].owner]
+        prefetch(sessions, queue[runner_up].owner, HOT_BYTES)
+        prefetch(memories, queue[runner_up].owner)
         if arrival_s < request_s:
             sessions[seat] = blank[0]
             player.begin(session, memories[seat], plans[counts.admitted], world)
@@ -102,12 +113,16 @@ def _advance(
                 return NEEDS_ENTRIES
             edges.serve(cdn, edge, session, player.media_bytes(session, world.settings, world.videos))
 
+        edges.expect(cdn, following, 0)
+        prefetch(world.trace_rows, following.link.row, 2 * LINE_BYTES)
+
         # Until its next media request a player touches nothing shared, so it may run ahead of the others.
         player.resume(session, memories[seat], world, journal, math.inf, FETCH_MEDIA)
+        edges.expect(cdn, following, 1)
         if session.phase == DONE:
             outcomes[counts.finished] = session.outcome
             counts.finished += 1
-            heap.remove(queue, sessions, counts.playing, place)
+            heap.remove(queue, places, counts.playing, place)
             counts.playing -= 1
         else:
-            heap.settle(queue, sessions, counts.playing, place, session.now_s, session.plan.session, seat)
+            heap.settle(queue, places, counts.playing, place, session.now_s, session.plan.session, seat)

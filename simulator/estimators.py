@@ -4,6 +4,7 @@ import numpy as np
 
 from simulator.arrays import Record, record_type
 from simulator.jit import compiled
+from simulator.powers import exp2
 from simulator.settings import EWMA
 
 MAX_WINDOW = 16
@@ -68,8 +69,8 @@ def add_sample(estimate: Record, settings: Record, bits: float, transfer_s: floa
         sample_kbps = max(np.rint(sample_kbps), 1.0)
     if settings.estimator == EWMA:
         kbps = min(
-            smooth(estimate.fast_kbps, sample_kbps, np.exp2(took_s * (-1 / settings.fast_half_life_s))),
-            smooth(estimate.slow_kbps, sample_kbps, np.exp2(took_s * (-1 / settings.slow_half_life_s))),
+            smooth(estimate.fast_kbps, sample_kbps, exp2(took_s * (-1 / settings.fast_half_life_s))),
+            smooth(estimate.slow_kbps, sample_kbps, exp2(took_s * (-1 / settings.slow_half_life_s))),
         )
     else:
         kbps = harmonic_mean(estimate.recent, settings.window, sample_kbps)

@@ -16,6 +16,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 LEAN = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 INLINE = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
+LINE_BYTES = 64
 AHEAD = 12  # turns of a tight loop that a `prefetch` needs
 
 _unregistered: list[Callable[..., Any]] = []
@@ -111,8 +112,8 @@ def as_record(memory: Any, dtype: Any) -> Any:
     return memory.view(dtype)[0]
 
 
-def prefetch(array: Any, index: int) -> None:
-    """Compiled, this starts to fetch a row from memory, so that a later read need not wait."""
+def prefetch(array: Any, index: int, size: int = 1) -> None:
+    """Compiled, this starts to fetch a row's first `size` bytes from memory, so that a later read need not wait."""
 
 
 @functools.cache
@@ -143,11 +144,13 @@ def _teach_numba() -> None:
         row = builder.gep(builder.bitcast(array.data, cgutils.voidptr_t), [offset])
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
         hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(hint, [row, word(0), word(3), word(1)])  # to read, into every level, as data
+        size = context.cast(builder, values[2], signature.args[2], types.intp) if values[2:] else offset.type(1)
+        with cgutils.for_range_slice(builder, offset.type(0), size, offset.type(LINE_BYTES)) as (line, _):
+            builder.call(hint, [builder.gep(row, [line]), word(0), word(3), word(1)])  # read, every level, data
         return context.get_dummy_value()
 
-    type_callable(prefetch)(lambda _: lambda array, index: types.none)
-    lower_builtin(prefetch, types.Array, types.Integer)(lower_prefetch)
+    type_callable(prefetch)(lambda _: lambda array, index, size=None: types.none)
+    lower_builtin(prefetch, types.Array, types.VarArg(types.Integer))(lower_prefetch)
     type_callable(call)(lambda _: lambda address, arguments: types.int64)
     lower_builtin(call, types.Integer, types.BaseTuple)(lower_call)
     type_callable(as_record)(lambda _: lambda memory, dtype: dtype.dtype)

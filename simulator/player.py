@@ -76,15 +76,19 @@ def resume(session: Record, memory: Records, world: World, journal: Journal, unt
     settings, rows, videos = world.settings, world.trace_rows, world.videos
     playback = session.playback
     while True:
-        if session.now_s >= session.wake_s:
-            if session.phase == RECEIVE:
-                receive(session, memory, settings, videos, journal)
-            elif session.phase == CHOOSE:
-                choose(session, memory, settings, videos)
-            else:
-                fetch(session, settings, rows, videos)
+        # Phases that fall due at once follow each other here, without a look at the screen in between.
+        due = session.phase if session.now_s >= session.wake_s else 0
+        if due == RECEIVE:
+            receive(session, memory, settings, videos, journal)
+            due = session.phase & ~pause_at if session.now_s >= session.wake_s else 0
             if session.phase == RECEIVE:
                 transfer.plan_leg(session, rows)
+        if due == CHOOSE:
+            choose(session, memory, settings, videos)
+            due = session.phase & ~pause_at if session.now_s >= session.wake_s else 0
+        if due & (FETCH_HEADER | FETCH_MEDIA):
+            fetch(session, settings, rows, videos)
+            transfer.plan_leg(session, rows)
 
         from_s = session.now_s
         watch(session, world.behaviour, videos, journal, min(session.wake_s, until_s))

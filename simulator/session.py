@@ -116,7 +116,6 @@ SESSION = record_type(
     phase=np.int64,
     now_s=np.float64,
     wake_s=np.float64,
-    place=np.int64,  # in the engine's heap
     segment=np.int64,  # being fetched, or next to be
     rung=np.int64,
     init_rung=np.int64,

@@ -10,6 +10,7 @@ import numpy as np
 
 from simulator.arrays import Floats, Record, new_record, record_type
 from simulator.jit import compiled
+from simulator.powers import exp2
 
 # The hazard changes on these grids, not at segment ends, so that segment lengths compare fairly.
 TICK_S = 2.0
@@ -187,8 +188,7 @@ def watching_hazard(viewer: Record, behaviour: Record, stalled_ticks: int) -> fl
         + own.quality * (table[QUALITY, quality] + table[PAST_QUALITY, past_quality])
         + own.switches * table[SWITCHING, switching]
     )
-    hazard: float = np.exp2(log_hazard * LOG2_E)  # glibc's exp2 takes a third less time than its exp
-    return hazard
+    return exp2(log_hazard * LOG2_E)
 
 
 @compiled

@@ -65,7 +65,7 @@ def test_a_missing_source_suggests_what_is_near(source, message):
 
 def test_descriptions_are_weighted_by_time_and_fit_for_json():
     write("x.csv")
-    (row,) = json.loads(json.dumps(describe_traces([Path("x.csv")]), allow_nan=False))
+    (row,) = json.loads(json.dumps(describe_traces("x.csv"), allow_nan=False))
     assert row == {
         "trace": "x.csv",
         "format": "csv",

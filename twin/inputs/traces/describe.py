@@ -11,10 +11,11 @@ from twin.inputs.traces.formats import TraceFile
 
 
 def describe_traces(
-    sources: Sequence[str | Path], format: str | None = None, columns: Mapping[str, str] | None = None
+    sources: str | Path | Sequence[str | Path], format: str | None = None, columns: Mapping[str, str] | None = None
 ) -> list[dict[str, Any]]:
     """A row of JSON values for each trace. Means and shares are weighted by time."""
-    files = [file for source in sources for file in find_traces(str(source), Path(), format, columns)]
+    listed = [sources] if isinstance(sources, str | Path) else sources
+    files = [file for source in listed for file in find_traces(str(source), Path(), format, columns)]
     return [_describe(name, file) for name, file in zip(trace_names(files), files, strict=True)]
 
 

@@ -13,7 +13,7 @@ from simulator.arrays import Record
 from simulator.errors import TwinError
 from twin.experiment.setup import Setup
 
-FRAMES_A_SECOND = 10
+FRAMES_A_SECOND = 30  # the browser stalls a frame before its buffer ends, so fewer would lengthen stalls
 TIMESCALE = 1_000_000
 MANIFEST = """<?xml version="1.0"?>
 <MPD xmlns="urn:mpeg:dash:schema:mpd:2011" profiles="urn:mpeg:dash:profile:isoff-live:2011" minBufferTime="PT1S" {kind}>

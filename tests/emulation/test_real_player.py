@@ -1,0 +1,58 @@
+"""Short playbacks in the real dash.js. Late ones are kept, so nothing here rests on the machine being idle."""
+
+import asyncio
+import os
+import signal
+from pathlib import Path
+
+import psutil
+import pytest
+
+import twin
+
+SCENARIO = {
+    "sessions": 1,
+    "video": {"duration_s": 5, "segment_s": 1, "ladder_kbps": [200, 800, 2000]},
+    "network": {"traces": "3g", "min_kbps": 4000, "max_kbps": 4000},
+    "viewers": {"model": "none"},
+    "player": {"abr": "dashjs-throughput"},
+}
+
+
+def test_on_demand_and_live(parts, sessions_of):
+    sweep = {"live": {"on-demand": None, "live": {"join_s": 0.5}}}
+    result = twin.emulate(SCENARIO | {"sweep": sweep}, repeats=1, keep_late=True, out="real")
+    assert result.about["versions"]["dashjs"] == "5.3.0"
+    assert result.summary["engagement"].to_list() == pytest.approx([1, 1], abs=0.35)
+    assert 2 < result.summary["latency_s"][1] < 8
+
+    (session,) = sessions_of(SCENARIO)
+    sizes = session.setup.catalogue.table[session.setup.catalogue.titles[0].bytes_row :]
+    fetched = result.segments.filter(variant="on-demand", outcome="ok")
+    assert fetched["segment"].to_list() == [0, 1, 2, 3, 4]
+    assert (fetched["rung"][0], fetched["rung"].max()) == (1, 2)
+    assert fetched["bytes"].to_list() == sizes[fetched["segment"], fetched["rung"]].tolist()
+    assert (fetched["end_s"] - fetched["request_s"] > fetched["bytes"] * 8 / 4e6).all()
+
+
+def test_a_file_that_is_not_dashjs_is_one_message(parts):
+    Path("mine.js").write_text("// nothing")
+    with pytest.raises(twin.TwinError, match=r"mine\.js did not play"):
+        twin.emulate(SCENARIO, repeats=1, dashjs="mine.js")
+
+
+def test_ctrl_c_leaves_no_process_and_no_folder(parts, monkeypatch):
+    started, wait_for, before = [], asyncio.wait_for, set(psutil.Process().children(recursive=True))
+
+    def interrupted(playing, timeout):
+        started.extend(set(psutil.Process().children(recursive=True)) - before)
+        os.kill(os.getpid(), signal.SIGINT)
+        return wait_for(playing, timeout)
+
+    monkeypatch.setattr(asyncio, "wait_for", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        twin.emulate(SCENARIO, repeats=1, keep_late=True, out="real")
+    assert len(started) >= 3
+    _, left = psutil.wait_procs(started, timeout=5)
+    assert [process for process in left if process.status() != psutil.STATUS_ZOMBIE] == []
+    assert not Path("real").exists()

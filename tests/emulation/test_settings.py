@@ -1,0 +1,49 @@
+import pytest
+
+import twin
+from twin.emulation.content import ladder_kbps
+from twin.emulation.settings import dashjs_settings
+
+
+@pytest.mark.parametrize(
+    ("overrides", "reason"),
+    [
+        ({"demand": {"videos": 10}, "cdn": {}}, "cdn: .* without a CDN"),
+        ({"player.abr": "bba"}, "dash.js lacks the rule `bba`"),
+        ({"player.abr": "bola"}, "Its own version is `dashjs-bola`"),
+        ({"player.abr": {"name": "dashjs-l2a", "horizon": 9}}, "player.abr.horizon: dash.js has no setting"),
+        ({"player.estimator": "harmonic"}, "player.estimator: dash.js has no setting"),
+        ({"player": {"profile": "sabre", "abr": "dashjs"}}, "player.profile"),
+        ({"network.players_per_link": 2}, "a shared link"),
+    ],
+)
+def test_what_dashjs_cannot_play_is_refused_with_the_reason(overrides, reason):
+    with pytest.raises(twin.TwinError, match=reason):
+        twin.emulate({"network": {"traces": "3g"}}, overrides)
+
+
+def test_missing_parts_are_one_message_with_their_install_commands(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    for name in ("CHROMIUM", "FFMPEG", "DASHJS"):
+        monkeypatch.delenv(f"TWIN_{name}", raising=False)
+    monkeypatch.setattr("twin.emulation.parts.PACKAGED_DASHJS", tmp_path / "none.js")
+    monkeypatch.setattr("twin.emulation.parts.find_spec", lambda name: None)
+    with pytest.raises(
+        twin.TwinError, match=r"(?s)install chromium.*install ffmpeg.*npm install .*@5.3.0.*\[emulate\]"
+    ):
+        twin.emulate({})
+    with pytest.raises(twin.TwinError, match=r"mine\.js is not its file"):
+        twin.emulate({}, dashjs="mine.js")
+
+
+def test_a_single_rule_turns_the_others_off_and_the_scenarios_keys_reach_the_player(sessions_of):
+    player = {"abr": {"name": "dashjs-l2a", "safety": 0.8}, "buffer_s": 9, "first_rung": 5}
+    viewers = {"model": "none", "devices": {"phone": {"max_kbps": 1200}}}
+    (session,) = sessions_of({"player": player, "viewers": viewers, "live": {"target_latency_s": 2}})
+    settings = dashjs_settings(session.setup, ladder_kbps(session.setup, session.plan))["streaming"]
+    assert len(settings["abr"]["rules"]) == 8
+    assert [name for name, rule in settings["abr"]["rules"].items() if rule["active"]] == ["l2ARule"]
+    assert settings["abr"]["throughput"]["bandwidthSafetyFactor"] == 0.8
+    assert settings["abr"]["initialBitrate"] == {"video": 1100}
+    assert (settings["buffer"]["bufferTimeAtTopQuality"], settings["delay"]["liveDelay"]) == (9, 2)
+    assert not settings["buffer"]["fastSwitchEnabled"]

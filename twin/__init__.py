@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from simulator.errors import TwinError
+    from twin.api.access_log import write_access_log
     from twin.api.cache import cache
     from twin.api.emulate import emulate
     from twin.api.models import backtest, fit, forecast
@@ -39,6 +40,7 @@ __all__ = [
     "rule",
     "run",
     "tune",
+    "write_access_log",
 ]
 
 # Each is imported when it is first used, so that `twin --help` does not wait for numba or polars.
@@ -58,6 +60,7 @@ _HOMES = {
     "policy": "twin.user_policies",
     "rule": "twin.user_rules",
     "tune": "twin.api.tune",
+    "write_access_log": "twin.api.access_log",
 }
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from datetime import date
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 from joblib import cpu_count
 
@@ -14,7 +15,7 @@ from simulator.errors import TwinError
 from twin.api.cache_options import Capacity, Listed, first_scored, listed, parse_policy, parse_size
 from twin.api.cache_sweep import Sweep, Trial, Variant
 from twin.experiment.plugins import ChosenPolicy
-from twin.inputs.requests import read_request_log
+from twin.inputs.requests import RequestLog, read_request_log
 from twin.report import cache as report
 from twin.section import nearest
 from twin.storage.log_forecast import FORECASTERS, LEARNED
@@ -22,6 +23,7 @@ from twin.storage.log_placement import PLACEMENTS
 
 USUAL_CAPACITIES = "1%,5%,20%"
 SUMMED = ("capacity", "requests", "bytes", "misses", "miss_bytes", "pushed_bytes", "least_miss_bytes")
+ONE_OFF_SHARE, RESIZED_SHARE, SIZES_CHECKED = 0.9, 0.1, 100_000  # for doubts about a log's keys
 LOG = logging.getLogger("twin")
 
 
@@ -129,6 +131,7 @@ def _basis(sweep: Sweep) -> dict[str, str]:
 def _notes(sweep: Sweep, trials: list[Trial]) -> list[str]:
     log = sweep.log
     notes = [f"{log.path.name}: {note}" for note in log.notes]
+    notes += _doubts(log)
     if not log.has_sizes:
         notes.append("The log has no sizes, so each object counts as one byte.")
     if not log.equal_sizes and any(each.policy.foresight == "future" for each in sweep.policies.values()):
@@ -137,3 +140,23 @@ def _notes(sweep: Sweep, trials: list[Trial]) -> list[str]:
     for text in dict.fromkeys(trial.each_cache for trial in trials if trial.capacities_bytes.min() < smallest):
         notes.append(f"With --capacity {text}, a cache is smaller than every object.")
     return notes
+
+
+def _doubts(log: RequestLog) -> list[str]:
+    """Signs that the log was not read as its cache saw it."""
+    doubts = []
+    if not log.has_times:
+        doubts.append("No times were found, so the file's order is kept. If it has them: `--column time=THEIRS`.")
+    if (one_off := log.objects / log.requests) > ONE_OFF_SHARE:
+        doubts.append(
+            f"{one_off:.0%} of requests are for a new object. If URLs carry tokens that your cache ignores, "
+            "remove them; if the wrong column was read, give `--column object=THEIRS`."
+        )
+    first = log.read(0, min(log.requests, SIZES_CHECKED))
+    stored = log.pair_bytes[first.pair]
+    if (resized := np.mean(np.abs(first.bytes - stored) > RESIZED_SHARE * stored)) > RESIZED_SHARE:
+        doubts.append(
+            f"{resized:.0%} of the first {len(stored):,} requests are far from their object's first size. "
+            "If byte ranges or hosts share a URL, or downloads were cut short, hits are overstated."
+        )
+    return doubts

@@ -1,0 +1,41 @@
+"""Logs as CDNs and web servers write them."""
+
+import logging
+
+import pytest
+
+import twin
+from tests.helpers import SERVICE, write
+
+
+def nginx(url, answer="200 5", before="", after="", time="17/May/2015:10:05:03 +0200"):
+    return f'{before}10.0.0.1 - - [{time}] "GET {url} HTTP/1.1" {answer} "-" "agent"{after}\n'
+
+
+def test_a_run_written_as_an_access_log_replays_to_its_own_hit_ratio():
+    keys = {"replications": 1, "record": "segments", "cdn.edges": 1, "cdn.capacity": "200MB", "demand.warmup_days": 0}
+    result = twin.run(SERVICE, keys)
+    twin.write_access_log(result, "a.log")
+    row = twin.cache("a.log", "lru", "200MB", score_from="start").row(0, named=True)
+    assert row["requests"] == len(result.segments.filter(outcome="ok"))
+    assert 1 - row["byte_miss_ratio"] == pytest.approx(result.summary["byte_hit_ratio"][0], abs=0.02)
+    with pytest.raises(twin.TwinError, match="exists"):
+        twin.write_access_log(result, "a.log")
+    with pytest.raises(twin.TwinError, match="record: segments"):
+        twin.write_access_log(twin.run(SERVICE, keys | {"record": "summary"}), "b.log")
+
+
+@pytest.mark.parametrize(
+    ("lines", "doubt"),
+    [
+        ([nginx(f"/a?token={n}") for n in range(20)], "100% of requests are for a new object"),
+        ([nginx("/a", f"200 {100 * n}") for n in range(1, 21)], "95% of the first 20 requests are far"),
+        (["object\n", *"a\n" * 20], "No times were found"),
+    ],
+)
+def test_a_log_that_may_mislead_is_doubted(lines, doubt, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("twin"), "handlers", [caplog.handler])
+    twin.cache(write("clean.log", "".join(nginx("/a", f"200 {900 + n}") for n in range(20))), "lru", "200%")
+    assert not [record for record in caplog.records if record.levelno >= logging.WARNING]
+    twin.cache(write("a.log", "".join(lines)), "lru", "200%")
+    assert doubt in caplog.text

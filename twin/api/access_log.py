@@ -1,0 +1,33 @@
+"""`twin.write_access_log`: a run's requests as nginx would log them, to try `twin cache` on."""
+
+from pathlib import Path
+
+import polars as pl
+
+from simulator.errors import TwinError
+from twin.experiment.result import Result
+from twin.folders import staged
+
+FIRST_TIME_S = 1_704_067_200  # 2024-01-01
+LINE = '192.0.2.1 - - [{} +0000] "GET /synthetic/{}/{}/{}.m4s HTTP/1.1" 200 {} "-" "StreamTwin (synthetic)"'
+
+
+def write_access_log(result: Result, path: str | Path) -> None:
+    """The finished downloads of the first variant and replication, at all edges, in the combined format."""
+    path = Path(path)
+    if "segments" not in result.tables:
+        raise TwinError("This run kept no requests. Run it again with `record: segments`.")
+    if path.exists():
+        raise TwinError(f"{path} exists. Name another file.")
+    first = {"variant": result.summary["variant"][0], "replication": 0}
+    sessions = result.tables["sessions"].filter(**first).select("session", "video", "start_s")
+    downloads = result.tables["segments"].filter(**first, outcome="ok").join(sessions, on="session")
+    time_s = FIRST_TIME_S + pl.col("start_s") + pl.col("request_s")
+    stamp = pl.from_epoch(time_s.cast(pl.Int64)).dt.strftime("%d/%b/%Y:%H:%M:%S")
+    lines = downloads.sort(time_s, "session").select(pl.format(LINE, stamp, "video", "rung", "segment", "bytes"))
+    try:
+        with staged(path.absolute()) as scratch:
+            lines.sink_csv(scratch / path.name, include_header=False, quote_style="never")
+            (scratch / path.name).replace(path)
+    except OSError as error:
+        raise TwinError(f"{path}: cannot be written ({error.strerror or error}). Name another file.") from None

@@ -110,3 +110,9 @@ def test_predicted_takes_a_views_forecaster(model):
     summary = twin.run(SERVICE | {"sweep": sweep}, keys).summary
     assert summary["origin_gb"][1] < summary["origin_gb"][0]
     assert summary.select(pl.col("forecast_error").is_between(0.01, 1.5).last()).item()
+
+
+@pytest.mark.parametrize(("day", "noted"), [(0.1, True), (0.6, False)])
+def test_an_outage_in_the_warm_up_is_noted(day, noted):
+    result = twin.run(SERVICE, {"replications": 1, "video.duration_s": 10, "cdn.outages": [{"day": day}]})
+    assert any("An outage begins" in note for note in result.notes) == noted

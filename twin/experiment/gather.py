@@ -14,6 +14,7 @@ from twin.experiment.keeper import Keeper
 from twin.experiment.measure import Measured
 from twin.experiment.metrics import METRICS
 from twin.experiment.result import ROW_TABLES, Result
+from twin.experiment.schema import DAY_S
 from twin.experiment.setup import Setup
 from twin.experiment.statistics import FEWEST_REPLICATIONS
 from twin.experiment.study import Study
@@ -125,6 +126,9 @@ def _notes(study: Study, variants: list[Measured]) -> list[str]:
         scenario = setup.scenario
         if scenario.cdn and (scenario.replications or 0) < FEWEST_REPLICATIONS:
             notes.append(f"Sessions share caches, so intervals and verdicts need {FEWEST_REPLICATIONS} replications.")
+        outages = scenario.cdn.outages if scenario.cdn else []
+        if setup.demand and any(outage.day * DAY_S < setup.demand.warmup_s for outage in outages):
+            notes.append("An outage begins in the warm-up, which is not scored. Give it a later `day`.")
         if len(setup.networks.names) == 1 and setup.sessions > 1:
             notes.append("There is one trace, so the intervals hold for that trace alone.")
         if scenario.viewers.model == "digitwise":

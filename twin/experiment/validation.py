@@ -26,6 +26,8 @@ def validated(data: dict[str, Any]) -> Scenario:
         key, wanted = key[:1], "Give a whole number from 1 to 1,000,000,000, or `each-trace`"
     elif error["type"] == "model_type":
         wanted = "Give a block of `key: value` lines"
+    elif type(given) is int and (error["type"] == "string_type" or key == ("network", "traces")):
+        wanted = 'Put a name of digits in quotes, as in "007"'
     else:
         wanted = error["msg"].removeprefix("Value error, ").replace("Input should be", "Make it")
         wanted = wanted.partition(", unable to parse")[0]

@@ -23,6 +23,7 @@ SPELLINGS = {
 }
 CORE = tuple(SPELLINGS)
 ID_NAME = re.compile(r"(^|_)(id|uid|uuid|guid|key|index|code|url|slug|sku)$|^unnamed")
+UNDATED = r"(?i)^\D*$|\btb[acd]\b"  # such as `Coming soon` and `TBA 2026`
 MOSTLY = 0.9
 
 
@@ -97,9 +98,15 @@ def _text(table: Table, name: str) -> pl.Series:
 
 
 def _releases(table: Table) -> pl.Series:
+    if (undated := table.cells["release"].str.contains(UNDATED)).any():
+        problem = "is not a date, nor is any below it. Name the dates with `--column release=THEIRS`."
+        table.refuse("release", np.full(len(undated), undated.all()), problem)
+        table = replace(table, cells={"release": table.cells["release"].set(undated, "")}, typed={})
     cells = _text(table, "release")
-    if cells.str.contains(r"^(18|19|20)\d\d$").all():
+    years = cells.str.contains(r"^(18|19|20)\d\d$")
+    if years.all():
         return (cells + "-01-01").str.to_datetime("%Y-%m-%d", time_unit="us")
+    table.refuse("release", years.fill_null(False).to_numpy(), "is only a year, among dates. Write a whole date.")
     times_us = pl.Series(np.round(table.times_s("release", missing_ok=True) * 1e6), nan_to_null=True)
     return times_us.cast(pl.Int64).cast(pl.Datetime("us"))
 

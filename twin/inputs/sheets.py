@@ -142,6 +142,8 @@ def _open_workbook(path: Path) -> Sheet:
         cells = book.load_sheet(0, header_row=None, skip_rows=0, dtypes="string").to_polars()
     except (BadZipFile, fastexcel.FastExcelError):
         raise TwinError(f"{path}: not a readable workbook. Save it again as xlsx or CSV.") from None
+    # A time of day comes dated at the start of the workbook's calendar.
+    cells = cells.with_columns(column.str.strip_prefix("1899-12-31 ") for column in cells)
     first, *others = book.sheet_names
     notes = (f"read the sheet {first!r}; other sheets left out: {len(others)}",) if others else ()
     return Sheet(path, cells.write_csv(include_header=False), notes)

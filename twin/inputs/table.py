@@ -20,7 +20,12 @@ if TYPE_CHECKING:
 # Unix times from 1973 to 5138 tell their unit by their size.
 EARLIEST_EPOCH_S = 1e8
 UNITS_PER_S = (1.0, 1e3, 1e6, 1e9)
-COMPACT_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d$"
+COMPACT_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d([0-2]\d([0-5]\d){1,2})?$"
+# As spreadsheets number dates. Lower numbers could be years.
+SERIAL_1910, SERIAL_1970, SERIAL_2000, SERIAL_2050, SERIAL_2100 = 3654, 25_569, 36_526, 54_789, 73_051
+DAY_S = 86_400
+ROUNDED = r"^1[.,]\d{1,5}E\+1[258]$"  # what a spreadsheet leaves of a Unix time in ms, us or ns
+AS_DATE = "Write it as 2024-12-31 23:59:00."
 
 
 class NoRowsError(TwinError):
@@ -72,6 +77,8 @@ class Table:
             values = to_numbers(self.cells[name], self._decimal_mark(name)).to_numpy(writable=True)
             bad = ~np.isfinite(values) & ~absent
         self.refuse(name, bad, "is not a finite number. Correct it or delete the row.")
+        if not stored and re.match(ROUNDED, self.cells[name][0]) and self.cells[name].str.contains(ROUNDED).all():
+            self.refuse(name, ~bad, "was rounded by a spreadsheet. Export it again with all its digits.")
         return values
 
     def amounts(self, name: str, *, missing_ok: bool = False) -> Floats:
@@ -91,19 +98,43 @@ class Table:
 
     def times_s(self, name: str, *, from_earliest: bool = False, missing_ok: bool = False) -> Floats:
         """Seconds since 1970, or since the earliest row, from dates or Unix times. No zone means UTC."""
+        if name == "time" and "date" in self and (dated := self._dated_clock()):
+            return dated.times_s(name, from_earliest=from_earliest, missing_ok=missing_ok)
         if missing_ok and (absent := self.missing(name)).any():
             times_s = np.full(len(absent), np.nan)
             if not absent.all():
                 times_s[~absent] = self._only(name, ~absent).times_s(name, from_earliest=from_earliest)
             return times_s
         if self.holds_numbers(name) and not self.holds_compact_dates(name):
-            return self._unix_times_s(name, from_earliest)
+            return self._numbered_times_s(name, from_earliest)
         return self._dates_s(name, from_earliest)
 
     def holds_compact_dates(self, name: str) -> bool:
-        """Such as 20241231."""
+        """Such as 20241231 or 20241231235900."""
         first = (self.typed if name in self.typed else self.cells)[name][0]
         return bool(re.fullmatch(COMPACT_DATE, str(first))) and self.cells[name].str.contains(COMPACT_DATE).all()
+
+    def refuse_serial_dates(self, name: str) -> None:
+        """For a column that may count seconds. Only the file's first piece is judged, as a count passes these too."""
+        if self.learned.get(f"{name} counts") or re.search(r"(?i)[\W_][mu]?s\W*$|sec", self.headers[name]):
+            return
+        numbers = self.numbers(name, missing_ok=True)
+        dated = (numbers >= SERIAL_2000) & (numbers < SERIAL_2050)
+        if (dated | np.isnan(numbers)).all():
+            fix = f"Write dates as 2024-12-31 23:59:00, or name a column of seconds {name}_s."
+            self.refuse(name, dated, f"may be seconds or a spreadsheet's count of days. {fix}")
+        self.learned[f"{name} counts"] = True
+
+    def _dated_clock(self) -> Table | None:
+        """`date` and `time` as one column, if `time` is only a time of day."""
+        if "time" in self.typed and self.holds_numbers("time"):
+            return None
+        clock = self.cells["time"]
+        if not (of_day := clock.str.contains(r"^\d+:\d")).any():
+            return None
+        joined = self.cells["date"].str.replace(r"[ T]00:00[:.0]*$", "") + " " + clock
+        joined = joined.scatter(np.flatnonzero(self.missing("date")), "")
+        return replace(self, cells={"time": joined.zip_with(of_day, clock)}, typed={})
 
     def _only(self, name: str, rows: NDArray[np.bool_]) -> Table:
         typed = {name: self.typed[name].filter(rows)} if name in self.typed else {}
@@ -117,7 +148,7 @@ class Table:
         else:
             by_order = to_instants_us(self.cells[name], self.learned.get(f"{name} days", DAYS))
             self.learned[f"{name} days"], readings = list(by_order), list(by_order.values())
-        self.refuse(name, readings[0].is_null().to_numpy(), "is not a date. Write it as 2024-12-31 23:59:00.")
+        self.refuse(name, readings[0].is_null().to_numpy(), f"is not a date. {AS_DATE}")
         instants_us = np.array([reading.to_numpy() for reading in readings])
         if from_earliest:
             instants_us -= instants_us.min(axis=1, keepdims=True)
@@ -126,12 +157,18 @@ class Table:
         times_s: Floats = instants_us[0] / 1e6
         return times_s
 
-    def _unix_times_s(self, name: str, from_earliest: bool) -> Floats:
+    def _numbered_times_s(self, name: str, from_earliest: bool) -> Floats:
+        """A spreadsheet's count of days, or a Unix time."""
         values = self.numbers(name)
         median = np.median(values)
+        if SERIAL_1970 < median < SERIAL_2100:
+            self.refuse(
+                name, (values < SERIAL_1910) | (values >= SERIAL_2100), f"is not a date as others are. {AS_DATE}"
+            )
+            return np.round((values - (values.min() if from_earliest else SERIAL_1970)) * DAY_S, 3)
         per_s = next((unit for unit in UNITS_PER_S if median / unit < 1e3 * EARLIEST_EPOCH_S), 1.0)
         bad = (values / per_s < EARLIEST_EPOCH_S) | (values / per_s >= 1e3 * EARLIEST_EPOCH_S)
-        self.refuse(name, bad, "is neither a date nor a Unix time. Write it as 2024-12-31 23:59:00.")
+        self.refuse(name, bad, f"is neither a date nor a Unix time. {AS_DATE}")
         return (values - (values.min() if from_earliest else 0.0)) / per_s
 
     def _decimal_mark(self, name: str) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from simulator.errors import TwinError
 from twin.inputs.rows import counted, text_tables
-from twin.inputs.sheets import Layout, Sheet, Spellings, open_sheet, open_start
+from twin.inputs.sheets import Layout, Sheet, Spellings, column_key, open_sheet, open_start
 from twin.inputs.table import EARLIEST_EPOCH_S, NoRowsError, Table
 
 __all__ = [
@@ -92,6 +92,9 @@ def _locate(
             )
         if found:
             positions[ours] = found[0]
+    keys = [column_key(cell) for cell in header.cells]
+    if "time" in positions and "date" in keys and keys.index("date") not in positions.values():
+        positions.setdefault("date", keys.index("date"))  # `time` may be only the time of day
     headers = {ours: header.cells[index] for ours, index in positions.items()}
     return header.layout, positions, headers
 

@@ -15,8 +15,7 @@ from simulator.errors import TwinError
 MAX_BYTES = 2**30  # of a file that is held whole
 BLOCK_BYTES = 2**23
 NOT_ASCII = bytes(range(128, 256))
-# Left to choose among every code page, the detector takes a short Western file for an Asian one.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]  # only their text has zero bytes
 
 
 def read_bytes(path: Path) -> bytes:
@@ -47,14 +46,15 @@ def text_blocks(path: Path, *, whole: bool = False) -> Iterator[tuple[str, float
 
 
 def _decoder(path: Path, sample: bytes) -> codecs.IncrementalDecoder:
-    match = from_bytes(sample, cp_isolation=ENCODINGS, threshold=1.0).best()
-    if match is None:
-        raise _not_text(path)
-    return codecs.getincrementaldecoder(match.encoding)()
+    # Left a free choice, the detector takes some UTF-8 for Windows-1252, and either for UTF-16.
+    for encodings in [WIDE_ENCODINGS] if b"\0" in sample else [["utf_8"], ["cp1252"]]:
+        if match := from_bytes(sample, cp_isolation=encodings, threshold=1.0).best():
+            return codecs.getincrementaldecoder(match.encoding)()
+    raise _not_text(path)
 
 
 def _not_text(path: Path) -> TwinError:
-    return TwinError(f"{path}: not a text file. Save it as UTF-8 text.")
+    return TwinError(f"{path}: not a text file. Save it as UTF-8 text; a gzip file's name must end in `.gz`.")
 
 
 def _byte_blocks(path: Path, whole: bool) -> Iterator[tuple[bytes, float]]:

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from simulator.arrays import Floats
 from simulator.errors import TwinError
 from twin.inputs.sheets import column_key
+from twin.inputs.table import DAY_S, SERIAL_1970, SERIAL_2100
 from twin.inputs.tables import EARLIEST_EPOCH_S, Table
 
-DAY_S, HOUR_S, MINUTE_S = 86_400, 3600, 60
+HOUR_S, MINUTE_S = 3600, 60
 MONTH_DAYS = 365.25 / 12
-SERIAL_1970, SERIAL_2100 = 25_569, 73_051  # as spreadsheets number dates
 
 
 @dataclass(frozen=True)

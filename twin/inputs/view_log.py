@@ -1,6 +1,5 @@
 """A table with a row for each view: when, of what, and perhaps where."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from simulator.arrays import Floats, Ints
+from twin.inputs.sheets import column_key
 from twin.inputs.tables import EARLIEST_EPOCH_S, Table, read_tables
 
 SPELLINGS = {
@@ -16,7 +16,7 @@ SPELLINGS = {
     "video": "video|video_id|object|obj|content|content_id|asset|asset_id|title",
     "site": "site|site_id|edge|pop|region",
 }
-SERIAL_DAYS = 36526, 54789  # a spreadsheet's numbers for 2000-01-01 and 2050-01-01
+PER_S = {"ms": 1e3, "us": 1e6}
 
 
 @dataclass(frozen=True)
@@ -52,23 +52,15 @@ def read_view_log(path: Path, columns: Mapping[str, str]) -> ViewLog:
 
 
 def seconds(table: Table) -> Floats:
-    """Dates, Unix times, or seconds on any clock."""
+    """Dates, Unix times, or any clock: in seconds, unless the column's name ends in another unit."""
     if table.holds_numbers("time") and not table.holds_compact_dates("time"):
         numbers = table.numbers("time")
-        _refuse_serial_dates(table, numbers)
+        if per_s := PER_S.get(column_key(table.headers["time"]).rpartition("_")[2]):
+            return numbers / per_s
+        table.refuse_serial_dates("time")
         if 2 * np.count_nonzero(numbers < EARLIEST_EPOCH_S) > len(numbers):
             return numbers
     return table.times_s("time")
-
-
-def _refuse_serial_dates(table: Table, numbers: Floats) -> None:
-    """Judged on the file's first piece, since a clock that counts seconds passes through the same numbers."""
-    if not table.learned.get("time in seconds") and not re.search(r"(?i)[\W_]s\W*$|sec", table.headers["time"]):
-        dated = (numbers >= SERIAL_DAYS[0]) & (numbers < SERIAL_DAYS[1])
-        if dated.all():
-            fix = "Write dates as 2024-12-31 23:59:00, or name a column of seconds time_s."
-            table.refuse("time", dated, f"may be seconds or a spreadsheet's count of days. {fix}")
-    table.learned["time in seconds"] = True
 
 
 def _numbered(names: pl.Series, distinct: pl.Series) -> Ints:

@@ -94,15 +94,10 @@ def _times(fields: Fields) -> dict[str, pl.Series]:
     if "time" not in table:
         return times | {"time": fields.time("date")}
     first = str(fields.text("time").drop_nulls().first() or "")
-    if re.match(r"\d+:\d", first):
-        if "date" not in table:
-            table.refuse(
-                "time", ~table.missing("time"), "has no date. Add one, or name it with `--column date=THEIRS`."
-            )
-        dated = (fields.text("date") + " " + fields.text("time")).fill_null("")
-        joined = replace(table, cells={"time": dated}, typed={})
-        return times | {"time": pl.Series(joined.times_s("time", missing_ok=True), nan_to_null=True)}
+    if re.match(r"\d+:\d", first) and "date" not in table:
+        table.refuse("time", ~table.missing("time"), "has no date. Add one, or name it with `--column date=THEIRS`.")
     if re.fullmatch(r"[-+]?[\d.,]+", first) and not table.holds_compact_dates("time"):
+        table.refuse_serial_dates("time")
         numbers = fields.number("time")
         if table.learned.setdefault("counts", (numbers < EARLIEST_EPOCH_S).mean() == 1):
             return times | {"clock": numbers, "time": fields.time("date")}

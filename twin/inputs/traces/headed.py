@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,8 +10,8 @@ from simulator.arrays import Floats
 from simulator.errors import TwinError
 from twin.inputs.sheets import column_key
 from twin.inputs.tables import EARLIEST_EPOCH_S, Table, named_table
-from twin.inputs.traces.source import Format, Reading, Source
-from twin.inputs.traces.timeline import from_intervals, from_samples
+from twin.inputs.traces.source import Format, Reading, Source, unused
+from twin.inputs.traces.timeline import clock_s, from_intervals, from_samples
 
 SECONDS_IN = {
     "s|secs?|seconds?": 1.0,
@@ -50,7 +51,13 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source) -> Reading:
     table = named_table(source.sheet, SPELLINGS, ["bandwidth"], _by_quantity(source.columns))
+    header = source.sheet.find_header(SPELLINGS, _by_quantity(source.columns))
+    assert header
+    reading = _periods(source, table)
+    return replace(reading, notes=reading.notes + unused(header.cells, table.headers.values()))
 
+
+def _periods(source: Source, table: Table) -> Reading:
     def unit(name: str, units: Mapping[str, float]) -> float | None:
         labels = [ours for ours in source.columns if _quantity(ours) == name] + [table.headers[name]]
         return next(filter(None, (_unit(label, units) for label in labels)), None)
@@ -59,8 +66,9 @@ def read(source: Source) -> Reading:
         if not table.holds_numbers(name):
             return table.times_s(name, from_earliest=from_earliest)
         if unit_s := unit(name, SECONDS_IN):
-            return table.numbers(name) * unit_s
-        if table.numbers(name).min() < EARLIEST_EPOCH_S:
+            return clock_s(table, name, unit_s)
+        if table.numbers(name).min() < EARLIEST_EPOCH_S and not table.holds_compact_dates(name):
+            table.refuse_serial_dates(name)
             raise _no_unit(table, name, "s", "ms")
         return table.times_s(name, from_earliest=from_earliest)
 

@@ -1,6 +1,8 @@
 """Sabre's JSON network files."""
 
-from twin.inputs.traces.source import Format, Reading, Source
+from twin.inputs.traces.source import Format, Reading, Source, unused
+
+KEYS = ("duration_ms", "bandwidth_kbps", "latency_ms")
 
 
 def read(source: Source) -> Reading:
@@ -10,6 +12,7 @@ def read(source: Source) -> Reading:
         records.amounts("duration_ms") / 1000,
         records.amounts("bandwidth_kbps"),
         records.amounts("latency_ms", missing_ok=True),
+        unused(set().union(*records.rows), KEYS),
     )
 
 

@@ -1,12 +1,12 @@
 """What every trace format is given, and what it gives back."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 from simulator.arrays import Floats
 from twin.inputs.sheets import Sheet
-from twin.inputs.tables import Table
+from twin.inputs.tables import Table, counted
 from twin.inputs.traces.records import Records, parse_records
 
 
@@ -45,3 +45,9 @@ class Format:
     summary: str
     recognises: Callable[[Source], bool]
     read: Callable[[Source], Reading]
+
+
+def unused(names: Iterable[str], used: Iterable[str]) -> tuple[str, ...]:
+    """A note on the other columns, since one of them may be ours, misspelt."""
+    others = sorted(set(names) - {"", *used})
+    return counted(f"columns not used ({', '.join(repr(name[:30]) for name in others[:10])})", len(others))

@@ -4,7 +4,7 @@ import numpy as np
 
 from simulator.arrays import Floats, Ints
 from simulator.errors import TwinError
-from twin.inputs.tables import Table, counted
+from twin.inputs.tables import EARLIEST_EPOCH_S, Table, counted
 from twin.inputs.traces.source import Reading
 
 LONG_GAP_STEPS = 10
@@ -14,6 +14,14 @@ def time_order(*keys: Floats) -> tuple[Ints, tuple[str, ...]]:
     """The stable order by the first key, then the next, and a note if it is not the file's."""
     order = np.lexsort(keys[::-1])
     return order, counted("rows moved into time order", (order != np.arange(len(order))).sum())
+
+
+def clock_s(table: Table, name: str, unit_s: float) -> Floats:
+    """Times in a stated unit, unless they are Unix times in a finer one."""
+    times_s = table.numbers(name) * unit_s
+    fix = f"If it is a Unix time, head the column with its true unit, such as `{name}_ms`."
+    table.refuse(name, times_s >= 1e3 * EARLIEST_EPOCH_S, f"is too large for its unit. {fix}")
+    return times_s
 
 
 def require_two_times(table: Table, time_s: Floats) -> None:

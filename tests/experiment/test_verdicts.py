@@ -1,8 +1,12 @@
+from dataclasses import replace
+
 import pytest
 
 import twin
 from benchmarks import coverage
 from tests.helpers import SERVICE, verdicts
+from twin.experiment.schema import Compare
+from twin.experiment.verdicts import compare
 
 SMALL = {"sessions": 2000, "viewers": {"model": "population"}, "record": "summary"}
 RULES = {"player.abr": ["throughput", "bola", {"name": "fixed", "rung": 0}]}
@@ -26,6 +30,18 @@ def test_unknown_says_what_would_settle_it():
     assert row["pairing_gain"] > 5
     few = twin.run(SERVICE | {"replications": 4, "sweep": RULES}).comparison
     assert set(few.select("verdict", "needs", "needs_unit").rows()) == {("unknown", 5, "replications")}
+
+
+def test_more_comparisons_never_turn_a_trade_off_into_better():
+    baseline, _, cheap = twin.run(SMALL | {"sweep": RULES}).variants
+    ours, theirs = cheap.estimates, baseline.estimates
+    slightly_less = theirs["engagement"].value - 1.2 * (ours["engagement"] - theirs["engagement"]).margin()
+    ours["engagement"] = replace(ours["engagement"], value=slightly_less)
+    ours["mean_bitrate_kbps"] = theirs["mean_bitrate_kbps"]
+    alone, among_many = (compare(cheap, baseline, Compare(), comparisons) for comparisons in (1, 200))
+    assert [rows["engagement"]["verdict"] for rows in (alone, among_many)] == ["worse", "unknown"]
+    assert [rows["delivered_gb"]["verdict"] for rows in (alone, among_many)] == ["trade-off", "unknown"]
+    assert among_many["delivered_gb"]["needs"] == among_many["engagement"]["needs"] > 0
 
 
 def test_all_pairs():

@@ -60,10 +60,16 @@ def compare(
             "needs": None,
             "needs_unit": None,
         }
-    costs_viewers = any(rows[name]["verdict"] == "worse" for name in ("engagement", "mean_bitrate_kbps"))
+    benefits = [rows[name] for name in ("engagement", "mean_bitrate_kbps")]
+    costs_viewers = any(row["verdict"] == "worse" for row in benefits)
+    # More comparisons make a loss harder to show, which must not make a saving easier to call `better`.
+    likely_loss = next((row for row in benefits if row["verdict"] == "unknown" and row["high"] < 0), {})
     for name, row in rows.items():
-        if METRICS[name].is_traffic and row["verdict"] == "better" and (costs_viewers or "worse" in unjudged):
-            row["verdict"] = "trade-off" if costs_viewers else "unknown"
+        if METRICS[name].is_traffic and row["verdict"] == "better":
+            if costs_viewers:
+                row["verdict"] = "trade-off"
+            elif likely_loss or "worse" in unjudged:
+                row |= {"verdict": "unknown", **{key: likely_loss.get(key) for key in ("needs", "needs_unit")}}
     return rows
 
 

@@ -100,6 +100,23 @@ def test_a_killed_run_resumes(caplog):
     assert [path.name for path in Path("results").iterdir()] == ["k"]
 
 
+def test_ctrl_c_says_only_how_to_resume():
+    write("k.yaml", "sessions: 20000\nplayer: {profile: sabre}\nsweep: {player.buffer_s: [10, 11, 12, 13, 14, 15]}")
+    stop = "import twin\ndef stop(*_): raise KeyboardInterrupt\ntry: twin.run('k.yaml', jobs=2, progress=stop)\n"
+    done = subprocess.run(
+        [sys.executable, "-c", stop + "except KeyboardInterrupt: pass"], capture_output=True, check=True
+    )
+    assert done.stderr.decode().splitlines() == [
+        "Interrupted. The variants that finished are kept, and the same command resumes."
+    ]
+
+
+def test_a_malformed_address_is_refused_before_a_client_is_made(monkeypatch):
+    monkeypatch.setattr("distributed.Client", lambda *_, **__: pytest.fail("it would hang as it closes"))
+    with pytest.raises(twin.TwinError, match="Check the address"):
+        twin.run({"sessions": 5, "viewers": {"model": "none"}}, scheduler="tpc://127.0.0.1:8786")
+
+
 def test_saved_runs_compare_as_one_sweep_would(caplog):
     base = {"sessions": 500, "viewers": {"model": "population"}, "player": {"abr": "bola"}}
     for name, keys in {"a": {}, "b": {"player.buffer_s": 6}, "c": {"player.buffer_s": 6, "seed": 1}}.items():

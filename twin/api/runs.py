@@ -59,6 +59,9 @@ def run(
         save(result, folder, run_report(result))
     except (OSError, PolarsError) as error:
         raise TwinError(f"{folder}: cannot be written ({error}). Make room and run it again; it resumes.") from None
+    except KeyboardInterrupt:
+        log.warning("Interrupted. The variants that finished are kept, and the same command resumes.")
+        raise
     finally:
         keeper.drop_partial()
     keeper.clear(study.keys)

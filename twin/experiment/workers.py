@@ -3,6 +3,7 @@
 import functools
 import pickle
 import uuid
+import warnings
 import zlib
 from collections.abc import Generator
 
@@ -19,6 +20,9 @@ from twin.version import source_digest
 CONNECT_S = 10
 Job = tuple[Setup, Audience]
 Task = tuple[int, Piece]  # a piece of the job at that index
+
+# joblib remarks on the pieces that an interrupted run leaves behind.
+warnings.filterwarnings("ignore", r"\d+ tasks (which|have) ", UserWarning, "joblib")
 
 
 def on_threads(jobs: list[Job], tasks: list[Task], threads: int | None) -> Generator[Scored]:
@@ -37,9 +41,11 @@ def on_cluster(jobs: list[Job], tasks: list[Task], address: str) -> Generator[Sc
     """The inputs wait on the scheduler, so workers need no files, and one that dies takes nothing with it."""
     try:
         from distributed import Client
+        from distributed.comm.addressing import get_address_host_port
     except ImportError:
         raise TwinError("--scheduler needs Dask. Install it with `pip install '.[cluster]'` in your clone.") from None
     try:
+        get_address_host_port(address)  # a Client that fails on a malformed one hangs as it closes
         client = Client(address, timeout=CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as error:
         raise TwinError(f"No Dask scheduler answers at {address} ({error}). Check the address.") from None

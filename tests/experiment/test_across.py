@@ -2,6 +2,7 @@
 
 import twin
 from tests.helpers import write_trace
+from twin.cli import scenarios
 
 SMALL = {"sessions": 200, "video": {"duration_s": 30}, "viewers": {"model": "none"}, "player": {"abr": "bola"}}
 NETWORKS = {"fast": {"traces": ["constant-8"]}, "slow": {"traces": ["constant-1"]}}
@@ -33,3 +34,11 @@ def test_traces_that_came_or_went_are_named(caplog):
     twin.run(SMALL, {"network.traces": ["traces"]}, out="b")
     twin.compare("a", "b")
     assert f"it also reads {came.resolve()}; it does not read {gone.resolve()}" in caplog.text
+
+
+def test_the_terminal_says_what_an_unknown_needs(capsys):
+    for seed in (1, 2):
+        twin.run(SMALL, {"seed": seed}, out=str(seed))
+    scenarios.compare(["1", "2"])
+    row = twin.compare("1", "2").filter(verdict="unknown").row(0, named=True)
+    assert f"{row['needs']:,} {row['needs_unit']}" in capsys.readouterr().out

@@ -47,7 +47,7 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Compare saved runs, and say what differs between their scenarios."""
-    from twin.experiment.answer import change
+    from twin.experiment.answer import change, needs
     from twin.experiment.metrics import METRICS
 
     rows = twin.compare(*folders).to_dicts()
@@ -58,10 +58,15 @@ def compare(
     ):
         say(f"{variant}, against {baseline} ({'paired' if paired else 'not paired: they met other sessions'})")
         cells = [
-            [METRICS[row["metric"]].label + ", points" * METRICS[row["metric"]].is_share, change(row), row["verdict"]]
+            [
+                METRICS[row["metric"]].label + ", points" * METRICS[row["metric"]].is_share,
+                change(row),
+                row["verdict"],
+                needs(row),
+            ]
             for row in group
         ]
-        print_table(["Metric", "Difference (95 %)", "Verdict"], cells, text_columns=(0, 2))
+        print_table(["Metric", "Difference (95 %)", "Verdict", "Needs about"], cells, text_columns=(0, 2))
     return None
 
 

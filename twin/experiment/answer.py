@@ -26,6 +26,11 @@ def change(row: dict[str, Any]) -> str:
     return difference if low == "n/a" else f"{difference} ({low} to {high})"
 
 
+def needs(row: dict[str, Any]) -> str:
+    """About what would settle an `unknown`."""
+    return f"{row['needs']:,.0f} {row['needs_unit']}" if row.get("needs") else ""
+
+
 def sentence(contest: list[Measured], metric: str, settings: Compare) -> str:
     """Who leads on a metric, and whom it is not shown to beat."""
     about, baseline = METRICS[metric], contest[0]
@@ -44,10 +49,8 @@ def sentence(contest: list[Measured], metric: str, settings: Compare) -> str:
         return f"{about.label}: all tie, at about {value}."
     if len(level["tie"]) + len(level["unknown"]) == len(rows):
         ahead = "" if metric == "engagement" and leader.blind else f"; {leader.name} is ahead, at {value}"
-        needs = next(
-            (f" It needs about {row['needs']:,} {row['needs_unit']}." for row in rows.values() if row["needs"]), ""
-        )
-        return f"{about.label}: the data cannot name a winner{ahead}.{needs}"
+        more = next((f" It needs about {needs(row)}." for row in rows.values() if row["needs"]), "")
+        return f"{about.label}: the data cannot name a winner{ahead}.{more}"
     text = f"{about.label}: {leader.name} {'leads' if any(level.values()) else 'wins'}, at {value}"
     rival = baseline.name if baseline.name in rows else ranked[1].name
     text += f", {change(rows[rival])}{' points' * about.is_share} against {rival}."

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from twin.experiment.answer import needs
 from twin.experiment.metrics import METRICS
 from twin.experiment.result import Result
 
@@ -35,9 +36,7 @@ class Entry:
         return str(self.against[metric]["verdict"]) if metric in self.against else "baseline" * self.is_baseline
 
     def needs(self, metric: str) -> str:
-        """About what would settle an `unknown`."""
-        row = self.against.get(metric, {})
-        return f"{row['needs']:,.0f} {row['needs_unit']}" if row.get("needs") else ""
+        return needs(self.against.get(metric, {}))
 
 
 @dataclass

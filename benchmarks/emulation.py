@@ -39,7 +39,7 @@ def main(data: Path, out: Path) -> None:
         "viewers": {"model": "none"},
         "sweep": {"player.abr": [*SINGLE_RULES, "dashjs"]},
     }
-    result = twin.load(out) if out.exists() else twin.emulate(scenario, sample=TRACES, out=out, jobs=12)
+    result = twin.load(out) if out.exists() else twin.emulate(scenario, sample=TRACES, out=out, jobs=14)
     emulation = result.about["emulation"]
     singles = errors("single rules", [row for row in emulation["sessions"] if row["variant"] in SINGLE_RULES])
     table = error_table(emulation["errors"] + singles)

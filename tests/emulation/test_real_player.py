@@ -44,14 +44,17 @@ def test_a_file_that_is_not_dashjs_is_one_message(parts):
 def test_ctrl_c_leaves_no_process_and_no_folder(parts, monkeypatch):
     started, wait_for, before = [], asyncio.wait_for, set(psutil.Process().children(recursive=True))
 
-    def interrupted(playing, timeout):
+    played_on = []
+
+    async def interrupted(playing, timeout):
         started.extend(set(psutil.Process().children(recursive=True)) - before)
         os.kill(os.getpid(), signal.SIGINT)
-        return wait_for(playing, timeout)
+        played_on.append(await wait_for(playing, timeout))
 
     monkeypatch.setattr(asyncio, "wait_for", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        twin.emulate(SCENARIO, repeats=1, keep_late=True, out="real")
+        twin.emulate(SCENARIO, {"video.duration_s": 60}, repeats=1, keep_late=True, out="real")
+    assert not played_on
     assert len(started) >= 3
     _, left = psutil.wait_procs(started, timeout=5)
     assert [process for process in left if process.status() != psutil.STATUS_ZOMBIE] == []

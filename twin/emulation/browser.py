@@ -71,7 +71,7 @@ async def serving(job: dict[str, Any]) -> AsyncIterator[tuple[asyncio.subprocess
     """The server and its port. It ends when its input closes, so it cannot outlive this process."""
     line, pipe = json.dumps(job).encode() + b"\n", asyncio.subprocess.PIPE
     server = await asyncio.create_subprocess_exec(
-        sys.executable, "-IS", Path(__file__).with_name("server.py"), stdin=pipe, stdout=pipe, start_new_session=True
+        sys.executable, "-ISu", Path(__file__).with_name("server.py"), stdin=pipe, stdout=pipe, start_new_session=True
     )
     assert server.stdin and server.stdout
     try:

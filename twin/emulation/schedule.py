@@ -4,7 +4,7 @@ import asyncio
 import heapq
 import logging
 from collections import deque
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import dataclass, field
 
@@ -46,7 +46,10 @@ class Schedule:
         with closing(asyncio.new_event_loop()) as loop, ThreadPoolExecutor(1) as thread:
             task = loop.create_task(self._play_all())
             try:
-                thread.submit(loop.run_until_complete, task).result()
+                playing = thread.submit(loop.run_until_complete, task)
+                while not playing.done():
+                    wait([playing], timeout=0.1)  # with polars loaded, Ctrl-C does not break an endless wait
+                playing.result()
             finally:
                 loop.call_soon_threadsafe(task.cancel)
 

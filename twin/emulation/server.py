@@ -168,9 +168,9 @@ class Handler(BaseHTTPRequestHandler):
 def main() -> None:
     server = Server(json.loads(sys.stdin.readline()))
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    print(server.server_port, flush=True)
+    print(server.server_port)
     sys.stdin.read()
-    print(json.dumps({"zero_s": server.zero_s, "responses": server.responses}), flush=True)
+    print(json.dumps({"zero_s": server.zero_s, "responses": server.responses}))
 
 
 if __name__ == "__main__":

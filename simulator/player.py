@@ -31,6 +31,7 @@ from simulator.titles import segment_at, segment_end_s
 from simulator.viewer import open_video
 
 LONG_VIDEO_S = 600.0
+SETUP_TURNAROUNDS = 5  # reading the manifest and opening the decoder take as long as this many more
 NO_INIT, NO_MANIFEST = -1, -2  # values of `init_rung`
 
 
@@ -155,8 +156,7 @@ def switch_to(session: Record, settings: Record, rung: int) -> None:
 @compiled
 def audio_bytes(session: Record, settings: Record) -> float:
     length_s = segment_end_s(session.title, session.segment) - session.segment * session.title.segment_s
-    size: float = np.rint(settings.audio_kbps * 125 * length_s)
-    return size
+    return float(np.rint(settings.audio_kbps * 125 * length_s))
 
 
 @compiled
@@ -199,6 +199,7 @@ def receive(session: Record, memory: Records, settings: Record, videos: Floats, 
         had_manifest = session.init_rung != NO_MANIFEST
         session.init_rung = session.rung if had_manifest else NO_INIT
         schedule(session, settings, FETCH_MEDIA if had_manifest else CHOOSE)
+        session.wake_s += 0 if had_manifest else SETUP_TURNAROUNDS * settings.turnaround_s
     else:
         download.chunks_left -= 1
         if download.chunks_left == 0:

@@ -48,7 +48,9 @@ def choose(player: Player, video: Video, own: Record) -> int:
     if not own.on_bola and dashjs_throughput.abstains(player, own):
         rung = NO_PROPOSAL
     rung = min(rung, insufficient_buffer(player, video, own), switch_history(own))
-    rung = player.rung if rung == NO_PROPOSAL else dashjs_abandon.hold_down(player, own, rung)
+    if rung == NO_PROPOSAL:  # which is no decision, and leaves the history as it is
+        return player.rung
+    rung = dashjs_abandon.hold_down(player, own, rung)
 
     own.rung_before[own.decisions % HISTORY] = player.rung
     own.dropped[own.decisions % HISTORY] = rung < player.rung

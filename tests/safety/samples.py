@@ -42,7 +42,7 @@ TRACES = {
     "cadvise.json": json.dumps([{"duration": 5, "clientIngress": 900, "serverEgress": 0, "clientLatency": 20}] * 2),
     "gnettrack.csv": table("Timestamp,DL_bitrate,PINGAVG", [(f"2020.02.21_10.00.0{n}", 900, 20) for n in range(4)]),
     "hsdpa.log": table("", [(1289406399 + n, 549692 + 1000 * n, 59.85, 10.78, 248069, 1008) for n in range(3)], " "),
-    "mahimahi.txt": table("", [(1,), (5,), (5,), (250,)]),
+    "mahimahi.txt": table("", [(1 + 50 * n,) for n in range(120)]),
 }
 MPD = """<?xml version="1.0"?>
 <MPD type="static" mediaPresentationDuration="PT6S"><Period start="PT0S"><AdaptationSet mimeType="video/mp4">

@@ -6,9 +6,8 @@ from contextlib import contextmanager
 from numbers import Real
 from pathlib import Path
 
-import polars as pl
-
 from simulator.errors import TwinError
+from twin.damage import DAMAGE
 from twin.demand.model import Saved, load_saved
 
 LONGEST_DAYS = 3660
@@ -40,5 +39,5 @@ def restoring(folder: Path, kind: str) -> Iterator[Saved]:
     saved = load_saved(folder, kind)
     try:
         yield saved
-    except (LookupError, TypeError, ValueError, pl.exceptions.PolarsError):
+    except DAMAGE:
         raise TwinError(f"{folder}: not a whole model. Fit it again with `twin fit {kind}`.") from None

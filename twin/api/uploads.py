@@ -17,7 +17,6 @@ from twin.demand.uploads.genres import ALL, METHODS, Genres, find_genres
 from twin.demand.uploads.history import History, Horizon
 from twin.demand.uploads.models import DEFAULT, MODELS, SIMPLE, UploadsModel
 from twin.demand.uploads.summary import summarise
-from twin.experiment.saving import spreadsheet_safe
 from twin.folders import check_model_folder, writing
 from twin.inputs.uploads import FEWEST_DAYS, UploadLog, read_uploads
 from twin.inputs.view_clock import Clock
@@ -25,6 +24,7 @@ from twin.report import uploads as reports
 from twin.report.backtest import check_folder, save_backtest
 from twin.report.forecast import forecast_folder, save_forecast
 from twin.section import nearest
+from twin.spreadsheets import spreadsheet_safe
 
 logger = logging.getLogger("twin")
 

@@ -12,8 +12,8 @@ Cell = str | tuple[str, str]  # text, or text and its style
 
 
 def plain(text: str) -> str:
-    """Names from users' files may not drive the terminal."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", text)
+    """Names from users' files may not drive the terminal, reverse a line or fail to encode."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]", "?", text)
 
 
 def complain(message: str) -> None:

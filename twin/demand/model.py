@@ -9,6 +9,7 @@ from typing import Any, Protocol, Self, TypeVar
 import polars as pl
 
 from simulator.errors import TwinError
+from twin.damage import DAMAGE, whole_trees
 
 FORMAT = 1
 FILES = ("table-*.parquet", "trees-*.ubj")
@@ -67,7 +68,7 @@ def load_saved(folder: Path, kind: str) -> Saved:
         if about["kind"] != kind:
             raise TwinError(f"{folder} is a model of {about['kind']}. Name one that `twin fit {kind}` wrote.")
         tables = {name: pl.read_parquet(path, glob=False) for name, path in files("table-").items()}
-        trees = {name: path.read_bytes() for name, path in files("trees-").items()}
+        trees = {name: bytes(whole_trees(path.read_bytes())) for name, path in files("trees-").items()}
         return Saved(kind, about["model"], State(about["values"], tables, trees), about["demand"])
-    except (OSError, ValueError, LookupError, TypeError, pl.exceptions.PolarsError) as error:
+    except DAMAGE as error:
         raise TwinError(f"{folder}: not a whole model ({error}). Name a folder that `twin fit {kind}` wrote.") from None

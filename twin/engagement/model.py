@@ -11,6 +11,7 @@ import polars as pl
 from simulator import viewer
 from simulator.arrays import Floats, Record, Records, new_record
 from simulator.errors import TwinError
+from twin.damage import DAMAGE
 from twin.engagement.blocks import TERMS
 
 FORMAT = 1
@@ -62,7 +63,7 @@ def load_twins(folder: Path) -> Twins:
         numbers = (twins.sensitivities.view(np.float64), twins.behaviour.watching, twins.behaviour.starting)
         if not all(part.size and np.isfinite(part).all() for part in numbers):
             raise ValueError("numbers are missing")
-    except (OSError, ValueError, LookupError, TypeError, pl.exceptions.PolarsError) as error:
+    except DAMAGE as error:
         raise TwinError(
             f"{folder}: not a whole model ({error}). Name a folder that `twin fit engagement` wrote."
         ) from None

@@ -10,6 +10,7 @@ import polars as pl
 import xgboost
 
 from simulator.errors import TwinError
+from twin.damage import DAMAGE, whole_trees
 from twin.engagement.share_inputs import FOLDS, Inputs, Matrix, fit_inputs, viewer_folds
 from twin.engagement.share_viewers import Indices, fit_terms, recent_means
 
@@ -57,7 +58,7 @@ class ShareModel:
 
 def load_shares(folder: Path) -> ShareModel:
     def trees(name: str) -> xgboost.Booster:
-        return xgboost.Booster(model_file=folder / f"shares-{name}.ubj")
+        return xgboost.Booster(model_file=whole_trees((folder / f"shares-{name}.ubj").read_bytes()))
 
     def table(name: str) -> pl.DataFrame:
         return pl.read_parquet(folder / f"shares-{name}.parquet", glob=False)
@@ -68,7 +69,7 @@ def load_shares(folder: Path) -> ShareModel:
             raise TwinError(f"{folder} was saved by a later StreamTwin. Upgrade to open it.")
         inputs = Inputs(about["numbers"], about["categories"], table("levels"))
         return ShareModel(inputs, trees("shared"), trees("stacked"), about["scales"], table("viewers"))
-    except (OSError, ValueError, LookupError, TypeError, pl.exceptions.PolarsError) as error:
+    except DAMAGE as error:
         cause = str(error).partition("\n")[0]
         raise TwinError(f"{folder} holds no whole watch-share model ({cause}). Fit it again.") from None
 

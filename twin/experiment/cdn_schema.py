@@ -80,10 +80,10 @@ class Outage(Section):
 
 
 class Prices(Section):
-    origin_gb: float = setting(0.02, "For each GB from the origin", ge=0)
-    edge_gb: float = setting(0.005, "For each GB to viewers", ge=0)
-    migration_gb: float = setting(0.005, "For each GB pushed, or fetched from a neighbour or the shield", ge=0)
-    storage_gb_month: float = setting(0.1, "For each GB of cache, for 30 days", ge=0)
+    origin_gb: float = setting(0.02, "For each GB from the origin", ge=0, le=1e9)
+    edge_gb: float = setting(0.005, "For each GB to viewers", ge=0, le=1e9)
+    migration_gb: float = setting(0.005, "For each GB pushed, or fetched from a neighbour or the shield", ge=0, le=1e9)
+    storage_gb_month: float = setting(0.1, "For each GB of cache, for 30 days", ge=0, le=1e9)
 
 
 class Cdn(Section):

@@ -9,10 +9,9 @@ from pathlib import Path
 
 import polars as pl
 
+from twin.damage import DAMAGE
 from twin.experiment import variants_file
 from twin.experiment.measure import Measured
-
-DAMAGE = (OSError, ValueError, LookupError, TypeError, pl.exceptions.PolarsError)
 
 
 class Keeper:

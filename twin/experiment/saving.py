@@ -9,15 +9,18 @@ from typing import Any
 import polars as pl
 
 from simulator.errors import TwinError
+from twin.damage import DAMAGE
 from twin.experiment import variants_file
 from twin.experiment.gather import BREAKDOWN, FORMAT
-from twin.experiment.keeper import DAMAGE, DiskKeeper
+from twin.experiment.keeper import DiskKeeper
 from twin.experiment.result import TABLES, Result
 from twin.experiment.source import dump_yaml, parse_yaml
 from twin.experiment.verdicts import COMPARISON
 from twin.folders import writing
+from twin.spreadsheets import spreadsheet_safe
 
 SMALL_BYTES = 200_000_000
+ABOUT = ("name", "versions", "inputs", "keys", "basis", "swept", "baselines", "headline", "answer", "notes", "failures")
 
 
 def numbered_folders(name: str) -> Iterator[Path]:
@@ -83,11 +86,6 @@ def _scan_tables(folder: Path) -> dict[str, pl.LazyFrame]:
     }
 
 
-def spreadsheet_safe(frame: pl.DataFrame) -> pl.DataFrame:
-    """A leading apostrophe stops a spreadsheet from running a name as a formula."""
-    return frame.with_columns(pl.col(pl.String).str.replace(r"^([=+\-@'\t\r])", "'$1"))
-
-
 def load(folder: str | Path) -> Result:
     """Open a results folder."""
     folder = Path(folder)
@@ -101,7 +99,7 @@ def load(folder: str | Path) -> Result:
         about = json.loads((folder / "run.json").read_bytes())
         if about["format"] > FORMAT:
             raise TwinError(f"{folder} was saved by a later StreamTwin. Upgrade to open it.")
-        return Result(
+        result = Result(
             table("summary.csv", dict.fromkeys(about.pop("text_columns"), pl.String)),
             table("comparison.csv", COMPARISON),
             table("breakdown.csv", BREAKDOWN),
@@ -111,5 +109,19 @@ def load(folder: str | Path) -> Result:
             _scan_tables(folder),
             folder,
         )
+        _check_whole(result)
     except DAMAGE as error:
         raise TwinError(f"{folder} is not a whole results folder ({error}). Name one that `twin run` wrote.") from None
+    return result
+
+
+def _check_whole(result: Result) -> None:
+    """Now, so that damage is not met later as a traceback."""
+    if missing := [key for key in ABOUT if key not in result.about]:
+        raise ValueError(f"run.json lacks {', '.join(missing)}")
+    if set(result.summary["variant"]) != {variant.name for variant in result.variants}:
+        raise ValueError("summary.csv does not have a row for each variant")
+    if "verdict" not in result.comparison or not isinstance(result.scenario, dict):
+        raise ValueError("comparison.csv or scenario.yaml was overwritten")
+    for table in result.tables.values():
+        table.collect_schema()

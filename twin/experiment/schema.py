@@ -99,7 +99,7 @@ class Player(Section):
     start_buffer_s: float | None = setting(None, "Needed to start or resume; 0 is anything at all", ge=0)
     empty_s: float | None = setting(None, "Rules are told that the buffer is empty at this level", ge=0)
     turnaround_s: float | None = setting(None, "From the end of one request to the next", ge=0, le=60)
-    first_rung: int | None = setting(None, "The opening rung", ge=0)
+    first_rung: int | None = setting(None, "The opening rung", ge=0, le=1000)
     first_kbps: float | None = setting(None, "Or the highest rung within this bitrate", ge=0)
     manifest_bytes: float | None = setting(None, "Fetched first; 0 is none", ge=0, le=1e9)
     init_bytes: float | None = setting(None, "Fetched at every change of rung; 0 is none", ge=0, le=1e9)
@@ -171,7 +171,7 @@ class Demand(Section):
     columns: dict[str, str] = setting({}, "Our column names, mapped to that table's own")
     uploads_model: Text | None = setting(None, "From `twin fit uploads`; it sets the keys that are left out")
     views_model: Text | None = setting(None, "From `twin fit views`; likewise")
-    days: float | None = setting(None, "Simulated: 7, or the whole log", gt=0, le=3650)
+    days: float | None = setting(None, "Simulated: 7, or the whole log", ge=1e-6, le=3650)
     warmup_days: float | None = setting(None, "Of those, not scored; by default a third, and at most 2", ge=0)
     videos: int = setting(2000, "In the catalogue at the start", ge=1, le=5_000_000)
     uploads_per_day: float = setting(50.0, "Expected", ge=0)
@@ -180,7 +180,7 @@ class Demand(Section):
     )
     upload_branching: Branching = setting(0.5, "Uploads that one upload sets off")
     upload_delay_hours: float = setting(6.0, "Mean time until it does", ge=0.001, le=8760)
-    views_per_day: float = setting(10_000.0, "Expected", gt=0)
+    views_per_day: float = setting(10_000.0, "Expected", gt=0, le=1e15)
     top_tenth_share: float = setting(0.8, "Share of the views that go to the top tenth of videos", ge=0.1, lt=1)
     view_branching: Branching = setting(0.6, "Views that one view sets off")
     view_delay_hours: float = setting(0.5, "The power-law kernel's offset", ge=0.001, le=8760)
@@ -193,9 +193,9 @@ class Demand(Section):
 
 
 class Qoe(Section):
-    stall_penalty: float = setting(4.3, "In `qoe_lin`, for each second stalled", ge=0)
-    log_stall_penalty: float = setting(2.66, "In `qoe_log`", ge=0)
-    switch_penalty: float = setting(1.0, "In both, for each unit of change in quality", ge=0)
+    stall_penalty: float = setting(4.3, "In `qoe_lin`, for each second stalled", ge=0, le=1e9)
+    log_stall_penalty: float = setting(2.66, "In `qoe_log`", ge=0, le=1e9)
+    switch_penalty: float = setting(1.0, "In both, for each unit of change in quality", ge=0, le=1e9)
 
 
 class Compare(Section):

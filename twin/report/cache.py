@@ -6,9 +6,9 @@ from typing import Any
 import polars as pl
 
 from simulator.errors import TwinError
-from twin.experiment.saving import spreadsheet_safe
 from twin.folders import writing
 from twin.report.page import COLOURS, Figure, Part, Table, axes, label, render
+from twin.spreadsheets import spreadsheet_safe
 
 ROWS_FILE = "cache.csv"
 BOUND_TEXT = (

@@ -7,9 +7,9 @@ from typing import Any
 import polars as pl
 
 from simulator.errors import TwinError
-from twin.experiment.saving import spreadsheet_safe
 from twin.folders import writing
 from twin.report.page import COLOURS, Figure, axes, label
+from twin.spreadsheets import spreadsheet_safe
 
 FORECAST_FILE = "forecast.csv"
 BAND_COLOUR = "rgba(0, 114, 178, 0.2)"

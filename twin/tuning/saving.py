@@ -4,9 +4,10 @@ import json
 from pathlib import Path
 
 from simulator.errors import TwinError
-from twin.experiment.saving import is_unused, numbered_folders, spreadsheet_safe
+from twin.experiment.saving import is_unused, numbered_folders
 from twin.experiment.source import dump_yaml
 from twin.folders import writing
+from twin.spreadsheets import spreadsheet_safe
 from twin.tuning.result import Tuning
 
 ABOUT = "tune.json"

@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from simulator.errors import TwinError
+from twin.damage import DAMAGE
 from twin.engagement.digitwise.features import Features
 from twin.engagement.digitwise.options import Options
 from twin.engagement.digitwise.predictors import PREDICTORS, Predictor
@@ -82,6 +83,6 @@ def load_digitwise(folder: Path | str) -> Digitwise:
             benchmark=predictor.load(folder / BENCHMARK) if options.benchmark else None,
             **{name: about[name] for name in PLAIN_FIELDS},
         )
-    except (OSError, ValueError, KeyError, TypeError, pl.exceptions.PolarsError) as error:
+    except DAMAGE as error:
         cause = str(error).partition("\n")[0]
         raise TwinError(f"{folder} holds no readable digitwise model ({cause}). Fit and save it again.") from error

@@ -10,6 +10,7 @@ from twin.folders import staged
 from twin.inputs.logs.bitmovin import STATE_NAMES, TIME_IN_STATE
 from twin.inputs.logs.log import Batch
 from twin.inputs.logs.source import MS
+from twin.spreadsheets import spreadsheet_safe
 
 HEARTBEAT_S = 60
 FIRST_TIME_S = 1.7e9  # views without a time follow it, a second apart
@@ -22,7 +23,7 @@ def write_bitmovin(batches: Iterable[Batch], path: str | Path, *, synthetic: boo
         with staged(path) as scratch:
             with (scratch / path.name).open("wb") as file:
                 for index, batch in enumerate(batches):
-                    _rows(batch).with_columns(synthetic=synthetic).write_csv(
+                    spreadsheet_safe(_rows(batch)).with_columns(synthetic=synthetic).write_csv(
                         file,
                         include_header=not index,
                         compression="gzip" if path.suffix.lower() == ".gz" else "uncompressed",

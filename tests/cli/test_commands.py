@@ -27,7 +27,10 @@ def test_the_quickstart_gives_verdicts_and_a_results_folder():
         "summary.csv",
         "comparison.csv",
         "breakdown.csv",
-        "sessions.parquet",
+        *(
+            f"{name}.parquet"
+            for name in ("sessions", "variants", "distributions", "load", "examples", "example_traces")
+        ),
         "scenario.yaml",
         "run.json",
         "report.html",

@@ -1,5 +1,6 @@
 import pytest
 
+from simulator.journal import OK
 from twin.emulation.recording import Run, join_logs, runs_of
 from twin.emulation.replay import replay
 
@@ -37,6 +38,9 @@ def test_a_viewer_leaves_a_recording_just_where_they_leave_the_same_simulation(s
             assert outcome[name] == pytest.approx(expected[name], abs=1e-3), name
         assert outcome.played_kbit == pytest.approx(expected.played_kbit, abs=1)
         assert replayed.requests["stall_s"] == pytest.approx(journal.requests["stall_s"], abs=1e-3)
+        if rule != "dashjs":  # this recording lacks the buffer that lies beyond a replaced segment
+            whole = journal.requests["outcome"] == OK
+            assert replayed.requests["buffer_s"][whole] == pytest.approx(journal.requests["buffer_s"][whole], abs=1e-3)
         quits.add(bool(outcome.quit))
         stalls += outcome.stall_count
     assert quits == {True, False}

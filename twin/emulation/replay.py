@@ -4,7 +4,7 @@ import numpy as np
 
 from simulator import engine, player
 from simulator.arrays import Record, Records
-from simulator.journal import OUTCOMES, REQUEST, Journal, with_journal
+from simulator.journal import OK, OUTCOMES, REQUEST, Journal, with_journal
 from simulator.playback import INSTANT_S, place_playhead, start_playing, watch
 from simulator.session import BUFFERED_SEGMENTS, ENDED, World
 from simulator.titles import segment_at, segment_end_s
@@ -27,7 +27,7 @@ def replay(session: Session, recording: Recording, *, to_the_end: bool) -> Viewi
     outcome.transfer_s = sum(max(request.end_s - request.first_byte_s, 0) for request in requests)
     if session.setup.scenario.live:
         outcome.latency_area = _latency_area(recording, state)
-    rows = _request_rows(session.plan, requests, recording)
+    rows = _request_rows(state, requests, recording)
     return Viewing(np.array([outcome], outcome.dtype), journal._replace(requests=rows))
 
 
@@ -88,12 +88,16 @@ def _latency_area(recording: Recording, state: Record) -> float:
     return float(np.trapezoid(grid_s + state.live_offset_s - playhead_s, grid_s))
 
 
-def _request_rows(plan: Record, requests: list[Request], recording: Recording) -> Records:
+def _request_rows(state: Record, requests: list[Request], recording: Recording) -> Records:
     rows = np.zeros(len(requests), REQUEST)
-    rows["session"], rows["outcome"] = plan.session, [OUTCOMES.index(request.outcome) for request in requests]
+    rows["session"], rows["outcome"] = state.plan.session, [OUTCOMES.index(request.outcome) for request in requests]
     for name in ("segment", "rung", "bytes", "request_s", "end_s", "buffer_s"):
         rows[name] = [getattr(request, name) for request in requests]
     edges_s = np.cumsum([(run.wait_s, run.play_s) for run in recording.runs])
     stalled_s = np.cumsum([(run.wait_s * (index > 0), 0) for index, run in enumerate(recording.runs)])
     rows["stall_s"] = np.diff(np.interp(rows["end_s"], edges_s, stalled_s), prepend=0)
+    # The page reads the buffer before the segment is appended, and a run's rows give it after.
+    playhead_s = np.interp(rows["end_s"], edges_s, np.ravel([(run.from_s, run.to_s) for run in recording.runs]))
+    appended_s = np.minimum((rows["segment"] + 1) * state.title.segment_s, state.title.duration_s) - playhead_s
+    rows["buffer_s"] = np.maximum(rows["buffer_s"], appended_s * (rows["outcome"] == OK))
     return rows

@@ -77,7 +77,7 @@ def test_an_access_logs_keys_and_drops():
     log = read_request_log(Path("access.log"))
     assert next(iter(log)).key.tolist() == [0, 0, 1, 1, 1, 2, 0]
     assert log.time_s(0) == 1431849903
-    assert [note[-3:] for note in log.notes] == [": 1"] * 4
+    assert [note[-3:] for note in log.notes] == [": 1"] * 5
 
 
 @given(st.lists(st.integers(0, 3), min_size=2, max_size=10), st.integers(1, 9), st.integers(0, 1))

@@ -1,5 +1,6 @@
 """Request logs. A new format is a file in this folder and a line here."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -32,4 +33,9 @@ def _format_of(path: Path) -> str:
         return "oracleGeneral"
     if path.suffix.lower() == ".zst":
         raise TwinError(f"{path}: zstd is read only with `--format oracleGeneral`. Add that, or unpack the file.")
-    return "combined" if combined.recognises(open_start(path)[0].text[: 2**16]) else "table"
+    start = open_start(path)[0].text[: 2**16]
+    if re.match(r'\s*\[?\s*\{\s*"', start):
+        raise TwinError(f"{path}: JSON is not read. Save it as CSV or Parquet, with a row a request.")
+    if re.search("^#Fields:", start, re.MULTILINE):
+        raise TwinError(f"{path}: a W3C log. Delete `#Fields: `, and separate the names after it as the rows are.")
+    return "combined" if combined.recognises(start) else "table"

@@ -287,14 +287,21 @@ def test_odd_characters_do_not_change_the_encoding(content, encoding):
     ("read", "content", "message"),
     [
         (access_log, "time,object\n1.71137E+12,a\n1.71138E+12,b", "line 2.*rounded by a spreadsheet"),
+        (access_log, "time,object\n1,7.23457E+17\n2,7.23457E+17", "line 2.*rounded by a spreadsheet"),
         (releases, "title,release,views\na,2024,5\nb,2024-02-03,4", "line 2.*only a year"),
         (releases, "title,release,views\na,TBA,5", "line 2.*nor is any below"),
         (uploads, "time\n45361\n45362\n2024", "line 4.*not a date"),
     ],
 )
-def test_dates_that_cannot_be_recovered_are_refused(read, content, message):
+def test_values_that_cannot_be_recovered_are_refused(read, content, message):
     with pytest.raises(TwinError, match=message):
         read(saved(content))
+
+
+@pytest.mark.parametrize("ladder", ["[300, 1.800]", "[300, 1,800]", "[0.3, 1.8]"])
+def test_a_ladder_with_grouped_thousands_or_in_megabits_is_refused(ladder):
+    with pytest.raises(TwinError, match="in kbit/s"):
+        twin.check(saved(f"video:\n  ladder_kbps: {ladder}", "scenario.yaml"))
 
 
 def test_a_scenario_asks_for_quotes_around_a_name_of_digits():

@@ -46,6 +46,8 @@ class Video(Section):
     @field_validator("ladder_kbps")
     @classmethod
     def _rising(cls, ladder: list[float] | None) -> list[float] | None:
+        if ladder and min(ladder) < 10:
+            raise ValueError("Give bitrates of 10 or more, in kbit/s and without thousands separators")
         if ladder and sorted(set(ladder)) not in (ladder, ladder[::-1]):
             raise ValueError("List each bitrate once, in order, and without thousands separators")
         return ladder and sorted(ladder)

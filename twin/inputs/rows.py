@@ -62,6 +62,7 @@ def text_tables(
             and any(column.str.contains(",", literal=True).any() for column in cells.values())
         )
         table = Table(sheet.path, cells, headers, lines, (), local_numbers, typed, share_read=share, learned=learned)
+        table.refuse_rounded_ids()
     if table is None:
         raise NoRowsError(f"{sheet.path}, line {layout.start}: no rows under the header. Add at least one.")
     notes = (

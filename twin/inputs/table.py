@@ -25,6 +25,9 @@ COMPACT_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d([0-2]\d([0-5]\d){1,2})?$"
 SERIAL_1910, SERIAL_1970, SERIAL_2000, SERIAL_2050, SERIAL_2100 = 3654, 25_569, 36_526, 54_789, 73_051
 DAY_S = 86_400
 ROUNDED = r"^1[.,]\d{1,5}E\+1[258]$"  # what a spreadsheet leaves of a Unix time in ms, us or ns
+ROUNDED_ID = r"^\d[.,]\d{1,5}E\+[123]\d$"
+ID_COLUMNS = ("viewer", "view", "video", "object", "uploader")
+ROUNDING = "was rounded by a spreadsheet. Export it again with all its digits."
 AS_DATE = "Write it as 2024-12-31 23:59:00."
 
 
@@ -55,6 +58,12 @@ class Table:
             value = self.cells[name][row][:40]
             raise TwinError(f"{self.path}, {self.row_word} {self.lines[row]}: {self.headers[name]} {value!r} {problem}")
 
+    def refuse_rounded_ids(self) -> None:
+        """They would merge. Long ids come in whole columns, so the first rows tell."""
+        for name in ID_COLUMNS:
+            if name in self.headers and name not in self.typed:
+                self.refuse(name, self.cells[name].head(1000).str.contains(ROUNDED_ID).to_numpy(), ROUNDING)
+
     def holds_numbers(self, name: str) -> bool:
         if name in self.typed:
             return self.typed[name].dtype.is_numeric()
@@ -78,7 +87,7 @@ class Table:
             bad = ~np.isfinite(values) & ~absent
         self.refuse(name, bad, "is not a finite number. Correct it or delete the row.")
         if not stored and re.match(ROUNDED, self.cells[name][0]) and self.cells[name].str.contains(ROUNDED).all():
-            self.refuse(name, ~bad, "was rounded by a spreadsheet. Export it again with all its digits.")
+            self.refuse(name, ~bad, ROUNDING)
         return values
 
     def amounts(self, name: str, *, missing_ok: bool = False) -> Floats:

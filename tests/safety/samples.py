@@ -42,7 +42,10 @@ TRACES = {
     "cadvise.json": json.dumps([{"duration": 5, "clientIngress": 900, "serverEgress": 0, "clientLatency": 20}] * 2),
     "gnettrack.csv": table("Timestamp,DL_bitrate,PINGAVG", [(f"2020.02.21_10.00.0{n}", 900, 20) for n in range(4)]),
     "hsdpa.log": table("", [(1289406399 + n, 549692 + 1000 * n, 59.85, 10.78, 248069, 1008) for n in range(3)], " "),
-    "mahimahi.txt": table("", [(1 + 50 * n,) for n in range(120)]),
+    "starlink.csv": table(
+        "timestamp_start_dl,timestamp_end_dl,download", [(1.7e9 + n, 1.7e9 + n + 1, 90.5) for n in range(3)]
+    ),
+    "mahimahi.txt": table("", [(1 + 50 * n,) for n in range(220)]),
 }
 MPD = """<?xml version="1.0"?>
 <MPD type="static" mediaPresentationDuration="PT6S"><Period start="PT0S"><AdaptationSet mimeType="video/mp4">
@@ -78,6 +81,8 @@ VIDEOS = {
     ),
     "sizes.csv": table("duration_s,bytes_300,bytes_800", [(2, 75000, 200000)] * 3),
 }
+BARE_PAIRS = table("", [(0, 900), (1000, 1200.5), (2000, 800), (3000, 700)], " ")
+SIZE_LIST = table("", [(75000,), (76000,), (74000,)])
 SIDX = struct.pack(">I4sB3xII8x2xH6I", 56, b"sidx", 0, 1, 1000, 2, 99000, 3000, 0, 99000, 3000, 0)
 REQUESTS = {
     "requests.csv": table("time,object,size,site", [(1_700_000_000 + n, f"o{n % 2}", 100, "east") for n in range(4)]),
@@ -96,6 +101,11 @@ PLAYER_LOGS = {
     ),
     "mux.jsonl": json.dumps(
         {"viewId": "1", "viewerUserId": "u", "videoId": "v", "videoDuration": 60000, "events": MUX_EVENTS}
+    ),
+    "mux.csv": table(
+        "view_id,viewer_user_id,video_id,view_start,video_duration,view_max_playhead_position,view_playing_time,"
+        "video_startup_time,rebuffer_count,rebuffer_duration,weighted_average_bitrate",
+        [("1,u,v,2024-03-21 10:00:00,100000,40000,40000,1000,1,5000,1500000",)],
     ),
     "watching.csv": table("viewer,video,duration_s,watch_share", [("u", "v", 60, 0.5), ("w", "v", 60, 0.25)]),
 }

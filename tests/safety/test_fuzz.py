@@ -41,13 +41,13 @@ def damaged(content, rng):
     return content
 
 
-def trace(path):
-    played = read_trace(path).trace
+def trace(path, format=None):
+    played = read_trace(path, format=format).trace
     assert np.isfinite([played.duration_s, played.kbps]).all() and played.duration_s.min() > 0 < played.kbps.max()
 
 
-def video(path):
-    sizes = load_video(path).encoding.segment_bytes
+def video(path, **keys):
+    sizes = load_video(path, **keys).encoding.segment_bytes
     assert np.isfinite(sizes).all() and sizes.min() > 0
 
 
@@ -60,6 +60,9 @@ CASES = {
     "service.yaml": (samples.SERVICE, twin.check),
     **{name: (content, trace) for name, content in samples.TRACES.items()},
     **{name: (content, video) for name, content in samples.VIDEOS.items()},
+    **{name: (samples.BARE_PAIRS, lambda path: trace(path, path.name)) for name in ("pensieve", "oboe")},
+    "video_size_0": (samples.SIZE_LIST, lambda path: video(path, ladder_kbps=[300])),
+    "clip/size/640x480_fps30_420_150k": (samples.SIZE_LIST, lambda _: video(Path("clip"))),
     "indexed.mp4": (samples.SIDX, lambda _: video(Path("indexed.mpd"))),
     **{name: (content, read_request_log) for name, content in samples.REQUESTS.items()},
     **{name: (content, player_log) for name, content in samples.PLAYER_LOGS.items()},
@@ -72,6 +75,7 @@ CASES = {
 
 def save(name):
     content = CASES[name][0]
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
     Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
     return Path(name)
 

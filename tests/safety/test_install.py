@@ -6,8 +6,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import simulator
+import twin
 from tests.helpers import write
+from twin.experiment import demonstration
 
 PROGRAM = """from simulator.jit import entry
 
@@ -32,3 +36,9 @@ def test_compiled_code_is_cached_outside_the_install():
     assert "data saved" in first and "data loaded" in second and "data saved" not in second
     assert any("streamtwin" in path.parts for path in home.rglob("*.nbc"))
     assert set(install.rglob("*")) == before
+
+
+def test_a_cache_folder_that_cannot_be_written_names_its_fix(monkeypatch):
+    monkeypatch.setattr(demonstration, "cache_folder", lambda: write("a-file", ""))
+    with pytest.raises(twin.TwinError, match="TWIN_CACHE_DIR"):
+        twin.run({"sessions": 1, "viewers": {"model": "twins", "count": 5}})

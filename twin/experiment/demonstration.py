@@ -5,6 +5,7 @@ import logging
 from contextlib import suppress
 from pathlib import Path
 
+from simulator.errors import TwinError
 from simulator.jit import cache_folder
 from twin.experiment.schema import Viewers
 from twin.folders import staged
@@ -19,10 +20,15 @@ def fitted_folder(viewers: Viewers) -> Path:
     folder = cache_folder() / f"{viewers.model}-{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
     if not folder.is_dir():
         log.info("Fitting %s to %s synthetic viewers; later runs reuse the fit.", viewers.model, f"{viewers.count:,}")
-        with staged(folder) as scratch, blame("viewers", "count"):
-            _fit(viewers, scratch)
-            with suppress(OSError):  # another run got there first
-                scratch.rename(folder)
+        try:
+            with staged(folder) as scratch, blame("viewers", "count"):
+                _fit(viewers, scratch)
+                with suppress(OSError):  # another run got there first
+                    scratch.rename(folder)
+        except OSError as error:
+            raise TwinError(
+                f"{folder.parent}: cannot be written ({error.strerror}). Set TWIN_CACHE_DIR to a folder that can."
+            ) from None
     return folder
 
 

@@ -1,6 +1,7 @@
 """Where a scenario came from, so that an error can name its file and line."""
 
 import io
+import itertools
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from twin.inputs.text import read_text
 from twin.section import Key, KeyedError, nearest
 
 MAX_CHARACTERS = 1_000_000
+MAX_BYTES = 2**22  # that many characters, in any encoding
 MAX_NODES = 100_000
 MAX_DEPTH = 20
 
@@ -76,7 +78,7 @@ def open_source(scenario: str | Path | Mapping[str, Any] | BaseModel) -> Source:
         if str(scenario) not in bundled:
             raise TwinError(f"{scenario}: no such scenario file, and no bundled one. {nearest(str(scenario), bundled)}")
         path = bundled[str(scenario)]
-    data, lines = parse_yaml(read_text(path), str(scenario))
+    data, lines = parse_yaml(read_text(path, MAX_BYTES), str(scenario))
     if not isinstance(data, dict | None):
         raise TwinError(f"{scenario}, line 1: a scenario is a set of `key: value` lines. `twin init` writes one.")
     return Source(data or {}, path.stem, str(scenario), folder, lines)
@@ -90,6 +92,7 @@ def parse_yaml(text: str, label: str) -> tuple[Any, dict[Key, int]]:
     if len(text) > MAX_CHARACTERS:
         raise TwinError(f"{label}: over {MAX_CHARACTERS:,} characters, too long for a scenario. Name a YAML file.")
     yaml = YAML(typ="safe", pure=True)
+    yaml.Composer = _counting_composer(label)
     try:
         root = yaml.compose(text)
         lines = _key_lines(root, label)  # first, since it enforces the limits
@@ -112,20 +115,48 @@ def dump_yaml(data: Any) -> str:
     return text.getvalue()
 
 
+def _counting_composer(label: str) -> Any:
+    """Parsing is slow, so it stops at the limit and not at the end of the file."""
+    from ruamel.yaml.composer import Composer
+
+    counter = itertools.count()
+
+    class Counting(Composer):
+        def compose_node(self, parent: Any, index: Any) -> Any:
+            if next(counter) > MAX_NODES:
+                raise _too_large(label)
+            return super().compose_node(parent, index)
+
+    return Counting
+
+
+def _too_large(label: str) -> TwinError:
+    return TwinError(
+        f"{label}: over {MAX_NODES:,} keys and values, or {MAX_CHARACTERS:,} characters, once its aliases are "
+        "expanded. Use fewer."
+    )
+
+
 def _key_lines(root: Any, label: str) -> dict[Key, int]:
     lines: dict[Key, int] = {}
     pending: list[tuple[Key, Any]] = [((), root)] if root else []
-    for _ in range(MAX_NODES):
-        if not pending:
-            return lines
+    nodes = characters = 0
+    while pending:
         key, node = pending.pop()
         if len(key) > MAX_DEPTH:
             raise TwinError(f"{label}, line {node.start_mark.line + 1}: nested over {MAX_DEPTH} deep. Flatten it.")
+        names = [name for name, _ in node.value] if node.id == "mapping" else []
+        if any(name.id != "scalar" for name in names):
+            raise TwinError(f"{label}, line {node.start_mark.line + 1}: a key is a list or a block. Give a name.")
+        nodes += 1 + len(names)
+        characters += sum(len(each.value) for each in (node, *names) if each.id == "scalar")
+        if nodes > MAX_NODES or characters > MAX_CHARACTERS:
+            raise _too_large(label)
         if node.id == "mapping":
-            children = [(split(str(name.value)), name, value) for name, value in node.value]
+            children = [(split(name.value), name, value) for name, value in node.value]
         else:
             children = [((index,), item, item) for index, item in enumerate(node.value) if node.id == "sequence"]
         for step, marked, child in children:
             lines[key + step] = marked.start_mark.line + 1
             pending.append((key + step, child))
-    raise TwinError(f"{label}: over {MAX_NODES:,} values once its aliases are expanded. Use fewer.")
+    return lines

@@ -2,18 +2,18 @@
 
 import csv
 import re
+import zlib
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from io import BytesIO
 from itertools import chain
 from pathlib import Path
 from typing import TypeAlias
-from zipfile import BadZipFile, ZipFile
+from zipfile import BadZipFile
 
 from simulator.errors import TwinError
-from twin.inputs.text import MAX_BYTES, read_bytes, read_text, text_blocks
+from twin.inputs.text import read_bytes, read_text, text_blocks
 
 Spellings: TypeAlias = Mapping[str, str]  # our name -> a regular expression over `column_key`s
 
@@ -134,13 +134,14 @@ def _open_binary(path: Path) -> Sheet | None:
 def _open_workbook(path: Path) -> Sheet:
     import fastexcel
 
+    from twin.inputs.workbook_size import check_workbook_size
+
     content = read_bytes(path)
     try:
-        if sum(part.file_size for part in ZipFile(BytesIO(content)).infolist()) > MAX_BYTES:
-            raise TwinError(f"{path}: unpacks to more than the limit of {MAX_BYTES >> 20} MiB. Split it.")
+        check_workbook_size(path, content)
         book = fastexcel.read_excel(content)
         cells = book.load_sheet(0, header_row=None, skip_rows=0, dtypes="string").to_polars()
-    except (BadZipFile, fastexcel.FastExcelError):
+    except (BadZipFile, zlib.error, fastexcel.FastExcelError):
         raise TwinError(f"{path}: not a readable workbook. Save it again as xlsx or CSV.") from None
     # A time of day comes dated at the start of the workbook's calendar.
     cells = cells.with_columns(column.str.strip_prefix("1899-12-31 ") for column in cells)

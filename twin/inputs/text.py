@@ -20,19 +20,19 @@ WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]  # only their te
 
 def read_bytes(path: Path) -> bytes:
     """A file's content, unpacked if its name ends in `.gz`."""
-    return b"".join(block for block, _ in _byte_blocks(path, whole=True))
+    return b"".join(block for block, _ in _byte_blocks(path, MAX_BYTES))
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, max_bytes: int | None = None) -> str:
     """A file's text, without a byte-order mark and with every line ending in `\\n`."""
-    return "".join(text for text, _ in text_blocks(path, whole=True))
+    return "".join(text for text, _ in text_blocks(path, max_bytes or MAX_BYTES))
 
 
-def text_blocks(path: Path, *, whole: bool = False) -> Iterator[tuple[str, float]]:
+def text_blocks(path: Path, max_bytes: int | None = None) -> Iterator[tuple[str, float]]:
     """The text of `read_text` in pieces, each with the share of the file read so far."""
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     decoder = None
-    for index, (block, share) in enumerate(_byte_blocks(path, whole)):
+    for index, (block, share) in enumerate(_byte_blocks(path, max_bytes)):
         last = len(block) < BLOCK_BYTES
         if decoder is None and (not block.isascii() or b"\0" in block):
             decoder = _decoder(path, block if last or b"\0" in block else block.rstrip(NOT_ASCII))
@@ -57,7 +57,7 @@ def _not_text(path: Path) -> TwinError:
     return TwinError(f"{path}: not a text file. Save it as UTF-8 text; a gzip file's name must end in `.gz`.")
 
 
-def _byte_blocks(path: Path, whole: bool) -> Iterator[tuple[bytes, float]]:
+def _byte_blocks(path: Path, max_bytes: int | None) -> Iterator[tuple[bytes, float]]:
     """Only the last block is short, and it may be empty."""
     try:
         with path.open("rb") as packed:
@@ -66,8 +66,8 @@ def _byte_blocks(path: Path, whole: bool) -> Iterator[tuple[bytes, float]]:
             while full:
                 block = file.read(BLOCK_BYTES)
                 unpacked, full = unpacked + len(block), len(block) == BLOCK_BYTES
-                if whole and unpacked > MAX_BYTES:
-                    raise TwinError(f"{path}: larger than the limit of {MAX_BYTES >> 20} MiB. Split it.")
+                if max_bytes and unpacked > max_bytes:
+                    raise TwinError(f"{path}: larger than the limit of {max_bytes >> 20} MiB. Name a smaller file.")
                 yield block, packed.tell() / size if size and full else 1.0
     except FileNotFoundError:
         raise TwinError(f"{path}: no such file. Check the path.") from None

@@ -10,7 +10,7 @@ from simulator.encoding import checked_ladder, checked_seconds
 from simulator.errors import TwinError
 from twin.inputs.text import read_text
 
-MAX_CHARACTERS = 64 * 2**20
+MAX_BYTES = 64 * 2**20
 MAX_SEGMENT_BYTES = 1e12
 SAME_LENGTH = 0.01  # 3.993 s and 4.004 s are what 4 s comes to in whole frames
 
@@ -61,10 +61,7 @@ def about(place: Path | str) -> Iterator[None]:
 
 
 def video_text(path: Path) -> str:
-    text = read_text(path)
-    if len(text) > MAX_CHARACTERS:
-        raise TwinError(f"{path}: larger than the limit of {MAX_CHARACTERS >> 20} MiB. Use a shorter video.")
-    return text
+    return read_text(path, MAX_BYTES)
 
 
 def plain_name(path: Path) -> str:

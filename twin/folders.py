@@ -1,5 +1,6 @@
 """Folders that appear whole or not at all."""
 
+import os
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator
@@ -18,6 +19,13 @@ def staged(beside: Path) -> Iterator[Path]:
         yield folder
     finally:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+def check_writable(folder: Path) -> None:
+    """Call it before work that cannot be resumed. It creates nothing."""
+    above = next(parent for parent in folder.absolute().parents if os.access(parent, os.F_OK))
+    if not (above.is_dir() and os.access(above, os.W_OK)):
+        raise TwinError(f"{folder}: cannot be written, as {above} is not a folder that you may write in. Name another.")
 
 
 def check_model_folder(out: Path, *, replace: bool) -> None:

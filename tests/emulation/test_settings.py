@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import pytest
 
 import twin
 from twin.emulation.content import ladder_kbps
+from twin.emulation.parts import find_parts
 from twin.emulation.settings import dashjs_settings
 
 
@@ -13,6 +16,7 @@ from twin.emulation.settings import dashjs_settings
         ({"player.abr": "bola"}, "Its own version is `dashjs-bola`"),
         ({"player.abr": {"name": "dashjs-l2a", "horizon": 9}}, "player.abr.horizon: dash.js has no setting"),
         ({"player.estimator": "harmonic"}, "player.estimator: dash.js has no setting"),
+        ({"player.window": 9}, "player.window: dash.js has no setting"),
         ({"player": {"profile": "sabre", "abr": "dashjs"}}, "player.profile"),
         ({"network.players_per_link": 2}, "a shared link"),
     ],
@@ -34,6 +38,26 @@ def test_missing_parts_are_one_message_with_their_install_commands(monkeypatch, 
         twin.emulate({})
     with pytest.raises(twin.TwinError, match=r"mine\.js is not its file"):
         twin.emulate({}, dashjs="mine.js")
+
+
+@pytest.mark.parametrize(
+    ("given", "meant"), [("./program", "program"), (Path("./program"), "program"), ("program", "bin/program")]
+)
+def test_only_a_bare_name_is_looked_for_on_the_path(monkeypatch, given, meant):
+    Path("bin").mkdir()
+    for name in ("program", "bin/program", "mine.js"):
+        Path(name).touch(0o755)
+    monkeypatch.setenv("PATH", str(Path("bin").absolute()))
+    monkeypatch.setattr("twin.emulation.parts.find_spec", lambda name: True)
+    found = find_parts(given, given, "mine.js")
+    assert found.chromium == found.ffmpeg == Path(meant).absolute()
+
+
+def test_a_folder_that_cannot_be_written_is_refused_before_anything_plays(parts, monkeypatch):
+    monkeypatch.setattr("twin.emulation.schedule.Schedule.run", lambda self: pytest.fail("It played."))
+    Path("file").touch()
+    with pytest.raises(twin.TwinError, match="file/real: cannot be written"):
+        twin.emulate({"viewers": {"model": "none"}}, out="file/real")
 
 
 def test_a_single_rule_turns_the_others_off_and_the_scenarios_keys_reach_the_player(sessions_of):

@@ -17,6 +17,7 @@ from twin.experiment.identity import digest
 from twin.experiment.result import Result
 from twin.experiment.saving import choose_folder, save
 from twin.experiment.study import ScenarioLike, Study, open_study
+from twin.folders import check_writable
 from twin.report.emulation import emulation_report
 
 if TYPE_CHECKING:
@@ -61,6 +62,7 @@ def emulate(
     if out or (out is None and study.source.name):
         named = None if out is None or out is True else Path(out)
         folder, _ = choose_folder(named, f"{study.source.name or 'scenario'}-emulated", study.keys, replace=replace)
+        check_writable(folder)
     sessions = [
         session
         for setup, audience in zip(study.setups, study.audiences, strict=True)

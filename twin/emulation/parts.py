@@ -40,8 +40,8 @@ def find_parts(chromium: Place = None, ffmpeg: Place = None, dashjs: Place = Non
         ("dashjs", dashjs, (PACKAGED_DASHJS,), INSTALL_DASHJS),
     ):
         given = given or os.environ.get(f"TWIN_{name.upper()}")
-        places = [Path(place).expanduser() for place in ([given] if given else usual)]
-        paths = [str(place) if name == "dashjs" and place.is_file() else shutil.which(place) for place in places]
+        places = [_spelt(place) for place in ([given] if given else usual)]
+        paths = [place if name == "dashjs" and Path(place).is_file() else shutil.which(place) for place in places]
         if path := next(filter(None, paths), None):
             found[name] = Path(path).absolute()
         elif given:
@@ -53,3 +53,8 @@ def find_parts(chromium: Place = None, ffmpeg: Place = None, dashjs: Place = Non
     if missing:
         raise TwinError("\n  ".join(["Real playbacks need what is missing here:", *missing]))
     return Parts(**found)
+
+
+def _spelt(place: str | Path) -> str:
+    """As in a shell, only a bare name is looked for on PATH. A Path has lost its `./`, so it is never bare."""
+    return place if place == Path(place).name else str(Path(place).expanduser().absolute())

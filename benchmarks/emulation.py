@@ -1,6 +1,6 @@
 """The simulator against the real dash.js on real traces: `python -m benchmarks.emulation DATA OUT`.
 
-DATA is the folder of outside data. The playbacks take about a quarter of an hour on two idle cores. If OUT holds them
+DATA is the folder of outside data. The playbacks take about twenty minutes on two idle cores. If OUT holds them
 already, only the table is printed.
 """
 
@@ -9,14 +9,15 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 import twin
-from twin.emulation.fidelity import errors
+from twin.emulation.fidelity import errors, gaps
 from twin.inputs.traces import find_traces
 from twin.report.emulation import error_table, ranking_answer
 
 SINGLE_RULES = [f"dashjs-{name}" for name in ("throughput", "bola", "dynamic", "l2a", "lolp")]
-TRACES, DURATION_S = 10, 60
+TRACES, DURATION_S = 20, 60
 SLOWEST_KBPS, FASTEST_KBPS = 600, 3000
 
 
@@ -45,6 +46,13 @@ def main(data: Path, out: Path) -> None:
     table = error_table(emulation["errors"] + singles)
     for row in (table.headers, ["---"] * len(table.headers), *table.rows):
         print("|", " | ".join(row), "|")
+    for name, variants in {"single rules": SINGLE_RULES, "dashjs": ["dashjs"]}.items():
+        rows = [row for row in emulation["sessions"] if row["variant"] in variants]
+        error = pl.DataFrame(gaps(row["simulated"], real) for row in rows for real in row["real"])
+        spread = pl.DataFrame(gaps(*row["real"]) for row in rows)
+        print(
+            f"{name}, means:", *(f"{key} {error[key].mean():.3f} ({spread[key].mean():.3f})" for key in error.columns)
+        )
     print(*result.notes, *ranking_answer(result), sep="\n")
     print(*(pair for pair in emulation["ranking"] if not pair["held"]), sep="\n")
 

@@ -130,8 +130,7 @@ def schedule(session: Record, settings: Record, phase: int) -> None:
             wait_s = np.ceil(wait_s / settings.poll_s) * settings.poll_s
     if playback.state != PLAYING and wait_s > 0 and buffer_s(playback) > 0:
         start_playing(session)  # no more is coming, whatever `start_buffer_s` asks
-    session.phase = phase
-    session.wake_s = session.now_s + settings.turnaround_s + wait_s
+    session.phase, session.wake_s = phase, session.now_s + settings.turnaround_s + wait_s
     if settings.chunk_s > 0:
         session.wake_s = max(session.wake_s, live.release_s(session, live.first_chunk_end_s(session, settings)))
 

@@ -50,9 +50,8 @@ def main(data: Path, out: Path) -> None:
         rows = [row for row in emulation["sessions"] if row["variant"] in variants]
         error = pl.DataFrame(gaps(row["simulated"], real) for row in rows for real in row["real"])
         spread = pl.DataFrame(gaps(*row["real"]) for row in rows)
-        print(
-            f"{name}, means:", *(f"{key} {error[key].mean():.3f} ({spread[key].mean():.3f})" for key in error.columns)
-        )
+        for key in error.columns:
+            print(f"{name}, mean {key}: {error[key].to_numpy().mean():.3f} ({spread[key].to_numpy().mean():.3f})")
     print(*result.notes, *ranking_answer(result), sep="\n")
     print(*(pair for pair in emulation["ranking"] if not pair["held"]), sep="\n")
 

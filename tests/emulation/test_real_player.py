@@ -41,7 +41,15 @@ def test_a_file_that_is_not_dashjs_is_one_message(parts):
         twin.emulate(SCENARIO, repeats=1, dashjs="mine.js")
 
 
-def test_ctrl_c_leaves_no_process_and_no_folder(parts, monkeypatch):
+@pytest.fixture
+def ctrl_c_interrupts():
+    """A background job starts with SIGINT ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_ctrl_c_leaves_no_process_and_no_folder(parts, monkeypatch, ctrl_c_interrupts):
     started, wait_for, before = [], asyncio.wait_for, set(psutil.Process().children(recursive=True))
 
     played_on = []

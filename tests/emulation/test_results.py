@@ -74,6 +74,12 @@ def test_a_ranking_that_the_real_player_reverses_is_reported(player, as_recorded
     assert all(row["error"] > 0.1 and row["spread"] == 0 for row in errors if row["measure"] == "bitrate")
 
 
+def test_the_basis_counts_the_traces_that_were_played(player, as_recorded):
+    player(as_recorded)
+    result = twin.emulate(SCENARIO, {"sessions": "each-trace"}, sample=3)
+    assert result.about["basis"]["traces"] == "200 synthetic (3 played)"
+
+
 def test_late_playbacks_are_repeated_with_fewer_at_once(player, as_recorded):
     lateness = iter([1.0] * 4)
     at_once = player(lambda session: as_recorded(session, next(lateness, 0.0)))

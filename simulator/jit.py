@@ -10,6 +10,8 @@ from typing import Any, TypeVar, cast
 
 import platformdirs
 
+from simulator.errors import TwinError
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without reference counts, handing an array to a function costs nothing; such code cannot allocate.
@@ -55,6 +57,8 @@ def dispatcher(function: Callable[..., Any], *, cache: bool, **options: Any) -> 
         users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder())
         try:
             return numba.njit(cache=cache, **options)(function)
+        except RuntimeError as error:  # numba's only way to say that no folder can be written
+            raise TwinError(f"{cache_folder()}: cannot be written. Set TWIN_CACHE_DIR to a folder that can.") from error
         finally:
             numba.config.CACHE_DIR = users_folder
 

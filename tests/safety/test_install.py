@@ -37,6 +37,10 @@ def test_compiled_code_is_cached_outside_the_install():
     assert any("streamtwin" in path.parts for path in home.rglob("*.nbc"))
     assert set(install.rglob("*")) == before
 
+    nowhere = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "TWIN_CACHE_DIR"), str(write("a-file", "").resolve()))
+    refused = subprocess.run(command, cwd=install, env=os.environ | nowhere, text=True, capture_output=True)
+    assert "Set TWIN_CACHE_DIR" in refused.stderr.splitlines()[-1]
+
 
 def test_a_cache_folder_that_cannot_be_written_names_its_fix(monkeypatch):
     monkeypatch.setattr(demonstration, "cache_folder", lambda: write("a-file", ""))

@@ -15,7 +15,7 @@ from twin.engagement.share_inputs import FOLDS, Inputs, Matrix, fit_inputs, view
 from twin.engagement.share_viewers import Indices, fit_terms, recent_means
 
 FORMAT = 1
-BOOSTING = {"max_depth": 5, "eta": 0.05, "min_child_weight": 20, "subsample": 0.8, "max_bin": 64}
+BOOSTING = {"max_depth": 5, "eta": 0.05, "min_child_weight": 20, "subsample": 0.8, "max_bin": 64, "nthread": 1}
 ROUNDS = 150
 STACKING = {"colsample_bynode": 0.5, "min_child_weight": 60}
 FEWEST_LEAVES = 10  # a small table may be cut this finely, whatever `min_child_weight` says
@@ -128,7 +128,7 @@ def predict_with_random_vectors(train: pl.DataFrame, test: pl.DataFrame, feature
 
 def _fit_trees(matrix: Matrix, target: Matrix, **settings: float) -> xgboost.Booster:
     kept = _sample(len(matrix))
-    rows = xgboost.QuantileDMatrix(matrix[kept], target[kept], max_bin=int(BOOSTING["max_bin"]))
+    rows = xgboost.QuantileDMatrix(matrix[kept], target[kept], max_bin=int(BOOSTING["max_bin"]), nthread=1)
     settings = BOOSTING | settings
     settings["min_child_weight"] = min(settings["min_child_weight"], len(kept) / FEWEST_LEAVES)
     return xgboost.train(settings, rows, ROUNDS)

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import xlsxwriter
 
+import twin
 from tests.helpers import write
 from tests.safety.samples import MPD
 
@@ -73,3 +74,8 @@ def test_it_is_refused_under_the_caps(case, monkeypatch):
     done = subprocess.run([sys.executable, "-c", CAPPED, "run", make()], capture_output=True, text=True, check=False)
     assert done.returncode == 2 and says in done.stderr, done.stderr[-500:]
     assert not Path("results").exists()
+
+
+def test_a_population_too_large_to_log_is_refused():
+    with pytest.raises(twin.TwinError, match="4,000,000 at most"):
+        twin.check({"viewers": {"count": 20_000, "population": {"logged_sessions": 10_000}}})

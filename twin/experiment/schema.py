@@ -18,6 +18,7 @@ from twin.section import Choice, Section, setting
 
 DAY_S = 86_400
 MAX_SESSIONS = 10**9
+MAX_LOGGED = 4_000_000  # sessions that the built-in population's twins learn from
 
 
 def _listed(value: Any) -> Any:
@@ -141,6 +142,12 @@ class Viewers(Section):
     devices: dict[str, Device] = setting({}, "By name, such as `phone: {share: 0.6, max_kbps: 1800}`")
     seeks_per_minute: float = setting(0.0, "Of playing", ge=0, le=60)
     seek_s: float = setting(30.0, "How far a seek jumps; negative goes back")
+
+    @model_validator(mode="after")
+    def _log_fits_in_memory(self) -> "Viewers":
+        if self.count * self.population.logged_sessions > MAX_LOGGED:
+            raise ValueError(f"`count` times `population.logged_sessions` may be {MAX_LOGGED:,} at most. Lower one")
+        return self
 
 
 def _subcritical(branching: float) -> float:

@@ -82,9 +82,9 @@ def test_copies_go_off_peak_count_as_traffic_and_may_go_unused():
 
 
 def test_cost_adds_up():
-    prices = {"origin_gb": 1e9, "edge_gb": 2e9, "migration_gb": 4e9, "storage_gb_month": 3000}
+    prices = {"origin_gb": 1e6, "edge_gb": 2e6, "migration_gb": 4e6, "storage_gb_month": 3000}
     result = replay([(0, "a", 0), (100, "a", 1)], days=1, neighbours={}, prices=prices)
-    assert result.summary["cost"][0] == pytest.approx(VIDEO_BYTES * (1 + 2 * 2 + 4) + 3000 * 0.02 / 30)
+    assert result.summary["cost"][0] == pytest.approx(VIDEO_BYTES / 1000 * (1 + 2 * 2 + 4) + 3000 * 0.02 / 30)
 
 
 def test_the_bound_beats_every_policy():

@@ -9,13 +9,13 @@ from twin.emulation import fidelity
 from twin.emulation.recording import Recording
 from twin.emulation.replay import replay
 from twin.emulation.sample import Session, Viewing
-from twin.experiment.examples import _trace
+from twin.experiment.examples import rate_steps
 from twin.experiment.gather import gather
 from twin.experiment.keeper import Keeper
 from twin.experiment.measure import Facts
 from twin.experiment.metrics import METRICS
 from twin.experiment.result import Result
-from twin.experiment.runner import _keep
+from twin.experiment.runner import keep_variant
 from twin.experiment.scoring import Scored, score
 from twin.experiment.simulate import Piece, Played
 from twin.experiment.study import Study
@@ -38,8 +38,10 @@ def emulated_result(study: Study, recorded: Recorded) -> Result:
             for session in own
             for repeat, recording in enumerate(recorded[session])
         )
-        _keep(real, setup, audience, facts, watched)
-        _keep(simulated, setup, audience, facts, (_scored(each, each.simulate(to_the_end=False), 0) for each in own))
+        keep_variant(real, setup, audience, facts, watched)
+        keep_variant(
+            simulated, setup, audience, facts, (_scored(each, each.simulate(to_the_end=False), 0) for each in own)
+        )
 
         compared = {session: _side_by_side(session, recorded[session]) for session in own}
         rows += compared.values()
@@ -105,5 +107,5 @@ def _overlay(example: str, session: Session, recordings: list[Recording]) -> tup
         )
         for name, rows in ((name, viewing.journal.requests) for name, viewing in viewings.items())
     )
-    trace = _trace(setup, plan, max(requests["end_s"]))
+    trace = rate_steps(setup, plan, max(requests["end_s"]))
     return requests, trace.select(pl.lit(example).alias("example"), pl.all())

@@ -47,7 +47,7 @@ def replay_examples(study: Study, variants: list[Measured], benefit: str) -> dic
     ends_s = requests.group_by("example", maintain_order=True).agg(pl.max("end_s")).rows()
     traces = pl.concat(
         [
-            _trace(first, plans[example], end_s).select(pl.lit(example).alias("example"), pl.all())
+            rate_steps(first, plans[example], end_s).select(pl.lit(example).alias("example"), pl.all())
             for example, end_s in ends_s
         ]
     )
@@ -86,7 +86,7 @@ def _replay(setup: Setup, audience: Audience, chosen: dict[tuple[int, int], str]
     return found
 
 
-def _trace(setup: Setup, plan: Record, length_s: float) -> pl.DataFrame:
+def rate_steps(setup: Setup, plan: Record, length_s: float) -> pl.DataFrame:
     """The mean rate of the session's link, in steps."""
     rows = setup.networks.rows[slice(*setup.networks.starts[plan.network : plan.network + 2])]
     ends_s, kbit = np.append(0, rows["end_s"]), np.append(0, np.cumsum(rows["duration_s"] * rows["bps"] / 1000))

@@ -59,12 +59,12 @@ def run_study(
         for (key, (setup, audience)), own in zip(due.items(), work, strict=True):
             metrics = [name for name, metric in METRICS.items() if metric.applies(setup)]
             facts = Facts(key, metrics, study.identities.draws(setup, audience))
-            _keep(keeper, setup, audience, facts, map(counted, islice(scored, len(own))))
+            keep_variant(keeper, setup, audience, facts, map(counted, islice(scored, len(own))))
         next(scored, None)  # lets joblib finish
     return gather(study, keeper)
 
 
-def _keep(keeper: Keeper, setup: Setup, audience: Audience, facts: Facts, scored: Iterable[Scored]) -> None:
+def keep_variant(keeper: Keeper, setup: Setup, audience: Audience, facts: Facts, scored: Iterable[Scored]) -> None:
     keeper.start(facts.key)
     tally: Tally = {}
     for piece in scored:

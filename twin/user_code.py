@@ -1,6 +1,7 @@
 """Python files that a scenario names: loading them, compiling their functions, and explaining their errors."""
 
 import functools
+import os
 import re
 import sys
 import traceback
@@ -35,6 +36,7 @@ class UserCode:
     text: str
     name: str
     neighbours: tuple[tuple[str, str], ...]  # the path and text of each file beside it that it imports
+    data_stamps: tuple[int, ...]  # so that it is run again once a file that it may read has changed
 
     def __str__(self) -> str:
         return f"{Path(self.path).name}:{self.name}"
@@ -84,13 +86,19 @@ def read_code(reference: str, folder: Path, default_name: str) -> UserCode:
         for statement in re.findall(r"^\s*(?:from|import)\s.*", text, re.MULTILINE):
             imported = (path.with_name(f"{word}.py") for word in re.findall(r"\w+", statement))
             pending += [each for each in imported if each.is_file() and str(each) not in texts]
-    return UserCode(
-        str(path), texts.pop(str(path)), name.removeprefix(":") or default_name, tuple(sorted(texts.items()))
-    )
+    stamps, text = _stamps("\n".join(texts.values()), path.parent), texts.pop(str(path))
+    return UserCode(str(path), text, name.removeprefix(":") or default_name, tuple(sorted(texts.items())), stamps)
+
+
+def _stamps(text: str, folder: Path) -> tuple[int, ...]:
+    """When each file that it names in quotes was last written."""
+    names = re.findall(r"""["']([^"'\n]+\.\w+)["']""", text)
+    named = (base / name for name in names for base in (folder, Path()))
+    return tuple(each.stat().st_mtime_ns for each in named if os.path.isfile(each))  # noqa: PTH113 - never raises
 
 
 @functools.cache
-def _run_file(path: str, text: str, neighbours: tuple[tuple[str, str], ...]) -> dict[str, Any]:
+def _run_file(path: str, text: str, neighbours: tuple[tuple[str, str], ...], stamps: tuple[int, ...]) -> dict[str, Any]:
     module = types.ModuleType(f"twin_user_{abs(hash((path, text)))}")
     module.__file__, sys.modules[module.__name__] = path, module
     finder = _Neighbours({Path(each).stem: (each, source) for each, source in neighbours})
@@ -123,7 +131,7 @@ class _Neighbours(MetaPathFinder, Loader):
 
 def load_object(code: UserCode) -> Any:
     try:
-        names = _run_file(code.path, code.text, code.neighbours)
+        names = _run_file(code.path, code.text, code.neighbours, code.data_stamps)
     except (Exception, SystemExit) as error:
         raise code.explain(error) from None
     if code.name not in names:
@@ -136,7 +144,7 @@ def load_object(code: UserCode) -> Any:
 def _allow_helpers(code: UserCode) -> None:
     from numba.extending import register_jitable
 
-    for value in _run_file(code.path, code.text, code.neighbours).values():
+    for value in _run_file(code.path, code.text, code.neighbours, code.data_stamps).values():
         if isinstance(value, types.FunctionType) and value.__code__.co_filename in code.paths:
             register_jitable(boundscheck=True, error_model="python")(value)
 

@@ -115,3 +115,13 @@ def test_check_finds_a_missing_return():
     write("half.py", "def choose(player, video, own):\n    if player.samples:\n        return 1\n")
     with pytest.raises(twin.TwinError, match="None on some path"):
         twin.check({"player": {"abr": "half.py:choose"}})
+
+
+def test_a_changed_data_file_counts_in_the_next_run_of_one_process():
+    write("mine.py", "import numpy\nRUNG = int(numpy.loadtxt('rung.txt'))\ndef choose(player, video, own): return RUNG")
+    scenario = {"sessions": 5, "viewers": {"model": "none"}, "player": {"abr": "mine.py:choose", "profile": "sabre"}}
+    bitrates_kbps = []
+    for rung in "01":
+        write("rung.txt", rung)
+        bitrates_kbps.append(twin.run(scenario).summary["mean_bitrate_kbps"][0])
+    assert bitrates_kbps == pytest.approx([300, 600], rel=0.01)

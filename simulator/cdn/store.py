@@ -68,11 +68,10 @@ class Caches(NamedTuple):
 def new_caches(stores: Records, room: int = 1024) -> Caches:
     """Empty caches with the settings in `stores`. Pages that a policy never touches cost nothing."""
     count = len(stores)
-    sparsity = 16 if count == 1 else 4  # walks along a chain are mispredicted, but many sparse tables miss the cache
     caches = Caches(
         stores.copy(),
         _aligned_zeros(count, room, ENTRY),
-        _aligned_zeros(count, sparsity * room, np.int32),
+        _aligned_zeros(count, 16 * room, np.int32),  # sparse, since the processor mispredicts walks along a chain
         np.zeros((count, room), NODE),
         _aligned_zeros(count, 64 * room, np.uint8),
     )

@@ -28,12 +28,16 @@ def check_writable(folder: Path) -> None:
         raise TwinError(f"{folder}: cannot be written, as {above} is not a folder that you may write in. Name another.")
 
 
+def is_unused(folder: Path) -> bool:
+    return not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
+
+
 def check_model_folder(out: Path, *, replace: bool) -> None:
     """Call it before the work, so that a refusal costs nothing."""
     if (out / "model.json").is_file():
         if not replace:
             raise TwinError(f"{out} already holds a model. Name another folder, or add --replace.")
-    elif out.exists() and (not out.is_dir() or any(out.iterdir())):
+    elif not is_unused(out):
         raise TwinError(f"{out} exists and is not a model. Name a new or empty folder.")
 
 

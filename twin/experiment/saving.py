@@ -16,7 +16,7 @@ from twin.experiment.keeper import DiskKeeper
 from twin.experiment.result import TABLES, Result
 from twin.experiment.source import dump_yaml, parse_yaml
 from twin.experiment.verdicts import COMPARISON
-from twin.folders import writing
+from twin.folders import is_unused, writing
 from twin.spreadsheets import spreadsheet_safe
 
 SMALL_BYTES = 200_000_000
@@ -25,10 +25,6 @@ ABOUT = ("name", "versions", "inputs", "keys", "basis", "swept", "baselines", "h
 
 def numbered_folders(name: str) -> Iterator[Path]:
     return (Path("results", name if count == 1 else f"{name}-{count}") for count in itertools.count(1))
-
-
-def is_unused(folder: Path) -> bool:
-    return not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
 
 
 def choose_folder(out: Path | None, name: str, keys: Collection[str], *, replace: bool) -> tuple[Path, DiskKeeper]:

@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 
 from simulator.errors import TwinError
-from twin.experiment.saving import is_unused, numbered_folders
+from twin.experiment.saving import numbered_folders
 from twin.experiment.source import dump_yaml
-from twin.folders import writing
+from twin.folders import is_unused, writing
 from twin.spreadsheets import spreadsheet_safe
 from twin.tuning.result import Tuning
 

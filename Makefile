@@ -21,7 +21,7 @@ bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks.scale
 
 docs: .venv/installed
-	$(BIN)/python -m twin.experiment.reference > docs/scenario-keys.md
+	$(BIN)/python -m twin.experiment.scenario.reference > docs/scenario-keys.md
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from twin.experiment.runner import run_study
-from twin.experiment.study import Study, open_study
+from twin.experiment.running.runner import run_study
+from twin.experiment.running.study import Study, open_study
 
 METRICS = ("engagement", "mean_bitrate_kbps", "stall_ratio", "origin_gb")
 COMMON: dict[str, Any] = {

@@ -25,7 +25,7 @@ VIEWERS, AT_ONCE = 20_000, 200
 def copies(event_count: int) -> Iterator[Batch]:
     """One small trial again and again, under new ids."""
     from twin.engagement.population import Population
-    from twin.experiment.trial import log_population
+    from twin.experiment.world.trial import log_population
 
     ((views, events),) = log_population(Population(logged_sessions=100), AT_ONCE).batches()
     assert events is not None

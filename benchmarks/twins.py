@@ -16,7 +16,7 @@ from twin.engagement.fit import fit_twins
 from twin.engagement.personal import boost_twins, shrink
 from twin.engagement.population import Population
 from twin.engagement.timelines import slice_batch
-from twin.experiment.trial import log_population
+from twin.experiment.world.trial import log_population
 
 VIEWERS = 6
 

@@ -15,7 +15,7 @@ from simulator.arrays import Floats
 from twin.engagement.digitwise import Options, fit_digitwise
 from twin.engagement.fit import fit_twins
 from twin.engagement.population import Population
-from twin.experiment.trial import log_population
+from twin.experiment.world.trial import log_population
 
 VIEWERS, SESSIONS = 150, 30_000
 SEEDS = range(5)

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from twin.experiment.reference import reference
+from twin.experiment.scenario.reference import reference
 
 DOCS = Path(__file__).parents[1] / "docs"
 

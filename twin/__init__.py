@@ -11,10 +11,10 @@ if TYPE_CHECKING:
     from twin.api.models import backtest, fit, forecast
     from twin.api.runs import check, compare, init, run
     from twin.api.tune import tune
-    from twin.experiment.listing import available
-    from twin.experiment.result import Result
-    from twin.experiment.saving import load
-    from twin.experiment.schema import Scenario
+    from twin.experiment.results.result import Result
+    from twin.experiment.results.saving import load
+    from twin.experiment.scenario.listing import available
+    from twin.experiment.scenario.schema import Scenario
     from twin.inputs.traces import describe_traces
     from twin.user_policies import policy
     from twin.user_rules import rule
@@ -45,18 +45,18 @@ __all__ = [
 
 # Each is imported when it is first used, so that `twin --help` does not wait for numba or polars.
 _HOMES = {
-    "Result": "twin.experiment.result",
-    "Scenario": "twin.experiment.schema",
+    "Result": "twin.experiment.results.result",
+    "Scenario": "twin.experiment.scenario.schema",
     "TwinError": "simulator.errors",
     "__version__": "twin.version",
-    "available": "twin.experiment.listing",
+    "available": "twin.experiment.scenario.listing",
     "describe_traces": "twin.inputs.traces",
     "backtest": "twin.api.models",
     "cache": "twin.api.cache",
     "emulate": "twin.api.emulate",
     "fit": "twin.api.models",
     "forecast": "twin.api.models",
-    "load": "twin.experiment.saving",
+    "load": "twin.experiment.results.saving",
     "policy": "twin.user_policies",
     "rule": "twin.user_rules",
     "tune": "twin.api.tune",

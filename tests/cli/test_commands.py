@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.helpers import write, write_trace
-from twin.experiment.source import bundled_scenarios
+from twin.experiment.scenario.source import bundled_scenarios
 
 ROOT = Path(__file__).parents[2]
 

@@ -13,7 +13,7 @@ from twin.api import engagement_backtest
 from twin.engagement import digitwise
 from twin.engagement.digitwise import Options
 from twin.engagement.population import Population
-from twin.experiment.trial import log_population
+from twin.experiment.world.trial import log_population
 from twin.report.backtest import backtest_report, save_backtest, scores_table
 
 TABLE = synthetic_views().select("viewer", "video", "time", "watch_share", "pace")

@@ -9,7 +9,7 @@ from twin import TwinError
 from twin.emulation.parts import find_parts
 from twin.emulation.recording import MOST_LATE_S, Recording, Request, Run
 from twin.emulation.sample import sample_sessions
-from twin.experiment.study import open_study
+from twin.experiment.running.study import open_study
 
 
 @pytest.fixture(scope="session")

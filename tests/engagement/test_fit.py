@@ -13,7 +13,7 @@ from tests.helpers import verdicts
 from twin.engagement import fit as fitting
 from twin.engagement.population import Population
 from twin.engagement.timelines import slice_batch
-from twin.experiment.trial import log_population
+from twin.experiment.world.trial import log_population
 from twin.inputs.logs.export import write_bitmovin
 from twin.inputs.logs.log import EVENTS, VIEWS, Batch, PlayerLog, conform
 

@@ -4,8 +4,8 @@ from scipy.stats import spearmanr
 
 import twin
 from twin.engagement.population import Population
-from twin.experiment.audience import load_audience
-from twin.experiment.schema import Viewers
+from twin.experiment.scenario.schema import Viewers
+from twin.experiment.world.audience import load_audience
 
 FLAWLESS = {"sessions": 6000, "network": {"traces": "constant-500"}, "player": {"abr": "fixed"}}
 

@@ -11,7 +11,7 @@ from polars.testing import assert_frame_equal
 import twin
 from simulator.errors import TwinError
 from twin.engagement.population import Population
-from twin.experiment.trial import log_population
+from twin.experiment.world.trial import log_population
 from twin.inputs import text
 from twin.inputs.logs import cleaning, read_log, reading, spill
 from twin.inputs.logs.export import write_bitmovin

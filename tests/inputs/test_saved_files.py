@@ -12,7 +12,7 @@ import xlsxwriter
 
 import twin
 from simulator.errors import TwinError
-from twin.experiment.source import open_source
+from twin.experiment.scenario.source import open_source
 from twin.inputs.logs import read_log
 from twin.inputs.releases import read_catalogue
 from twin.inputs.requests import read_request_log

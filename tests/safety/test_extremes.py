@@ -6,7 +6,7 @@ import pytest
 
 import twin
 from tests.helpers import play
-from twin.experiment.validation import all_keys
+from twin.experiment.scenario.validation import all_keys
 
 RULES = [row["name"] for row in twin.available() if row["kind"] == "rule"]
 SESSIONS = {"sessions": 2, "video": {"duration_s": 10}, "network": {"traces": ["synthetic/lte/001"]}}

@@ -9,7 +9,7 @@ import twin
 from tests.helpers import SERVICE
 from tests.safety.samples import FORMAT_1
 from twin.engagement.shares import load_shares
-from twin.experiment.result import TABLES
+from twin.experiment.results.result import TABLES
 from twin.inputs.logs import read_log
 
 RUN = FORMAT_1 / "run"

@@ -11,7 +11,7 @@ import pytest
 import simulator
 import twin
 from tests.helpers import write
-from twin.experiment import demonstration
+from twin.experiment.world import demonstration
 
 PROGRAM = """from simulator.jit import entry
 

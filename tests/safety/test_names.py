@@ -15,7 +15,7 @@ from tests.helpers import write, write_trace
 from twin.cli import main
 from twin.cli.output import plain
 from twin.engagement.population import Population
-from twin.experiment.trial import log_population
+from twin.experiment.world.trial import log_population
 from twin.inputs.logs.export import write_bitmovin
 from twin.inputs.logs.log import Batch
 from twin.spreadsheets import spreadsheet_safe

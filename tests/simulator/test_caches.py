@@ -10,7 +10,7 @@ from simulator.cdn.policy import REQUEST, ask
 from simulator.cdn.store import cache_at, enlarged, is_cramped, new_caches
 from tests.helpers import write
 from twin import TwinError
-from twin.experiment.plugins import choose_policy
+from twin.experiment.world.plugins import choose_policy
 from twin.section import Choice
 
 requests = st.lists(st.tuples(st.integers(0, 40), st.floats(0, 1)), min_size=30, max_size=300)

@@ -57,7 +57,7 @@ def test_predicted_beats_lru_on_origin_traffic():
 
 def test_the_forecast_does_not_see_the_future(monkeypatch):
     """Views after hour 12 are swapped for others; nothing before then may change."""
-    from twin.experiment.arrivals import Arrivals
+    from twin.experiment.world.arrivals import Arrivals
 
     def early_requests():
         result = twin.run(SERVICE, {"cdn.policy": "predicted", "record": "segments", "replications": 1})

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 import twin
 from twin.cli import app
-from twin.experiment.study import open_study
+from twin.experiment.running.study import open_study
 from twin.tuning.bench import Bench
 from twin.tuning.confirm import answer, judge
 from twin.tuning.goal import Goal, Limit, Reading, readings

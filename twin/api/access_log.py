@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from simulator.errors import TwinError
-from twin.experiment.result import Result
+from twin.experiment.results.result import Result
 from twin.folders import staged
 
 FIRST_TIME_S = 1_704_067_200  # 2024-01-01

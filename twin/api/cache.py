@@ -14,7 +14,7 @@ from simulator.cdn.admission import ADMISSIONS
 from simulator.errors import TwinError
 from twin.api.cache_options import Capacity, Listed, first_scored, listed, parse_policy, parse_size
 from twin.api.cache_sweep import Sweep, Trial, Variant
-from twin.experiment.plugins import ChosenPolicy
+from twin.experiment.world.plugins import ChosenPolicy
 from twin.inputs.requests import RequestLog, read_request_log
 from twin.report import cache as report
 from twin.section import nearest

@@ -15,9 +15,9 @@ import polars as pl
 
 from simulator.arrays import Floats
 from simulator.errors import TwinError
-from twin.experiment.cdn_schema import capacity_bytes
-from twin.experiment.plugins import ChosenPolicy, choose_policy
-from twin.experiment.source import parse_yaml
+from twin.experiment.scenario.cdn_schema import capacity_bytes
+from twin.experiment.scenario.source import parse_yaml
+from twin.experiment.world.plugins import ChosenPolicy, choose_policy
 from twin.inputs.cells import to_instants_us
 from twin.inputs.requests import RequestLog
 from twin.inputs.table import EARLIEST_EPOCH_S

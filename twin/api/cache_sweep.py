@@ -11,7 +11,7 @@ import polars as pl
 from simulator.arrays import Floats, Records
 from simulator.cdn.replay import TALLY, Sites
 from simulator.errors import TwinError
-from twin.experiment.plugins import ChosenPolicy, explaining
+from twin.experiment.world.plugins import ChosenPolicy, explaining
 from twin.inputs.requests import RequestLog
 from twin.storage.bounds import least_miss_bytes
 from twin.storage.log_forecast import GuardedSites, LogForecast

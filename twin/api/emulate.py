@@ -13,10 +13,10 @@ from twin.emulation.parts import Place, find_parts
 from twin.emulation.results import Recorded, emulated_result
 from twin.emulation.sample import sample_sessions
 from twin.emulation.settings import obstacle
-from twin.experiment.identity import digest
-from twin.experiment.result import Result
-from twin.experiment.saving import choose_folder, save
-from twin.experiment.study import ScenarioLike, Study, open_study
+from twin.experiment.results.result import Result
+from twin.experiment.results.saving import choose_folder, save
+from twin.experiment.running.identity import digest
+from twin.experiment.running.study import ScenarioLike, Study, open_study
 from twin.folders import check_writable
 from twin.report.emulation import emulation_report
 

@@ -16,10 +16,10 @@ from twin.engagement.fit import fit_twins
 from twin.engagement.model import Twins
 from twin.engagement.segments import SEGMENTS, segment_of
 from twin.engagement.shares import ShareModel, fit_shares
-from twin.experiment.runner import run_study
-from twin.experiment.service_mix import derive_scenario, logged_metrics, mismatches
-from twin.experiment.source import dump_yaml
-from twin.experiment.study import open_study
+from twin.experiment.judging.service_mix import derive_scenario, logged_metrics, mismatches
+from twin.experiment.running.runner import run_study
+from twin.experiment.running.study import open_study
+from twin.experiment.scenario.source import dump_yaml
 from twin.folders import check_model_folder, writing
 from twin.inputs.logs import read_log
 from twin.inputs.logs.log import Batch, PlayerLog

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 from simulator.errors import TwinError
 from simulator.jit import cache_folder
-from twin.experiment.source import bundled_scenarios
-from twin.experiment.study import ScenarioLike, open_study
+from twin.experiment.running.study import ScenarioLike, open_study
+from twin.experiment.scenario.source import bundled_scenarios
 from twin.section import nearest
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from twin.experiment.result import Result
+    from twin.experiment.results.result import Result
 
 log = logging.getLogger("twin")
 
@@ -40,15 +40,15 @@ def run(
     if not cache_folder().exists():
         log.info("Compiling the engine. This happens once, and takes up to half a minute.")
 
-    from twin.experiment.runner import run_study
+    from twin.experiment.running.runner import run_study
 
     if not (out or (out is None and study.source.name)):
         return _noted(run_study(study, jobs, progress, scheduler=scheduler))
 
     from polars.exceptions import PolarsError
 
-    from twin.experiment.examples import replay_examples
-    from twin.experiment.saving import choose_folder, save
+    from twin.experiment.results.saving import choose_folder, save
+    from twin.experiment.running.examples import replay_examples
     from twin.report import run_report
 
     named = None if out is None or out is True else Path(out)
@@ -81,8 +81,8 @@ def _noted(result: "Result") -> "Result":
 
 def compare(*folders: str | Path) -> "pl.DataFrame":
     """Differences of later saved runs from the first, paired where they met the same sessions."""
-    from twin.experiment.across import compare_runs, what_differs
-    from twin.experiment.saving import load
+    from twin.experiment.results.across import compare_runs, what_differs
+    from twin.experiment.results.saving import load
 
     runs = {str(folder): load(folder) for folder in folders}
     if len(runs) < 2:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from twin.api.runs import check_jobs
-from twin.experiment.study import ScenarioLike, open_study
+from twin.experiment.running.study import ScenarioLike, open_study
 from twin.tuning.report import tuning_report
 from twin.tuning.result import Tuning
 from twin.tuning.saving import choose_folder, save

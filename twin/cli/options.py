@@ -23,6 +23,6 @@ def pairs(option: str, given: list[str] | None) -> dict[str, str]:
 
 
 def overrides(settings: list[str] | None) -> dict[str, Any]:
-    from twin.experiment.source import parse_yaml
+    from twin.experiment.scenario.source import parse_yaml
 
     return {key: parse_yaml(value, f"--set {key}")[0] for key, value in pairs("--set", settings).items()}

@@ -7,9 +7,9 @@ import sys
 from rich.cells import cell_len
 
 from twin.cli.output import WIDTH, Cell, print_table, say
-from twin.experiment.answer import number
-from twin.experiment.metrics import METRICS
-from twin.experiment.result import Result
+from twin.experiment.judging.answer import number
+from twin.experiment.judging.metrics import METRICS
+from twin.experiment.results.result import Result
 from twin.report.run.standings import Entry, Standings
 from twin.report.run.tables import baseline_name, difference, difference_header
 

@@ -47,8 +47,8 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Compare saved runs, and say what differs between their scenarios."""
-    from twin.experiment.answer import change, needs
-    from twin.experiment.metrics import METRICS
+    from twin.experiment.judging.answer import change, needs
+    from twin.experiment.judging.metrics import METRICS
 
     rows = twin.compare(*folders).to_dicts()
     if as_json:
@@ -93,7 +93,7 @@ def init(
 
 def schema() -> None:
     """Print the JSON Schema of scenarios, for completion in an editor."""
-    from twin.experiment.editor_schema import editor_schema
+    from twin.experiment.scenario.editor_schema import editor_schema
 
     print_json(editor_schema())
 

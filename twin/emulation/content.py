@@ -11,7 +11,7 @@ import numpy as np
 
 from simulator.arrays import Record
 from simulator.errors import TwinError
-from twin.experiment.setup import Setup
+from twin.experiment.world.setup import Setup
 
 FRAMES_A_SECOND = 30  # the browser stalls a frame before its buffer ends, so fewer would lengthen stalls
 TIMESCALE = 1_000_000

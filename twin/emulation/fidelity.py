@@ -8,9 +8,9 @@ import numpy as np
 
 from simulator.session import PLAYING
 from twin.emulation.sample import Session, Viewing
-from twin.experiment.measure import Measured
-from twin.experiment.schema import Compare
-from twin.experiment.verdicts import compare, contests
+from twin.experiment.judging.measure import Measured
+from twin.experiment.judging.verdicts import compare, contests
+from twin.experiment.scenario.schema import Compare
 
 Row = dict[str, Any]
 RANKED = ("engagement", "qoe_lin", "mean_bitrate_kbps", "stall_ratio", "switches_per_minute", "latency_s")

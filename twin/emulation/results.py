@@ -9,16 +9,16 @@ from twin.emulation import fidelity
 from twin.emulation.recording import Recording
 from twin.emulation.replay import replay
 from twin.emulation.sample import Session, Viewing
-from twin.experiment.examples import rate_steps
-from twin.experiment.gather import gather
-from twin.experiment.keeper import Keeper
-from twin.experiment.measure import Facts
-from twin.experiment.metrics import METRICS
-from twin.experiment.result import Result
-from twin.experiment.runner import keep_variant
-from twin.experiment.scoring import Scored, score
-from twin.experiment.simulate import Piece, Played
-from twin.experiment.study import Study
+from twin.experiment.judging.measure import Facts
+from twin.experiment.judging.metrics import METRICS
+from twin.experiment.results.keeper import Keeper
+from twin.experiment.results.result import Result
+from twin.experiment.running.examples import rate_steps
+from twin.experiment.running.gather import gather
+from twin.experiment.running.runner import keep_variant
+from twin.experiment.running.scoring import Scored, score
+from twin.experiment.running.study import Study
+from twin.experiment.world.simulate import Piece, Played
 
 MOST_OVERLAID_VARIANTS = 12
 Recorded = dict[Session, list[Recording]]

@@ -11,9 +11,9 @@ from simulator.arrays import Record, Records, new_record
 from simulator.journal import Journal, with_journal
 from simulator.session import World
 from simulator.viewer import BEHAVIOUR
-from twin.experiment.audience import Audience
-from twin.experiment.plans import draw_plans
-from twin.experiment.setup import Setup
+from twin.experiment.world.audience import Audience
+from twin.experiment.world.plans import draw_plans
+from twin.experiment.world.setup import Setup
 
 
 class Viewing(NamedTuple):

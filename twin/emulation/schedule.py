@@ -14,7 +14,7 @@ from twin.emulation.browser import play
 from twin.emulation.parts import Parts
 from twin.emulation.recording import Recording
 from twin.emulation.sample import Session
-from twin.experiment.runner import Progress
+from twin.experiment.running.runner import Progress
 
 log = logging.getLogger("twin")
 

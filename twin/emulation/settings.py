@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from twin.experiment.profiles import PROFILES
-from twin.experiment.setup import Setup
-from twin.experiment.sweep import assign
+from twin.experiment.scenario.profiles import PROFILES
+from twin.experiment.scenario.sweep import assign
+from twin.experiment.world.setup import Setup
 from twin.section import KeyedError
 
 ACTIVE_RULES = {

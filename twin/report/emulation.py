@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from twin.experiment.metrics import METRICS
-from twin.experiment.result import Result
+from twin.experiment.judging.metrics import METRICS
+from twin.experiment.results.result import Result
 from twin.report.page import Part, Table, render
 from twin.report.run import choices, tables, timelines, viewing
 from twin.report.run.drawing import scale, title

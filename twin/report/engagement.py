@@ -8,8 +8,8 @@ import polars as pl
 from simulator import viewer
 from twin.engagement.blocks import TERMS
 from twin.engagement.model import Twins
-from twin.experiment.answer import number
-from twin.experiment.metrics import METRICS
+from twin.experiment.judging.answer import number
+from twin.experiment.judging.metrics import METRICS
 from twin.report.page import Figure, Part, Table, axes, label, render
 
 MOST_VIEWERS = 2000  # the most active; viewers.parquet has all

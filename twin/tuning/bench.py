@@ -5,17 +5,17 @@ from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Any, TypeAlias
 
-from twin.experiment.catalogue import Catalogue, load_catalogue
-from twin.experiment.defaults import settled
-from twin.experiment.networks import Networks, load_networks
-from twin.experiment.plugins import ChosenPolicy, ChosenRule, choose_policy, choose_rule
-from twin.experiment.result import Result
-from twin.experiment.runner import run_study
-from twin.experiment.schema import Scenario, Video
-from twin.experiment.setup import Setup, prepare, refuse_misfits, with_parameters
-from twin.experiment.study import Study
-from twin.experiment.sweep import CHOICES, Variant, assign
-from twin.experiment.validation import validated
+from twin.experiment.results.result import Result
+from twin.experiment.running.runner import run_study
+from twin.experiment.running.study import Study
+from twin.experiment.scenario.defaults import settled
+from twin.experiment.scenario.schema import Scenario, Video
+from twin.experiment.scenario.sweep import CHOICES, Variant, assign
+from twin.experiment.scenario.validation import validated
+from twin.experiment.world.catalogue import Catalogue, load_catalogue
+from twin.experiment.world.networks import Networks, load_networks
+from twin.experiment.world.plugins import ChosenPolicy, ChosenRule, choose_policy, choose_rule
+from twin.experiment.world.setup import Setup, prepare, refuse_misfits, with_parameters
 from twin.tuning.holdout import Side, subset
 
 Values: TypeAlias = dict[str, Any]  # by dotted key

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from twin.experiment.answer import change, number
-from twin.experiment.metrics import METRICS
+from twin.experiment.judging.answer import change, number
+from twin.experiment.judging.metrics import METRICS
 from twin.tuning.goal import Goal, Reading
 from twin.tuning.search import Attempt
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from twin.experiment.metrics import METRICS
-from twin.experiment.result import Result
-from twin.experiment.setup import Setup
-from twin.experiment.tune_schema import Tune
+from twin.experiment.judging.metrics import METRICS
+from twin.experiment.results.result import Result
+from twin.experiment.scenario.tune_schema import Tune
+from twin.experiment.world.setup import Setup
 from twin.section import KeyedError, nearest
 from twin.tuning.bench import UNTUNED
 

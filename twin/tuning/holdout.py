@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from twin.experiment.networks import Networks
+from twin.experiment.world.networks import Networks
 from twin.inputs.traces.bundled import is_bundled
 
 FEWEST_TRACES = 5  # on either side

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from simulator.errors import TwinError
-from twin.experiment.cdn_schema import capacity_bytes
+from twin.experiment.scenario.cdn_schema import capacity_bytes
 from twin.section import nearest
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from twin.experiment.metrics import METRICS
+from twin.experiment.judging.metrics import METRICS
 from twin.report.page import COLOURS, Figure, Part, Table, axes, label, render
 from twin.tuning.result import Tuning
 from twin.tuning.tables import confirmation_table, settings_table

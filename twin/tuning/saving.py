@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 from simulator.errors import TwinError
-from twin.experiment.saving import numbered_folders
-from twin.experiment.source import dump_yaml
+from twin.experiment.results.saving import numbered_folders
+from twin.experiment.scenario.source import dump_yaml
 from twin.folders import is_unused, writing
 from twin.spreadsheets import spreadsheet_safe
 from twin.tuning.result import Tuning

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from simulator.errors import TwinError
-from twin.experiment.setup import Setup
+from twin.experiment.world.setup import Setup
 from twin.tuning.bench import UNTUNED, Bench, Values
 from twin.tuning.goal import Goal, Reading, readings
 from twin.tuning.holdout import Side

@@ -5,8 +5,8 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from simulator.errors import TwinError
-from twin.experiment.sweep import CHOICES, CONDITIONS, RUN_WIDE
-from twin.experiment.validation import all_keys
+from twin.experiment.scenario.sweep import CHOICES, CONDITIONS, RUN_WIDE
+from twin.experiment.scenario.validation import all_keys
 from twin.section import KeyedError, nearest
 from twin.tuning.bench import Bench, Values
 from twin.tuning.ranges import WORDS, Range, parse_range

@@ -2,8 +2,8 @@
 
 from typing import TypeAlias
 
-from twin.experiment.answer import change, number
-from twin.experiment.metrics import METRICS
+from twin.experiment.judging.answer import change, number
+from twin.experiment.judging.metrics import METRICS
 from twin.tuning.result import Tuning, shown
 
 Cells: TypeAlias = tuple[list[str], list[list[str]]]  # headers, and rows

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from twin.experiment.study import Study
+from twin.experiment.running.study import Study
 from twin.section import KeyedError
 from twin.tuning.bench import Bench
 from twin.tuning.confirm import Finalist, answer, judge

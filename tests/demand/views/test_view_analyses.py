@@ -8,7 +8,7 @@ from tests.demand.views.hip_worlds import bursts, panel_of, simulated_service
 from twin.demand.views.competence import exponent_over_time, fit_power_law, relative_competence
 from twin.demand.views.life_curve import VIEW_KERNEL, fit_log_normal, implied_demand, mean_life
 from twin.demand.views.tag_clusters import cluster_tags
-from twin.experiment.schema import Demand
+from twin.experiment.scenario.schema import Demand
 from twin.report.page import render
 from twin.report.view_analyses import analysis_parts
 

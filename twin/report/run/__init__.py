@@ -1,6 +1,6 @@
 """The report of a run."""
 
-from twin.experiment.result import Result
+from twin.experiment.results.result import Result
 from twin.report.page import render, render_fragment
 from twin.report.run import choices, tables, timelines, viewing
 from twin.report.run.standings import Standings

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from twin.experiment.metrics import METRICS
+from twin.experiment.judging.metrics import METRICS
 from twin.report.page import Figure, Part, axes, label
 from twin.report.run.drawing import by_condition, keyed, marker, rounded, scale, short, title
 from twin.report.run.standings import COMPARED, Contest, Entry, Standings, labels_of

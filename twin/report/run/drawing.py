@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from twin.experiment.metrics import METRICS
+from twin.experiment.judging.metrics import METRICS
 from twin.report.page import COLOURS, Figure, Part, label
 from twin.report.run.standings import Contest, Standings
 

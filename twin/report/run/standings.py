@@ -7,9 +7,9 @@ from typing import Any
 
 import polars as pl
 
-from twin.experiment.answer import needs
-from twin.experiment.metrics import METRICS
-from twin.experiment.result import Result
+from twin.experiment.judging.answer import needs
+from twin.experiment.judging.metrics import METRICS
+from twin.experiment.results.result import Result
 
 METHOD = "viewers.model"
 MOST_CONDITIONS = 16  # that get figures

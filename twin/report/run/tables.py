@@ -2,8 +2,8 @@
 
 from statistics import median
 
-from twin.experiment.answer import change, number
-from twin.experiment.metrics import METRICS
+from twin.experiment.judging.answer import change, number
+from twin.experiment.judging.metrics import METRICS
 from twin.report.page import Part, Table
 from twin.report.run.standings import Entry, Standings
 

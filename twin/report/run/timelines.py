@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from twin.experiment.result import Result
+from twin.experiment.results.result import Result
 from twin.report.page import Figure, Part, axes
 from twin.report.run.drawing import by_condition, featured_columns, featured_text, keyed, line, rounded, short
 from twin.report.run.standings import Contest, Standings

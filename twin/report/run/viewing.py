@@ -1,6 +1,6 @@
 """Figures of how sessions differ: their distributions, and the groups that they fall in."""
 
-from twin.experiment.result import Result
+from twin.experiment.results.result import Result
 from twin.report.page import Figure, Part, axes
 from twin.report.run.drawing import (
     by_condition,

@@ -1,0 +1,64 @@
+from dataclasses import replace
+
+import pytest
+
+import twin
+from benchmarks import coverage
+from tests.helpers import SERVICE, verdicts
+from twin.experiment.judging.verdicts import compare
+from twin.experiment.scenario.schema import Compare
+
+SMALL = {"sessions": 2000, "viewers": {"model": "population"}, "record": "summary"}
+RULES = {"player.abr": ["throughput", "bola", {"name": "fixed", "rung": 0}]}
+
+
+def test_more_sessions_do_not_make_more_traces():
+    def width(sessions, traces):
+        network = {"traces": [f"synthetic/3g/{index:03}" for index in range(traces)]}
+        row = twin.run({"sessions": sessions, "network": network, "player": {"profile": "sabre"}}).summary
+        return row["mean_bitrate_kbps_high"][0] - row["mean_bitrate_kbps_low"][0]
+
+    assert width(20_000, 20) == pytest.approx(width(1000, 20), rel=0.15)
+    assert width(1000, 200) < 0.5 * width(20_000, 20)
+
+
+def test_unknown_says_what_would_settle_it():
+    scenario = SMALL | {"sweep": {"player.abr.safety": [0.9, 0.8]}, "player": {"abr": "throughput"}}
+    row = twin.run(scenario | {"sessions": 60}).comparison.row(0, named=True)
+    assert (row["verdict"], row["needs_unit"]) == ("unknown", "sessions")
+    assert row["needs"] > 60
+    assert row["pairing_gain"] > 5
+    few = twin.run(SERVICE | {"replications": 4, "sweep": RULES}).comparison
+    assert set(few.select("verdict", "needs", "needs_unit").rows()) == {("unknown", 5, "replications")}
+
+
+def test_more_comparisons_never_turn_a_trade_off_into_better():
+    baseline, _, cheap = twin.run(SMALL | {"sweep": RULES}).variants
+    ours, theirs = cheap.estimates, baseline.estimates
+    slightly_less = theirs["engagement"].value - 1.2 * (ours["engagement"] - theirs["engagement"]).margin()
+    ours["engagement"] = replace(ours["engagement"], value=slightly_less)
+    ours["mean_bitrate_kbps"] = theirs["mean_bitrate_kbps"]
+    alone, among_many = (compare(cheap, baseline, Compare(), comparisons) for comparisons in (1, 200))
+    assert [rows["engagement"]["verdict"] for rows in (alone, among_many)] == ["worse", "unknown"]
+    assert [rows["delivered_gb"]["verdict"] for rows in (alone, among_many)] == ["trade-off", "unknown"]
+    assert among_many["delivered_gb"]["needs"] == among_many["engagement"]["needs"] > 0
+
+
+def test_all_pairs():
+    rows = twin.run(SMALL | {"sweep": RULES, "compare": {"pairs": "all"}}).comparison.filter(metric="engagement")
+    assert rows["baseline"].to_list() == ["throughput", "throughput", "bola"]
+    assert rows["difference"][2] == pytest.approx(rows["difference"][1] - rows["difference"][0])
+
+
+def test_gates_on_differences():
+    gates = {"engagement": {"min_difference": -0.045}, "mean_bitrate_kbps": {"verdict": ["better", "tie"]}}
+    result = twin.run(SMALL | {"sweep": RULES, "expect": gates})
+    assert verdicts(result, "mean_bitrate_kbps") == {"bola": "better", "fixed(rung=0)": "worse"}
+    assert [failure.partition(":")[0] for failure in result.failures] == ["fixed(rung=0)"] * 2
+    with pytest.raises(twin.TwinError, match="No variant has a baseline"):
+        twin.check(SMALL | {"expect": gates})
+
+
+def test_intervals_cover_the_truth():
+    """A short form of the benchmark."""
+    assert 0.89 <= coverage.independent(trials=100, traces=40, sessions=400)["engagement"] <= 0.99

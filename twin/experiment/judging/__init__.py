@@ -1,0 +1,1 @@
+"""From sums over sessions to metrics, intervals and verdicts."""

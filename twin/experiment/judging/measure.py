@@ -1,0 +1,51 @@
+"""A variant's sums, and the estimates that follow from them. This is all that a later comparison needs."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from twin.experiment.judging.metrics import METRICS, SUMS
+from twin.experiment.judging.statistics import BATCH, MODEL, Estimate, estimate
+from twin.experiment.judging.tally import Tally
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What is known of a finished variant beside its tally, as JSON holds it."""
+
+    key: str  # equal only for variants that must give the same results
+    metrics: list[str]
+    draws: dict[str, str]  # for each way in which its sessions cluster, which draw that was
+    segments: int = 0
+    fill_after_warmup: float = 1.0
+    logged_views: int = 0
+    blind: list[str] = field(default_factory=list)  # metrics whose effect on engagement its twins cannot judge
+    notes: list[str] = field(default_factory=list)
+    # The session that stalled most, and a typical one: stall seconds, replication and number
+    landmarks: list[list[float]] = field(default_factory=list)
+    columns: dict[str, list[str]] = field(default_factory=dict)  # of each of its tables
+
+
+@dataclass(frozen=True)
+class Measured:
+    name: str
+    labels: dict[str, Any]
+    facts: Facts
+    tally: Tally
+
+    @property
+    def sessions(self) -> int:
+        return int(self.tally[BATCH][SUMS.index("sessions")].sum())
+
+    @property
+    def blind(self) -> list[str]:
+        return self.facts.blind
+
+    @cached_property
+    def estimates(self) -> dict[str, Estimate]:
+        draws = self.facts.draws
+        clusters = {(kind, draw): self.tally[kind] for kind, draw in draws.items() if kind != MODEL}
+        estimates = {name: estimate(clusters, METRICS[name]) for name in self.facts.metrics}
+        if MODEL in draws:
+            estimates["engagement"].errors[MODEL, draws[MODEL]] = self.tally[MODEL]
+        return estimates

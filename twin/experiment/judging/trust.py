@@ -1,0 +1,85 @@
+"""How far the twins can be trusted with a run, judged from a sample of its sessions."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from simulator import viewer
+from simulator.arrays import Floats, Records
+from twin.engagement.blocks import STARTING, as_departures, by_bin, expected_quits
+from twin.engagement.model import Twins
+from twin.engagement.slices import VIEW, slice_views
+from twin.experiment.judging.tally import Tally
+from twin.experiment.world.plans import is_sampled
+from twin.experiment.world.setup import Setup
+from twin.experiment.world.simulate import Played
+
+EFFECT_METRICS = {
+    "startup": "startup_s",
+    "stalls": "stall_ratio",
+    "quality": "mean_bitrate_kbps",
+    "switches": "switches_per_minute",
+}
+RANGES = {
+    "startup": ("start-up delays", [STARTING]),
+    "stalls": ("stalls", [viewer.STALLED, viewer.PAST_STALL]),
+    "quality": ("bitrates", [viewer.QUALITY]),
+    "length": ("video lengths", [viewer.LENGTH]),
+}
+RARE = 0.0005  # the share of a log at either end that does not count as covered
+MARGIN_BINS = 1
+WARN_SHARE, UNKNOWN_SHARE = 0.02, 0.25  # of a run's viewing time, outside what the log covered
+
+
+class Trust(NamedTuple):
+    errors: Floats  # draws of the error in engagement that comes from fitting the twins
+    blind: set[str]  # metrics whose effect on engagement they cannot judge here
+    notes: list[str]
+
+
+def follow(setup: Setup, twins: Twins, played: Played, stretches: Records) -> Tally:
+    """For each cell of the hazard's tables: the time spent in it, and the watching lost if its hazard rose.
+
+    A viewer who leaves at some moment loses what they in fact went on to watch, so no replay is needed.
+    """
+    chosen = is_sampled(setup, played.plans["session"])
+    plans, played_s = played.plans[chosen], played.outcomes["played_s"][chosen]
+    views = np.zeros(len(plans), VIEW)
+    views["viewer"], views["duration_s"] = plans["viewer"], setup.catalogue.titles["duration_s"][plans["title"]]
+    stretches = stretches[np.isin(stretches["session"], plans["session"])]
+    stretches = stretches.take(np.argsort(stretches["session"], kind="stable"))
+    stretches["session"] = np.searchsorted(plans["session"], stretches["session"])
+    slices = slice_views(views, stretches, twins.behaviour)
+    at_stake = (played_s[slices["of_view"]] - slices["played_s"]) / views["duration_s"][slices["of_view"]]
+    expected = expected_quits(slices, twins.behaviour, as_departures(twins.sensitivities))
+    return {
+        "followed": np.array([len(plans)], float),
+        "lost": by_bin(slices, expected * at_stake),
+        "spent_s": by_bin(slices, slices["exposure_s"]),
+    }
+
+
+def judge(twins: Twins, tally: Tally) -> Trust:
+    blind, notes = list(twins.about["blind"]), []
+    if blind:
+        notes.append(
+            f"The twins' log does not show the effect of {' or '.join(blind)}, so verdicts that rest on it are unknown."
+        )
+    for effect, (label, features) in RANGES.items():
+        if effect in twins.about["blind"]:
+            continue
+        share = max(_outside(twins.logged_s[feature], tally["spent_s"][feature]) for feature in features)
+        if share > WARN_SHARE:
+            notes.append(
+                f"Some {label} in this run lie outside what the twins' log covered, so engagement is extrapolated."
+            )
+        if share > UNKNOWN_SHARE:
+            blind.append(effect)
+    errors = -np.tensordot(twins.errors, tally["lost"]) / max(tally["followed"][0], 1)
+    return Trust(errors, {EFFECT_METRICS[effect] for effect in blind if effect in EFFECT_METRICS}, notes)
+
+
+def _outside(logged_s: Floats, spent_s: Floats) -> float:
+    low, high = np.searchsorted(logged_s.cumsum() / logged_s.sum(), [RARE, 1 - RARE])
+    inside_s = spent_s[max(low - MARGIN_BINS, 0) : high + MARGIN_BINS + 1].sum()
+    return float(1 - inside_s / spent_s.sum()) if spent_s.any() else 0.0

@@ -1,0 +1,103 @@
+"""Comparing saved runs."""
+
+import json
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from twin.experiment.judging.answer import listed
+from twin.experiment.judging.measure import Measured
+from twin.experiment.judging.metrics import METRICS, SUMS
+from twin.experiment.judging.statistics import BATCH
+from twin.experiment.judging.verdicts import Pair, comparison_table
+from twin.experiment.results.result import Result
+from twin.experiment.scenario.schema import Compare
+from twin.experiment.scenario.sweep import held_fixed
+
+log = logging.getLogger("twin")
+
+
+def compare_runs(runs: dict[str, Result]) -> pl.DataFrame:
+    (first_name, first), *later = runs.items()
+    pairs: list[Pair] = []
+    for name, run in later:
+        independent = not (first.scenario.get("demand") or run.scenario.get("demand"))
+        uneven = False
+        for variant in run.variants:
+            baseline = _counterpart(variant, first.variants)
+            if independent and _sessions_a_replication(variant) != _sessions_a_replication(baseline):
+                variant, uneven = _without_totals(variant), True
+            pairs.append(
+                (
+                    replace(variant, name=f"{name}: {variant.name}"),
+                    replace(baseline, name=f"{first_name}: {baseline.name}"),
+                )
+            )
+        if uneven:
+            log.warning("%s and %s play different numbers of sessions, so total traffic is left out.", name, first_name)
+    settings = Compare.model_validate(
+        {key: value for key, value in first.scenario["compare"].items() if key.startswith("tie")}
+    )
+    paired = {variant.name: variant.facts.draws[BATCH] == baseline.facts.draws[BATCH] for variant, baseline in pairs}
+    table = comparison_table(pairs, settings).with_columns(paired=pl.col("variant").replace_strict(paired))
+    return table.with_columns(pairing_gain=pl.when("paired").then("pairing_gain"))
+
+
+def _counterpart(variant: Measured, earlier: list[Measured]) -> Measured:
+    """The one of its name; or else the first under its conditions, the first that met its sessions, or the first."""
+    conditions = held_fixed(variant.labels, None)
+    return max(
+        earlier,
+        key=lambda other: (
+            other.name == variant.name,
+            held_fixed(other.labels, None) == conditions,
+            other.facts.draws[BATCH] == variant.facts.draws[BATCH],
+        ),
+    )
+
+
+def _sessions_a_replication(variant: Measured) -> int:
+    return round(variant.sessions / float(variant.tally[BATCH][SUMS.index("replications")].sum()))
+
+
+def _without_totals(variant: Measured) -> Measured:
+    means = [name for name in variant.facts.metrics if METRICS[name].denominator != "replications"]
+    return replace(variant, facts=replace(variant.facts, metrics=means))
+
+
+def what_differs(first: Result, other: Result) -> list[str]:
+    before, after = (
+        dict(_flat(run.scenario)) | dict(_flat({"version": run.about["versions"]})) for run in (first, other)
+    )
+    changes = [
+        f"{key}: {before.get(key, 'unset')} -> {after.get(key, 'unset')}"
+        for key in before | after
+        if before.get(key) != after.get(key)
+    ]
+    old, new = first.about["inputs"], other.about["inputs"]
+    files = {
+        "the content of {}": [path for path in old if new.get(path, old[path]) != old[path]],
+        "it also reads {}": [path for path in new if path not in old],
+        "it does not read {}": [path for path in old if path not in new],
+    }
+    changes += [phrase.format(listed(paths)) for phrase, paths in files.items() if paths]
+    if not changes and first.about["keys"] != other.about["keys"]:
+        return ["what a rule or policy read or imported"]
+    return changes
+
+
+def _flat(data: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in data.items():
+        if isinstance(value, dict):
+            yield from _flat(value, f"{prefix}{key}.")
+        elif value is not None:
+            yield f"{prefix}{key}", json.dumps(_without_nulls(value))
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: item for key, item in value.items() if item is not None}
+    return list(map(_without_nulls, value)) if isinstance(value, list) else value

@@ -1,0 +1,59 @@
+"""What a run returns."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from twin.experiment.judging.measure import Measured
+
+FORMAT = 1
+ROW_TABLES = ("sessions", "segments", "timeline")
+TABLES = (*ROW_TABLES, "distributions", "load", "examples", "example_traces")
+
+
+def _table(name: str) -> "cached_property[pl.DataFrame | None]":
+    return cached_property(lambda result: result.tables[name].collect() if name in result.tables else None)
+
+
+@dataclass(repr=False)
+class Result:
+    summary: pl.DataFrame
+    comparison: pl.DataFrame
+    breakdown: pl.DataFrame  # by network, device and viewer segment
+    scenario: dict[str, Any]  # with every default filled in
+    about: dict[str, Any]  # run.json
+    variants: list[Measured]
+    tables: dict[str, pl.LazyFrame]  # those of TABLES that it has, unread; use these for a large run
+    folder: Path | None = None
+
+    sessions = _table("sessions")  # None with `record: summary`
+    segments = _table("segments")  # these two only with `record: segments`
+    timeline = _table("timeline")
+    distributions = _table("distributions")
+    load = _table("load")
+    examples = _table("examples")  # these two only for a run that is saved
+    example_traces = _table("example_traces")
+
+    @property
+    def answer(self) -> list[str]:
+        """Which choice wins, in sentences."""
+        return list(self.about["answer"])
+
+    @property
+    def notes(self) -> list[str]:
+        return list(self.about["notes"])
+
+    @property
+    def failures(self) -> list[str]:
+        """The `expect:` gates that were not met."""
+        return list(self.about["failures"])
+
+    def __repr__(self) -> str:
+        return "\n".join([f"<Result of {self.about['name']}: {len(self.summary)} variants>", *self.answer])
+
+    def _repr_html_(self) -> str:
+        return str(import_module("twin.report.run").notebook_html(self))  # by name, as reports lie above this layer

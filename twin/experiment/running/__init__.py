@@ -1,0 +1,1 @@
+"""A study, run piece by piece and gathered into a result."""

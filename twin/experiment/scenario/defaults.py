@@ -1,0 +1,77 @@
+"""Fills in the defaults that depend on other keys, and refuses keys that contradict each other."""
+
+from typing import Any, TypeVar
+
+from twin.experiment.scenario.profiles import PROFILES, VIEWER_MODELS
+from twin.experiment.scenario.schema import Player, Scenario
+from twin.section import Choice, KeyedError, Section
+
+Block = TypeVar("Block", bound=Section)
+
+GENERATED_VIDEO = {
+    "ladder_kbps": [300.0, 600.0, 1100.0, 1800.0, 3000.0, 4500.0],
+    "segment_s": 2.0,
+    "duration_s": 300.0,
+}
+SESSIONS = 20_000
+COUPLED_REPLICATIONS = 8
+
+
+def settled(scenario: Scenario, *, any_cdn: bool, first_profile: str) -> Scenario:
+    """The variants of a run need the same replications and viewers, so those defaults come from the whole run."""
+    _refuse_contradictions(scenario)
+    viewers, demand, video = scenario.viewers, scenario.demand, scenario.video
+    model = "twins" if viewers.twins else VIEWER_MODELS[first_profile]
+    return with_defaults(
+        scenario,
+        sessions=None if demand else SESSIONS,
+        replications=COUPLED_REPLICATIONS if any_cdn else 1,
+    ).model_copy(
+        update={
+            "player": _settled_player(scenario.player),
+            "viewers": with_defaults(viewers, model=model),
+            "video": video if video.files else with_defaults(video, **GENERATED_VIDEO),
+        }
+    )
+
+
+def with_defaults(section: Block, **defaults: Any) -> Block:
+    return section.model_copy(update={key: value for key, value in defaults.items() if getattr(section, key) is None})
+
+
+def _settled_player(player: Player) -> Player:
+    profile = PROFILES[player.profile] | {"abr": Choice(name=PROFILES[player.profile]["abr"])}
+    # Someone who sets the buffer means all of it, and someone who names the first rung means that one.
+    top_s = player.top_buffer_s or player.buffer_s
+    if top_s:
+        profile |= {"top_buffer_s": top_s, "long_top_buffer_s": top_s}
+    if player.first_rung is not None or player.first_kbps is not None:
+        profile |= {"first_rung": 0, "first_kbps": 0.0}
+    return with_defaults(player, **profile)
+
+
+def _refuse_contradictions(scenario: Scenario) -> None:
+    demand, live, viewers = scenario.demand, scenario.live, scenario.viewers
+    shared = scenario.network.players_per_link > 1
+    if scenario.cdn and not demand:
+        raise KeyedError("cdn", "A CDN needs views on a clock. Add a `demand:` block, in place of `sessions`.")
+    if live and viewers.seeks_per_minute:
+        raise KeyedError("viewers.seeks_per_minute", "Live viewers do not seek. Remove it, or `live`.")
+    if live and live.chunk_s > live.target_latency_s:
+        raise KeyedError(
+            "live.target_latency_s",
+            f"No player can be less than a chunk behind. Raise it to {live.chunk_s:g}.",
+        )
+    if viewers.seeks_per_minute * viewers.seek_s <= -30:
+        raise KeyedError(
+            "viewers.seek_s",
+            "Viewers would go back over half as fast as they play. Seek less far or less often.",
+        )
+    if demand is None:
+        return
+    if scenario.sessions is not None:
+        raise KeyedError("sessions", "Give either `sessions` or `demand`, not both.")
+    if live:
+        raise KeyedError("live", "`demand` draws views of a catalogue, not of a live stream. Use `sessions`.")
+    if shared:
+        raise KeyedError("network.players_per_link", "Views from `demand` each have their own link. Use `sessions`.")

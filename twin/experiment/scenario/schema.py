@@ -1,0 +1,250 @@
+"""The scenario's keys. A default of null is settled by the profile, the video file or another key."""
+
+from typing import Annotated, Any, Literal, TypeAlias
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    field_validator,
+    model_validator,
+)
+
+from simulator.estimators import MAX_WINDOW
+from twin.engagement.population import Population
+from twin.experiment.scenario.cdn_schema import Cdn
+from twin.experiment.scenario.tune_schema import Tune
+from twin.section import Choice, Section, setting
+
+DAY_S = 86_400
+MAX_SESSIONS = 10**9
+MAX_LOGGED = 4_000_000  # sessions that the built-in population's twins learn from
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str | dict) or hasattr(value, "__fspath__") else value
+
+
+def _text(value: Any) -> Any:
+    return str(value) if hasattr(value, "__fspath__") or type(value) is int else value
+
+
+Text: TypeAlias = Annotated[str, BeforeValidator(_text), Field(min_length=1)]
+
+
+class Video(Section):
+    files: Annotated[list[Text], BeforeValidator(_listed)] = setting([], "Real segment sizes or manifests")
+    ladder_kbps: list[Annotated[float, Field(gt=0)]] | None = setting(
+        None, "Without `files`: 300, 600, 1100, 1800, 3000, 4500", min_length=1
+    )
+    segment_s: float | None = setting(None, "Without `files`: 2. With them, it re-cuts the video", ge=0.1, le=600)
+    duration_s: float | None = setting(None, "Without `files`: 300. With them, it trims the video", gt=0, le=DAY_S)
+    max_kbps: float | None = setting(None, "Drop the rungs above this", gt=0)
+    variation: float = setting(0.2, "Spread of generated segment sizes; 0 is constant bitrate", ge=0, le=2)
+    keyframe_s: float = setting(0.2, "In a re-cut, each segment pays this many seconds of bits", ge=0, le=10)
+    audio_kbps: float = setting(0.0, "An audio track, fetched with each video segment", ge=0, le=100_000)
+
+    @field_validator("ladder_kbps")
+    @classmethod
+    def _rising(cls, ladder: list[float] | None) -> list[float] | None:
+        if ladder and min(ladder) < 10:
+            raise ValueError("Give bitrates of 10 or more, in kbit/s and without thousands separators")
+        if ladder and sorted(set(ladder)) not in (ladder, ladder[::-1]):
+            raise ValueError("List each bitrate once, in order, and without thousands separators")
+        return ladder and sorted(ladder)
+
+
+class Shaping(Section):
+    format: str | None = setting(None, "Only where a file does not tell its own units")
+    rtt_ms: float | None = setting(None, "Replaces the RTT of the traces", ge=0, le=60_000)
+    scale: float | None = setting(None, "Multiplies every rate", gt=0, le=1e6)
+    mean_kbps: float | None = setting(None, "Scales each trace to this mean, last of all", gt=0, le=1e9)
+    min_kbps: float | None = setting(None, "Raises lower rates to this", ge=0)
+    max_kbps: float | None = setting(None, "Lowers higher rates to this", gt=0)
+    start_s: float | None = setting(None, "Keeps each trace from here", ge=0)
+    end_s: float | None = setting(None, "Keeps each trace up to here", gt=0)
+    columns: dict[str, str] | None = setting(None, "Our column names, mapped to a table's own")
+
+
+class TraceSource(Shaping):
+    path: Text = setting(..., "A bundled name, a file, a folder or a glob")
+    weight: float = setting(1.0, "This entry's share of the sessions, split evenly among its traces", gt=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_path(cls, value: Any) -> Any:
+        return value if isinstance(value, dict | TraceSource) else {"path": value}
+
+
+class Network(Shaping):
+    traces: Annotated[list[TraceSource], BeforeValidator(_listed)] = setting(
+        ["lte", "3g", "broadband"],
+        "Paths, or blocks with `path`, `weight` and keys below",
+        min_length=1,
+        validate_default=True,
+    )
+    slow_start: bool = setting(False, "TCP slow start, on a new connection and after idling")
+    players_per_link: int = setting(1, "Players that share one trace equally while they download", ge=1, le=64)
+    stagger_s: float = setting(5.0, "Between the starts of players that share a link", ge=0, le=3600)
+
+
+class Player(Section):
+    profile: Literal["dashjs", "sabre", "pensieve"] = setting("dashjs", "Sets every other key that is left out")
+    abr: Choice | None = setting(None, "A rule, `{name: fixed, rung: 0}`, or `my_rule.py:choose`")
+    abandonment: bool | None = setting(None, "May a slow download be dropped? By default only under `dashjs`, the rule")
+    buffer_s: float | None = setting(None, "The buffer target", gt=0, le=DAY_S)
+    top_buffer_s: float | None = setting(
+        None, "The target at the top rung; follows `buffer_s` if that is set", gt=0, le=DAY_S
+    )
+    long_top_buffer_s: float | None = setting(None, "The same for videos of 600 s or more", gt=0, le=DAY_S)
+    room_for_segment: bool | None = setting(None, "Must the next segment fit under the target too?")
+    poll_s: float | None = setting(None, "A wait for room is rounded up to a multiple of this", ge=0, le=60)
+    start_buffer_s: float | None = setting(None, "Needed to start or resume; 0 is anything at all", ge=0)
+    empty_s: float | None = setting(None, "Rules are told that the buffer is empty at this level", ge=0)
+    turnaround_s: float | None = setting(None, "From the end of one request to the next", ge=0, le=60)
+    first_rung: int | None = setting(None, "The opening rung", ge=0, le=1000)
+    first_kbps: float | None = setting(None, "Or the highest rung within this bitrate", ge=0)
+    manifest_bytes: float | None = setting(None, "Fetched first; 0 is none", ge=0, le=1e9)
+    init_bytes: float | None = setting(None, "Fetched at every change of rung; 0 is none", ge=0, le=1e9)
+    rtt_ms: float | None = setting(None, "For traces that have none", ge=0, le=60_000)
+    rtt_moves_trace: bool | None = setting(None, "Does the trace run on while a request waits?")
+    payload_share: float | None = setting(None, "Share of the trace's rate that carries video", ge=0.01, le=1)
+    progress_s: float | None = setting(None, "Least time between progress reports to a rule", ge=0.001)
+    progress_bytes: float | None = setting(None, "Least data between them", ge=1)
+    estimator: Literal["ewma", "harmonic"] | None = setting(None, "How throughput samples are averaged")
+    fast_half_life_s: float | None = setting(None, "For `ewma`, in download time", ge=0.01, le=DAY_S)
+    slow_half_life_s: float | None = setting(None, "The lower of the two averages counts", ge=0.01, le=DAY_S)
+    window: int | None = setting(None, "For `harmonic`, in samples", ge=1, le=MAX_WINDOW)
+    sample_includes_rtt: bool | None = setting(None, "Does a sample count the wait for the first byte?")
+    header_bytes: float | None = setting(None, "Added to each sample's size", ge=0, le=1e6)
+    whole_kbps: bool | None = setting(None, "Round samples and estimates")
+
+
+class Live(Section):
+    chunk_s: float = setting(0.2, "Content is released in chunks of this length", ge=0.01)
+    target_latency_s: float = setting(3.0, "How far behind the live edge the player aims to be", gt=0, le=3600)
+    catch_up: Literal["default", "lolp", "none"] = setting("default", "dash.js's modes of varying the playback rate")
+    max_rate_change: float = setting(0.5, "The playback rate stays within this of 1", ge=0, lt=1)
+    max_drift_s: float = setting(12.0, "Beyond the target by this much, it jumps to the live point", gt=0)
+    join_s: float | None = setting(None, "Where playback starts; by default anywhere in the first segment", ge=0)
+
+
+class Device(Section):
+    share: float = setting(1.0, "Of the sessions, relative to the other devices", gt=0)
+    max_kbps: float | None = setting(None, "The highest bitrate that it plays", gt=0)
+
+
+class Viewers(Section):
+    model: Literal["twins", "population", "digitwise", "none"] | None = setting(None, "Who decides when to quit")
+    twins: Text | None = setting(None, "A saved model; otherwise twins are fitted to the built-in population")
+    count: int = setting(200, "Viewers in the built-in population", ge=1, le=20_000)
+    population: Population = setting(Population(), "The built-in population's behaviour")
+    devices: dict[str, Device] = setting({}, "By name, such as `phone: {share: 0.6, max_kbps: 1800}`")
+    seeks_per_minute: float = setting(0.0, "Of playing", ge=0, le=60)
+    seek_s: float = setting(30.0, "How far a seek jumps; negative goes back")
+
+    @model_validator(mode="after")
+    def _log_fits_in_memory(self) -> "Viewers":
+        if self.count * self.population.logged_sessions > MAX_LOGGED:
+            raise ValueError(f"`count` times `population.logged_sessions` may be {MAX_LOGGED:,} at most. Lower one")
+        return self
+
+
+def _subcritical(branching: float) -> float:
+    if branching >= 1:
+        raise ValueError("This is supercritical: each event sets off another, without end. Keep it below 1")
+    return branching
+
+
+Branching: TypeAlias = Annotated[float, Field(ge=0), AfterValidator(_subcritical)]
+
+
+class Genre(Section):
+    uploads_per_day: float = setting(10.0, "Expected", ge=0)
+    branching: Branching = setting(0.5, "Uploads that one upload sets off")
+    delay_hours: float = setting(6.0, "Mean time until it does", gt=0)
+
+
+class Event(Section):
+    kind: Literal["flash-crowd", "premiere", "promotion"] = setting(
+        ..., "A crowd on old or new titles, or an even lift"
+    )
+    day: float = setting(..., "When it starts; 2.875 is 21:00 on the third day", ge=0)
+    views: int = setting(5000, "That it adds", ge=1, le=50_000_000)
+    hours: float = setting(1.0, "A promotion's length; a crowd's mean delay", gt=0)
+    videos: int = setting(1, "Among which they are split", ge=1, le=100_000)
+
+
+class Demand(Section):
+    log: Text | None = setting(None, "Replay a table of `time`, `video` and optional `site`, instead of drawing views")
+    columns: dict[str, str] = setting({}, "Our column names, mapped to that table's own")
+    uploads_model: Text | None = setting(None, "From `twin fit uploads`; it sets the keys that are left out")
+    views_model: Text | None = setting(None, "From `twin fit views`; likewise")
+    days: float | None = setting(None, "Simulated: 7, or the whole log", ge=1e-6, le=3650)
+    warmup_days: float | None = setting(None, "Of those, not scored; by default a third, and at most 2", ge=0)
+    videos: int = setting(2000, "In the catalogue at the start", ge=1, le=5_000_000)
+    uploads_per_day: float = setting(50.0, "Expected", ge=0)
+    genres: Annotated[int, Field(ge=1, le=1000)] | dict[str, Genre] = setting(
+        5, "A number, sized by Zipf's law, or each by name"
+    )
+    upload_branching: Branching = setting(0.5, "Uploads that one upload sets off")
+    upload_delay_hours: float = setting(6.0, "Mean time until it does", ge=0.001, le=8760)
+    views_per_day: float = setting(10_000.0, "Expected", gt=0, le=1e15)
+    top_tenth_share: float = setting(0.8, "Share of the views that go to the top tenth of videos", ge=0.1, lt=1)
+    view_branching: Branching = setting(0.6, "Views that one view sets off")
+    view_delay_hours: float = setting(0.5, "The power-law kernel's offset", ge=0.001, le=8760)
+    view_tail: float = setting(0.8, "The kernel falls as time to the power of -(1 + this)", ge=0.05, le=10)
+    life_days: float = setting(2.0, "Interest in a video falls as (1 + age / this) ** -`fading`", ge=0.001)
+    fading: float = setting(0.8, "0 keeps videos as fresh as new", ge=0, le=5)
+    daily_swing: float = setting(0.6, "Amplitude of the daily cycle", ge=0, le=1)
+    peak_hour: float = setting(21.0, "Of the daily cycle", ge=0, le=24)
+    events: list[Event] = setting([], "Flash crowds, premieres and promotions")
+
+
+class Qoe(Section):
+    stall_penalty: float = setting(4.3, "In `qoe_lin`, for each second stalled", ge=0, le=1e9)
+    log_stall_penalty: float = setting(2.66, "In `qoe_log`", ge=0, le=1e9)
+    switch_penalty: float = setting(1.0, "In both, for each unit of change in quality", ge=0, le=1e9)
+
+
+class Compare(Section):
+    key: str | None = setting(None, "Compare along this swept key, within each value of the others")
+    pairs: Literal["baseline", "all"] = setting("baseline", "Each variant against its baseline, or every pair")
+    tie_engagement: float = setting(0.001, "A difference in engagement shown to be below this is a tie", ge=0)
+    tie_share: float = setting(0.01, "For other metrics, as a share of the baseline", ge=0)
+
+
+class Gate(Section):
+    min: float | None = setting(None, "Every variant must reach this")
+    max: float | None = setting(None, "No variant may exceed this")
+    min_difference: float | None = setting(None, "The same, for each variant less its baseline")
+    max_difference: float | None = setting(None, "Likewise")
+    verdict: (
+        Annotated[list[Literal["better", "worse", "tie", "trade-off", "unknown"]], BeforeValidator(_listed)] | None
+    ) = setting(None, "The verdicts allowed, such as `[better, tie]`")
+
+
+class Scenario(Section):
+    seed: int = setting(7, "Of everything random", ge=0)
+    sessions: Annotated[int, Field(ge=1, le=MAX_SESSIONS)] | Literal["each-trace"] | None = setting(
+        None,
+        "Independent sessions: 20,000 without `demand`. `each-trace` plays every trace once from its start",
+    )
+    replications: int | None = setting(
+        None, "1, or 8 with a CDN; each draws new sessions and a new catalogue", ge=1, le=10_000
+    )
+    video: Video = setting(Video(), "What is watched")
+    network: Network = setting({}, "The last mile", validate_default=True)
+    player: Player = setting(Player(), "The ABR rule, and the player around it")
+    live: Live | None = setting(None, "Makes the video a low-latency live stream")
+    viewers: Viewers = setting(Viewers(), "Who watches")
+    demand: Demand | None = setting(None, "Instead of `sessions`: uploads and views on a clock")
+    cdn: Cdn | None = setting(None, "Edge caches in front of an origin; needs `demand`")
+    qoe: Qoe = setting(Qoe(), "Weights, the same for every variant")
+    record: Literal["summary", "sessions", "segments"] = setting("sessions", "How much detail is kept")
+    sweep: dict[str, Any] = setting(
+        {}, "Dotted keys and their values. Every combination runs; the first is the baseline"
+    )
+    compare: Compare = setting(Compare(), "How variants are compared")
+    tune: Tune | None = setting(None, "What `twin tune` searches; a run uses the untuned values")
+    expect: dict[str, Gate] = setting({}, "Gates on metrics, such as `stall_ratio: {max: 0.01}`")

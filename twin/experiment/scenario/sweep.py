@@ -1,0 +1,139 @@
+"""Overrides and sweeps: one scenario becomes its variants."""
+
+import copy
+import itertools
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from twin.experiment.scenario.defaults import settled
+from twin.experiment.scenario.schema import Scenario
+from twin.experiment.scenario.source import Source, plain
+from twin.experiment.scenario.validation import all_keys, validated
+from twin.section import KeyedError, nearest
+
+MAX_VARIANTS = 10_000
+CHOICES = ("player.abr", "cdn.policy")
+RUN_WIDE = ("qoe", "record", "sweep", "compare", "expect", "tune")
+# Sweeping these changes the world, not a choice within it.
+CONDITIONS = ("network", "viewers", "demand", "seed", "sessions", "replications", "video.files", "video.duration_s")
+BLOCKS = ("video", "network", "player", "viewers", "qoe", "sweep", "compare", "expect")
+
+
+@dataclass(frozen=True)
+class Variant:
+    name: str
+    labels: dict[str, Any]  # by swept key
+    scenario: Scenario  # with its defaults settled
+
+
+def is_condition(key: str) -> bool:
+    return any(key == name or key.startswith(f"{name}.") for name in CONDITIONS)
+
+
+def held_fixed(labels: dict[str, Any], along: str | None) -> tuple[Any, ...]:
+    """Variants are compared only if they agree in this."""
+    return tuple(label for key, label in labels.items() if (key != along if along else is_condition(key)))
+
+
+def assign(data: dict[str, Any], key: str, value: Any) -> None:
+    """Set a dotted key. A block is merged into the one that is there; a rule or policy replaces it."""
+    *parents, last = key.split(".", 1) if key.startswith("sweep.") else key.split(".")
+    for depth, parent in enumerate(parents, 1):
+        inner = data.get(parent)
+        if isinstance(inner, str) and ".".join(parents[:depth]) in CHOICES:
+            inner = {"name": inner}
+        if isinstance(inner, str) and parents[:depth] == ["cdn", "placement"]:
+            inner = {"policy": inner}
+        if not isinstance(inner, dict | None):
+            raise KeyedError(key, f"`{parent}` is not a block of keys. Set it whole.")
+        data[parent] = data = inner or {}
+    data[last] = _merged(data.get(last), value, key)
+
+
+def _merged(old: Any, new: Any, key: str) -> Any:
+    if key == "cdn.placement":
+        old, new = ({"policy": side} if isinstance(side, str) else side for side in (old, new))
+    if isinstance(old, dict) and isinstance(new, dict) and key not in CHOICES and key.split(".")[0] != "sweep":
+        return old | {name: _merged(old.get(name), value, f"{key}.{name}") for name, value in new.items()}
+    return copy.deepcopy(new)
+
+
+def override(source: Source, overrides: Mapping[str, Any]) -> None:
+    """An override of a swept key takes it out of the sweep."""
+    for key, value in overrides.items():
+        source.overridden.append(key)
+        assign(source.data, key, plain(value))
+        if isinstance(sweep := source.data.get("sweep"), dict) and key in sweep:
+            del sweep[key]
+            if isinstance(compare := source.data.get("compare"), dict) and compare.get("key") == key:
+                del compare["key"]
+
+
+def expand(data: dict[str, Any]) -> list[Variant]:
+    # A block with nothing under it takes its defaults.
+    data = {key: {} if value is None and key in BLOCKS else value for key, value in data.items()}
+    sweep = data.pop("sweep", {})
+    if not isinstance(sweep, dict):
+        raise KeyedError("sweep", "Give dotted keys with lists of values, such as `player.abr: [bola, l2a]`.")
+    axes = {key: _labelled(str(key), values) for key, values in sweep.items()}
+    if (count := math.prod(map(len, axes.values()))) > MAX_VARIANTS:
+        raise KeyedError("sweep", f"{count:,} variants are over the limit of {MAX_VARIANTS:,}. Sweep fewer values.")
+
+    drafts = []
+    for combination in itertools.product(*(axis.items() for axis in axes.values())):
+        chosen, draft = dict(zip(axes, combination, strict=True)), copy.deepcopy(data)
+        for key in sorted(chosen, key=lambda key: key.count(".")):  # blocks first, then keys within them
+            assign(draft, key, chosen[key][1])
+        drafts.append(({key: label for key, (label, _) in chosen.items()}, validated(draft)))
+    any_cdn = any(scenario.cdn for _, scenario in drafts)
+    variants = []
+    for labels, scenario in drafts:
+        scenario = settled(scenario, any_cdn=any_cdn, first_profile=drafts[0][1].player.profile)
+        assert scenario.player.abr
+        variants.append(Variant(_name(labels) or scenario.player.abr.name, labels, scenario))
+    if len({variant.name for variant in variants}) < len(variants):
+        raise KeyedError("sweep", "Two variants would have one name. Take the `/` out of their labels.")
+    if (along := variants[0].scenario.compare.key) and along not in axes:
+        raise KeyedError("compare.key", f"`{along}` is not swept. {nearest(along, axes) if axes else 'Add a `sweep`.'}")
+    return variants
+
+
+def _labelled(key: str, values: Any) -> dict[Any, Any]:
+    where = ("sweep", *key.split("."))
+    if key.split(".")[0] in RUN_WIDE:
+        raise KeyedError(where, "This is the same for every variant of a run. Set it outside `sweep`.")
+    if not key.startswith((*CHOICES, "viewers.devices.")) and key not in all_keys():
+        raise KeyedError(where, f"Unknown key. {nearest(key, all_keys(), offer=False)}")
+    if not isinstance(values, list | dict) or not values:
+        raise KeyedError(where, "Give a list of values, or a label for each block.")
+    if isinstance(values, dict):
+        return {str(label): value for label, value in values.items()}
+    labelled = {_label(value): value for value in values}
+    if len(labelled) < len(values):
+        raise KeyedError(where, "A value is listed twice. Remove one.")
+    numeric = all(isinstance(label, int | float) for label in labelled)
+    return labelled if numeric else {str(label): value for label, value in labelled.items()}
+
+
+def _label(value: Any) -> Any:
+    if isinstance(value, dict):
+        settings = " ".join(f"{key}={_label(inner)}" for key, inner in value.items() if key != "name")
+        return f"{value.get('name', '')}({settings})" if settings else str(value.get("name", "default"))
+    if isinstance(value, list):
+        return "+".join(str(_label(item)) for item in value)
+    if value is None or isinstance(value, bool):
+        return str(value).lower()
+    return value if isinstance(value, int | float) else str(value)
+
+
+def _name(labels: dict[str, Any]) -> str:
+    """Names speak for themselves; numbers and switches need their key."""
+
+    def part(key: str, label: Any) -> str:
+        text = str(label)
+        speaks = key in CHOICES or (any(map(str.isalpha, text[:2])) and text not in ("true", "false", "none"))
+        return text if speaks else f"{key.rsplit('.')[-1]}={text}"
+
+    return "/".join(part(key, label) for key, label in labels.items())

@@ -1,0 +1,97 @@
+"""One replication's catalogue, and its views as plans."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from simulator.arrays import Floats, Records
+from simulator.arrivals import ANY_EDGE, Interest, Views, ViewStream, anywhere, draw_views, merged
+from simulator.hawkes import DAY_S, Background, exponential_kernel, power_law_kernel
+from simulator.library import VIDEO, Genre, draw_library
+from simulator.service import HOUR_S
+from twin.experiment.scenario import schema
+from twin.experiment.world.demand import LoadedDemand
+from twin.experiment.world.plans import EVENTS, REGIONS, UPLOADS, VIEWS, draw_plans, stream
+from twin.experiment.world.setup import Setup
+
+
+class Arrivals:
+    def __init__(self, setup: Setup, activity: Floats, replication: int) -> None:
+        demand, cdn = setup.demand, setup.scenario.cdn
+        assert demand
+        self.setup, self.activity, self.replication, self.drawn = setup, activity, replication, 0
+        self.reached_s = 0.0
+        uploads, views, events, self.regions = (
+            stream(setup.scenario.seed, replication, purpose) for purpose in (UPLOADS, VIEWS, EVENTS, REGIONS)
+        )
+        self.library, self.views = _replayed(demand) if demand.log else _drawn(demand, uploads, views)
+        for event in demand.keys.events:
+            self._add(event, demand.keys.videos, events)
+        self.titles = (uploads.random(len(self.library)) * len(setup.catalogue.titles)).astype(np.int64)
+        self.home_edges = (self.regions.random(len(self.library)) * ((cdn and cdn.edges) or 1)).astype(np.int64)
+        self.regional_share = cdn.regional_share if cdn else 0.0
+
+    def __call__(self, until_s: float) -> Records:
+        """The plans that start between the last call and this time."""
+        times_s, videos, edges = self.views.until(until_s)
+        plans = draw_plans(self.setup, self.activity, self.replication, self.drawn, len(videos))
+        plans["start_s"], plans["video"], plans["title"] = times_s, videos, self.titles[videos]
+        at_home = self.regions.random(len(videos)) < self.regional_share
+        plans["edge"] = np.where(edges != ANY_EDGE, edges, np.where(at_home, self.home_edges[videos], plans["edge"]))
+        self.drawn, self.reached_s = self.drawn + len(plans), until_s
+        return plans
+
+    def hourly(self, until_s: float) -> Iterator[Records]:
+        """In the same windows as a service asks for them, so that the same views are drawn."""
+        assert self.setup.demand
+        while self.reached_s < until_s:
+            yield self(min(self.reached_s + HOUR_S, self.setup.demand.length_s))
+
+    def _add(self, event: schema.Event, starting_videos: int, rng: np.random.Generator) -> None:
+        start_s, spread_s = event.day * DAY_S, event.hours * HOUR_S
+        if event.kind == "premiere":
+            # It looks like the best title so far, as a premiere that is meant to draw a crowd does.
+            new = np.full(event.videos, self.library[self.library["talent"].argmax()])
+            new["upload_s"], new["budget"] = start_s, self.library["budget"].max()
+            videos = np.arange(len(self.library), len(self.library) + event.videos)
+            self.library = np.concatenate([self.library, new]).view(VIDEO)
+        else:
+            videos = rng.choice(starting_videos, event.videos, replace=False)
+        delays = rng.random(event.views) if event.kind == "promotion" else rng.standard_exponential(event.views)
+        added = anywhere(start_s + spread_s * delays, rng.choice(videos, event.views))
+        self.views.listed = merged([self.views.listed, added])
+
+
+def _replayed(demand: LoadedDemand) -> tuple[Records, ViewStream]:
+    log = demand.log
+    assert log
+    library = np.zeros(len(log.videos), VIDEO)
+    library["upload_s"], library["series"] = log.times_s[np.unique(log.video_of, return_index=True)[1]], -1
+    views = (
+        anywhere(log.times_s, log.video_of) if log.site_of is None else Views(log.times_s, log.video_of, log.site_of)
+    )
+    return library, ViewStream(views)
+
+
+def _drawn(
+    demand: LoadedDemand, uploads: np.random.Generator, views: np.random.Generator
+) -> tuple[Records, ViewStream]:
+    keys = demand.keys
+    library = draw_library(keys.videos, _genres(keys), demand.length_s, uploads)
+    interest = Interest(
+        keys.views_per_day,
+        keys.top_tenth_share,
+        power_law_kernel(keys.view_branching, keys.view_delay_hours * HOUR_S, keys.view_tail),
+        Background(keys.life_days * DAY_S, keys.fading, keys.daily_swing, keys.peak_hour * HOUR_S),
+    )
+    nothing = anywhere(np.zeros(0), np.zeros(0, np.int64))
+    return library, ViewStream(nothing, draw_views(library, interest, demand.length_s, views))
+
+
+def _genres(keys: schema.Demand) -> list[Genre]:
+    if isinstance(keys.genres, int):
+        shapes = [(1 / rank, keys.upload_branching, keys.upload_delay_hours) for rank in range(1, keys.genres + 1)]
+    else:
+        shapes = [(genre.uploads_per_day, genre.branching, genre.delay_hours) for genre in keys.genres.values()]
+    scale = keys.uploads_per_day / (sum(size for size, _, _ in shapes) or 1)
+    return [Genre(scale * size, exponential_kernel(branching, hours * HOUR_S)) for size, branching, hours in shapes]

@@ -1,0 +1,134 @@
+"""The `demand` block, with its log read and its models' keys filled in."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from simulator.errors import TwinError
+from twin.experiment.scenario.defaults import with_defaults
+from twin.experiment.scenario.schema import DAY_S, Demand
+from twin.experiment.scenario.validation import validated
+from twin.section import KeyedError, blame
+
+if TYPE_CHECKING:
+    from twin.inputs.view_log import ViewLog
+
+DAYS, EDGES = 7.0, 4
+MAX_VIEWS, MAX_UPLOADS, MAX_DAYS, MAX_SITES = 100_000_000, 5_000_000, 3650, 1000
+
+
+@dataclass(frozen=True)
+class LoadedDemand:
+    keys: Demand  # with every default settled
+    log: ViewLog | None
+    paths: list[Path]
+    notes: list[str]
+
+    @property
+    def length_s(self) -> float:
+        return (self.keys.days or 0) * DAY_S
+
+    @property
+    def warmup_s(self) -> float:
+        return (self.keys.warmup_days or 0) * DAY_S
+
+    @property
+    def views(self) -> int:
+        """Expected in a replication."""
+        return round(self.keys.views_per_day * self.length_s / DAY_S) + sum(event.views for event in self.keys.events)
+
+    @property
+    def basis(self) -> str:
+        models = " and ".join(filter(None, (self.keys.uploads_model, self.keys.views_model)))
+        return f"replayed from {self.keys.log}" if self.log else "synthetic" + f", fitted in {models}" * bool(models)
+
+    def edges(self, given: int | None) -> int:
+        sites = len(self.log.sites) if self.log else 0
+        if sites > MAX_SITES:
+            raise KeyedError("demand.log", f"It has {sites:,} sites, over the limit of {MAX_SITES:,}. Group them.")
+        if sites and given not in (None, sites):
+            raise KeyedError("cdn.edges", f"The log has {sites} sites, and each is an edge. Leave this out.")
+        return given or sites or EDGES
+
+
+def load_demand(keys: Demand, folder: Path) -> LoadedDemand:
+    paths: list[Path] = []
+    notes: list[str] = []
+    log = None
+    for kind, name in (("uploads", keys.uploads_model), ("views", keys.views_model)):
+        if name and keys.log:
+            raise KeyedError(f"demand.{kind}_model", "`demand.log` gives the views already. Remove one of them.")
+        if name:
+            paths.append(folder / Path(name).expanduser() / "model.json")
+            with blame("demand", f"{kind}_model"):
+                keys = _with_model(keys, paths[-1].parent, kind, notes)
+    if keys.log:
+        from twin.inputs.view_log import read_view_log
+
+        paths.append(folder / Path(keys.log).expanduser())
+        with blame("demand", "log"):
+            log = read_view_log(paths[-1], keys.columns)
+            keys = _with_log(keys, log)
+        notes += [f"{keys.log}: {note}" for note in log.notes]
+    if isinstance(keys.genres, dict):
+        keys = _with_genres(keys)
+    days = keys.days or DAYS
+    demand = LoadedDemand(with_defaults(keys, days=days, warmup_days=min(days / 3, 2.0)), log, paths, notes)
+    _refuse_misfits(demand)
+    return demand
+
+
+def _with_model(keys: Demand, path: Path, kind: str, notes: list[str]) -> Demand:
+    from twin.demand.model import load_saved
+
+    implied = {key: value for key, value in load_saved(path, kind).demand.items() if key not in keys.model_fields_set}
+    if implied:
+        said = (f"{len(value)} genres" if key == "genres" else f"{key} {value:,.4g}" for key, value in implied.items())
+        notes.append(f"From the {kind} model: {', '.join(said)}.")
+    demand = validated({"demand": keys.model_dump(exclude_unset=True) | implied}).demand
+    assert demand
+    return demand
+
+
+def _with_genres(keys: Demand) -> Demand:
+    """Named genres make up the upload rate, or share the one that is given."""
+    assert isinstance(keys.genres, dict)
+    if not keys.genres:
+        raise KeyedError("demand.genres", "There are none. Give a number, or at least one genre.")
+    total = sum(genre.uploads_per_day for genre in keys.genres.values())
+    return keys if "uploads_per_day" in keys.model_fields_set else keys.model_copy(update={"uploads_per_day": total})
+
+
+def _with_log(keys: Demand, log: ViewLog) -> Demand:
+    logged_days = (log.times_s[-1] + 1) / DAY_S
+    if len(log.times_s) > 100 and not (log.times_s % DAY_S).any():
+        raise TwinError("Its views have dates but no times of day, so all would start at once. Bring times.")
+    if keys.days is None and logged_days > MAX_DAYS:
+        raise TwinError(f"It spans {logged_days:,.0f} days. Check that times are dates or seconds, or set `days`.")
+    if keys.days and keys.days > np.ceil(logged_days):
+        raise KeyedError("demand.days", f"The log spans only {logged_days:.3g} days. Lower it, or leave it out.")
+    days = keys.days or float(logged_days)
+    views = int(np.searchsorted(log.times_s, days * DAY_S))
+    measured: dict[str, Any] = {"videos": len(log.videos), "views_per_day": views / days, "uploads_per_day": 0.0}
+    return keys.model_copy(update=measured | {"days": days})
+
+
+def _refuse_misfits(demand: LoadedDemand) -> None:
+    keys = demand.keys
+    if demand.warmup_s >= demand.length_s:
+        raise KeyedError("demand.warmup_days", f"Nothing would be scored. Keep it below `days`, {keys.days:g}.")
+    if demand.views > MAX_VIEWS:
+        raise KeyedError("demand.views_per_day", f"That is over {MAX_VIEWS:,} views. Lower it, or `days`.")
+    if keys.uploads_per_day * demand.length_s / DAY_S > MAX_UPLOADS:
+        raise KeyedError("demand.uploads_per_day", f"That is over {MAX_UPLOADS:,} uploads. Lower it, or `days`.")
+    for index, event in enumerate(keys.events):
+        if event.day * DAY_S >= demand.length_s:
+            raise KeyedError(
+                ("demand", "events", index, "day"), f"The run is over by then. Keep it below {keys.days:g}."
+            )
+        if event.kind != "premiere" and event.videos > keys.videos:
+            raise KeyedError(("demand", "events", index, "videos"), f"The catalogue has only {keys.videos}. Lower it.")

@@ -1,0 +1,97 @@
+"""The `network` block, read and packed for the engine."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from simulator.arrays import Floats, Ints, Records
+from simulator.errors import TwinError
+from simulator.network import pack_traces
+from simulator.trace import Trace
+from twin.experiment.scenario.schema import Network, Shaping, TraceSource
+from twin.inputs.traces import TraceFile, find_traces, reshape, trace_names
+from twin.section import blame
+
+LEAST_MEAN_KBPS = 1.0
+SHORTEST_S = 0.001
+
+
+@dataclass(frozen=True)
+class Networks:
+    names: list[str]
+    families: list[str]  # the entry that each trace came from
+    weights: Floats  # sum to 1
+    mean_kbps: Floats
+    rows: Records
+    starts: Ints
+    paths: list[Path]
+    synthetic: int  # how many of them are
+    notes: list[str]
+
+    @property
+    def lengths_s(self) -> Floats:
+        lengths_s: Floats = self.rows["end_s"][self.starts[1:] - 1]
+        return lengths_s
+
+
+def load_networks(network: Network, default_rtt_ms: float, folder: Path) -> Networks:
+    found: list[TraceFile] = []
+    traces: list[Trace] = []
+    weights: list[float] = []
+    families: list[str] = []
+    shared = {key: value for key in Shaping.model_fields if (value := getattr(network, key)) is not None}
+    for index, entry in enumerate(network.traces):
+        source = entry.model_copy(update={key: value for key, value in shared.items() if getattr(entry, key) is None})
+        with blame("network", "traces", index):
+            files = find_traces(source.path, folder, source.format, source.columns)
+            traces += [_shaped(file, source) for file in files]
+        found += files
+        weights += [source.weight / len(files)] * len(files)
+        families += [source.path] * len(files)
+    repaired = [file for file in found if file.notes]
+    notes = [
+        f"{len(repaired)} of {len(found)} traces needed an assumption or a repair, such as {repaired[0].name} "
+        f"({repaired[0].notes[0]}). `twin traces` lists them all."
+        for _ in repaired[:1]
+    ]
+    return Networks(
+        _distinct(trace_names(found)),
+        families,
+        np.array(weights) / sum(weights),
+        np.array([trace.mean_kbps for trace in traces]),
+        *pack_traces(traces, default_rtt_ms),
+        [file.path for file in found if file.path],
+        sum(file.synthetic for file in found),
+        notes,
+    )
+
+
+def _shaped(file: TraceFile, source: TraceSource) -> Trace:
+    changes = {
+        key: value for key in ("scale", "min_kbps", "max_kbps", "start_s", "end_s") if (value := getattr(source, key))
+    }
+    try:
+        trace = reshape(file.trace, **changes) if changes else file.trace
+    except TwinError as error:
+        raise TwinError(f"{file.name}: {error}") from None
+    if source.mean_kbps:
+        trace = replace(trace, kbps=trace.kbps * (source.mean_kbps / trace.mean_kbps))
+    if trace.mean_kbps < LEAST_MEAN_KBPS:
+        raise TwinError(
+            f"{file.name}: its mean is {trace.mean_kbps:.2g} kbit/s, too slow to play anything. Check its units."
+        )
+    if trace.length_s < SHORTEST_S:
+        raise TwinError(f"{file.name}: it lasts only {trace.length_s:.2g} s. Check its units, or give a longer one.")
+    return trace if source.rtt_ms is None else replace(trace, rtt_ms=np.full(len(trace.kbps), source.rtt_ms))
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """A trace may be listed twice, shaped in two ways."""
+    seen: Counter[str] = Counter()
+    distinct = []
+    for name in names:
+        seen[name] += 1
+        distinct.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
+    return distinct

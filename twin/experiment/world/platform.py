@@ -1,0 +1,157 @@
+"""One replication of a service with a CDN: its links, caches, forecasts, copies and outages."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from simpy.events import ProcessGenerator
+
+from simulator.arrays import Floats, Record, Records, new_record
+from simulator.cdn import edges
+from simulator.cdn.hits import Hits, at_cache, new_hits, object_key
+from simulator.cdn.store import new_caches
+from simulator.crowd import Crowd
+from simulator.hawkes import DAY_S
+from simulator.journal import Journal, with_journal
+from simulator.service import HOUR_S, Service
+from simulator.session import World
+from twin.experiment.scenario import cdn_schema
+from twin.experiment.world.arrivals import Arrivals
+from twin.experiment.world.plugins import choose_policy
+from twin.experiment.world.setup import Setup
+from twin.section import Choice
+from twin.storage.copies import objects_for
+from twin.storage.forecast import History, HitForecast
+from twin.storage.placement import PLACEMENTS, Round
+
+
+@dataclass(frozen=True)
+class Operated:
+    """What is known of the CDN as a whole."""
+
+    load: Floats  # [five minutes, LOADS]
+    stored_bytes: float  # the capacity of all caches
+    fill_after_warmup: float
+    forecast_error: tuple[float, float]  # absolute, and the views that it is of
+
+
+class Platform:
+    def __init__(self, setup: Setup, world: World, activity: Floats, replication: int, journal: Journal) -> None:
+        keys, demand, catalogue = setup.scenario.cdn, setup.demand, setup.catalogue
+        assert keys and keys.edges and demand and setup.policy
+        self.setup, self.keys, self.demand, self.edges = setup, keys, demand, keys.edges
+        self.arrivals = Arrivals(setup, activity, replication)
+        titles, foresight = self.arrivals.titles, setup.policy.policy.foresight
+
+        hits = new_hits(catalogue.shapes[titles], catalogue.titles["segments"].max(), catalogue.table.shape[1])
+        if foresight == "future":
+            hits = self._with_future(hits, world, activity, replication)
+        catalogue_bytes = setup.reference.title_bytes[titles[: demand.keys.videos]].sum()
+        capacities = [keys.capacity] * keys.edges + ([keys.shield.capacity] if keys.shield else [])
+        stores = setup.policy.new_stores(
+            keys.admission, [cdn_schema.capacity_bytes(each, catalogue_bytes) for each in capacities]
+        )
+        sites = np.zeros(keys.edges, edges.EDGE)
+        sites["inbound"] = _pipe(0, None, keys.link_mbps)
+        load = np.zeros((math.ceil(demand.length_s / edges.LOAD_S) + 1, len(edges.LOADS)))
+        cdn = edges.Cdn(self._layout(), sites, new_caches(stores), hits, load)
+        self.service = service = Service(Crowd(world, journal, cdn), self.arrivals, demand.length_s)
+
+        self.history = History(self.arrivals.library, keys.edges, demand.length_s)
+        self.forecast = HitForecast(hits, self.history, keys.forecast.model, keys.forecast.half_life_hours)
+        if foresight or keys.placement.policy != "none":
+            service.env.process(
+                service.refresh(HOUR_S * keys.forecast.refresh_hours, self.forecast.refresh, rescores=bool(foresight))
+            )
+        if keys.placement.policy != "none":
+            service.env.process(self._place(Arrivals(setup, activity, replication)))
+        for outage in keys.outages:
+            service.env.process(service.outage(outage.edge, outage.day * DAY_S, outage.hours * HOUR_S))
+
+    def run(self) -> tuple[Records, Records, Operated]:
+        """The plans, their outcomes in the same order, and the rest."""
+        started, ended = [], []
+        for plans, outcomes in self.service.run():
+            if len(plans):
+                self.history.add(plans)
+            started.append(plans)
+            ended.append(outcomes)
+        cdn, outcomes = self.service.crowd.cdn, _joined(ended)
+        error = self.forecast.error(self.demand.warmup_s / DAY_S, self.demand.length_s / DAY_S)
+        operated = Operated(
+            cdn.load, float(cdn.caches.stores["capacity_bytes"].sum()), self.service.fill_after_warmup, error
+        )
+        return _joined(started), outcomes.take(np.argsort(outcomes["session"])), operated
+
+    def _layout(self) -> Record:
+        keys = self.keys
+        layout = new_record(edges.LAYOUT, has_neighbours=bool(keys.neighbours), scored_from_s=self.demand.warmup_s)
+        layout["origin"] = _pipe(keys.miss_rtt_ms, keys.miss_mbps, keys.origin_mbps)
+        for name, link in (("shield", keys.shield), ("neighbour", keys.neighbours)):
+            if link:
+                layout[name] = _pipe(link.rtt_ms, link.mbps, link.total_mbps)
+        return layout
+
+    def _place(self, ahead: Arrivals) -> ProcessGenerator:
+        """A round begins when the hours for copying do, once there is a day's history."""
+        env, keys, hits = self.service.env, self.keys.placement, self.forecast.hits
+        period_s, hours = keys.every_days * DAY_S, keys.hours or (0.0, 24.0)
+        yield env.timeout(hours[0] * HOUR_S + DAY_S * (hours[0] < 12))
+        while True:
+            self.forecast.refresh(env.now)
+            wanted = PLACEMENTS[keys.policy](
+                Round(self.forecast, env.now, keys.every_days, keys.copies, lambda: self._views_ahead(ahead, period_s))
+            )
+            hits.planned_rate[:] = 0
+            hits.planned_rate[wanted.videos] = wanted.foreseen * wanted.views.sum(axis=1) / period_s
+            for edge in range(self.edges):
+                most_bytes = keys.capacity_share * self.service.crowd.cdn.caches.stores["capacity_bytes"][edge]
+                objects = objects_for(wanted, edge, hits, self._sizes_of, keys.least_chance, most_bytes)
+                env.process(
+                    self.service.transfer(edge, *objects, keys.mbps and keys.mbps * 1e6, hours, env.now + period_s)
+                )
+            yield env.timeout(period_s)
+
+    def _sizes_of(self, video: int) -> Floats:
+        catalogue = self.setup.catalogue
+        title = catalogue.titles[self.arrivals.titles[video]]
+        lengths_s = np.minimum(title.duration_s - title.segment_s * np.arange(title.segments), title.segment_s)
+        audio_bytes = np.rint(125 * self.setup.scenario.video.audio_kbps * lengths_s)[:, None]
+        sizes: Floats = catalogue.table[title.bytes_row : title.bytes_row + title.segments, : title.rungs] + audio_bytes
+        return sizes
+
+    def _views_ahead(self, ahead: Arrivals, period_s: float) -> Floats:
+        """`ahead` draws the same views as the run will, hour by hour, only sooner."""
+        views, now_s = np.zeros(self.history.by_edge.shape), self.service.env.now
+        for plans in ahead.hourly(min(now_s + period_s, self.demand.length_s)):
+            coming = plans[plans["start_s"] >= now_s]
+            np.add.at(views, (coming["video"], coming["edge"]), 1)
+        return views
+
+    def _with_future(self, hits: Hits, world: World, activity: Floats, replication: int) -> Hits:
+        """Requests depend on the cache, so the future is taken from a rehearsal with LRU."""
+        logging_all = replace(
+            self.setup.variant, scenario=self.setup.scenario.model_copy(update={"record": "segments"})
+        )
+        rehearsal = replace(self.setup, policy=choose_policy(Choice(name="lru")), variant=logging_all, spotlight=())
+        room = math.ceil(self.setup.sessions * self.setup.segments_per_session) + 1000
+        (plans, _, _), journal = with_journal(
+            lambda journal: Platform(rehearsal, world, activity, replication, journal).run(), room, 0
+        )
+        session = journal.requests["session"]
+        keys = object_key(plans["video"][session], journal.requests["segment"], journal.requests["rung"])
+        rows = [plans["edge"][session], *[np.full(len(session), self.edges)] * bool(self.keys.shield)]
+        keys = np.concatenate([at_cache(keys, row) for row in rows])
+        times_s = np.tile(plans["start_s"][session] + journal.requests["request_s"], len(rows))
+        order = np.lexsort((times_s, keys))
+        return hits._replace(future_keys=keys[order], future_s=times_s[order])
+
+
+def _pipe(rtt_ms: float, download_mbps: float | None, total_mbps: float | None) -> Record:
+    download_bps, total_bps = (1e6 * (mbps or math.inf) for mbps in (download_mbps, total_mbps))
+    return new_record(edges.PIPE, rtt_s=rtt_ms / 1000, download_bps=download_bps, total_bps=total_bps)
+
+
+def _joined(parts: list[Records]) -> Records:
+    """As bytes, since numpy joins records field by field."""
+    return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)

@@ -1,0 +1,58 @@
+"""A randomised trial on the built-in population. Its logs are all that the twins ever learn of it."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from twin.engagement.population import Population
+from twin.experiment.scenario.sweep import expand
+from twin.experiment.world.setup import prepare
+from twin.experiment.world.simulate import pieces, simulate
+from twin.experiment.world.timeline import as_log
+from twin.inputs.logs.log import Batch, PlayerLog, in_memory
+
+ARMS = 60
+RULES = ("throughput", "bola", "l2a", "lolp", "fixed")
+DURATIONS_S = (15, 60, 150, 300, 300, 600, 1800)
+LADDER_STEP = 1.8
+RUNGS = 7
+FIRST_TIME_S, TRIAL_S = 1.7e9, 28 * 86400.0
+
+
+def log_population(population: Population, count: int, arms: list[dict[str, Any]] | None = None) -> PlayerLog:
+    """Each session meets a random arm: by default a rule, video length and ladder, so that no effect hides another."""
+    rng = np.random.default_rng([population.seed, count])
+    arms = arms or [_arm(rng, index) for index in range(ARMS)]
+    sessions = math.ceil(count * population.logged_sessions / len(arms))
+    viewers = {"model": "population", "population": population.model_dump()}
+    drafts = [
+        arm | {"seed": int(rng.integers(2**32)), "sessions": sessions, "viewers": viewers, "record": "segments"}
+        for arm in arms
+    ]
+    behaviour, sensitivities = population.behaviour(), population.sensitivities(count)
+    views, events = [], []
+    for index, setup in enumerate(prepare([expand(draft)[0] for draft in drafts], Path())):
+        world = setup.world(behaviour, sensitivities)
+        for piece in pieces(setup):
+            played, journal = simulate(setup, world, np.ones(count), piece)
+            batch = as_log(setup, played, journal.stretches, index * sessions + piece.first)
+            views.append(batch.views.with_columns(video=pl.lit(str(index))))
+            assert batch.events is not None
+            events.append(batch.events)
+    logged = pl.concat(views).with_columns(time=FIRST_TIME_S + rng.uniform(0, TRIAL_S, len(arms) * sessions))
+    return in_memory("population", Batch(logged, pl.concat(events)), synthetic=True)
+
+
+def _arm(rng: np.random.Generator, index: int) -> dict[str, Any]:
+    rule = RULES[index % len(RULES)]
+    lowest_kbps = 100 * 4 ** rng.random()
+    return {
+        "video": {
+            "ladder_kbps": (lowest_kbps * LADDER_STEP ** np.arange(RUNGS)).tolist(),
+            "duration_s": DURATIONS_S[index % len(DURATIONS_S)] * 2 ** rng.uniform(-0.5, 0.5),
+        },
+        "player": {"abr": {"name": rule, "rung": int(rng.integers(RUNGS - 2))} if rule == "fixed" else rule},
+    }

@@ -2,8 +2,18 @@
 
 import polars as pl
 
+# A spreadsheet that splits on semicolons or tabs starts a cell after each, and at a line break, despite any quotes.
+CELL_START = r"(^|[;\t\r\n])"
+FORMULA = r"""((?:[^\S\t\r\n]|")*[=+\-@]|')"""  # or an apostrophe, so that ours can be told from the name's own
+
 
 def spreadsheet_safe(frame: pl.DataFrame) -> pl.DataFrame:
     """A leading apostrophe stops a spreadsheet from running a name as a formula."""
     texts = pl.selectors.string(include_categorical=True) | pl.selectors.enum()
-    return frame.with_columns(texts.cast(pl.String).str.replace(r"^(\s*[=+\-@]|['\t\r])", "'$1"))
+    guarded = texts.cast(pl.String).str.replace_all(CELL_START + FORMULA, "${1}'${2}")
+    return frame.with_columns(guarded.str.replace(r"^[\t\r\n]", "'${0}"))
+
+
+def unguarded(frame: pl.DataFrame) -> pl.DataFrame:
+    """The names as they were before `spreadsheet_safe`."""
+    return frame.with_columns(pl.col(pl.String).str.replace_all(CELL_START + "'", "${1}"))

@@ -18,7 +18,7 @@ from twin.engagement.population import Population
 from twin.experiment.world.trial import log_population
 from twin.inputs.logs.export import write_bitmovin
 from twin.inputs.logs.log import Batch
-from twin.spreadsheets import spreadsheet_safe
+from twin.spreadsheets import spreadsheet_safe, unguarded
 
 # A formula, a tag, an escape sequence, a reversal, rich's markup and a path. File names take the part before a slash.
 NAME = "=evil<img src=x>\x1b[2J\u202e[red][/x]</script>/../../../evil"
@@ -104,11 +104,27 @@ def test_an_exported_log_holds_no_formula():
     assert_no_formula(Path("export.csv"))
 
 
-@pytest.mark.parametrize("name", ["=1", "+1", "-1", "@a", "\t=1", "\r=1", "\n=1", " =1", "'a"])
+@pytest.mark.parametrize("name", ["=1", "+1", "-1", "@a", "\t1", "\r1", "\n1", " =1", "'a"])
 def test_every_kind_of_text_column_is_guarded_and_numbers_are_not(name):
     schema = {"text": pl.String, "category": pl.Categorical, "choice": pl.Enum([name]), "number": pl.Int64}
     frame = pl.DataFrame([(name, name, name, -1)], schema, orient="row")
     assert spreadsheet_safe(frame).row(0) == (*[f"'{name}"] * 3, -1)
+
+
+@pytest.mark.parametrize(
+    ("name", "written"),
+    [
+        ("a;=1", "a;'=1"),
+        ('a; "@b;-1', "a;' \"@b;'-1"),
+        ("a\t+1\n=2", "a\t'+1\n'=2"),
+        ("\t=1", "'\t'=1"),
+        ("a;'b", "a;''b"),
+        ("a;b=1-2", "a;b=1-2"),
+    ],
+)
+def test_a_name_is_guarded_wherever_a_spreadsheet_may_split_it(name, written):
+    guarded = spreadsheet_safe(pl.DataFrame({"name": [name]}))
+    assert (guarded.item(), unguarded(guarded).item()) == (written, name)
 
 
 def test_a_file_name_that_is_not_utf_8_can_be_printed():

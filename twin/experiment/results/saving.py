@@ -17,7 +17,7 @@ from twin.experiment.results.keeper import DiskKeeper
 from twin.experiment.results.result import FORMAT, TABLES, Result
 from twin.experiment.scenario.source import dump_yaml, parse_yaml
 from twin.folders import is_unused, writing
-from twin.spreadsheets import spreadsheet_safe
+from twin.spreadsheets import spreadsheet_safe, unguarded
 
 SMALL_BYTES = 200_000_000
 ABOUT = ("name", "versions", "inputs", "keys", "basis", "swept", "baselines", "headline", "answer", "notes", "failures")
@@ -89,7 +89,7 @@ def load(folder: str | Path) -> Result:
     def table(name: str, types: dict[str, Any]) -> pl.DataFrame:
         frame = pl.read_csv((folder / name).read_bytes(), schema_overrides=types, infer_schema_length=None)
         empty = [column.name for column in frame if column.has_nulls() and column.name not in types]
-        return frame.with_columns(pl.col(empty).cast(pl.Float64)).with_columns(pl.col(pl.String).str.strip_prefix("'"))
+        return unguarded(frame.with_columns(pl.col(empty).cast(pl.Float64)))
 
     try:
         about = json.loads((folder / "run.json").read_bytes())

@@ -1,11 +1,13 @@
 """Logs as CDNs and web servers write them."""
 
 import logging
+from pathlib import Path
 
 import pytest
 
 import twin
 from tests.helpers import SERVICE, write
+from twin.inputs.requests import read_request_log
 
 
 def nginx(url, answer="200 5", before="", after="", time="17/May/2015:10:05:03 +0200"):
@@ -19,6 +21,8 @@ def test_a_run_written_as_an_access_log_replays_to_its_own_hit_ratio():
     row = twin.cache("a.log", "lru", "200MB", score_from="start").row(0, named=True)
     assert row["requests"] == len(result.segments.filter(outcome="ok"))
     assert 1 - row["byte_miss_ratio"] == pytest.approx(result.summary["byte_hit_ratio"][0], abs=0.02)
+    twin.write_access_log(result, "a.log.gz")
+    assert read_request_log(Path("a.log.gz")).notes == (f"synthetic requests: {row['requests']}",)
     with pytest.raises(twin.TwinError, match="exists"):
         twin.write_access_log(result, "a.log")
     with pytest.raises(twin.TwinError, match="record: segments"):

@@ -1,11 +1,13 @@
 """Request logs as CDNs and web servers write them."""
 
+import json
+
 import polars as pl
 import pytest
 
 import twin
 from tests.helpers import write
-from twin.inputs import parquet
+from twin.inputs import parquet, text
 from twin.inputs.requests import read_request_log
 
 NOON_S = 1_431_864_000  # 2015-05-17
@@ -36,7 +38,7 @@ def test_ranges_are_told_apart_or_counted():
 
 
 @pytest.mark.parametrize(
-    "text",
+    "content",
     [
         nginx(time="2015-05-18T14:00:00+02:00") + nginx(time="2015-05-17T12:00:00Z"),
         nginx(time="18/May/2015:12:00:00 +0000") + nginx(before="May 17 12:00:00 edge nginx[12]: "),
@@ -46,8 +48,8 @@ def test_ranges_are_told_apart_or_counted():
         "date,url\n2015-05-18 12:00:00,/a\n2015-05-17 12:00:00,/a\n",
     ],
 )
-def test_a_servers_times(text):
-    assert next(iter(read(text))).time_s.tolist() == [NOON_S, NOON_S + 86_400]
+def test_a_servers_times(content):
+    assert next(iter(read(content))).time_s.tolist() == [NOON_S, NOON_S + 86_400]
 
 
 def test_how_long_a_request_took_is_not_its_time():
@@ -61,19 +63,125 @@ def test_a_table_keeps_only_successful_gets(monkeypatch):
     monkeypatch.setattr(parquet, "PIECE_ROWS", 1)
     for each in (log, read_request_log(log.path.with_suffix(".parquet"))):
         assert next(iter(each)).bytes.tolist() == [5, 7]
-        assert each.notes == ("requests other than GET left out: 1", "responses other than 200 or 206 left out: 2")
+        assert each.notes[:2] == ("requests other than GET left out: 1", "responses other than 200 or 206 left out: 2")
     assert read("url,status\n/a,MISS\n/a,HIT\n").requests == 2
 
 
 @pytest.mark.parametrize(
-    ("text", "message"),
+    ("content", "message"),
     [
         ("id,request_path\n1,/a\n", "both 'id' and 'request_path'"),
-        ('{"url": "/a"}\n', "JSON"),
-        ("#Version: 1.0\n#Fields: date cs-uri-stem\n2015-05-17\t/a\n", "W3C"),
+        ('{\n  "url": "/a"\n}\n', "not a whole object a line"),
+        ('{"url": "/a", "bytes": 5}\n\n{"url": "/a", "bytes": "x"}\n', "line 3: bytes 'x'"),
+        ("#Fields: sc-bytes cs-uri\n5 /a\n#Fields: cs-uri sc-bytes\n/a 5\n", "line 3: the fields change"),
         ("url,status\n/a,404\n", "no requests to replay"),
     ],
 )
-def test_what_cannot_be_read_says_why(text, message):
+def test_what_cannot_be_read_says_why(content, message):
     with pytest.raises(twin.TwinError, match=message):
-        read(text)
+        read(content)
+
+
+# Second, method, host, path, query, status, bytes.
+REQUESTS = [
+    (0, "GET", "a.example", "/1.m4s", "", 200, 500),
+    (2, "CONNECT", "a.example", "/1.m4s", "", 200, 9),
+    (4, "GET", "b.example", "/1.m4s", "", 200, 600),
+    (6, "GET", "a.example", "/1.m4s", "", 0, 9),
+    (8, "GET", "a.example", "/1.m4s", "v=2", 200, 700),
+    (9, "GET", "a.example", "/1.m4s", "CMCD=bl%3D9", 200, 500),
+]
+
+
+def cloudflare(second, method, host, path, query, status, size):
+    return {
+        "ClientRequestBytes": 1, "ClientRequestHost": host, "ClientRequestMethod": method, "ClientRequestPath": path,
+        "ClientRequestURI": f"{path}?{query}".rstrip("?"), "EdgeResponseBodyBytes": size,
+        "EdgeResponseBytes": size + 300, "EdgeResponseStatus": status, "EdgeStartTimestamp": (NOON_S + second) * 10**9,
+        "OriginResponseStatus": 0, "RequestHeaders": {"id": "x"}, "SecurityActions": [],
+    }  # fmt: skip
+
+
+def fastly(second, method, host, path, query, status, size):
+    return {
+        "timestamp": f"2015-05-17T12:00:0{second}+0000", "client_ip": f"192.0.2.{second}", "host": host,
+        "url": f"{path}?{query}".rstrip("?"), "request_method": method, "response_state": "HIT",
+        "response_status": status, "response_reason": None, "response_body_size": size, "fastly_is_edge": True,
+    }  # fmt: skip
+
+
+def akamai(second, method, host, path, query, status, size):
+    return {
+        "reqTimeSec": f"{NOON_S + second}.000", "reqId": str(second), "reqHost": host, "reqMethod": method,
+        "reqPath": path, "statusCode": str(status), "bytes": str(size), "objSize": "9999", "totalBytes": "9999",
+    } | ({"queryStr": query} if query else {})  # fmt: skip
+
+
+def json_lines(record, before=""):
+    return [f"{before}{json.dumps(record(*request))}\n" for request in REQUESTS]
+
+
+def w3c(separator):
+    head = "#Version: 1.0\n#Fields: date time sc-bytes cs-method cs(Host) cs-uri-stem sc-status cs-uri-query cs-bytes\n"
+    rows = [
+        f"2015-05-17 12:00:0{second} {size} {method} {host} {path} {status:03} {query or '-'} 1\n"
+        for second, method, host, path, query, status, size in REQUESTS
+    ]
+    return [head * (index % 4 == 0) + row.replace(" ", separator) for index, row in enumerate(rows)]
+
+
+SERVER_LOGS = {
+    "Cloudflare": json_lines(cloudflare),
+    "Fastly": json_lines(fastly),
+    "Fastly by syslog": json_lines(fastly, "<134>2015-05-17T12:00:00Z cache-fra1 logs[7]: "),
+    "Akamai": json_lines(akamai),
+    "CloudFront": w3c("\t"),
+    "IIS": w3c(" "),
+    "CSV": pl.DataFrame(fastly(*request) for request in REQUESTS).write_csv().splitlines(True),
+    "nginx": [
+        f'{host}:443 ::1 - - [17/May/2015:12:00:0{second} +0000] "{method} {path}{query and "?"}{query} HTTP/2" '
+        f"{status:03} {size}\n"
+        for second, method, host, path, query, status, size in REQUESTS
+    ],
+}
+
+
+def assert_the_four_requests(log):
+    (requests,) = log
+    assert (requests.time_s - NOON_S).tolist() == [0, 4, 8, 9]
+    assert (requests.key.tolist(), requests.bytes.tolist()) == ([0, 1, 2, 0], [500, 600, 700, 500])
+    assert {"requests other than GET left out: 1", "responses other than 200 or 206 left out: 1"} <= set(log.notes)
+
+
+@pytest.mark.parametrize("name", SERVER_LOGS)
+def test_every_servers_log_gives_the_same_requests(name):
+    assert_the_four_requests(read(*SERVER_LOGS[name]))
+
+
+@pytest.mark.parametrize("run", [1, 5, 9000])
+@pytest.mark.parametrize("name", SERVER_LOGS)
+def test_nul_bytes_cost_only_the_line_that_they_tear(name, run, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 4096)
+    *lines, last = SERVER_LOGS[name]
+    log = read("\0" * run, *lines, last[:-3], "\0" * run, "\n", "\0" * run, last)
+    assert_the_four_requests(log)
+    assert "runs of NUL bytes between lines, where rows may be lost: 2" in log.notes
+    assert "lines torn by NUL bytes, taken as empty: 1" in log.notes
+
+
+def test_json_lines_that_are_cut_short_are_counted():
+    lines = SERVER_LOGS["Fastly"]
+    log = read("Export\n", *lines, "\n", lines[0][:30] + lines[0], lines[0][:30])
+    assert_the_four_requests(log)
+    assert log.notes[:2] == ("empty rows left out: 1", "lines that are no JSON object left out: 3")
+
+
+def test_cloudfronts_ranges_are_part_of_the_key():
+    rows = ["/a\t206\t0\t4", "/a\t206\t5\t9", "/a\t206\t0\t4", "/a\t206\t-\t-"]
+    log = read("#Fields: cs-uri-stem sc-status sc-range-start sc-range-end\n", "\n".join(rows))
+    assert keys(log) == [0, 1, 0, 2]
+    assert log.notes == ("206 responses that log no range, taken as one object a URL: 1",)
+
+
+def test_a_host_that_may_be_the_client_is_no_part_of_the_key():
+    assert keys(read("host,url\n192.0.2.1,/a\n192.0.2.2,/a\n")) == [0, 0]

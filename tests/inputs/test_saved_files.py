@@ -258,6 +258,13 @@ def test_a_trace_names_the_columns_that_it_does_not_use(content, unused):
     assert read_trace(saved(content)).notes == (f"columns not used ({unused!r}): 1",)
 
 
+@pytest.mark.parametrize("rows", ["duration_s,bandwidth_kbps\n2,900\n", "0 5\n2 0.9\n"])
+def test_a_trace_keeps_its_synthetic_label(rows):
+    labelled = read_trace(saved("# synthetic\n" + rows), "pensieve")
+    assert labelled.synthetic and labelled.trace.kbps.tolist() == [900] and not labelled.notes
+    assert not read_trace(saved("# not synthetic\n" + rows), "pensieve").synthetic
+
+
 @pytest.mark.parametrize("header", ["time_s,bandwidth_mbps\n", ""])
 def test_unix_milliseconds_are_not_taken_for_seconds(header):
     with pytest.raises(TwinError, match="too large for its unit"):

@@ -1,8 +1,10 @@
 import gzip
+import json
 from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 import xlsxwriter
 
@@ -97,11 +99,81 @@ def test_the_column_settles_its_decimal_mark(cells, expected):
 
 
 @pytest.mark.parametrize(
-    "content", ["object;size\na;900\nb;1.500", 'object,size\na,900\nb,"1,500"', "time;size\n0.5;900\n1;1.500"]
+    "content",
+    [
+        "object;size\na;2\nb;1.500",
+        'object,size\na,2\nb,"1,500"',
+        "object\tsize\na\t37\nb\t1.500",
+        *("time;size\n0.5;900\n1;1.500".replace(";", separator) for separator in ";\t"),
+    ],
 )
 def test_thousands_or_decimals_is_not_guessed(content):
     with pytest.raises(TwinError, match=r"line 3: size '1.500' may hold decimals or thousands"):
         read(content).numbers("size")
+
+
+@pytest.mark.parametrize("separator", ["\t", "|", " ", ";", ","])
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["950", "1.500"], [950, 1500]),
+        (["950", "-", "0", "12.340", "1.234"], [950, np.nan, 0, 12340, 1234]),
+        (["1500", "12.500"], [1500, 12500]),  # as in Spain
+        (["1.500", "1.234.567"], [1500, 1234567]),
+        (["950", "1.500", "0.125"], [950, 1.5, 0.125]),
+        (["950", "1.234", "2.25"], [950, 1.234, 2.25]),
+    ],
+)
+def test_a_column_shows_its_thousands_whatever_the_separator(cells, expected, separator):
+    table = read(f"object{separator}size\n" + "".join(f"a{separator}{cell}\n" for cell in cells))
+    np.testing.assert_array_equal(table.numbers("size", missing_ok=True), expected)
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("time\tsize\n1\t1.500\n2\t950.000", [1.5, 950]),
+        ("time\tsize\n1\t0\n2\t1.500", [0, 1.5]),
+        ("time\tsize\n0.5\t2\n1\t1.234", [2, 1.234]),
+        ("time,size\n1,2\n2,1.234", [2, 1.234]),
+        ("id\tsize\n192.168.100.200\t1.500", [1.5]),
+        ("time\tsize\n950\t1.500\n1.000\t2.250", [1500, 2250]),
+    ],
+)
+def test_three_decimals_are_decimals_unless_another_column_shows_thousands(content, expected):
+    assert read(content).numbers("size").tolist() == expected
+
+
+def test_a_count_with_three_decimals_throughout_is_not_guessed():
+    Path("a.tsv").write_text("title\tviews\na\t1.500\nb\t23.412\n")
+    with pytest.raises(TwinError, match="may hold decimals or thousands"):
+        read_table(Path("a.tsv"), {"views": ""}).numbers("views")
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("Łódź", "cp1250"), ("Москва", "windows-1251"), ("Αθήνα", "cp1253"), ("東京", "cp932")]
+)
+def test_another_encoding_is_read_once_it_is_named(name, encoding, monkeypatch):
+    monkeypatch.setenv("TWIN_ENCODING", encoding)
+    for saved_as in (encoding, "utf-8", "utf-16"):
+        assert read(f"object\n{name}\n".encode(saved_as)).cells["object"].to_list() == [name]
+
+
+def test_an_assumed_encoding_is_noted():
+    table = read("object\nSão João, ação\n".replace(",", "").encode("cp1252"))
+    assert table.cells["object"].to_list() == ["São João ação"]
+    assert "read as cp1252" in table.notes[0] and "TWIN_ENCODING" in table.notes[0]
+    with pytest.raises(TwinError, match="TWIN_ENCODING"):
+        read("object\nžluťoučký\n".encode("cp1250"))
+
+
+def test_accents_are_composed():
+    name = "Zu\u0308rich"
+    pl.DataFrame({name: [name]}).write_parquet("a.parquet")
+    columns = {"object": "Zürich"}
+    tables = [read(content, columns=columns) for content in (f"{name}\n{name}", json.dumps({name: name}))]
+    for table in [*tables, read_table(Path("a.parquet"), SPELLINGS, columns=columns)]:
+        assert table.cells["object"].to_list() == ["Zürich"]
 
 
 def test_missing_numbers_are_allowed_only_on_request():
@@ -123,12 +195,43 @@ def test_missing_numbers_are_allowed_only_on_request():
         "3/25/2024 12:00:30 PM",
         "25 Mar 2024 12:00:30",
         "March 25, 2024 12:00:30",
+        "2024-03-25 13:00:30 CET",
+        "25.03.2024 14:00:30 (CEST)",
+        "3/25/2024 4:00:30 AM PST",
+        "3/25/2024 12:00:30 PM UTC",
+        "3/25/2024 1:00:30 PM GMT+1",
+        "2024-03-25 21:30:30.000 ACST",
+        "Mon Mar 25 08:00:30 EDT 2024",
+        "2024-03-25 13:00:30 Europe/Berlin",
+        "2024-03-25T09:00:30[America/Argentina/Buenos_Aires]",
+        "2024-03-25T13:00:30+01:00[Europe/Berlin]",
+        "2024-03-25 20:00:30 +0800 CST",
+        "2024-03-25 17:30:30 UTC+5:30",
+        "Mon Mar 25 2024 13:00:30 GMT+0100 (Central European Standard Time)",
         f"{NOON_S:.0f}",
         f"{NOON_S * 1000:.0f}",
     ],
 )
 def test_spellings_of_a_time(cell):
     assert column("time", [cell]).times_s("time").tolist() == [NOON_S]
+
+
+def test_zones_may_differ_by_row_and_by_season():
+    cells = [
+        "03-31 01:30 CET",
+        "03-31 03:30 CEST",
+        "03-31 01:30 Europe/Berlin",
+        "03-31 03:30 Europe/Berlin",
+        "03-31 02:30",
+    ]
+    times_s = column("time", [f"2024-{cell}" for cell in cells]).times_s("time", from_earliest=True)
+    assert (times_s / 3600).tolist() == [0, 1, 0, 1, 2]
+
+
+@pytest.mark.parametrize("zone", ["CST", "IST", "Europe/Berlin", "Mars/Olympus"])
+def test_a_zone_that_gives_no_one_instant_is_refused(zone):
+    with pytest.raises(TwinError, match=r"line 3.*its zone"):
+        column("time", ["2024-10-27 00:00 CET", f"2024-10-27 02:30 {zone}"]).times_s("time")
 
 
 def test_day_or_month_first_is_refused_only_where_it_matters():
@@ -156,6 +259,7 @@ def test_a_time_that_cannot_be_placed_is_refused(cells):
         (CLEAN, {"columns": {"size": "length"}}, "no column 'length'"),
         (CLEAN, {"columns": {"colour": "size"}}, "no use for a column 'colour'"),
         (bytes(range(256)), {}, "not a text file"),
+        (CLEAN + "a,1\0\0\n", {}, "line 4: NUL bytes"),
         (CLEAN, {"name": "log.csv.gz"}, "not a whole gzip file"),
         (CLEAN, {"name": "log.xlsx"}, "not a readable workbook"),
     ],

@@ -7,9 +7,10 @@ import polars as pl
 from simulator.errors import TwinError
 from twin.experiment.results.result import Result
 from twin.folders import staged
+from twin.inputs.requests.combined import SYNTHETIC_AGENT
 
 FIRST_TIME_S = 1_704_067_200  # 2024-01-01
-LINE = '192.0.2.1 - - [{} +0000] "GET /synthetic/{}/{}/{}.m4s HTTP/1.1" 200 {} "-" "StreamTwin (synthetic)"'
+LINE = '192.0.2.1 - - [{} +0000] "GET /synthetic/{}/{}/{}.m4s HTTP/1.1" 200 {} "-" "{}"'
 
 
 def write_access_log(result: Result, path: str | Path) -> None:
@@ -24,10 +25,17 @@ def write_access_log(result: Result, path: str | Path) -> None:
     downloads = result.tables["segments"].filter(**first, outcome="ok").join(sessions, on="session")
     time_s = FIRST_TIME_S + pl.col("start_s") + pl.col("request_s")
     stamp = pl.from_epoch(time_s.cast(pl.Int64)).dt.strftime("%d/%b/%Y:%H:%M:%S")
-    lines = downloads.sort(time_s, "session").select(pl.format(LINE, stamp, "video", "rung", "segment", "bytes"))
+    lines = downloads.sort(time_s, "session").select(
+        pl.format(LINE, stamp, "video", "rung", "segment", "bytes", pl.lit(SYNTHETIC_AGENT))
+    )
     try:
         with staged(path.absolute()) as scratch:
-            lines.sink_csv(scratch / path.name, include_header=False, quote_style="never")
+            lines.sink_csv(
+                scratch / path.name,
+                include_header=False,
+                quote_style="never",
+                compression="gzip" if path.suffix.lower() == ".gz" else "uncompressed",
+            )
             (scratch / path.name).replace(path)
     except OSError as error:
         raise TwinError(f"{path}: cannot be written ({error.strerror or error}). Name another file.") from None

@@ -18,7 +18,7 @@ from simulator.errors import TwinError
 from twin.experiment.scenario.cdn_schema import capacity_bytes
 from twin.experiment.scenario.source import parse_yaml
 from twin.experiment.world.plugins import ChosenPolicy, choose_policy
-from twin.inputs.cells import to_instants_us
+from twin.inputs.dates import to_instants_us
 from twin.inputs.requests import RequestLog
 from twin.inputs.table import EARLIEST_EPOCH_S
 from twin.section import Choice, KeyedError

@@ -1,33 +1,17 @@
-"""Text to cells, and cells to numbers and instants. What does not convert becomes null."""
+"""Cells: trimmed text, from lines or from typed columns."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 
 import polars as pl
 
+from simulator.errors import TwinError
 from twin.inputs.sheets import SPACES, Layout
 
 PADDING = " \t\u00a0"
 MISSING = ["", "-", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "undefined"]
-THOUSANDS = "[ '\u00a0\u202f\u2019{}]"
-DAYS = ["%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y", "%d-%b-%Y", "%d-%b-%y", "%b-%d-%Y"]
-CLOCKS = [" %H:%M:%S%.f", " %H:%M:%S%.f%#z", " %H:%M", " %H:%M%#z", " %I:%M:%S%.f %p", " %I:%M %p", ""]
-HALF_DAY_US = 12 * 3600 * 10**6
-# Many spellings of a date are brought to one punctuation, so that a few formats cover them.
-DATE_PUNCTUATION = [
-    (r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ", ""),
-    (r"^(\w+) +(\d+) (\d+:\d+:\d+) (\d{4})$", "${2}-${1}-${4} ${3}"),
-    (r"(\d)(st|nd|rd|th)\b", "${1}"),
-    (r"^(\d{8})[T_ ]?(\d\d)(\d\d)(\d\d)", "${1} ${2}:${3}:${4}"),
-    (r"^(\d{8})[T_ ]?(\d\d)(\d\d)", "${1} ${2}:${3}"),
-    (r"^(\d{4})(\d\d)(\d\d)( |$)", "${1}-${2}-${3}${4}"),
-    (r"^(\w+)[-./ ](\w+),?[-./ ](\d+)", "${1}-${2}-${3}"),
-    (r"^([[:alnum:]]+-\w+-\d+)(?:[T_:]|,? +)(\d+)[:.](\d+)", "${1} ${2}:${3}"),
-    (r"( \d+:\d+)\.(\d+)", "${1}:${2}"),
-    (r"(:\d+),(\d+)", "${1}.${2}"),
-    (r"([A-Za-z]{3})[A-Za-z]+-", "${1}-"),
-    (r" ?(Z|UTC|GMT)$", "+00:00"),
-]
+LARGEST_EXACT = 2**53
 
 
 def split_cells(body: str, layout: Layout, positions: Iterable[int]) -> pl.DataFrame:
@@ -39,9 +23,13 @@ def split_cells(body: str, layout: Layout, positions: Iterable[int]) -> pl.DataF
     elif '"' in body and f'{separator} "' in body:
         body = re.sub(rf'(?<={re.escape(separator)}) +(?=")', "", body)
     content = with_header(body, separator, layout.width + 1)
-    cells = pl.scan_csv(content, separator=separator, infer_schema=False, truncate_ragged_lines=True)
+    cells = pl.scan_csv(
+        content, separator=separator, infer_schema=False, empty_string_is_null=False, truncate_ragged_lines=True
+    )
     wanted = pl.col(map(str, sorted({*positions, layout.width})))
-    return cells.select(wanted.fill_null("").str.strip_chars(PADDING)).collect(engine="in-memory")
+    if any(space in body for space in PADDING if space != separator) or '"' in body:
+        wanted = wanted.str.strip_chars(PADDING)
+    return cells.select(wanted).collect(engine="in-memory")
 
 
 def with_header(body: str, separator: str, width: int) -> bytes:
@@ -52,44 +40,37 @@ def is_missing(cells: pl.Series) -> pl.Series:
     return cells.str.to_lowercase().is_in(MISSING)
 
 
-def to_numbers(cells: pl.Series, decimal_mark: str) -> pl.Series:
-    """Numbers with this decimal mark. The other mark, or a space, may only stand between thousands."""
-    thousands = THOUSANDS.format("," if decimal_mark == "." else ".")
-    grouped = cells.str.contains(rf"^[-+]?[1-9]\d{{0,2}}({thousands}\d{{3}})+([{decimal_mark}]\d*)?$")
-    plain = cells.str.replace_all(thousands, "").str.replace(",", ".", literal=True)
-    return plain.cast(pl.Float64, strict=False).set(cells.str.contains(thousands) & ~grouped, None)
+class Texts(Mapping[str, pl.Series]):
+    """Columns as cells, converted when first asked for. Those named in `ready` are cells already."""
 
+    def __init__(self, path: Path, columns: Mapping[str, pl.Series], ready: Iterable[str] = ()) -> None:
+        self._path, self._columns = path, columns
+        self._texts = {name: columns[name] for name in ready}
 
-def proven_decimal_mark(cells: pl.Series) -> str | None:
-    """The mark with which more of the cells are numbers. `1,234` alone proves neither."""
-    points, commas = (to_numbers(cells, mark).count() for mark in ".,")
-    return None if points == commas else "." if points > commas else ","
+    def __getitem__(self, name: str) -> pl.Series:
+        if name not in self._texts:
+            column = self._columns[name]
+            if column.dtype.is_float():
+                column = column.fill_nan(None)
+                if ((column == column.floor()) & (column.abs() < LARGEST_EXACT)).all():
+                    column = column.cast(pl.Int64)  # ids that a missing value once turned into floats
+            try:
+                if isinstance(column.dtype, pl.List):
+                    column = column.cast(pl.List(pl.String)).list.join("|")
+                cells = column.cast(pl.String).fill_null("").str.strip_chars()
+            except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+                raise TwinError(
+                    f"{self._path}: {column.name!r} holds {column.dtype}. Save it as text, numbers or dates."
+                ) from None
+            is_ascii = cells.str.len_bytes().sum() == cells.str.len_chars().sum()
+            self._texts[name] = cells if is_ascii else cells.str.normalize("NFC")
+        return self._texts[name]
 
+    def __contains__(self, name: object) -> bool:
+        return name in self._columns
 
-def to_instants_us(cells: pl.Series, days: Sequence[str] = DAYS) -> dict[str, pl.Series]:
-    """Microseconds since 1970 UTC, under each order of day and month that reads the most cells."""
-    iso = cells.str.strip_suffix("Z").str.replace("T", " ", literal=True)
-    if re.match(r"\d{4}-", cells[0]) and not (instants := _read_dates(iso, DAYS[0], CLOCKS[:1])).has_nulls():
-        return {DAYS[0]: instants}
-    if cells.str.contains(r"^\d+:\d+:\d").all():
-        (clock_us,) = to_instants_us("1970-01-01 " + cells).values()
-        # Without a date, a clock that passes midnight cannot be told from rows out of order.
-        return {DAYS[0]: clock_us.set((clock_us.diff().abs() > HALF_DAY_US).fill_null(False), None)}
-    for pattern, replacement in DATE_PUNCTUATION:
-        cells = cells.str.replace(pattern, replacement)
-    if cells.str.contains(r"^\d{4}-").all():
-        return {DAYS[0]: _read_dates(cells, DAYS[0])}
-    readings = {day: _read_dates(cells, day) for day in days}
-    most = max(reading.count() for reading in readings.values())
-    return {day: reading for day, reading in readings.items() if reading.count() == most}
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
 
-
-def _read_dates(cells: pl.Series, day: str, clocks: Sequence[str] = CLOCKS) -> pl.Series:
-    instants = pl.Series([None], dtype=pl.Int64).new_from_index(0, len(cells))
-    for clock in clocks:
-        if not instants.has_nulls():
-            break
-        dates = cells.str.to_datetime(day + clock, time_unit="us", strict=False)
-        # `%Y` would take the 24 of 01-02-24 for a year of the first century.
-        instants = instants.zip_with(~(dates.dt.year() > 1000).fill_null(False), dates.dt.epoch("us"))
-    return instants
+    def __len__(self) -> int:
+        return len(self._columns)

@@ -1,6 +1,6 @@
-"""Parquet files as tables. Numbers and dates become text only for those who ask for text."""
+"""Parquet files as tables."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -9,40 +9,10 @@ import numpy as np
 import polars as pl
 
 from simulator.errors import TwinError
+from twin.inputs.cells import Texts
 from twin.inputs.table import NoRowsError, Table
 
 PIECE_ROWS = 2**18
-LARGEST_EXACT = 2**53
-
-
-class Texts(Mapping[str, pl.Series]):
-    """Columns as cells, converted when first asked for. Those named in `ready` are cells already."""
-
-    def __init__(self, path: Path, columns: Mapping[str, pl.Series], ready: Iterable[str] = ()) -> None:
-        self._path, self._columns = path, columns
-        self._texts = {name: columns[name] for name in ready}
-
-    def __getitem__(self, name: str) -> pl.Series:
-        if name not in self._texts:
-            column = self._columns[name]
-            if column.dtype.is_float():
-                column = column.fill_nan(None)
-                if ((column == column.floor()) & (column.abs() < LARGEST_EXACT)).all():
-                    column = column.cast(pl.Int64)  # ids that a missing value once turned into floats
-            with _reading(self._path, f"Save the column {column.name!r} as text, numbers or dates."):
-                if isinstance(column.dtype, pl.List):
-                    column = column.cast(pl.List(pl.String)).list.join("|")
-                self._texts[name] = column.cast(pl.String).fill_null("").str.strip_chars()
-        return self._texts[name]
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._columns
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._columns)
-
-    def __len__(self) -> int:
-        return len(self._columns)
 
 
 def column_names(path: Path) -> list[str]:
@@ -70,17 +40,16 @@ def parquet_tables(path: Path, headers: Mapping[str, str], whole: bool) -> Itera
             if column.dtype.is_numeric() or column.dtype in (pl.Date, pl.Datetime)
         }
         end = start + len(frame)
+        rows_read = np.arange(start, end) + 1
         yield Table(
             path,
             Texts(path, columns),
             headers,
-            np.arange(start, end) + 1,
-            (),
-            False,
+            rows_read,
             typed,
-            "row",
-            end / count,
-            learned,
+            share_read=end / count,
+            learned=learned,
+            row_word="row",
         )
 
 
@@ -89,9 +58,9 @@ def _scan(path: Path) -> pl.LazyFrame:
 
 
 @contextmanager
-def _reading(path: Path, fix: str = "Export it again.") -> Iterator[None]:
+def _reading(path: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         cause = str(error).partition("\n")[0][:120]
-        raise TwinError(f"{path}: cannot be read as Parquet ({cause}). {fix}") from None
+        raise TwinError(f"{path}: cannot be read as Parquet ({cause}). Export it again.") from None

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from simulator.errors import TwinError
-from twin.inputs.cells import to_numbers
+from twin.inputs.numbers import to_numbers
 from twin.inputs.sheets import column_key, open_sheet
 from twin.inputs.tables import Table, named_table
 from twin.section import nearest
@@ -57,7 +57,6 @@ def read_catalogue(
     notes += [f"Left out `{others.pop(key)}`: another column was named as {key}." for key in CORE if key in others]
     table = named_table(sheet, SPELLINGS | dict.fromkeys(others, ""), (), {**core.headers, **others})
     present = {name for name in core.headers if column_key(core.headers[name]) not in ignored}
-    table.refuse("title", (table.cells["title"] == "").to_numpy(), "is empty. Name the title or delete the row.")
 
     def amounts(name: str) -> pl.Series:
         values = table.amounts(name, missing_ok=True) if name in table else np.full(len(table.lines), np.nan)
@@ -65,10 +64,10 @@ def read_catalogue(
 
     titles = pl.DataFrame(
         {
-            "title": table.cells["title"],
+            "title": table.filled("title"),
             "release": _releases(table),
             "views": amounts("views"),
-            "series": _text(table, "series").str.to_lowercase() if "series" in present else None,
+            "series": table.text("series").str.to_lowercase() if "series" in present else None,
             **{name: _metadata(table, name, notes) for name in others},
         }
     ).cast({"series": pl.String})
@@ -93,16 +92,12 @@ def _unreleased_emptied(titles: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     return titles.with_columns(views=pl.when(unreleased).then(None).otherwise("views"))
 
 
-def _text(table: Table, name: str) -> pl.Series:
-    return table.cells[name].set(pl.Series(table.missing(name)), None)
-
-
 def _releases(table: Table) -> pl.Series:
     if (undated := table.cells["release"].str.contains(UNDATED)).any():
         problem = "is not a date, nor is any below it. Name the dates with `--column release=THEIRS`."
         table.refuse("release", np.full(len(undated), undated.all()), problem)
-        table = replace(table, cells={"release": table.cells["release"].set(undated, "")}, typed={})
-    cells = _text(table, "release")
+        table = table.with_cells("release", table.cells["release"].set(undated, ""))
+    cells = table.text("release")
     years = cells.str.contains(r"^(18|19|20)\d\d$")
     if years.all():
         return (cells + "-01-01").str.to_datetime("%Y-%m-%d", time_unit="us")
@@ -113,11 +108,11 @@ def _releases(table: Table) -> pl.Series:
 
 def _metadata(table: Table, name: str, notes: list[str]) -> pl.Series:
     """Numbers if nearly all cells are, as with a count of episodes that is sometimes `Unknown`. Otherwise text."""
-    cells = _text(table, name)
+    cells = table.text(name)
     numeric = (to_numbers(cells, ".").is_finite() | to_numbers(cells, ",").is_finite()).fill_null(False)
     if ID_NAME.search(name) or numeric.sum() <= MOSTLY * cells.count():
         return cells
     if odd := cells.count() - int(numeric.sum()):
         notes.append(f"`{table.headers[name]}` is not a number in {odd:,} of the rows, where it counts as missing.")
-        table = replace(table, cells={**table.cells, name: table.cells[name].set(~numeric, "")}, typed={})
+        table = table.with_cells(name, table.cells[name].set(~numeric, ""))
     return pl.Series(table.numbers(name, missing_ok=True), nan_to_null=True)

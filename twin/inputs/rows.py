@@ -12,25 +12,21 @@ import numpy as np
 
 from simulator.arrays import Ints
 from simulator.errors import TwinError
-from twin.inputs.sheets import SPACES, Layout, Sheet
+from twin.inputs.lines import whole_rows
+from twin.inputs.notes import counted
+from twin.inputs.sheets import SPACES, W3C_FIELDS, Layout, Sheet
 from twin.inputs.table import NoRowsError, Table
+from twin.inputs.text import Block
 
 if TYPE_CHECKING:
     import polars as pl
 
-MAX_CELL_LINES = 1000  # a quote that stays open for longer is taken for a stray one
-MAX_LINE_CHARACTERS = 2**26
 LEAST_TO_TYPE = 2**16  # characters; on fewer, a second try at reading them costs more than it may save
-
-
-def counted(what: str, count: int | np.integer) -> tuple[str, ...]:
-    """A note with its count, or none if there is nothing to count."""
-    return (f"{what}: {count}",) if count else ()
 
 
 def text_tables(
     sheet: Sheet,
-    blocks: Iterable[tuple[str, float]],
+    blocks: Iterable[Block],
     layout: Layout,
     positions: Mapping[str, int],
     headers: Mapping[str, str],
@@ -39,11 +35,12 @@ def text_tables(
     """A table for each block that has rows."""
     titles = [title for line in above if (title := line.strip(" \t,;"))]
     first_line, comments, blanks = layout.start + 1, 0, 0
-    local_numbers = layout.separator == ";"
+    has_commas = False
     learned: dict[str, Any] = {}
     table = None
-    for index, (text, share) in enumerate(whole_rows(sheet.path, blocks)):
-        body = text if index else "".join(text.split("\n", layout.start)[layout.start :])
+    for index, block in enumerate(whole_rows(sheet.path, blocks)):
+        body = block.text if index else "".join(block.text.split("\n", layout.start)[layout.start :])
+        body = _blank_field_lists(sheet, body, first_line)
         body, commented = _blank_comments(body, layout.separator)
         cells, typed = _typed_rows(sheet.path, body, layout, positions)
         if typed:
@@ -57,16 +54,16 @@ def text_tables(
             continue
         if table is not None:
             yield table
-        local_numbers = local_numbers or (
+        has_commas = has_commas or (
             ('"' if layout.separator == "," else ",") in body
             and any(column.str.contains(",", literal=True).any() for column in cells.values())
         )
-        table = Table(sheet.path, cells, headers, lines, (), local_numbers, typed, share_read=share, learned=learned)
+        table = Table(sheet.path, cells, headers, lines, typed, layout.separator, has_commas, block.share, learned)
         table.refuse_rounded_ids()
     if table is None:
         raise NoRowsError(f"{sheet.path}, line {layout.start}: no rows under the header. Add at least one.")
     notes = (
-        *sheet.notes,
+        *block.notes,
         *counted(f"lines above the table left out, such as {''.join(titles[-1:])[:30]!r}", len(titles)),
         *counted("comment lines left out", comments),
         *counted("empty rows left out", blanks - comments),
@@ -74,36 +71,12 @@ def text_tables(
     yield replace(table, notes=notes)
 
 
-def whole_rows(path: Path, blocks: Iterable[tuple[str, float]], *, quoted: bool = True) -> Iterator[tuple[str, float]]:
-    """The blocks, cut between rows. The line break at each cut is left out."""
-    held, held_share = "", 0.0
-    for text, share in blocks:
-        if text and (end := _last_row_end(held, quoted)) > 0:
-            yield held[:end], held_share
-            held = held[end + 1 :]
-        elif len(held) > MAX_LINE_CHARACTERS:
-            raise TwinError(f"{path}: a line is over {MAX_LINE_CHARACTERS >> 20} MiB long. Save a row a line.")
-        held, held_share = held + text, share
-    yield held.rstrip("\n"), 1.0
-
-
-def _last_row_end(text: str, quoted: bool) -> int:
-    end = last = text.rfind("\n")
-    quotes = text.count('"', 0, end) if quoted and '"' in text else 0
-    for _ in range(MAX_CELL_LINES):
-        if quotes % 2 == 0 or end < 0:
-            return end
-        start = text.rfind("\n", 0, end)
-        quotes, end = quotes - text.count('"', start + 1, end), start
-    return last
-
-
 def _typed_rows(
     path: Path, body: str, layout: Layout, positions: Mapping[str, int]
 ) -> tuple[Mapping[str, pl.Series], dict[str, pl.Series]]:
     """The wanted cells, and those of their columns that are plain integers, if the text allows that shorter way."""
+    from twin.inputs.cells import Texts
     from twin.inputs.integers import typed_columns
-    from twin.inputs.parquet import Texts
 
     repays = len(body) >= LEAST_TO_TYPE and layout.width <= 2 * len(positions)  # it parses every column
     if not repays or layout.separator == SPACES or (frame := typed_columns(body, layout)) is None:
@@ -120,8 +93,8 @@ def _filled_rows(
     # Other columns matter only where a row looks blank or spans lines.
     for wanted in (positions.values(), range(layout.width)):
         cells = _split(path, body, layout, wanted, first_line)
-        filled = (cells != "").get_columns()
-        kept = np.logical_or.reduce([column.to_numpy() for column in filled])
+        filled = np.array([(column != "").to_numpy() for column in cells])
+        kept = np.logical_or.reduce(filled)
         if len(cells) == line_count and kept.all():
             break
     lines = np.arange(len(cells)) + first_line
@@ -130,12 +103,23 @@ def _filled_rows(
         lines += np.cumsum(breaks) - breaks
     if filled[-1].any():
         raise TwinError(
-            f"{path}, line {lines[filled[-1].to_numpy().argmax()]}: more than {layout.width} cells. "
+            f"{path}, line {lines[filled[-1].argmax()]}: more than {layout.width} cells. "
             "Delete the extra ones, or quote a value that holds the separator."
         )
     if not kept.all():
         cells, lines = cells.filter(kept), lines[kept]
     return {ours: cells[str(index)] for ours, index in positions.items()}, lines, len(kept) - len(lines)
+
+
+def _blank_field_lists(sheet: Sheet, body: str, first_line: int) -> str:
+    """A W3C log names its fields again wherever the server restarted or files were joined."""
+    if "#Fields:" not in body:
+        return body
+    for found in W3C_FIELDS.finditer(body):
+        if sheet.w3c_names and found[1].split() != sheet.w3c_names:
+            line = first_line + body.count("\n", 0, found.start())
+            raise TwinError(f"{sheet.path}, line {line}: the fields change here. Split the file at this line.")
+    return W3C_FIELDS.sub("#", body)
 
 
 def _blank_comments(body: str, separator: str) -> tuple[str, int]:

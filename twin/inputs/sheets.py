@@ -2,7 +2,7 @@
 
 import csv
 import re
-import zlib
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -10,16 +10,17 @@ from functools import cached_property, lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import TypeAlias
-from zipfile import BadZipFile
 
-from simulator.errors import TwinError
-from twin.inputs.text import read_bytes, read_text, text_blocks
+from twin.inputs.lines import without_nuls
+from twin.inputs.text import Block, read_whole, text_blocks
 
-Spellings: TypeAlias = Mapping[str, str]  # our name -> a regular expression over `column_key`s
+# Our name -> a regular expression over `column_key`s. In "a else b", b counts only if no column is a.
+Spellings: TypeAlias = Mapping[str, str]
 
 HEAD_LINES = 100
 PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
 SPACES = " "  # as a separator: any run of spaces and tabs
+W3C_FIELDS = re.compile("^#Fields:(.*)", re.MULTILINE)
 NUMBER = re.compile(r"[-+]?([.,]?\d[\d.,]*(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 
 
@@ -34,7 +35,7 @@ class Layout:
 class Header:
     layout: Layout
     cells: list[str]
-    matches: dict[str, list[int]]  # our name -> the columns that could be it
+    matches: Mapping[str, list[int]]  # our name -> the columns that could be it
 
 
 @dataclass(frozen=True)
@@ -42,33 +43,50 @@ class Sheet:
     path: Path
     text: str
     notes: tuple[str, ...] = ()
+    hint: str = ""  # what to add to a message that found no table here
     parquet_names: list[str] | None = None  # a Parquet file's rows are not in `text`
 
     @property
-    def hint(self) -> str:
-        """What to add to a message that found no table here."""
-        return "".join(f" If it is on another sheet, move that one first ({note})." for note in self.notes)
+    def block(self) -> Block:
+        return Block(self.text, notes=self.notes)
 
     @cached_property
     def head(self) -> list[str]:
         return self.text.split("\n", HEAD_LINES)[:HEAD_LINES]
 
     @cached_property
-    def _worded_lines(self) -> list[tuple[int, str]]:
-        return [
-            (index, line.lstrip("# "))
-            for index, line in enumerate(self.head)
-            if line.upper() != line.lower() and sum(map(str.isalpha, line)) >= sum(map(str.isdigit, line))
-        ]
+    def json_names(self) -> list[str]:
+        """The keys, if the lines are JSON objects."""
+        head = "\n".join(self.head)
+        if "{" not in head:
+            return []
+
+        from twin.inputs.json_lines import field_names
+
+        return field_names(head) and field_names(self.text)
+
+    @cached_property
+    def w3c_names(self) -> list[str]:
+        found = W3C_FIELDS.search("\n".join(self.head))
+        return found[1].split() if found else []
 
     @cached_property
     def _possible_headers(self) -> list[tuple[Layout, list[str]]]:
-        if self.parquet_names is not None:
-            return [(Layout(1, ",", len(self.parquet_names)), self.parquet_names)]
+        if names := self.parquet_names or self.json_names:
+            return [(Layout(1, ",", len(names)), names)]
+        if names := self.w3c_names:  # spaces part them, even where tabs part the rows
+            start = next(number for number, line in enumerate(self.head, 1) if W3C_FIELDS.match(line))
+            tabs = any(line.count("\t") >= len(names) - 1 for line in self.head[start:])
+            return [(Layout(start, "\t" if tabs else SPACES, len(names)), names)]
+        worded = [
+            (number, line.lstrip("# "))
+            for number, line in enumerate(self.head, 1)
+            if line.upper() != line.lower() and sum(map(str.isalpha, line)) >= sum(map(str.isdigit, line))
+        ]
         return [
-            (Layout(index + 1, separator, len(cells)), cells)
+            (Layout(number, separator, len(cells)), cells)
             for separator in ("\t", ";", ",", "|", SPACES)
-            for index, line in self._worded_lines
+            for number, line in worded
             for cells in [split_line(line, separator)]
         ]
 
@@ -76,10 +94,11 @@ class Sheet:
         """The line, and the separator, that name the most of the wanted columns."""
         patterns = {ours: f"{ours}|{usual}" for ours, usual in spellings.items()}
         patterns |= {ours: re.escape(column_key(theirs)) for ours, theirs in (columns or {}).items()}
+        wanted = tuple(patterns.items())
         headers = [
             Header(layout, cells, matches)
             for layout, cells in self._possible_headers
-            if (matches := _match(cells, patterns))
+            if (matches := _match(tuple(cells), wanted))
         ]
         return max(
             filter(self._heads_rows, headers),
@@ -90,8 +109,10 @@ class Sheet:
     def _heads_rows(self, header: Header) -> bool:
         """Any sentence splits at its spaces, so such a header must be as wide as a row below it."""
         layout = header.layout
-        return layout.separator != SPACES or any(
-            len(line.split()) == layout.width for line in self.head[layout.start :][-5:]
+        return (
+            layout.separator != SPACES
+            or bool(self.w3c_names)
+            or any(len(line.split()) == layout.width for line in self.head[layout.start :][-5:])
         )
 
     @cached_property
@@ -110,16 +131,19 @@ class Sheet:
 
 def open_sheet(path: Path) -> Sheet:
     """A text file, a workbook's first sheet as text with a line for each row, or a Parquet file's names."""
-    return _open_binary(path) or Sheet(path, read_text(path))
-
-
-def open_start(path: Path) -> tuple[Sheet, Iterator[tuple[str, float]]]:
-    """As `open_sheet`, with only the start of a long text. Then all of it, in the form of `text_blocks`."""
     if sheet := _open_binary(path):
-        return sheet, iter([(sheet.text, 1.0)])
+        return sheet
+    whole = read_whole(path)
+    return Sheet(path, whole.text, whole.notes)
+
+
+def open_start(path: Path) -> tuple[Sheet, Iterator[Block]]:
+    """As `open_sheet`, with only the start of a long text. Then all of it."""
+    if sheet := _open_binary(path):
+        return sheet, iter([sheet.block])
     blocks = text_blocks(path)
     first = next(blocks)
-    return Sheet(path, first[0]), chain([first], blocks)
+    return Sheet(path, without_nuls(first.text)[0]), chain([first], blocks)
 
 
 def _open_binary(path: Path) -> Sheet | None:
@@ -128,31 +152,20 @@ def _open_binary(path: Path) -> Sheet | None:
 
         names = column_names(path)
         return Sheet(path, ",".join(names), parquet_names=names)
-    return _open_workbook(path) if path.name.lower().removesuffix(".gz").endswith(".xlsx") else None
+    if path.name.lower().removesuffix(".gz").endswith(".xlsx"):
+        from twin.inputs.workbook import read_workbook
 
-
-def _open_workbook(path: Path) -> Sheet:
-    import fastexcel
-
-    from twin.inputs.workbook_size import check_workbook_size
-
-    content = read_bytes(path)
-    try:
-        check_workbook_size(path, content)
-        book = fastexcel.read_excel(content)
-        cells = book.load_sheet(0, header_row=None, skip_rows=0, dtypes="string").to_polars()
-    except (BadZipFile, zlib.error, fastexcel.FastExcelError):
-        raise TwinError(f"{path}: not a readable workbook. Save it again as xlsx or CSV.") from None
-    # A time of day comes dated at the start of the workbook's calendar.
-    cells = cells.with_columns(column.str.strip_prefix("1899-12-31 ") for column in cells)
-    first, *others = book.sheet_names
-    notes = (f"read the sheet {first!r}; other sheets left out: {len(others)}",) if others else ()
-    return Sheet(path, cells.write_csv(include_header=False), notes)
+        text, _, notes = read_workbook(path)
+        return Sheet(
+            path, text, notes, "".join(f" If it is on another sheet, move that one first ({note})." for note in notes)
+        )
+    return None
 
 
 @lru_cache(maxsize=2**14)
 def column_key(name: str) -> str:
     """A column's name in lower-case words: `Time (s)` and `timeS` are both `time_s`."""
+    name = unicodedata.normalize("NFC", name)
     name = re.sub(r"B(?=ps|/[sS])", "byte", name)  # only its case tells kB/s from kb/s
     name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)
     return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
@@ -165,14 +178,18 @@ def split_line(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
 
 
-def _match(cells: list[str], patterns: Mapping[str, str]) -> dict[str, list[int]]:
+@lru_cache(maxsize=2**8)  # a folder's files share their header, and each format asks for its own columns
+def _match(cells: tuple[str, ...], patterns: tuple[tuple[str, str], ...]) -> Mapping[str, list[int]]:
     keys = [column_key(cell) for cell in cells]
     matches: dict[str, list[int]] = {}
-    if not any(map(re.compile("|".join(patterns.values())).fullmatch, keys)):  # most lines: spare the loop
+    any_pattern = re.compile("|".join(pattern for _, pattern in patterns).replace(" else ", "|"))
+    if not any(map(any_pattern.fullmatch, keys)):  # most lines: spare the loop
         return matches
-    for ours, pattern in patterns.items():
-        if found := [index for index, key in enumerate(keys) if key and re.fullmatch(pattern, key)]:
-            matches[ours] = [index for index in found if keys[index] == ours] or found
+    for ours, pattern in patterns:
+        for choice in pattern.split(" else "):
+            if found := [index for index, key in enumerate(keys) if key and re.fullmatch(choice, key)]:
+                matches[ours] = [index for index in found if keys[index] == ours] or found
+                break
     return matches
 
 

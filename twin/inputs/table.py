@@ -27,8 +27,14 @@ DAY_S = 86_400
 ROUNDED = r"^1[.,]\d{1,5}E\+1[258]$"  # what a spreadsheet leaves of a Unix time in ms, us or ns
 ROUNDED_ID = r"^\d[.,]\d{1,5}E\+[123]\d$"
 ID_COLUMNS = ("viewer", "view", "video", "object", "uploader")
+COUNT_COLUMNS = ("views", "related_views", "followers", "comments", "uploads")
+NEIGHBOUR_ROWS = 10_000  # of the other columns, for their decimal mark
 ROUNDING = "was rounded by a spreadsheet. Export it again with all its digits."
 AS_DATE = "Write it as 2024-12-31 23:59:00."
+UNCLEAR_ZONE = (
+    "is not one instant: its zone is unknown, has several meanings or changes its clocks then, or it is not a date. "
+    "Write it as 2024-12-31 23:59:00+01:00."
+)
 
 
 class NoRowsError(TwinError):
@@ -41,12 +47,13 @@ class Table:
     cells: Mapping[str, pl.Series]  # by our names: trimmed text, never null
     headers: Mapping[str, str]  # our name -> the file's
     lines: Ints
-    notes: tuple[str, ...]  # what was left out, with counts
-    local_numbers: bool  # a comma may be the decimal mark, and so a point may not be
     typed: Mapping[str, pl.Series] = field(default_factory=dict)  # Parquet's numbers and dates; plain integers
-    row_word: str = "line"
+    separator: str = ","
+    has_commas: bool = False  # in these cells or earlier ones
     share_read: float = 1.0  # of the file, up to the end of these rows
     learned: dict[str, Any] = field(default_factory=dict)  # what the file's earlier rows proved; shared by its tables
+    notes: tuple[str, ...] = ()  # what was left out, with counts
+    row_word: str = "line"
 
     def __contains__(self, name: str) -> bool:
         return name in self.cells
@@ -64,6 +71,25 @@ class Table:
             if name in self.headers and name not in self.typed:
                 self.refuse(name, self.cells[name].head(1000).str.contains(ROUNDED_ID).to_numpy(), ROUNDING)
 
+    def filled(self, name: str) -> pl.Series:
+        """Cells that may not be empty."""
+        self.refuse(name, (self.cells[name] == "").to_numpy(), "is empty. Fill it in or delete the row.")
+        return self.cells[name]
+
+    def text(self, name: str) -> pl.Series:
+        """Null where a cell is empty or says it is missing."""
+        return self.cells[name].clone().scatter(np.flatnonzero(self.missing(name)), None)
+
+    def with_cells(self, name: str, cells: pl.Series) -> Table:
+        typed = {other: column for other, column in self.typed.items() if other != name}
+        return replace(self, cells={**self.cells, name: cells}, typed=typed)
+
+    def only(self, rows: NDArray[np.bool_], *names: str) -> Table:
+        """These rows, of the named columns or else of all."""
+        cells = {name: self.cells[name].filter(rows) for name in names or self.cells}
+        typed = {name: column.filter(rows) for name, column in self.typed.items() if name in cells}
+        return replace(self, cells=cells, typed=typed, lines=self.lines[rows])
+
     def holds_numbers(self, name: str) -> bool:
         if name in self.typed:
             return self.typed[name].dtype.is_numeric()
@@ -73,7 +99,8 @@ class Table:
 
     def numbers(self, name: str, *, missing_ok: bool = False) -> Floats:
         """Finite numbers. With `missing_ok`, NaN stands for a cell that is empty or says it is missing."""
-        from twin.inputs.cells import is_missing, to_numbers
+        from twin.inputs.cells import is_missing
+        from twin.inputs.numbers import may_mark_thousands, to_numbers
 
         stored = name in self.typed and self.holds_numbers(name)
         numbers = (self.typed if stored else self.cells)[name].cast(float, strict=False)
@@ -81,7 +108,7 @@ class Table:
         bad = ~np.isfinite(values)
         if missing_ok and bad.any():
             bad[bad] = np.isinf(values[bad]) if stored else ~is_missing(self.cells[name].filter(bad)).to_numpy()
-        if not stored and (self.local_numbers or bad.any()):
+        if not stored and (self._is_local or bad.any() or may_mark_thousands(self.cells[name], ".")):
             absent = ~np.isfinite(values) & ~bad
             values = to_numbers(self.cells[name], self._decimal_mark(name)).to_numpy(writable=True)
             bad = ~np.isfinite(values) & ~absent
@@ -112,7 +139,7 @@ class Table:
         if missing_ok and (absent := self.missing(name)).any():
             times_s = np.full(len(absent), np.nan)
             if not absent.all():
-                times_s[~absent] = self._only(name, ~absent).times_s(name, from_earliest=from_earliest)
+                times_s[~absent] = self.only(~absent, name).times_s(name, from_earliest=from_earliest)
             return times_s
         if self.holds_numbers(name) and not self.holds_compact_dates(name):
             return self._numbered_times_s(name, from_earliest)
@@ -145,19 +172,18 @@ class Table:
         joined = joined.scatter(np.flatnonzero(self.missing("date")), "")
         return replace(self, cells={"time": joined.zip_with(of_day, clock)}, typed={})
 
-    def _only(self, name: str, rows: NDArray[np.bool_]) -> Table:
-        typed = {name: self.typed[name].filter(rows)} if name in self.typed else {}
-        return replace(self, cells={name: self.cells[name].filter(rows)}, typed=typed, lines=self.lines[rows])
-
     def _dates_s(self, name: str, from_earliest: bool) -> Floats:
-        from twin.inputs.cells import DAYS, to_instants_us
+        from twin.inputs.dates import DAYS, to_instants_us
+        from twin.inputs.zones import split_zones
 
         if name in self.typed and not self.holds_numbers(name):
             readings = [self.typed[name].dt.epoch("us")]
         else:
             by_order = to_instants_us(self.cells[name], self.learned.get(f"{name} days", DAYS))
             self.learned[f"{name} days"], readings = list(by_order), list(by_order.values())
-        self.refuse(name, readings[0].is_null().to_numpy(), f"is not a date. {AS_DATE}")
+        if (bad := readings[0].is_null().to_numpy()).any():
+            zones = split_zones(self.cells[name].filter(bad)[:1])[1]
+            self.refuse(name, bad, UNCLEAR_ZONE if zones is not None and zones[0] else f"is not a date. {AS_DATE}")
         instants_us = np.array([reading.to_numpy() for reading in readings])
         if from_earliest:
             instants_us -= instants_us.min(axis=1, keepdims=True)
@@ -180,21 +206,33 @@ class Table:
         self.refuse(name, bad, f"is neither a date nor a Unix time. {AS_DATE}")
         return (values - (values.min() if from_earliest else 0.0)) / per_s
 
-    def _decimal_mark(self, name: str) -> str:
-        from twin.inputs.cells import proven_decimal_mark
+    @property
+    def _is_local(self) -> bool:
+        """Whether the file looks saved where the comma is the decimal mark."""
+        return self.separator == ";" or self.has_commas
 
-        if not self.local_numbers:
-            return "."
-        mark: str | None = proven_decimal_mark(self.cells[name]) or self.learned.get(f"{name} mark")
-        if mark:
-            self.learned[f"{name} mark"] = mark
+    def _decimal_mark(self, name: str) -> str:
+        """From the column, the file's earlier rows, or the other columns."""
+        from twin.inputs.numbers import UNCLEAR, likely_decimal_mark, proven_decimal_mark
+
+        cells, key = self.cells[name], f"{name} mark"
+        if mark := proven_decimal_mark(cells) or self.learned.get(key):
+            self.learned[key] = mark
             return mark
-        unclear = self.cells[name].str.contains(r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$").to_numpy()
-        elsewhere = {proven_decimal_mark(cells) for cells in self.cells.values()} - {None}
-        if elsewhere == {","}:
-            return ","
-        # A column such as 900, 1.500 looks like thousands, whatever its neighbours do.
-        if elsewhere == {"."} and (unclear.all() or not self.cells[name].str.contains(r"\.").any()):
+        unclear = cells.str.contains(UNCLEAR).to_numpy()
+        if not unclear.any():
             return "."
-        self.refuse(name, unclear, "may hold decimals or thousands. Save numbers as 1234 or 1.2340.")
+        others = (self.cells[other].head(NEIGHBOUR_ROWS) for other in self.cells if other not in (name, *ID_COLUMNS))
+        marks = {
+            likely_decimal_mark(cells),
+            *(proven_decimal_mark(each) or likely_decimal_mark(each) for each in others),
+        }
+        marks.discard(None)
+        # Three decimals in every cell are ordinary. Beside whole numbers, or in a count, they look like thousands.
+        odd = cells.str.contains(r"\.").any() and (name in COUNT_COLUMNS or cells.str.contains(r"^[1-9]\d*$").any())
+        if marks == {","} or (marks == {"."} and not (odd and self._is_local)):
+            self.learned[key] = mark = marks.pop()
+            return str(mark)
+        if self._is_local or (odd and self.separator != ","):
+            self.refuse(name, unclear, "may hold decimals or thousands. Save numbers as 1234 or 1.2340.")
         return "."

@@ -1,12 +1,14 @@
-"""The one table reader: text, gzip, xlsx or Parquet, whole or in pieces."""
+"""The one table reader: text, JSON lines, gzip, xlsx or Parquet, whole or in pieces."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from simulator.errors import TwinError
-from twin.inputs.rows import counted, text_tables
+from twin.inputs.notes import counted
+from twin.inputs.rows import text_tables
 from twin.inputs.sheets import Layout, Sheet, Spellings, column_key, open_sheet, open_start
 from twin.inputs.table import EARLIEST_EPOCH_S, NoRowsError, Table
+from twin.inputs.text import Block
 
 __all__ = [
     "EARLIEST_EPOCH_S",
@@ -39,25 +41,28 @@ def named_table(
     sheet: Sheet, spellings: Spellings, required: Sequence[str] = (), columns: Mapping[str, str] | None = None
 ) -> Table:
     """As `read_table`, for a file that is already open."""
-    (table,) = _tables(sheet, [(sheet.text, 1.0)], *_locate(sheet, spellings, required, columns or {}), whole=True)
+    (table,) = _tables(sheet, [sheet.block], *_locate(sheet, spellings, required, columns or {}), whole=True)
     return table
 
 
 def _tables(
     sheet: Sheet,
-    blocks: Iterable[tuple[str, float]],
+    blocks: Iterable[Block],
     layout: Layout,
     positions: Mapping[str, int],
     headers: Mapping[str, str],
     *,
     whole: bool,
 ) -> Iterator[Table]:
-    if sheet.parquet_names is None:
-        return text_tables(sheet, blocks, layout, positions, headers, sheet.head[: layout.start - 1])
+    if sheet.parquet_names is not None:
+        from twin.inputs.parquet import parquet_tables
 
-    from twin.inputs.parquet import parquet_tables
+        return parquet_tables(sheet.path, headers, whole)
+    if sheet.json_names:
+        from twin.inputs.json_lines import json_tables
 
-    return parquet_tables(sheet.path, headers, whole)
+        return json_tables(sheet.path, blocks, headers)
+    return text_tables(sheet, blocks, layout, positions, headers, sheet.head[: layout.start - 1])
 
 
 def _locate(
@@ -105,5 +110,5 @@ def bare_table(sheet: Sheet, names: Sequence[str]) -> Table:
     assert layout is not None and layout.width == len(names)
     positions = {name: index for index, name in enumerate(names)}
     headers = {name: name for name in names}
-    (table,) = text_tables(sheet, [(sheet.text, 1.0)], layout, positions, headers, sheet.head[: layout.start])
+    (table,) = text_tables(sheet, [sheet.block], layout, positions, headers, sheet.head[: layout.start])
     return table

@@ -3,10 +3,13 @@
 import codecs
 import gzip
 import io
+import math
 import os
+import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from charset_normalizer import from_bytes
 
@@ -15,7 +18,15 @@ from simulator.errors import TwinError
 MAX_BYTES = 2**30  # of a file that is held whole
 BLOCK_BYTES = 2**23
 NOT_ASCII = bytes(range(128, 256))
-WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]  # only their text has zero bytes
+UNICODE = ["utf_8", "utf_16", "utf_32"]
+WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+OTHER_ENCODING = "Save it as UTF-8, or name its encoding, as in TWIN_ENCODING=cp1250"
+
+
+class Block(NamedTuple):
+    text: str
+    share: float = 1.0  # of the file, up to the end of this text
+    notes: tuple[str, ...] = ()  # the last block's cover them all
 
 
 def read_bytes(path: Path) -> bytes:
@@ -25,36 +36,62 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path, max_bytes: int | None = None) -> str:
     """A file's text, without a byte-order mark and with every line ending in `\\n`."""
-    return "".join(text for text, _ in text_blocks(path, max_bytes or MAX_BYTES))
+    return read_whole(path, max_bytes).text
 
 
-def text_blocks(path: Path, max_bytes: int | None = None) -> Iterator[tuple[str, float]]:
-    """The text of `read_text` in pieces, each with the share of the file read so far."""
+def read_whole(path: Path, max_bytes: int | None = None) -> Block:
+    blocks = list(text_blocks(path, max_bytes or MAX_BYTES))
+    text = "".join(block.text for block in blocks)
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise TwinError(
+            f"{path}, line {line}: NUL bytes, so this is damaged or not a text file. Copy or save it again."
+        )
+    return Block(text, notes=blocks[-1].notes)
+
+
+def text_blocks(path: Path, max_bytes: int | None = None) -> Iterator[Block]:
+    """The text of `read_text` in pieces, in which a run of NULs is a single one."""
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
-    decoder = None
+    decoder, text = None, ""
+    notes: tuple[str, ...] = ()
     for index, (block, share) in enumerate(_byte_blocks(path, max_bytes)):
         last = len(block) < BLOCK_BYTES
-        if decoder is None and (not block.isascii() or b"\0" in block):
-            decoder = _decoder(path, block if last or b"\0" in block else block.rstrip(NOT_ASCII))
+        if decoder is None and (encoding := _encoding(path, block, first=not index, last=last)):
+            decoder = codecs.getincrementaldecoder(encoding)()
+            if not encoding.startswith("utf"):
+                notes = (f"not Unicode, so read as {encoding}. Are names garbled? {OTHER_ENCODING}",)
         try:
-            text = decoder.decode(block, last) if decoder else block.decode("ascii")
+            decoded = decoder.decode(block, last) if decoder else block.decode("ascii")
         except UnicodeError:
             raise TwinError(f"{path}: mixes text encodings. Save it as UTF-8 text.") from None
+        text += newlines.decode(decoded if index else decoded.removeprefix("\ufeff"), last)
         if "\0" in text:
-            raise _not_text(path)
-        yield newlines.decode(text if index else text.removeprefix("\ufeff"), last), share
+            text = re.sub("\0+", "\0", text)
+        if last or len(text) > BLOCK_BYTES // 8:  # a header must not be looked for in what NULs leave of a block
+            yield Block(text, share, notes)
+            text = ""
 
 
-def _decoder(path: Path, sample: bytes) -> codecs.IncrementalDecoder:
-    # Left a free choice, the detector takes some UTF-8 for Windows-1252, and either for UTF-16.
-    for encodings in [WIDE_ENCODINGS] if b"\0" in sample else [["utf_8"], ["cp1252"]]:
-        if match := from_bytes(sample, cp_isolation=encodings, threshold=1.0).best():
-            return codecs.getincrementaldecoder(match.encoding)()
-    raise _not_text(path)
-
-
-def _not_text(path: Path) -> TwinError:
-    return TwinError(f"{path}: not a text file. Save it as UTF-8 text; a gzip file's name must end in `.gz`.")
+def _encoding(path: Path, block: bytes, *, first: bool, last: bool) -> str | None:
+    """None while the text is ASCII."""
+    without_runs = block.replace(bytes(4), b"") if first and b"\0" in block else b""
+    wide = 8 * without_runs.count(0) > len(without_runs)  # as in UTF-16, with or without its mark
+    if block.isascii() and not wide:
+        return None
+    # Shown one byte, the library takes the first encoding that fits. Left to guess from a table's few names, it takes
+    # some UTF-8 and some Western text for Cyrillic, and most Western text for Central European.
+    match = from_bytes(
+        block if last or wide else block.rstrip(NOT_ASCII),  # a block may end inside a character
+        steps=1,
+        chunk_size=512 if wide else 1,
+        threshold=math.inf,
+        cp_isolation=WIDE if wide else [*UNICODE, os.environ.get("TWIN_ENCODING") or "cp1252"],
+        preemptive_behaviour=False,
+    ).best()
+    if match is None:
+        raise TwinError(f"{path}: not a text file that we can decode. {OTHER_ENCODING}. Name a gzip file `.gz`.")
+    return match.encoding
 
 
 def _byte_blocks(path: Path, max_bytes: int | None) -> Iterator[tuple[bytes, float]]:

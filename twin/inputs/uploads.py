@@ -9,7 +9,7 @@ import polars as pl
 
 from simulator.arrays import Floats
 from simulator.errors import TwinError
-from simulator.hawkes import DAY_S
+from twin.inputs.table import DAY_S
 from twin.inputs.tables import Table, read_table
 
 SPELLINGS = {
@@ -45,9 +45,7 @@ def read_uploads(path: Path, columns: Mapping[str, str] | None = None) -> Upload
     popularity = np.zeros(len(times_s))
     for name in {"views", "comments"} & set(table.cells):
         popularity += np.nan_to_num(table.amounts(name, missing_ok=True))
-    uploader = pl.lit(None, pl.String)
-    if "uploader" in table:
-        uploader = pl.when(pl.Series(~table.missing("uploader"))).then(table.cells["uploader"].str.normalize("NFKC"))
+    uploader = table.text("uploader").str.normalize("NFKC") if "uploader" in table else pl.lit(None, pl.String)
     rows = pl.DataFrame({"time_s": times_s, "popularity": popularity}).with_columns(
         tags=_tags(table), uploader=uploader
     )
@@ -101,7 +99,7 @@ def _tags(table: Table) -> pl.Expr:
     name = next((name for name in ("tags", "genre", "category") if name in table), None)
     if name is None:
         return pl.lit([], pl.List(pl.String))
-    cells = table.cells[name].set(pl.Series(table.missing(name)), "").str.normalize("NFKC").str.to_lowercase()
+    cells = table.text(name).fill_null("").str.normalize("NFKC").str.to_lowercase()
     cells = cells.str.replace(r"^\[(.*)\]$", "${1}")
     if not cells.str.contains("|", literal=True).any():
         cells = cells.str.replace_all("[,;]", "|")

@@ -32,15 +32,11 @@ class ViewLog:
 def read_view_log(path: Path, columns: Mapping[str, str]) -> ViewLog:
     pieces = []
     for table in read_tables(path, SPELLINGS, ("time", "video"), columns):
-        names = [name for name in ("video", "site") if name in table]
-        for name in names:
-            table.refuse(name, (table.cells[name] == "").to_numpy(), "is empty. Fill it in or delete the row.")
-        pieces.append(pl.DataFrame({"time": seconds(table), **{name: table.cells[name] for name in names}}))
+        named = {name: table.filled(name) for name in ("video", "site") if name in table}
+        pieces.append(pl.DataFrame({"time": seconds(table), **named}))
     views = pl.concat(pieces).sort(pl.all())
-    videos, sites = (
-        views["video"].unique(maintain_order=True),
-        views["site"].unique().sort() if "site" in views else None,
-    )
+    videos = views["video"].unique(maintain_order=True)
+    sites = views["site"].unique().sort() if "site" in views else None
     return ViewLog(
         (views["time"] - views["time"][0]).to_numpy(),
         _numbered(views["video"], videos),

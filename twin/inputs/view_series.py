@@ -51,7 +51,7 @@ def read_view_series(
     spellings = SPELLINGS | ({"driver": "driver"} if "driver" in columns else {})
     table = read_table(path, spellings, ("video", "day", "views"), columns)
     notes = [f"{path.name}: {note}." for note in table.notes]
-    table.refuse("video", (table.cells["video"] == "").to_numpy(), "is empty. Name the video or delete the row.")
+    table.filled("video")
     days, dated = read_days(table)
     names = _names(table)
     videos, rows = names.unique().sort(), names.rank("dense").to_numpy().astype(int) - 1
@@ -184,7 +184,7 @@ def _read_attributes(path: Path, videos: pl.Series, key: str | None, notes: list
     rows = videos.replace_strict(listed, range(len(listed)), default=-1, return_dtype=pl.Int64).to_numpy()
     scores = []
     for name in names:
-        texts = table.cells[name].filter(~table.missing(name))
+        texts = table.text(name).drop_nulls()
         if len(texts) and texts.str.contains(r"^[-+]?[\d., ]+([eE][-+]?\d+)?$").mean() > 0.5:  # type: ignore[operator]
             scores.append(table.numbers(name, missing_ok=True))
         else:

@@ -30,9 +30,9 @@ class Fields:
     def text(self, name: str) -> pl.Series:
         if name not in self.table:
             return self._nulls(pl.String)
-        missing = pl.Series(self.table.missing(name))
-        self._count_markers(name, missing)
-        return self.table.cells[name].set(missing, None)
+        text = self.table.text(name)
+        self._count_markers(name, text.is_null())
+        return text
 
     def first_text(self, *names: str) -> pl.Series:
         return pl.select(pl.coalesce(map(self.text, names))).to_series()

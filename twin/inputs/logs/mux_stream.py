@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import pairwise
@@ -12,9 +13,9 @@ import numpy as np
 import polars as pl
 
 from simulator.errors import TwinError
+from twin.inputs.lines import whole_rows
 from twin.inputs.logs.fields import Fields, require_features
 from twin.inputs.logs.source import ROWS, Source, feature_columns
-from twin.inputs.rows import whole_rows
 from twin.inputs.sheets import Spellings, column_key
 from twin.inputs.tables import Table
 from twin.inputs.text import text_blocks
@@ -51,10 +52,10 @@ def read_stream(path: Path, source: Source, spellings: Spellings) -> Iterator[tu
     names |= {ours: [column_key(theirs)] for ours, theirs in source.columns.items()}
     names |= {feature_columns(index)[1]: [column_key(name)] for index, name in enumerate(source.features)}
     number, seen, kinds = 0, set[str](), set[str]()
-    for text, share in whole_rows(path, text_blocks(path), quoted=False):
+    for block in whole_rows(path, text_blocks(path), quoted=False):
         records: list[list[str]] = []
         lines, stretches = [], []
-        for line in text.split("\n"):
+        for line in block.text.split("\n"):
             number += 1
             if not line.strip():
                 continue
@@ -72,9 +73,10 @@ def read_stream(path: Path, source: Source, spellings: Spellings) -> Iterator[tu
         if records:
             cells = pl.DataFrame(records, dict.fromkeys(names, pl.String), orient="row").to_dict()
             headers = {ours: choices[-1] or ours for ours, choices in names.items()}
-            table = Table(path, cells, headers, np.array(lines), (), False, share_read=share)
+            table = Table(path, cells, headers, np.array(lines), share_read=block.share)
             schema = {"record": pl.Int64, **{name: ROWS[name] for name in STRETCH}}
             yield Fields(table, source), pl.DataFrame(stretches, schema, orient="row")
+    source.notes += [f"{path.name}: {note}" for note in block.notes]
     if passed := sorted(kind for kind in kinds if column_key(kind).replace("_", "") not in (*BEGINS, *HARMLESS)):
         source.notes.append(f"{path.name}: events taken not to change the player's state: {', '.join(passed[:20])}")
     require_features(path, source.features, sorted(seen))
@@ -89,7 +91,7 @@ def _keyed(record: dict[str, Any]) -> dict[str, Any]:
 
 def _text(view: dict[str, Any], names: list[str]) -> str:
     value = next((view[name] for name in names if view.get(name) is not None), "")
-    return str(_seconds(value) if isinstance(value, dict) else value).strip()
+    return unicodedata.normalize("NFC", str(_seconds(value) if isinstance(value, dict) else value).strip())
 
 
 def _seconds(value: Any) -> float | None:

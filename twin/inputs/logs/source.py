@@ -11,7 +11,6 @@ import polars as pl
 from twin.inputs.logs.log import ENDING, STATE
 from twin.inputs.sheets import Sheet
 
-DAY_S = 86400
 MS = 1e3  # in a second
 
 # Said of a whole view, on any of its rows.

@@ -1,7 +1,6 @@
 """A plain table with a row a view."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +9,9 @@ import polars as pl
 from simulator.errors import TwinError
 from twin.inputs.logs.fields import Fields, read_fields
 from twin.inputs.logs.log import ENDING
-from twin.inputs.logs.source import DAY_S, Rows, Source
+from twin.inputs.logs.source import Rows, Source
 from twin.inputs.sheets import column_key
-from twin.inputs.table import EARLIEST_EPOCH_S
+from twin.inputs.table import DAY_S, EARLIEST_EPOCH_S
 
 TIME_UNIT = "(_(s|secs?|seconds|ms|mins?|minutes))?"
 RATE_UNIT = "_([km]?bps|[km]?bit_s)"
@@ -124,7 +123,7 @@ def _share(fields: Fields) -> pl.Series:
     header = table.headers[name]
     if name not in table.typed and (signed := table.cells[name].str.ends_with("%")).any():
         table.refuse(name, ~signed.to_numpy() & ~table.missing(name), "lacks the % that others have. Add it.")
-        bare = replace(table, cells={name: table.cells[name].str.strip_chars_end("% \u00a0\u202f")})
+        bare = table.with_cells(name, table.cells[name].str.strip_chars_end("% \u00a0\u202f"))
         return pl.Series(bare.numbers(name, missing_ok=True) / 100, nan_to_null=True)
     shares = fields.number(name)
     if "per_share" not in table.learned and (shares > 0).any():

@@ -33,9 +33,9 @@ def _format_of(path: Path) -> str:
         return "oracleGeneral"
     if path.suffix.lower() == ".zst":
         raise TwinError(f"{path}: zstd is read only with `--format oracleGeneral`. Add that, or unpack the file.")
-    start = open_start(path)[0].text[: 2**16]
-    if re.match(r'\s*\[?\s*\{\s*"', start):
-        raise TwinError(f"{path}: JSON is not read. Save it as CSV or Parquet, with a row a request.")
-    if re.search("^#Fields:", start, re.MULTILINE):
-        raise TwinError(f"{path}: a W3C log. Delete `#Fields: `, and separate the names after it as the rows are.")
-    return "combined" if combined.recognises(start) else "table"
+    sheet, _ = open_start(path)
+    if sheet.json_names or sheet.w3c_names:
+        return "table"
+    if re.match(r'\s*\[?\s*\{\s*"', sheet.text):
+        raise TwinError(f"{path}: JSON, but not a whole object a line. Save it so, as `jq -c` does.")
+    return "combined" if combined.recognises(sheet.text[: 2**16]) else "table"

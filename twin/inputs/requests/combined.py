@@ -7,10 +7,11 @@ from pathlib import Path
 import polars as pl
 
 from simulator.errors import TwinError
-from twin.inputs.requests.drops import NOT_GET, NOT_SUCCESS, SUCCESSES, Drops
+from twin.inputs.lines import whole_rows
+from twin.inputs.notes import counted
+from twin.inputs.requests.drops import NO_BODY, NOT_GET, NOT_SUCCESS, SUCCESSES, UNRANGED, Drops
 from twin.inputs.requests.keys import hashed, without_cmcd
 from twin.inputs.requests.log import Piece
-from twin.inputs.rows import counted, whole_rows
 from twin.inputs.text import text_blocks
 
 LINE = (
@@ -18,13 +19,14 @@ LINE = (
     r"\[(?P<time>[0-9]+[-/][^\]]+)\] "
     r'"(?P<method>[^ "]*) ?(?P<url>(?:[^ "\\]|\\.)*)[^"]*" (?P<status>[0-9]{3}) (?P<size>[0-9]+|-)'
 )
+SYNTHETIC_AGENT = "StreamTwin (synthetic)"  # in the logs that we write
 RANGE = r'[ "=](bytes=[0-9]*-[0-9]*)"?(?: |$)'
 DROPS = {  # a line is counted under the first that fits it
     "empty lines": pl.col("line").str.strip_chars() == "",
     "lines in another format": pl.col("time").is_null() | pl.col("size").is_null(),
     NOT_GET: pl.col("method") != "GET",
     NOT_SUCCESS: ~pl.col("status").is_in(SUCCESSES),
-    "responses without a body": pl.col("size") == 0,
+    NO_BODY: pl.col("size") == 0,
 }
 
 
@@ -35,13 +37,14 @@ def recognises(start: str) -> bool:
 def read(path: Path, columns: Mapping[str, str]) -> Iterator[Piece]:
     if columns:
         raise TwinError(f"{path}: an access log has no columns to name. Leave out `--column`.")
-    drops, unranged = Drops(), 0
-    for text, _ in whole_rows(path, text_blocks(path), quoted=False):
-        rows = drops.kept(_fields(pl.Series("line", text.split("\n"))), DROPS)
+    drops, unranged, synthetic = Drops(), 0, 0
+    for block in whole_rows(path, text_blocks(path), quoted=False):
+        rows = drops.kept(_fields(pl.Series("line", block.text.split("\n"))), DROPS)
         ranges = rows["line"].str.extract(RANGE)
         unranged += int(((rows["status"] == "206") & ranges.is_null()).sum())
         names = rows["host"].fill_null("") + without_cmcd(rows["url"]) + ranges.fill_null("")
-        notes = drops.notes + counted("206 responses that log no range, taken as one object a URL", unranged)
+        synthetic += int(rows["line"].str.ends_with(f'"{SYNTHETIC_AGENT}"').sum())
+        notes = counted("synthetic requests", synthetic) + block.notes + drops.notes + counted(UNRANGED, unranged)
         yield Piece(hashed(names), rows["time"].to_numpy(), rows["size"].to_numpy(), notes=notes)
 
 

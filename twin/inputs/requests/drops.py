@@ -5,9 +5,11 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from twin.inputs.rows import counted
+from twin.inputs.notes import counted
 
 NOT_GET, NOT_SUCCESS = "requests other than GET", "responses other than 200 or 206"
+NO_BODY = "responses without a body"
+UNRANGED = "206 responses that log no range, taken as one object a URL"
 SUCCESSES = ["200", "206"]
 
 

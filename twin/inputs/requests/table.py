@@ -1,7 +1,7 @@
 """A row a request, in any file that the table reader takes."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -9,70 +9,100 @@ import polars as pl
 
 from simulator.arrays import Ints
 from twin.inputs import view_log
-from twin.inputs.requests.drops import NOT_GET, NOT_SUCCESS, SUCCESSES, Drops
+from twin.inputs.requests.drops import NO_BODY, NOT_GET, NOT_SUCCESS, SUCCESSES, UNRANGED, Drops
 from twin.inputs.requests.keys import hashed, without_cmcd
 from twin.inputs.requests.log import Piece
-from twin.inputs.tables import Table, read_tables
+from twin.inputs.tables import Table, counted, read_tables
 
+# With the names that nginx, IIS, CloudFront, Cloudflare, Fastly and Akamai use.
 SPELLINGS = {
-    "object": "(object|obj|key|cache_key|item|content|asset|video|file|url|uri)(_?id)?|id|cs_uri(_stem)?"
-    "|((client_)?(request|req)_)?(uri|url|path)",
+    "object": "client_request_uri else (object|obj|key|cache_key|item|content|asset|video|file|url|uri)(_?id)?|id"
+    "|cs_uri(_stem)?|((client_)?(request|req)_)?(uri|url|path)",
     # Not `request_time`, which in nginx is how long a request took.
     "time": f"{view_log.SPELLINGS['time']}|(clock|unix|epoch)_time|(time|timestamp)_(s|ms|us|utc|local|iso8601)"
-    "|msec|edge_start_timestamp",
-    "size": "((object|obj|response|edge_response|file|content|sc)_?)?(size|bytes)(_bytes|_b)?|content_length"
-    "|(body_)?bytes_sent",
+    "|msec|edge_start_timestamp|req_time_sec",
+    "size": "bytes|body_bytes_sent|((edge_)?response|resp)_body_(size|bytes)"
+    " else ((object|obj|response|edge_response|file|content|sc)_?)?(size|bytes)(_bytes|_b)?|content_length|bytes_sent",
     "site": f"{view_log.SPELLINGS['site']}|edge_id|edge_location|x_edge_location|edge_colo_code",
+    "vhost": "(client_request|req|cs|http)_host",
+    "host": "",
+    "client_ip": "remote_addr",
+    "query_string": "cs_uri_query|query_str",
     "range": "(http|cs|byte)_range",
-    "method": "(http|request|client_request|cs)_method",
-    "status": "((http|response|edge_response|sc)_)?status(_code)?",
+    "range_start": "sc_range_start",
+    "range_end": "sc_range_end",
+    "method": "(http|req|request|client_request|cs)_method",
+    "status": "((http|resp|response|edge_response|sc)_)?status(_code)?",
 }
-DROPS = {  # by column. Other words, such as a status of HIT, are not HTTP's and drop nothing
-    "method": (NOT_GET, pl.col("method").str.contains("(?i)^(HEAD|POST|PUT|DELETE|OPTIONS|PATCH|PURGE)$")),
-    "status": (NOT_SUCCESS, pl.col("status").str.contains(r"^\d{3}$") & ~pl.col("status").is_in(SUCCESSES)),
+RANGE_COLUMNS = ("range", "range_start", "range_end")
+METHOD, STATUS = pl.col("method"), pl.col("status")
+# Other words, such as a status of HIT, drop nothing unless the column also holds HTTP's.
+OTHER_METHOD = METHOD.str.contains("(?i)^(HEAD|POST|PUT|DELETE|OPTIONS|PATCH|PURGE)$") | (METHOD == "GET").any()
+OTHER_STATUS = STATUS.str.contains(r"^\d{3}$") | STATUS.is_in(SUCCESSES).any()
+DROPS = {  # each with the columns that it needs
+    NOT_GET: (OTHER_METHOD & (METHOD.str.to_uppercase() != "GET"), {"method"}),
+    NOT_SUCCESS: (OTHER_STATUS & ~STATUS.is_in(SUCCESSES), {"status"}),
+    NO_BODY: (STATUS.is_in(SUCCESSES) & pl.col("size").is_in(["", "-"]), {"status", "size"}),
 }
 
 
 def read(path: Path, columns: Mapping[str, str]) -> Iterator[Piece]:
-    drops = Drops()
+    drops, unranged = Drops(), 0
     for whole in read_tables(path, SPELLINGS, ("object",), columns):
         table = _successful(whole, drops)
+        ranges = _joined(table, RANGE_COLUMNS)
+        if "status" in table:
+            partial = table.cells["status"] == "206"
+            unranged += int((partial if ranges is None else partial & (ranges.str.strip_chars() == "")).sum())
+        notes = table.notes + drops.notes + counted(UNRANGED, unranged)
         if not len(table.lines):
-            yield Piece(np.empty(0, np.int64), notes=table.notes + drops.notes)
+            yield Piece(np.empty(0, np.int64), notes=notes)
             continue
         yield Piece(
-            _names(table),
+            _names(table, ranges, host_named="host" in columns),
             view_log.seconds(table) if "time" in table else None,
             table.amounts("size") if "size" in table else None,
-            _filled(table, "site") if "site" in table else None,
-            table.notes + drops.notes,
+            table.filled("site") if "site" in table else None,
+            notes,
         )
 
 
 def _successful(table: Table, drops: Drops) -> Table:
-    names = [name for name in DROPS if name in table]
-    if not names:
+    reasons = {why: dropped for why, (dropped, needs) in DROPS.items() if needs <= table.headers.keys()}
+    if not reasons:
         return table
-    rows = pl.DataFrame({name: table.cells[name] for name in names}).with_row_index()
-    kept = drops.kept(rows, dict(DROPS[name] for name in names))["index"]
-    cells, typed = ({name: column[kept] for name, column in each.items()} for each in (table.cells, table.typed))
-    return replace(table, cells=cells, typed=typed, lines=table.lines[kept.to_numpy()])
+    rows = pl.DataFrame({name: table.cells[name] for name in ("method", "status", "size") if name in table})
+    kept = np.zeros(len(rows), bool)
+    kept[drops.kept(rows.with_row_index(), reasons)["index"].to_numpy()] = True
+    return table.only(kept)
 
 
-def _names(table: Table) -> Ints:
+def _joined(table: Table, names: Sequence[str]) -> pl.Series | None:
+    """Those of the columns that the table has, as one. Servers log an empty field as `-`."""
+    parts = [table.cells[name].replace("-", "") for name in names if name in table]
+    return reduce(lambda left, right: left + " " + right, parts) if parts else None
+
+
+def _names(table: Table, ranges: pl.Series | None, *, host_named: bool) -> Ints:
+    # In some logs `host` is the client, but not where that has a column of its own.
+    hosts = _joined(table, ["vhost", "host"] if host_named or "client_ip" in table else ["vhost"])
+    queries = _joined(table, ["query_string"])
+    if hosts is None and queries is None and ranges is None:
+        return _plain_names(table)
+    urls = table.filled("object")
+    if queries is not None:
+        urls = urls.zip_with((queries == "") | urls.str.contains("?", literal=True), urls + "?" + queries)
+    parts = [part for part in (hosts, without_cmcd(urls), ranges) if part is not None]
+    return hashed(reduce(lambda left, right: left + " " + right, parts))
+
+
+def _plain_names(table: Table) -> Ints:
     """A plain integer is its own name, whether its piece of the file came typed or as text."""
-    if "range" in table:
-        return hashed(without_cmcd(_filled(table, "object")) + " " + table.cells["range"].replace("-", ""))
     stored = table.typed.get("object")
     if stored is not None and stored.dtype.is_integer() and not stored.has_nulls():
         return stored.to_numpy(writable=True) if stored.dtype == pl.Int64 else hashed(stored)
-    cells = without_cmcd(_filled(table, "object"))
+    cells = without_cmcd(table.filled("object"))
     names, integers = hashed(cells), cells.cast(pl.Int64, strict=False)
     plain = integers.cast(pl.String).eq_missing(cells)
     names[plain.to_numpy()] = integers.filter(plain).to_numpy()
     return names
-
-
-def _filled(table: Table, name: str) -> pl.Series:
-    table.refuse(name, (table.cells[name] == "").to_numpy(), "is empty. Fill it in or delete the row.")
-    return table.cells[name]

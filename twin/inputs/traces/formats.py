@@ -1,7 +1,8 @@
 """The table of trace formats, and the checks that every reading passes."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,7 @@ FORMATS: Mapping[str, Format] = {
     "pensieve": pensieve.FORMAT,
     "oboe": oboe.FORMAT,
 }
+SYNTHETIC_LABEL = re.compile(r'"?# *synthetic\b.*', re.IGNORECASE)  # as a file's first line
 # Below these, a player would loop over the trace almost for ever.
 MIN_LENGTH_S = 1e-3
 MIN_MEAN_KBPS = 1e-3
@@ -44,7 +46,10 @@ def read_trace(path: str | Path, format: str | None = None, columns: Mapping[str
     """One file, read as what its content shows. `format` settles only what the content cannot."""
     check_format(format)
     path = Path(path)
-    source = Source(open_sheet(path), format, columns or {})
+    sheet = open_sheet(path)
+    if label := SYNTHETIC_LABEL.match(sheet.text):
+        sheet = replace(sheet, text=sheet.text[label.end() :])
+    source = Source(sheet, format, columns or {})
     name = next((name for name, known in FORMATS.items() if known.recognises(source)), None)
     if name is None:
         raise _unrecognised(source)
@@ -56,7 +61,7 @@ def read_trace(path: str | Path, format: str | None = None, columns: Mapping[str
         *reading.notes,
         *counted("rows that last no time left out", len(reading.kbps) - len(trace.kbps)),
     )
-    return TraceFile(str(path), name, trace, path, False, notes)
+    return TraceFile(str(path), name, trace, path, bool(label), notes)
 
 
 def check_format(format: str | None) -> None:

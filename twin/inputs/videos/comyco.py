@@ -9,7 +9,7 @@ from simulator.arrays import Floats
 from simulator.encoding import checked_ladder
 from simulator.errors import TwinError
 from twin.inputs.videos.size_lists import SIZE, VMAF, inferred_segment_s, read_lists
-from twin.inputs.videos.source import Source, Wanted, about, counted, plain_name
+from twin.inputs.videos.source import Source, Wanted, about, plain_name, plural
 
 FILE_NAME = re.compile(r"(?:[^.].*_)?(\d+)k(\.txt|\.csv)?")
 SEGMENT_S = 4.0  # throughout the published data set
@@ -72,7 +72,7 @@ def _check_vmaf(folder: Path, files: list[Path], vmaf: Floats, ladder_kbps: Floa
 def _fill_gaps(files: list[Path], vmaf: Floats, notes: list[str]) -> None:
     """The published files hold `nan` where the score could not be computed."""
     if gaps := int(np.isnan(vmaf).sum()):
-        notes.append(f"Neighbouring segments stand in for {counted(gaps, 'VMAF score')} given as nan.")
+        notes.append(f"Neighbouring segments stand in for {plural(gaps, 'VMAF score')} given as nan.")
     for file, scores in zip(files, vmaf.T, strict=True):
         known = np.flatnonzero(~np.isnan(scores))
         if not len(known):

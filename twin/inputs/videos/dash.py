@@ -11,7 +11,7 @@ import numpy as np
 from simulator.encoding import MAX_SEGMENTS
 from simulator.errors import TwinError
 from twin.inputs.videos.dash_segments import Lineage, segments_of
-from twin.inputs.videos.source import Source, Wanted, about, counted
+from twin.inputs.videos.source import Source, Wanted, about, plural
 from twin.inputs.videos.tracks import (
     AUDIO_CODECS,
     Segments,
@@ -76,9 +76,9 @@ def _periods(mpd: Element, notes: list[str]) -> tuple[list[Period], float | None
     if not periods:
         raise TwinError(f"{mpd.path}: has no video to play. Name a manifest with a video Representation.")
     if unused:
-        notes.append(f"Not rungs: {counted(unused, 'track')} of trick play, thumbnails, text or side views.")
+        notes.append(f"Not rungs: {plural(unused, 'track')} of trick play, thumbnails, text or side views.")
     if skipped := len(mpd.all("Period")) - len(periods):
-        notes.append(f"Left out: {counted(skipped, 'period')} with no video in this file.")
+        notes.append(f"Left out: {plural(skipped, 'period')} with no video in this file.")
     return periods, min(audio_kbps, default=None)
 
 

@@ -90,7 +90,7 @@ def _rows(table: Table) -> tuple[Ints, Ints]:
     table.refuse(name, is_init & is_init.all(), "is the only row. Add a row for each segment.")
     rows = np.flatnonzero(~is_init)
     if name == "index" and labels.str.contains(r"^[\d.,]+$").any():
-        numbered = replace(table, cells={name: labels.gather(rows)}, lines=table.lines[rows])
+        numbered = table.only(~is_init, name)
         numbers = numbered.numbers(name)
         order = np.argsort(numbers, kind="stable")
         out_of_step = np.isin(np.arange(len(rows)), order[1:][np.diff(numbers[order]) != 1])

@@ -77,5 +77,5 @@ def listed(rates_kbps: Sequence[float] | Floats) -> str:
     return ", ".join(f"{kbps:.10g}" for kbps in rates_kbps)
 
 
-def counted(count: int, noun: str) -> str:
+def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -11,7 +11,7 @@ import numpy as np
 
 from simulator.arrays import Floats
 from simulator.encoding import checked_ladder, regrid, segment_edges_s, whole_bytes
-from twin.inputs.videos.source import SAME_LENGTH, Source, counted, listed, video_name
+from twin.inputs.videos.source import SAME_LENGTH, Source, listed, plural, video_name
 
 MIN_KNOWN_SHARE = 0.9  # of a rung's playing time; below it, the sizes are no longer the file's
 CODEC_NAMES = {
@@ -73,7 +73,7 @@ def choose_rungs(tracks: Sequence[Track[Entry]], notes: list[str]) -> list[Track
     kept = [track for track in tracks if not track.family or track.family == families[0]]
     by_rate = {track.kbps: track for track in reversed(kept)}
     if len(by_rate) < len(kept):
-        notes.append(f"Tracks with the same rate are merged: {len(kept)} make {counted(len(by_rate), 'rung')}.")
+        notes.append(f"Tracks with the same rate are merged: {len(kept)} make {plural(len(by_rate), 'rung')}.")
     return [by_rate[kbps] for kbps in checked_ladder(sorted(by_rate))]
 
 
@@ -144,7 +144,7 @@ def _total_s(lengths_s: Floats, segment_s: float) -> float:
 
 def _size_table(rungs: Sequence[Segments], segment_s: float, duration_s: float, notes: list[str]) -> Floats:
     if missing := sum(int(np.isnan(rung.sizes_bytes).sum()) for rung in rungs):
-        notes.append(f"The rung's mean rate stands in for {counted(missing, 'segment')} of unknown size.")
+        notes.append(f"The rung's mean rate stands in for {plural(missing, 'segment')} of unknown size.")
     grid_s = segment_edges_s(segment_s, duration_s)
     columns = []
     for rung in rungs:

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from twin.experiment.scenario.listing import available
     from twin.experiment.scenario.schema import Scenario
     from twin.inputs.traces import describe_traces
-    from twin.user_policies import policy
-    from twin.user_rules import rule
+    from twin.user_code.policies import policy
+    from twin.user_code.rules import rule
     from twin.version import __version__
 
 __all__ = [
@@ -57,8 +57,8 @@ _HOMES = {
     "fit": "twin.api.models",
     "forecast": "twin.api.models",
     "load": "twin.experiment.results.saving",
-    "policy": "twin.user_policies",
-    "rule": "twin.user_rules",
+    "policy": "twin.user_code.policies",
+    "rule": "twin.user_code.rules",
     "tune": "twin.api.tune",
     "write_access_log": "twin.api.access_log",
 }

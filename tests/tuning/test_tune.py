@@ -10,6 +10,7 @@ import twin
 from twin.cli import app
 from twin.experiment.running.study import open_study
 from twin.tuning.bench import Bench
+from twin.tuning.candidates import Candidates
 from twin.tuning.confirm import answer, judge
 from twin.tuning.goal import Goal, Limit, Reading, readings
 from twin.tuning.holdout import Side, split, subset
@@ -108,9 +109,10 @@ def test_ladders_stay_within_their_range(ladder):
 
 def test_a_tuned_video_is_scored_as_in_a_sweep():
     video = {"ladder_kbps": [100, 900], "segment_s": 4}
-    bench = Bench(open_study(small(SAFETY), None), 1)
-    setup = bench.setup("tuned", {f"video.{key}": value for key, value in video.items()})
-    ours = readings(bench.play([setup], Side(7, list(range(200)))))["tuned"].own
+    study = open_study(small(SAFETY), None)
+    candidates = Candidates(study)
+    setup = candidates.setup("tuned", {f"video.{key}": value for key, value in video.items()})
+    ours = readings(Bench(study, candidates.untuned, Side(7, list(range(200))), 1).play([setup]))["tuned"].own
     swept = twin.run(SMALL | {"sweep": {"video": {"first": {}, "tuned": video}}}).summary.row(1, named=True)
     alone = twin.run(SMALL, {"video": video}).summary.row(0, named=True)
     for metric in ("qoe_log", "delivered_gb"):
@@ -180,16 +182,17 @@ def test_the_front_leaves_out_what_is_dominated():
         ("  constraints: {stall_ratio: {max: 2}}", "share"),
     ],
 )
-def test_a_mistake_names_its_line(line, said):
+@pytest.mark.parametrize("command", [twin.check, twin.tune])
+def test_a_mistake_names_its_line(command, line, said):
     path = Path(write_timid(traces=1))
     path.write_text(f"{TIMID}{line}\n")
     with pytest.raises(twin.TwinError, match=f"line 10: .*{said}"):
-        twin.tune(path)
+        command(path)
 
 
 def test_without_optuna_it_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "optuna", None)
-    with pytest.raises(twin.TwinError, match=r"pip install 'streamtwin\[tune\]'"):
+    with pytest.raises(twin.TwinError, match=r"pip install '\.\[tune\]'"):
         twin.tune(small(SAFETY))
 
 

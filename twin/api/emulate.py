@@ -1,7 +1,7 @@
 """`twin emulate`, as a function."""
 
+import dataclasses
 import logging
-import uuid
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,7 +15,6 @@ from twin.emulation.sample import sample_sessions
 from twin.emulation.settings import obstacle
 from twin.experiment.results.result import Result
 from twin.experiment.results.saving import choose_folder, save
-from twin.experiment.running.identity import digest
 from twin.experiment.running.study import ScenarioLike, Study, open_study
 from twin.folders import check_writable
 from twin.report.emulation import emulation_report
@@ -56,8 +55,6 @@ def emulate(
 
     from twin.emulation.schedule import Schedule  # this needs Playwright
 
-    # No two real playbacks are alike, so no later run may reuse these or replace them unasked.
-    study.keys = [digest(key, uuid.uuid4()) for key in study.keys]
     folder = None
     if out or (out is None and study.source.name):
         named = None if out is None or out is True else Path(out)
@@ -98,7 +95,8 @@ def _playable(study: Study) -> tuple[Study, list[str]]:
     notes = [f"{name} is left out. {found}" for name, found in obstacles.items()]
     for note in notes:
         log.warning("%s", note)
-    return Study(study.source, [setup for setup in study.setups if setup.variant.name not in obstacles]), notes
+    setups = [setup for setup in study.setups if setup.variant.name not in obstacles]
+    return dataclasses.replace(study, setups=setups, repeatable=False), notes  # no two real playbacks are alike
 
 
 def _on_time(schedule: "Schedule") -> tuple[Recorded, list[str]]:

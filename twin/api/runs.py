@@ -97,6 +97,10 @@ def check(scenario: ScenarioLike, overrides: Mapping[str, Any] | None = None) ->
     """Validate a scenario and its files. A row a variant; `segments` is if everyone watches to the end."""
     study = open_study(scenario, overrides)
     study.try_users_parts()
+    if study.shared.tune:
+        from twin.tuning.question import read_question
+
+        read_question(study)
     for note in study.notes:
         log.warning("%s", note)
     return [

@@ -9,8 +9,6 @@ from twin.emulation import fidelity
 from twin.emulation.recording import Recording
 from twin.emulation.replay import replay
 from twin.emulation.sample import Session, Viewing
-from twin.experiment.judging.measure import Facts
-from twin.experiment.judging.metrics import METRICS
 from twin.experiment.results.keeper import Keeper
 from twin.experiment.results.result import Result
 from twin.experiment.running.examples import rate_steps
@@ -31,16 +29,14 @@ def emulated_result(study: Study, recorded: Recorded) -> Result:
     examples: dict[str, Session] = {}
     for key, setup, audience in zip(study.keys, study.setups, study.audiences, strict=True):
         name, own = setup.variant.name, [session for session in recorded if session.setup is setup]
-        metrics = [metric for metric, about in METRICS.items() if about.applies(setup)]
-        facts = Facts(key, metrics, study.identities.draws(setup, audience))
         watched = (
             _scored(session, replay(session, recording, to_the_end=False), repeat)
             for session in own
             for repeat, recording in enumerate(recorded[session])
         )
-        keep_variant(real, setup, audience, facts, watched)
+        keep_variant(real, key, setup, audience, watched)
         keep_variant(
-            simulated, setup, audience, facts, (_scored(each, each.simulate(to_the_end=False), 0) for each in own)
+            simulated, key, setup, audience, (_scored(each, each.simulate(to_the_end=False), 0) for each in own)
         )
 
         compared = {session: _side_by_side(session, recorded[session]) for session in own}

@@ -1,14 +1,16 @@
 """What the search wants: objectives, within limits."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from twin.experiment.judging.metrics import METRICS
-from twin.experiment.results.result import Result
+from twin.experiment.judging.metrics import METRICS, metrics_of
 from twin.experiment.scenario.tune_schema import Tune
 from twin.experiment.world.setup import Setup
 from twin.section import KeyedError, nearest
-from twin.tuning.bench import UNTUNED
+from twin.tuning.candidates import UNTUNED
+
+if TYPE_CHECKING:
+    from twin.experiment.results.result import Result
 
 ROUNDING = 1e-9
 
@@ -21,7 +23,7 @@ class Reading(NamedTuple):
     against: dict[str, dict[str, Any]]  # its rows of the comparison, by metric
 
 
-def readings(result: Result) -> dict[str, Reading]:
+def readings(result: "Result") -> dict[str, Reading]:
     rows = {row["variant"]: row for row in result.summary.to_dicts()}
     found = {name: Reading(row, rows[UNTUNED], {}) for name, row in rows.items()}
     for row in result.comparison.to_dicts():
@@ -75,7 +77,7 @@ class Goal:
 
 
 def read_goal(tune: Tune, untuned: Setup) -> Goal:
-    measured = [name for name, metric in METRICS.items() if metric.applies(untuned)]
+    measured = metrics_of(untuned)
     has_viewers = untuned.scenario.viewers.model != "none"
     objectives = list(dict.fromkeys(tune.objective)) or ["engagement" if has_viewers else "qoe_lin"]
     named = [("tune.objective", name) for name in objectives]

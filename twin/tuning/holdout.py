@@ -40,7 +40,7 @@ def subset(networks: Networks, traces: list[int]) -> Networks:
     families = [networks.families[index] for index in traces]
     before, after = Counter(networks.families), Counter(families)
     weights = networks.weights[traces] * [before[family] / after[family] for family in families]
-    rows = [networks.rows[networks.starts[index] : networks.starts[index + 1]] for index in traces]
+    rows = [networks.rows_of(index) for index in traces]
     return replace(
         networks,
         names=[networks.names[index] for index in traces],

@@ -9,9 +9,9 @@ import numpy as np
 
 from simulator.errors import TwinError
 from twin.experiment.world.setup import Setup
-from twin.tuning.bench import UNTUNED, Bench, Values
+from twin.tuning.bench import Bench
+from twin.tuning.candidates import UNTUNED, Candidates, Values
 from twin.tuning.goal import Goal, Reading, readings
-from twin.tuning.holdout import Side
 from twin.tuning.space import Space
 
 if TYPE_CHECKING:
@@ -37,18 +37,18 @@ def new_search(goal: Goal, seed: int) -> "optuna.Study":
     try:
         import optuna
     except ImportError:
-        raise TwinError("Tuning needs Optuna. Install it with: pip install 'streamtwin[tune]'") from None
+        raise TwinError("Tuning needs Optuna. Install it with `pip install '.[tune]'` in your clone.") from None
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     sampler = optuna.samplers.TPESampler(seed=seed % 2**32)
     return optuna.create_study(directions=["maximize"] * len(goal.objectives), sampler=sampler)
 
 
 def search(
-    space: Space, goal: Goal, side: Side, trials: int, progress: Callable[[int, int], None] | None
+    space: Space, goal: Goal, bench: Bench, trials: int, progress: Callable[[int, int], None] | None
 ) -> tuple[Reading, list[Attempt]]:
     """The untuned scenario's reading, and every trial."""
-    study = new_search(goal, side.seed)
-    untuned = readings(space.bench.play([], side))[UNTUNED]
+    study = new_search(goal, bench.side.seed)
+    untuned = readings(bench.play([]))[UNTUNED]
     if missing := [name for name in goal.metrics if untuned.own[name] is None]:
         raise TwinError(f"The untuned scenario gives no `{missing[0]}`. See why with `twin run`.")
     attempts: list[Attempt] = []
@@ -57,7 +57,8 @@ def search(
         asked = [study.ask() for _ in range(min(ROUND, trials - len(attempts)))]
         drawn = [Attempt(trial.number, space.draw(trial)) for trial in asked]
         firsts = [known.setdefault(json.dumps(each.values, default=str), each) for each in drawn]
-        _play(space.bench, goal, side, [each for each, first in zip(drawn, firsts, strict=True) if each is first])
+        fresh = [each for each, first in zip(drawn, firsts, strict=True) if each is first]
+        _play(space.candidates, goal, bench, fresh)
         for trial, attempt, first in zip(asked, drawn, firsts, strict=True):
             attempt.reading, attempt.refusal = first.reading, first.refusal
             _tell(study, trial, goal, attempt.reading)
@@ -67,14 +68,14 @@ def search(
     return untuned, attempts
 
 
-def _play(bench: Bench, goal: Goal, side: Side, attempts: list[Attempt]) -> None:
+def _play(candidates: Candidates, goal: Goal, bench: Bench, attempts: list[Attempt]) -> None:
     setups: list[Setup] = []
     for attempt in attempts:
         try:
-            setups.append(bench.setup(attempt.name, attempt.values))
+            setups.append(candidates.setup(attempt.name, attempt.values))
         except TwinError as error:
             attempt.refusal = str(error)
-    found = readings(bench.play(setups, side)) if setups else {}
+    found = readings(bench.play(setups)) if setups else {}
     for attempt in (attempt for attempt in attempts if not attempt.refusal):
         if missing := [name for name in goal.metrics if found[attempt.name].own[name] is None]:
             attempt.refusal = f"It gives no `{missing[0]}`."

@@ -8,16 +8,16 @@ from simulator.errors import TwinError
 from twin.experiment.scenario.sweep import CHOICES, CONDITIONS, RUN_WIDE
 from twin.experiment.scenario.validation import all_keys
 from twin.section import KeyedError, nearest
-from twin.tuning.bench import Bench, Values
-from twin.tuning.ranges import WORDS, Range, parse_range
+from twin.tuning.candidates import Candidates, Values
+from twin.tuning.ranges import LADDER, WORDS, Range, parse_range
 
 if TYPE_CHECKING:
     from optuna import Trial
 
 
 class Space:
-    def __init__(self, bench: Bench, written: dict[str, Any]) -> None:
-        self.bench = bench
+    def __init__(self, candidates: Candidates, written: dict[str, Any]) -> None:
+        self.candidates = candidates
         self.ranges: dict[str, Range] = {}
         if not written:
             raise KeyedError("tune.ranges", "Name a key to search, such as `player.buffer_s: {min: 10, max: 60}`.")
@@ -39,7 +39,7 @@ class Space:
 
     def _applies(self, key: str, values: Values) -> bool:
         owner, _, name = key.rpartition(".")
-        return owner not in CHOICES or name in self.bench.parameters(owner, values)
+        return owner not in CHOICES or name in self.candidates.parameters(owner, values)
 
     def _checked(self, key: str, given: Any) -> Range:
         self._refuse_unfit(key)
@@ -52,12 +52,12 @@ class Space:
         allowed = parse_range(key, given, partial(self._takes, contexts[0], key))
         for context in contexts:
             for value in allowed.extremes:
-                self.bench.check(context | {key: value})
+                self.candidates.check(context | {key: value})
         return allowed
 
     def _takes(self, context: Values, key: str, value: float) -> bool:
         try:
-            self.bench.check(context | {key: value})
+            self.candidates.check(context | {key: value})
         except TwinError:
             return False
         return True
@@ -70,14 +70,16 @@ class Space:
         is_ours = key == "network.slow_start" or (key.startswith("viewers.devices.") and key.endswith(".max_kbps"))
         if not is_ours and any(f"{key}.".startswith(f"{name}.") or name.startswith(f"{key}.") for name in fixed):
             raise TwinError("This can change the sessions or their scoring, which all trials share. Tune another key.")
-        if getattr(self.bench.untuned.scenario, block) is None:
+        if key == LADDER and self.candidates.untuned.scenario.video.files:
+            raise TwinError("`video.files` have the sizes of one ladder only. Tune `video.max_kbps`, or remove them.")
+        if getattr(self.candidates.untuned.scenario, block) is None:
             raise TwinError(f"The untuned scenario has no `{block}` to compare with. Add that block.")
 
 
 def _dotted(written: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Keys may also be nested, as `--set` leaves them."""
+    """Keys may also be nested, as `--set` leaves them. A rule's parameter may be named `step` or `max`."""
     for name, given in written.items():
-        if isinstance(given, dict) and given and not set(given) & set(WORDS):
+        if isinstance(given, dict) and given and (f"{prefix}{name}" in CHOICES or not set(given) & set(WORDS)):
             yield from _dotted(given, f"{prefix}{name}.")
         else:
             yield f"{prefix}{name}", given

@@ -1,21 +1,20 @@
 """From a scenario to a confirmed answer."""
 
-import hashlib
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from twin.experiment.running.identity import digest
+from twin.experiment.running.runner import Progress
 from twin.experiment.running.study import Study
 from twin.section import KeyedError
 from twin.tuning.bench import Bench
 from twin.tuning.confirm import Finalist, answer, judge
-from twin.tuning.goal import read_goal, readings
+from twin.tuning.goal import readings
 from twin.tuning.holdout import FEWEST_TRACES, split
+from twin.tuning.question import read_question
 from twin.tuning.result import Tuning, shown
 from twin.tuning.search import Attempt, front, search
-from twin.tuning.space import Space
 
 CONFIRMATION: dict[str, Any] = {
     "trial": pl.Int64,
@@ -30,33 +29,33 @@ class Tuner:
     """Making one checks the `tune` block; `run` does the work."""
 
     def __init__(self, study: Study, jobs: int | None) -> None:
-        with study.source.locating():
-            if study.shared.tune is None:
-                raise KeyedError("tune", "Nothing to search. Add this block; `twin init tune-ladder` writes one.")
-            if study.source.data.get("sweep"):
+        if study.shared.tune and study.source.data.get("sweep"):
+            with study.source.locating():
                 raise KeyedError("sweep", "Tuning needs one untuned scenario. Remove this, or add --set 'sweep={}'.")
-            self.study, self.settings, self.bench = study, study.shared.tune, Bench(study, jobs)
-            self.goal = read_goal(self.settings, self.bench.untuned)
-            self.space = Space(self.bench, self.settings.ranges)
-        self.searched, self.held = split(self.bench.untuned.networks, self.settings.hold_out, study.shared.seed)
-        # A user's rule that is only one of the choices is an input too.
-        paths = sorted({str(path) for each in self.bench.plugins.values() if each.code for path in each.code.paths})
-        code = b"".join(Path(path).read_bytes() for path in paths)
-        asked = repr((study.keys, self.settings, study.shared.compare))
-        self.fingerprint = hashlib.sha256(asked.encode() + code).hexdigest()[:16]
+        self.study, self.jobs = study, jobs
+        self.settings, self.goal, self.space = read_question(study)
+        self.candidates = self.space.candidates
+        self.searched, self.held = split(self.candidates.untuned.networks, self.settings.hold_out, study.shared.seed)
+        choices = [code.identity for code in self.candidates.users_plugins]  # inputs too, though not the untuned run's
+        self.fingerprint = digest(study.keys, self.settings, study.shared.compare, choices)
 
-    def run(self, progress: Callable[[int, int], None] | None) -> Tuning:
-        goal, bench = self.goal, self.bench
-        untuned, attempts = search(self.space, goal, self.searched, self.settings.trials, progress)
+    def run(self, progress: Progress | None) -> Tuning:
+        goal, candidates = self.goal, self.candidates
+        searching, confirming = (
+            Bench(self.study, candidates.untuned, side, self.jobs) for side in (self.searched, self.held)
+        )
+        untuned, attempts = search(self.space, goal, searching, self.settings.trials, progress)
         if not any(each.reading for each in attempts):
             with self.study.source.locating():
                 raise KeyedError("tune.ranges", f"Every trial was refused. The first: {attempts[0].refusal}")
         picks = front(goal, untuned, attempts)
-        result = bench.play([bench.setup(each.name, each.values) for each in picks], self.held)
+        result = confirming.play([candidates.setup(each.name, each.values) for each in picks])
         found = readings(result)
         finalists = [judge(goal, each, found[each.name]) for each in picks]
         sides = {"searched": self.searched, "confirmed": self.held}
-        traces = {use: [bench.untuned.networks.names[index] for index in side.traces] for use, side in sides.items()}
+        traces = {
+            use: [candidates.untuned.networks.names[index] for index in side.traces] for use, side in sides.items()
+        }
         unseen = f"{len(self.held.traces)} unseen traces" if self._holds_out else "new sessions of the same traces"
         return Tuning(
             name=self.study.source.name or "scenario",
@@ -71,9 +70,9 @@ class Tuner:
             },
             trials=self._trials(attempts),
             confirmation=pl.DataFrame([row for each in finalists for row in _rows(each)], CONFIRMATION),
-            untuned={key: bench.untuned_value(key) for key in self.space.ranges},
+            untuned={key: candidates.untuned_value(key) for key in self.space.ranges},
             values={each.number: each.values for each in picks},
-            scenarios={each.number: bench.scenario_of(each.values) for each in picks},
+            scenarios={each.number: candidates.scenario_of(each.values) for each in picks},
             winner=next((each.attempt.number for each in finalists if each.stands), None),
             traces=traces,
         )
@@ -83,7 +82,7 @@ class Tuner:
         return self.held.traces != self.searched.traces
 
     def _notes(self, attempts: list[Attempt], picks: list[Attempt]) -> list[str]:
-        notes, untuned = [], self.bench.untuned
+        notes, untuned = [], self.candidates.untuned
         if not self._holds_out:
             notes.append(
                 f"There are too few traces to hold any out (that takes {2 * FEWEST_TRACES}), so only the seed is new. "

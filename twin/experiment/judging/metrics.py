@@ -88,3 +88,8 @@ METRICS = {
     "cost": Metric("Cost", "cost", "replications", LOWER, applies=_cdn, is_traffic=True),
 }
 SUMS = tuple(dict.fromkeys(name for metric in METRICS.values() for name in (metric.numerator, metric.denominator)))
+
+
+def metrics_of(*setups: Setup) -> list[str]:
+    """Those that any of them has."""
+    return [name for name, metric in METRICS.items() if any(map(metric.applies, setups))]

@@ -17,6 +17,7 @@ from twin.experiment.results.keeper import Keeper
 from twin.experiment.results.result import FORMAT, ROW_TABLES, Result
 from twin.experiment.running.identity import versions
 from twin.experiment.running.study import Study
+from twin.experiment.scenario.filled_in import filled_in
 from twin.experiment.scenario.schema import DAY_S
 from twin.experiment.world.setup import Setup
 
@@ -55,7 +56,8 @@ def gather(study: Study, keeper: Keeper) -> Result:
     tables = {name: _rows(keeper, variants, name) for name in ROW_TABLES}
     tables |= {"distributions": distributions(variants), "load": load_over_time(variants)}
     present = {name: table for name, table in tables.items() if table is not None}
-    return Result(summary, comparison, breakdown, study.filled_in, about, variants, present)
+    scenario = filled_in(study.source, [setup.scenario for setup in study.setups])
+    return Result(summary, comparison, breakdown, scenario, about, variants, present)
 
 
 def _rows(keeper: Keeper, variants: list[Measured], table: str) -> pl.LazyFrame | None:

@@ -3,19 +3,24 @@
 import functools
 import hashlib
 import json
+import weakref
+from collections.abc import Callable
 from importlib.metadata import version
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from twin.experiment.judging.statistics import BATCH, MODEL, REPLICATION
 from twin.experiment.world.audience import Audience
+from twin.experiment.world.catalogue import Catalogue
+from twin.experiment.world.demand import LoadedDemand
+from twin.experiment.world.networks import Networks
 from twin.experiment.world.setup import Setup
-from twin.user_constants import constants_of
 from twin.version import __version__, source_digest
 
 LIBRARIES = ("numpy", "numba", "scipy", "polars", "simpy")
 ONLY_JUDGING = {"sweep", "compare", "expect", "tune"}
+Input = TypeVar("Input")
 
 
 @functools.cache
@@ -33,52 +38,69 @@ def digest(*parts: Any) -> str:
     return hasher.hexdigest()[:20]
 
 
-class Identities:
-    """Inputs are known by what was read from them. Variants share them, so each is digested once."""
+def variant_key(setup: Setup, audience: Audience) -> str:
+    """Inputs are known by what was read from them."""
+    return digest(
+        versions(),
+        setup.scenario.model_dump_json(exclude=ONLY_JUDGING),
+        [code.identity for code in setup.users_code],
+        _trace_choice(setup.networks),
+        _trace_rates(setup.networks),
+        [_catalogue(each) for each in (setup.catalogue, setup.reference)],
+        setup.demand and _view_log(setup.demand),
+        _audience(audience),
+    )
 
-    def __init__(self) -> None:
-        self._digests: dict[int, str] = {}
-        self._constants = functools.cache(constants_of)
 
-    def key(self, setup: Setup, audience: Audience) -> str:
-        codes = [(plugin.code, self._constants(plugin.code)) for plugin in setup.users_plugins if plugin.code]
-        log = setup.demand and setup.demand.log
-        return digest(
-            versions(),
-            setup.scenario.model_dump_json(exclude=ONLY_JUDGING),
-            [(code.text, code.neighbours, constants) for code, constants in codes],
-            self._networks(setup),
-            self._once(setup.networks.rows, setup.networks.rows),
-            [
-                self._once(each, each.titles, each.table, each.title_bytes)
-                for each in (setup.catalogue, setup.reference)
-            ],
-            log and self._once(log, log.times_s, log.video_of, log.site_of, log.videos.to_list()),
-            self._audience(audience),
-        )
+def draws(setup: Setup, audience: Audience) -> dict[str, str]:
+    """For each way in which its sessions cluster, which draw that was."""
+    scenario, traces = setup.scenario, _trace_choice(setup.networks)
+    sessions = digest(scenario.seed, scenario.sessions == "each-trace", scenario.demand, traces)
+    found = {BATCH: sessions, "trace": traces}
+    if scenario.viewers.model != "none":
+        found["viewer"] = _audience(audience) if audience.paths else str(scenario.viewers.population.seed)
+    if scenario.cdn:
+        found[REPLICATION] = sessions
+    if audience.twins:
+        found[MODEL] = _audience(audience)
+    return found
 
-    def draws(self, setup: Setup, audience: Audience) -> dict[str, str]:
-        scenario, networks = setup.scenario, self._networks(setup)
-        sessions = digest(scenario.seed, scenario.sessions == "each-trace", scenario.demand, networks)
-        draws = {BATCH: sessions, "trace": networks}
-        if scenario.viewers.model != "none":
-            draws["viewer"] = self._audience(audience) if audience.paths else str(scenario.viewers.population.seed)
-        if scenario.cdn:
-            draws[REPLICATION] = sessions
-        if audience.twins:
-            draws[MODEL] = self._audience(audience)
-        return draws
 
-    def _networks(self, setup: Setup) -> str:
-        return self._once(setup.networks, setup.networks.names, setup.networks.weights)
+def _once(digest_of: Callable[[Input], str]) -> Callable[[Input], str]:
+    """Variants share their inputs, so each is digested once. They hold arrays, so they are known by address."""
+    digests: dict[int, str] = {}
 
-    def _audience(self, audience: Audience) -> str:
-        if id(audience) not in self._digests:
-            saved = [np.frombuffer(path.read_bytes(), np.uint8) for path in audience.paths]
-            self._digests[id(audience)] = digest(audience.behaviour.watching, audience.sensitivities, *saved)
-        return self._digests[id(audience)]
+    def remembered(loaded: Input) -> str:
+        if id(loaded) not in digests:
+            digests[id(loaded)] = digest_of(loaded)
+            weakref.finalize(loaded, digests.pop, id(loaded))
+        return digests[id(loaded)]
 
-    def _once(self, owner: Any, *parts: Any) -> str:
-        if id(owner) not in self._digests:
-            self._digests[id(owner)] = digest(*parts)
-        return self._digests[id(owner)]
+    return remembered
+
+
+@_once
+def _trace_choice(networks: Networks) -> str:
+    return digest(networks.names, networks.weights)
+
+
+@_once
+def _trace_rates(networks: Networks) -> str:
+    return digest(networks.rows)
+
+
+@_once
+def _catalogue(catalogue: Catalogue) -> str:
+    return digest(catalogue.titles, catalogue.table, catalogue.title_bytes)
+
+
+@_once
+def _view_log(demand: LoadedDemand) -> str:
+    log = demand.log
+    return digest(log.times_s, log.video_of, log.site_of, log.videos.to_list()) if log else ""
+
+
+@_once
+def _audience(audience: Audience) -> str:
+    saved = [np.frombuffer(path.read_bytes(), np.uint8) for path in audience.paths]
+    return digest(audience.behaviour.watching, audience.sensitivities, *saved)

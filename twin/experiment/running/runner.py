@@ -7,13 +7,14 @@ from dataclasses import replace
 from itertools import islice
 
 from twin.experiment.judging.measure import Facts, Measured
-from twin.experiment.judging.metrics import METRICS
+from twin.experiment.judging.metrics import metrics_of
 from twin.experiment.judging.statistics import MODEL
 from twin.experiment.judging.tally import Tally, add_up
 from twin.experiment.judging.trust import judge
 from twin.experiment.results.keeper import Keeper
 from twin.experiment.results.result import Result
 from twin.experiment.running.gather import gather
+from twin.experiment.running.identity import draws
 from twin.experiment.running.scoring import Scored
 from twin.experiment.running.study import Study
 from twin.experiment.running.workers import on_cluster, on_threads
@@ -57,18 +58,17 @@ def run_study(
 
     with closing(scored):
         for (key, (setup, audience)), own in zip(due.items(), work, strict=True):
-            metrics = [name for name, metric in METRICS.items() if metric.applies(setup)]
-            facts = Facts(key, metrics, study.identities.draws(setup, audience))
-            keep_variant(keeper, setup, audience, facts, map(counted, islice(scored, len(own))))
+            keep_variant(keeper, key, setup, audience, map(counted, islice(scored, len(own))))
         next(scored, None)  # lets joblib finish
     return gather(study, keeper)
 
 
-def keep_variant(keeper: Keeper, setup: Setup, audience: Audience, facts: Facts, scored: Iterable[Scored]) -> None:
-    keeper.start(facts.key)
+def keep_variant(keeper: Keeper, key: str, setup: Setup, audience: Audience, scored: Iterable[Scored]) -> None:
+    keeper.start(key)
+    facts = Facts(key, metrics_of(setup), draws(setup, audience))
     tally: Tally = {}
     for piece in scored:
-        keeper.add_rows(facts.key, piece.tables)
+        keeper.add_rows(key, piece.tables)
         tally = add_up([tally, piece.tally])
         facts = replace(
             facts,

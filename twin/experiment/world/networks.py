@@ -35,6 +35,9 @@ class Networks:
         lengths_s: Floats = self.rows["end_s"][self.starts[1:] - 1]
         return lengths_s
 
+    def rows_of(self, trace: int) -> Records:
+        return self.rows[self.starts[trace] : self.starts[trace + 1]]
+
 
 def load_networks(network: Network, default_rtt_ms: float, folder: Path) -> Networks:
     found: list[TraceFile] = []

@@ -1,7 +1,7 @@
 """Finds a rule or a policy by name, and checks the parameters given to it."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,9 +16,11 @@ from simulator.cdn.policy import Policy
 from simulator.errors import TwinError
 from simulator.parameters import Parameter
 from twin.section import Choice, KeyedError, blame, nearest
-from twin.user_code import UserCode, read_code
-from twin.user_policies import link_user_policy, load_user_policy
-from twin.user_rules import link_user_rule, load_user_rule
+from twin.user_code.files import UserCode, read_code
+from twin.user_code.policies import link_user_policy, load_user_policy
+from twin.user_code.rules import link_user_rule, load_user_rule
+
+Reader = Callable[[str, Path, str], UserCode]  # `read_code`, or one that remembers
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class ChosenRule:
 
     @property
     def interpreted(self) -> bool:
-        return self.code is not None and link_user_rule(self.code).interpreted
+        return self.code is not None and bool(link_user_rule(self.code).python_hooks)
 
 
 @dataclass(frozen=True)
@@ -70,26 +72,24 @@ def explaining(*plugins: ChosenRule | ChosenPolicy | None) -> Iterator[None]:
         raise TwinError(" Or: ".join(str(code.explain(error)) for code in codes)) from None
 
 
-def choose_rule(choice: Choice, folder: Path) -> ChosenRule:
+def choose_rule(choice: Choice, folder: Path, read: Reader = read_code) -> ChosenRule:
     with blame("player", "abr"):
-        code = _users_code(choice, "rule", RULES, folder, "choose")
+        code = None if _is_built_in(choice, "rule", RULES) else read(choice.name, folder, "choose")
         declared = ChosenRule(choice.name, {}, code).rule.parameters
     return ChosenRule(choice.name, _parameters(choice, declared, "player.abr"), code)
 
 
-def choose_policy(choice: Choice, folder: Path = Path()) -> ChosenPolicy:
+def choose_policy(choice: Choice, folder: Path = Path(), read: Reader = read_code) -> ChosenPolicy:
     with blame("cdn", "policy"):
-        code = _users_code(choice, "policy", POLICIES, folder, "priority")
+        code = None if _is_built_in(choice, "policy", POLICIES) else read(choice.name, folder, "priority")
         declared = ChosenPolicy(choice.name, {}, code).policy.parameters
     return ChosenPolicy(choice.name, _parameters(choice, declared, "cdn.policy"), code)
 
 
-def _users_code(choice: Choice, kind: str, built_in: Mapping[str, Any], folder: Path, usual: str) -> UserCode | None:
-    if ".py" in choice.name:
-        return read_code(choice.name, folder, usual)
-    if choice.name not in built_in:
+def _is_built_in(choice: Choice, kind: str, built_in: Mapping[str, Any]) -> bool:
+    if choice.name not in built_in and ".py" not in choice.name:
         raise TwinError(f"No {kind} is named {choice.name!r}. {nearest(choice.name, built_in)}")
-    return None
+    return choice.name in built_in
 
 
 def _parameters(choice: Choice, declared: Mapping[str, Parameter], key: str) -> dict[str, Any]:

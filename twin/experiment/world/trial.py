@@ -9,7 +9,7 @@ import polars as pl
 
 from twin.engagement.population import Population
 from twin.experiment.scenario.sweep import expand
-from twin.experiment.world.setup import prepare
+from twin.experiment.world.loader import Loader
 from twin.experiment.world.simulate import pieces, simulate
 from twin.experiment.world.timeline import as_log
 from twin.inputs.logs.log import Batch, PlayerLog, in_memory
@@ -34,7 +34,8 @@ def log_population(population: Population, count: int, arms: list[dict[str, Any]
     ]
     behaviour, sensitivities = population.behaviour(), population.sensitivities(count)
     views, events = [], []
-    for index, setup in enumerate(prepare([expand(draft)[0] for draft in drafts], Path())):
+    loader = Loader()
+    for index, setup in enumerate([loader.setup(expand(draft)[0], Path()) for draft in drafts]):
         world = setup.world(behaviour, sensitivities)
         for piece in pieces(setup):
             played, journal = simulate(setup, world, np.ones(count), piece)

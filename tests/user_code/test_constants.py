@@ -7,8 +7,7 @@ import pytest
 
 import twin
 from tests.helpers import write
-from twin import user_code
-from twin.user_constants import constants_of
+from twin.user_code.files import read_code
 
 READ = "int(open('rung.txt').read())"
 CHOOSE = "def choose(player, video, own):\n    return "
@@ -24,20 +23,19 @@ RULES = {
 
 
 def prepare(kind, rung):
-    """As a new process would find it."""
-    user_code._run_file.cache_clear()
+    """Python imports a package only once, so that is forgotten, as by a new process."""
     for name in ("own_package", "own_package.inner"):
         sys.modules.pop(name, None)
     write("mine.py", RULES[kind])
     write("rung.txt", str(rung))
     write("part.py", f"RUNG = {READ}")
     write("own_package/inner.py", f"import numba\n@numba.njit\ndef pick():\n    return {rung}" + "\n" * rung)
-    return user_code.read_code("mine.py", Path(), "choose")
+    return read_code("mine.py", Path(), "choose")
 
 
 @pytest.mark.parametrize("kind", RULES)
 def test_the_digest_follows_what_the_rule_reads(kind):
-    first, changed, again = (constants_of(prepare(kind, rung)) for rung in (1, 2, 1))
+    first, changed, again = (prepare(kind, rung).constants for rung in (1, 2, 1))
     assert first == again != changed
 
 

@@ -3,7 +3,6 @@
 import functools
 import logging
 import numbers
-import types
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, cast
 
@@ -27,7 +26,9 @@ from simulator.abr.rule import (
 from simulator.arrays import Floats, Record, Records
 from simulator.errors import TwinError
 from simulator.jit import compiled
-from twin.user_code import NotCompilable, UserCode, compile_function, declared_fields, load_object, truncation
+from twin.user_code.compiling import NotCompilable, allow_helpers, compile_function, truncation
+from twin.user_code.declaring import declared_fields, declared_in
+from twin.user_code.files import UserCode
 
 log = logging.getLogger("twin")
 
@@ -65,13 +66,8 @@ def rule(
     return cast(Any, decorate(choose)) if choose else decorate  # it may be used without brackets
 
 
-@functools.cache
 def load_user_rule(code: UserCode) -> Rule:
-    found = load_object(code)
-    if isinstance(found, types.FunctionType):
-        found = rule()(found)
-    if not isinstance(found, Rule):
-        raise TwinError(f"{code.path}: `{code.name}` is not a function. Name one that `@twin.rule` decorates.")
+    found = declared_in(code, Rule, rule)
     for hook in filter(None, found.hooks):
         if hook.__code__.co_argcount != 3:
             raise TwinError(f"{code.at(hook)}: `{hook.__name__}` must take (player, video, own). Change its arguments.")
@@ -80,18 +76,27 @@ def load_user_rule(code: UserCode) -> Rule:
 
 class Linked(NamedTuple):
     address: int
-    interpreted: bool
+    python_hooks: dict[int, Hook | None]  # by event; empty unless it is interpreted
+
+
+def link_user_rule(code: UserCode) -> Linked:
+    linked = _link(code, code.constants)
+    if linked.python_hooks:  # they may use more of their file than its constants, so the latest reading counts
+        linked.python_hooks.update(zip(EVENTS, load_user_rule(code).hooks, strict=True))
+    return linked
 
 
 @functools.cache
-def link_user_rule(code: UserCode) -> Linked:
+def _link(code: UserCode, constants: str) -> Linked:
+    """numba freezes the constants into the code, so they are part of the cache's key."""
     declared = load_user_rule(code)
     own = declared.new_own({})
     _, session, settings, videos, _ = examples = example_arguments()
     seen = see_player(session, settings), see_video(session.title, videos), own
     answering = (declared.choose, declared.abandon)
     if jit.is_disabled():
-        return Linked(jit.link(_interpreter(declared, own.dtype), examples, name=None), interpreted=True)
+        return _interpreted(declared, own.dtype)
+    allow_helpers(code)
     try:
         choose, *notices, abandon = (
             hook and compile_function(code, hook, seen, returns="an int" if hook in answering else None)
@@ -99,9 +104,9 @@ def link_user_rule(code: UserCode) -> Linked:
         )
     except NotCompilable as obstacle:
         log.warning("%s runs interpreted, which is far slower, because numba cannot compile it: %s", code, obstacle)
-        return Linked(jit.link(_interpreter(declared, own.dtype), examples, name=None), interpreted=True)
+        return _interpreted(declared, own.dtype)
     handle = adapter((_checked(choose), *notices, _checked(abandon)), own.dtype)
-    return Linked(jit.link(handle, examples, name=None, no_cpython_wrapper=True, **jit.LEAN), interpreted=False)
+    return Linked(jit.link(handle, examples, name=None, no_cpython_wrapper=True, **jit.LEAN), {})
 
 
 class BadAnswer(TwinError):
@@ -136,7 +141,7 @@ def _checked(hook: Any) -> Hook:
     return checked
 
 
-def _interpreter(declared: Rule, own_type: np.dtype[Any]) -> Callable[..., int]:
+def _interpreted(declared: Rule, own_type: np.dtype[Any]) -> Linked:
     import numba
 
     hooks = dict(zip(EVENTS, declared.hooks, strict=True))
@@ -161,7 +166,7 @@ def _interpreter(declared: Rule, own_type: np.dtype[Any]) -> Callable[..., int]:
         session.delay_s, session.refetch_s = delay_s, refetch_s
         return rung
 
-    return handle
+    return Linked(jit.link(handle, example_arguments(), name=None), hooks)
 
 
 class Own:

@@ -9,15 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from twin.user_code import UserCode, load_object
-
 LIBRARIES = (sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"))
 
 
-def constants_of(code: UserCode) -> str:
+def constants_of(plugin: Any) -> str:
     """A digest of the values and functions that its hooks can reach."""
     hasher = hashlib.sha256()
-    for part in _reached(load_object(code), (), set()):
+    for part in _reached(plugin, (), set()):
         hasher.update(part + b"\0")
     return hasher.hexdigest()
 
@@ -43,7 +41,7 @@ def _inside(value: Any, names: tuple[str, ...]) -> tuple[tuple[Any, ...], tuple[
     if isinstance(value, ModuleType):
         return tuple(map(vars(value).get, names)), names
     if isinstance(value, Mapping | list):
-        return tuple(value.values() if isinstance(value, Mapping) else value), names
+        return tuple(value.items() if isinstance(value, Mapping) else value), names
     if dataclasses.is_dataclass(type(value)):
         return tuple(getattr(value, field.name, None) for field in dataclasses.fields(value)), names
     function = value.py_func if hasattr(type(value), "inspect_llvm") else value  # under `@njit`

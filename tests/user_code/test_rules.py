@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import pytest
 
 import twin
 from tests.helpers import play, write
+from twin.experiment.running.study import open_study
 
 RULE = """import twin
 
@@ -117,11 +120,42 @@ def test_check_finds_a_missing_return():
         twin.check({"player": {"abr": "half.py:choose"}})
 
 
-def test_a_changed_data_file_counts_in_the_next_run_of_one_process():
-    write("mine.py", "import numpy\nRUNG = int(numpy.loadtxt('rung.txt'))\ndef choose(player, video, own): return RUNG")
+@pytest.mark.parametrize(
+    "reads",
+    [
+        "RUNG = int(numpy.loadtxt('ru' + 'ng.txt'))\ndef choose(player, video, own): return RUNG",
+        "import part\ndef choose(player, video, own): return part.RUNG",
+        # Neither numba nor the digest of constants sees inside this.
+        "MODEL = polars.read_csv('ru' + 'ng.txt', has_header=False)\n"
+        "def choose(player, video, own): return MODEL.item()",
+    ],
+    ids=["computed name", "neighbour", "interpreted"],
+)
+def test_a_changed_data_file_counts_in_the_next_run_of_one_process(reads):
+    write("mine.py", f"import numpy, polars\n{reads}")
+    write("part.py", "import glob\nRUNG = int(open(glob.glob('ru*')[0]).read())")
     scenario = {"sessions": 5, "viewers": {"model": "none"}, "player": {"abr": "mine.py:choose", "profile": "sabre"}}
     bitrates_kbps = []
-    for rung in "01":
+    for rung in "010":
         write("rung.txt", rung)
         bitrates_kbps.append(twin.run(scenario).summary["mean_bitrate_kbps"][0])
-    assert bitrates_kbps == pytest.approx([300, 600], rel=0.01)
+    assert bitrates_kbps == pytest.approx([300, 600, 300], rel=0.01)
+
+
+def test_a_changed_data_file_counts_for_a_policy_too():
+    write(
+        "mine.py", "SIGN = int(open('si' + 'gn').read())\ndef priority(item, cache, own): return SIGN * cache.requests"
+    )
+    write("log.csv", "object\n" + "a\nb\nc\n" * 3)
+    misses = []
+    for sign in ("1", "-1"):  # the least recently used goes, and then the most
+        write("sign", sign)
+        misses.append(twin.cache("log.csv", policy="mine.py", capacity="2", score_from="start")["misses"].item())
+    assert misses == [9, 6]
+
+
+def test_a_file_runs_once_a_run_and_is_compiled_once_while_nothing_changes():
+    write("mine.py", "open('runs', 'a').write('x')\n" + RULE.replace("EXTRA", "pass"))
+    scenario = {"player": {"abr": "mine.py"}, "sweep": {"player.abr.safety": [0.5, 0.7, 0.9]}}
+    addresses = {setup.rule.link() for _ in range(2) for setup in open_study(scenario, None).setups}
+    assert (Path("runs").read_text(), len(addresses)) == ("xx", 1)

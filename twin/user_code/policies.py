@@ -1,7 +1,6 @@
 """A user's own cache policy: a priority for each object, compiled into the same request routine as ours."""
 
 import functools
-import types
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple, cast
@@ -14,7 +13,9 @@ from simulator.cdn.ranked import ranked_policy
 from simulator.cdn.store import OWN_BYTES, Cache
 from simulator.errors import TwinError
 from simulator.jit import compiled
-from twin.user_code import NotCompilable, UserCode, compile_function, declared_fields, load_object
+from twin.user_code.compiling import NotCompilable, allow_helpers, compile_function
+from twin.user_code.declaring import declared_fields, declared_in
+from twin.user_code.files import UserCode
 
 
 class Item(NamedTuple):
@@ -58,19 +59,18 @@ def policy(
     return cast(Any, decorate(priority)) if priority else decorate  # it may be used without brackets
 
 
-@functools.cache
 def load_user_policy(code: UserCode) -> Policy:
-    found = load_object(code)
-    if isinstance(found, types.FunctionType):
-        found = policy()(found)
-    if not isinstance(found, Policy):
-        raise TwinError(f"{code.path}: `{code.name}` is not a policy. Name a function that `@twin.policy` decorates.")
-    return found
+    return declared_in(code, Policy, policy)
+
+
+def link_user_policy(code: UserCode) -> int:
+    return _link(code, code.constants)
 
 
 @functools.cache
-def link_user_policy(code: UserCode) -> int:
+def _link(code: UserCode, constants: str) -> int:
     declared = load_user_policy(code)
+    allow_helpers(code)
     examples = Item(0, 0.0, 0, 0.0), CacheView(0.0, 0, 0.0, 0.0, 0.0), declared.new_own({})
     try:
         rank = _hook(compile_function(code, declared.rank, examples, returns="a number"))

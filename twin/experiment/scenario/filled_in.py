@@ -1,0 +1,67 @@
+"""A scenario written out in full, as a results folder keeps it."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from twin.experiment.scenario.schema import Scenario
+from twin.experiment.scenario.source import Source
+from twin.experiment.scenario.sweep import CHOICES
+
+PATH_KEYS = (
+    "network.traces",
+    "video.files",
+    "viewers.twins",
+    *CHOICES,
+    "demand.log",
+    "demand.uploads_model",
+    "demand.views_model",
+)
+
+
+def filled_in(source: Source, variants: list[Scenario]) -> dict[str, Any]:
+    """With every default that all variants share. It runs from any folder."""
+    dumps = [scenario.model_dump(mode="json") for scenario in variants]
+    data = _in_common(dumps, source.data, "") | {"sweep": source.data.get("sweep") or {}}
+    if {"player", "player.profile"} & set(data["sweep"]):  # a key that is filled in would override a profile
+        data["player"] = source.data.get("player") or {}
+    return dict(_anchored(json.loads(json.dumps(data, default=str)), "", source.folder))
+
+
+def _in_common(values: list[Any], written: Any, key: str) -> Any:
+    """Where the variants differ, what the user wrote stands."""
+    if all(value == values[0] for value in values):
+        return values[0]
+    if key in (*CHOICES, "viewers.devices", "demand.genres", "demand.columns", "network.columns") or not all(
+        isinstance(value, dict) for value in values
+    ):
+        return written
+    inner = {
+        name: _in_common([value[name] for value in values], (written or {}).get(name), f"{key}.{name}".lstrip("."))
+        for name in values[0]
+    }
+    return {
+        name: value for name, value in inner.items() if value is not None or all(each[name] is None for each in values)
+    }
+
+
+def _anchored(value: Any, key: str, folder: Path) -> Any:
+    """With absolute paths. `key` leaves out `sweep` and its labels."""
+    key = key.removeprefix("tune.ranges.")
+    if isinstance(value, list):
+        return [_anchored(item, key, folder) for item in value]
+    if isinstance(value, dict) and key == "sweep":
+        return {
+            swept: {label: _anchored(item, swept, folder) for label, item in values.items()}
+            if isinstance(values, dict)
+            else _anchored(values, swept, folder)
+            for swept, values in value.items()
+        }
+    if isinstance(value, dict):
+        return {name: _anchored(item, f"{key}.{name}".lstrip("."), folder) for name, item in value.items()}
+    if isinstance(value, str) and key.removesuffix(".path").removesuffix(".name") in PATH_KEYS:
+        path = folder / Path(value).expanduser()
+        is_name = ".py" not in value if key.startswith(CHOICES) else not (path.exists() or set(value) & set("*?["))
+        if not is_name:
+            return str(path.absolute())
+    return value

@@ -1,0 +1,87 @@
+"""From variants to setups. Those that name the same files read them once."""
+
+import functools
+import hashlib
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
+
+from twin.experiment.scenario.schema import Scenario, Video
+from twin.experiment.scenario.sweep import Variant
+from twin.experiment.world.audience import Audience, load_audience
+from twin.experiment.world.catalogue import Catalogue, load_catalogue
+from twin.experiment.world.demand import LoadedDemand, load_demand
+from twin.experiment.world.misfits import refuse_misfits
+from twin.experiment.world.networks import load_networks
+from twin.experiment.world.plugins import ChosenPolicy, ChosenRule, choose_policy, choose_rule
+from twin.experiment.world.setup import Setup
+from twin.section import Choice, KeyedError, Section
+from twin.user_code.files import read_code
+
+Loaded = TypeVar("Loaded")
+# Keys of a block that do not change what is loaded for it
+UNREAD: dict[Any, set[str]] = {
+    load_networks: {"slow_start", "players_per_link", "stagger_s"},
+    load_audience: {"devices", "seeks_per_minute", "seek_s"},
+}
+
+
+class Loader:
+    """It remembers an input for as long as anything uses it, so a long search does not pile them up."""
+
+    def __init__(self) -> None:
+        self.read_code = functools.cache(read_code)
+        self.sha256 = functools.cache(_sha256)
+        self._loaded: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
+        self._first_videos: dict[tuple[Any, ...], Video] = {}
+
+    def setup(self, variant: Variant, folder: Path) -> Setup:
+        scenario = variant.scenario
+        assert scenario.player.abr
+        rule = choose_rule(scenario.player.abr, folder, self.read_code)
+        networks = self._once(load_networks, scenario.network, scenario.player.rtt_ms, folder)
+        catalogue, reference = self.catalogues(scenario.video, folder, varied=scenario.demand is not None)
+        demand = self._once(load_demand, scenario.demand, folder) if scenario.demand else None
+        policy = choose_policy(scenario.cdn.policy, folder, self.read_code) if scenario.cdn else None
+        settled = replace(variant, scenario=_with_parameters(scenario, rule, policy, demand))
+        setup = Setup(settled, rule, policy, networks, catalogue, reference, demand)
+        refuse_misfits(setup)
+        return setup
+
+    def catalogues(self, video: Video, folder: Path, *, varied: bool) -> tuple[Catalogue, Catalogue]:
+        """This video's, and that of the first version of the same content that was asked for."""
+        first = self._first_videos.setdefault((*video.files, video.duration_s), video)
+        own, reference = (self._once(load_catalogue, each, varied, first.segment_s, folder) for each in (video, first))
+        if video.files and video.ladder_kbps == first.ladder_kbps and any(own.lowest_kbps != reference.lowest_kbps):
+            raise KeyedError("video.segment_s", "These files do not tell their segment length. Give `ladder_kbps` too.")
+        return own, reference
+
+    def audience(self, scenario: Scenario, folder: Path) -> Audience:
+        """This fits twins, if that is still to do."""
+        return self._once(load_audience, scenario.viewers, folder)
+
+    def _once(self, load: Callable[..., Loaded], block: Section, *options: Any) -> Loaded:
+        key = (load, block.model_dump_json(exclude=UNREAD.get(load)), *options)
+        loaded: Loaded = self._loaded.get(key) or load(block, *options)
+        self._loaded[key] = loaded
+        return loaded
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _with_parameters(
+    scenario: Scenario, rule: ChosenRule, policy: ChosenPolicy | None, demand: LoadedDemand | None
+) -> Scenario:
+    player, cdn = scenario.player, scenario.cdn
+    abandonment = rule.rule.abandons_by_default if player.abandonment is None else player.abandonment
+    player = player.model_copy(update={"abr": Choice(name=rule.name, **rule.parameters), "abandonment": abandonment})
+    if cdn and demand and policy:
+        cdn = cdn.model_copy(
+            update={"policy": Choice(name=policy.name, **policy.parameters), "edges": demand.edges(cdn.edges)}
+        )
+    return scenario.model_copy(update={"player": player, "cdn": cdn, "demand": demand and demand.keys})

@@ -1,0 +1,1 @@
+"""Rules and policies that users bring as Python files."""

@@ -25,7 +25,8 @@ viewers:
 # cdn: {edges: 4, capacity: 5%, policy: lru}
 
 sweep:                       # any keys; every combination runs, and the first is the baseline
-  player.abr: [dashjs, throughput, bola]    # your own: my_rule.py:choose
+  player.abr: [dashjs, dashjs-throughput, dashjs-bola]    # your own: my_rule.py:choose
+  # `twin emulate` plays only dash.js's own rules, such as these. `throughput` and `bola` are the published ones.
 
 # expect:                    # exit with status 1 unless every variant passes
 #   stall_ratio: {max: 0.01}

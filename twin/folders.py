@@ -1,5 +1,6 @@
 """Folders that appear whole or not at all."""
 
+import itertools
 import os
 import shutil
 import uuid
@@ -30,6 +31,16 @@ def check_writable(folder: Path) -> None:
 
 def is_unused(folder: Path) -> bool:
     return not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
+
+
+def folders_for(out: str | Path | bool | None, name: str | None, suffix: str = "") -> Iterable[Path] | None:
+    """Where a command may save, in order of preference. Unless `out` says otherwise, only what has a name is saved."""
+    if out and out is not True:
+        return [Path(out)]
+    if not (name if out is None else out):
+        return None
+    stem = f"{name or 'scenario'}{suffix}"
+    return (Path("results", stem if count == 1 else f"{stem}-{count}") for count in itertools.count(1))
 
 
 def check_model_folder(out: Path, *, replace: bool) -> None:

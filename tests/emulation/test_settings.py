@@ -5,7 +5,8 @@ import pytest
 import twin
 from twin.emulation.content import ladder_kbps
 from twin.emulation.parts import find_parts
-from twin.emulation.settings import dashjs_settings
+from twin.emulation.settings import dashjs_settings, obstacle
+from twin.experiment.running.study import open_study
 
 
 @pytest.mark.parametrize(
@@ -71,3 +72,7 @@ def test_a_single_rule_turns_the_others_off_and_the_scenarios_keys_reach_the_pla
     assert settings["abr"]["initialBitrate"] == {"video": 1100}
     assert (settings["buffer"]["bufferTimeAtTopQuality"], settings["delay"]["liveDelay"]) == (9, 2)
     assert not settings["buffer"]["fastSwitchEnabled"]
+
+
+def test_dashjs_can_play_every_variant_of_the_scenario_that_init_writes():
+    assert list(map(obstacle, open_study(twin.init(), None).setups)) == [None] * 3

@@ -200,3 +200,9 @@ def test_the_command_prints_json_and_takes_a_range():
     arguments = ["tune", write_timid(), "--json", "--set", "tune.ranges.player.abr.safety=[0.8]"]
     rows = json.loads(CliRunner().invoke(app, arguments, catch_exceptions=False).stdout)
     assert {(row["outcome"], row["player.abr.safety"]) for row in rows} == {("holds", 0.8)}
+
+
+def test_a_folder_that_cannot_be_written_is_refused_before_the_search():
+    Path("file").touch()
+    with pytest.raises(twin.TwinError, match="cannot be written"):
+        twin.tune(small(SAFETY), out="file/out", progress=lambda *_: pytest.fail("it searched"))

@@ -16,7 +16,7 @@ from twin.emulation.settings import obstacle
 from twin.experiment.results.result import Result
 from twin.experiment.results.saving import choose_folder, save
 from twin.experiment.running.study import ScenarioLike, Study, open_study
-from twin.folders import check_writable
+from twin.folders import check_writable, folders_for
 from twin.report.emulation import emulation_report
 
 if TYPE_CHECKING:
@@ -56,9 +56,8 @@ def emulate(
     from twin.emulation.schedule import Schedule  # this needs Playwright
 
     folder = None
-    if out or (out is None and study.source.name):
-        named = None if out is None or out is True else Path(out)
-        folder, _ = choose_folder(named, f"{study.source.name or 'scenario'}-emulated", study.keys, replace=replace)
+    if folders := folders_for(out, study.source.name, "-emulated"):
+        folder, _ = choose_folder(folders, study.keys, replace=replace)
         check_writable(folder)
     sessions = [
         session

@@ -9,6 +9,7 @@ from simulator.errors import TwinError
 from simulator.jit import cache_folder
 from twin.experiment.running.study import ScenarioLike, open_study
 from twin.experiment.scenario.source import bundled_scenarios
+from twin.folders import folders_for
 from twin.section import nearest
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ def run(
 
     from twin.experiment.running.runner import run_study
 
-    if not (out or (out is None and study.source.name)):
+    if not (folders := folders_for(out, study.source.name)):
         return _noted(run_study(study, jobs, progress, scheduler=scheduler))
 
     from polars.exceptions import PolarsError
@@ -51,11 +52,10 @@ def run(
     from twin.experiment.running.examples import replay_examples
     from twin.report import run_report
 
-    named = None if out is None or out is True else Path(out)
-    folder, keeper = choose_folder(named, study.source.name or "scenario", study.keys, replace=replace)
+    folder, keeper = choose_folder(folders, study.keys, replace=replace)
     try:
         result = _noted(run_study(study, jobs, progress, keeper, scheduler))
-        result.tables |= replay_examples(study, result.variants, result.about["headline"][0])
+        result.tables |= replay_examples(study, result.variants, result.about["headline"][0], jobs)
         save(result, folder, run_report(result))
     except (OSError, PolarsError) as error:
         raise TwinError(f"{folder}: cannot be written ({error}). Make room and run it again; it resumes.") from None

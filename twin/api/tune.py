@@ -7,6 +7,7 @@ from typing import Any
 
 from twin.api.runs import check_jobs
 from twin.experiment.running.study import ScenarioLike, open_study
+from twin.folders import check_writable, folders_for
 from twin.tuning.report import tuning_report
 from twin.tuning.result import Tuning
 from twin.tuning.saving import choose_folder, save
@@ -31,9 +32,9 @@ def tune(
     check_jobs(jobs)
     study = open_study(scenario, overrides)
     tuner, folder = Tuner(study, jobs), None
-    if out or (out is None and study.source.name):
-        named = None if out is None or out is True else Path(out)
-        folder = choose_folder(named, study.source.name or "scenario", tuner.fingerprint, replace=replace)
+    if folders := folders_for(out, study.source.name, "-tuned"):
+        folder = choose_folder(folders, tuner.fingerprint, replace=replace)
+        check_writable(folder)
     tuning = tuner.run(progress)
     for note in tuning.notes:
         log.warning("%s", note)

@@ -7,7 +7,7 @@ import typer
 
 import twin
 from twin.cli.options import Json, Replace, ScenarioName, Settings, overrides
-from twin.cli.output import complain, print_json, print_table, progress_bar, say
+from twin.cli.output import print_json, print_table, progress_bar, say
 
 
 def emulate(
@@ -25,7 +25,7 @@ def emulate(
     as_json: Json = False,
 ) -> None:
     """Play a scenario in the real dash.js, and give the simulator's error."""
-    from twin.cli.results import print_result
+    from twin.cli.results import conclude, print_result
     from twin.report.emulation import ABOUT_ERRORS, error_table, ranking_answer
 
     with progress_bar("Playing") as progress:
@@ -53,8 +53,4 @@ def emulate(
         print_table(table.headers, table.rows)
         for sentence in (ABOUT_ERRORS, *ranking_answer(result)):
             say(sentence)
-    complain(f"Results are in {result.folder}; open report.html there.")
-    for failure in result.failures:
-        complain(f"Expectation failed for {failure}")
-    if result.failures:
-        raise typer.Exit(1)
+    conclude(result)

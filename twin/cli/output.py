@@ -4,7 +4,7 @@ import json
 import logging
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 WIDTH = 100
@@ -31,6 +31,10 @@ def say(text: str) -> None:
     import textwrap
 
     print(textwrap.fill(plain(text), WIDTH, break_on_hyphens=False, break_long_words=False, subsequent_indent="  "))
+
+
+def say_basis(basis: Mapping[str, str]) -> None:
+    say("Rests on: " + "; ".join(f"{name}, {text}" for name, text in basis.items()) + ".")
 
 
 def print_json(rows: object) -> None:

@@ -4,12 +4,14 @@ import re
 import shutil
 import sys
 
+import typer
 from rich.cells import cell_len
 
-from twin.cli.output import WIDTH, Cell, print_table, say
+from twin.cli.output import WIDTH, Cell, complain, print_table, say, say_basis
 from twin.experiment.judging.answer import number
 from twin.experiment.judging.metrics import METRICS
 from twin.experiment.results.result import Result
+from twin.report.run import failed_expectations
 from twin.report.run.standings import Entry, Standings
 from twin.report.run.tables import baseline_name, difference, difference_header
 
@@ -37,7 +39,16 @@ def print_result(result: Result) -> None:
         say(sentence)
     if len(result.answer) > MOST_SENTENCES:
         say("The report answers for the other conditions.")
-    say("Rests on: " + "; ".join(f"{name}, {basis}" for name, basis in result.about["basis"].items()) + ".")
+    say_basis(result.about["basis"])
+
+
+def conclude(result: Result) -> None:
+    """Says where it is saved, and exits with status 1 if an expectation failed."""
+    complain(f"Results are in {result.folder}; open report.html there.")
+    for failure in failed_expectations(result):
+        complain(failure)
+    if result.failures:
+        raise typer.Exit(1)
 
 
 def _print_ranking(standings: Standings, headline: list[str]) -> int:

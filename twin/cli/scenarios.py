@@ -10,7 +10,7 @@ import typer
 
 import twin
 from twin.cli.options import Json, Replace, ScenarioName, Settings, overrides
-from twin.cli.output import complain, print_json, print_table, progress_bar, say
+from twin.cli.output import print_json, print_table, progress_bar, say
 
 
 def run(
@@ -27,17 +27,13 @@ def run(
         result = twin.run(
             scenario, overrides(settings), out=out, jobs=jobs, scheduler=scheduler, replace=replace, progress=progress
         )
+    from twin.cli.results import conclude, print_result
+
     if as_json:
         print_json(result.summary.to_dicts())
     else:
-        from twin.cli.results import print_result
-
         print_result(result)
-    complain(f"Results are in {result.folder}; open report.html there.")
-    for failure in result.failures:
-        complain(f"Expectation failed for {failure}")
-    if result.failures:
-        raise typer.Exit(1)
+    conclude(result)
 
 
 def compare(

@@ -7,7 +7,7 @@ import typer
 
 import twin
 from twin.cli.options import Json, Replace, ScenarioName, Settings, overrides
-from twin.cli.output import complain, print_json, print_table, progress_bar, say
+from twin.cli.output import complain, print_json, print_table, progress_bar, say, say_basis
 
 
 def tune(
@@ -33,6 +33,6 @@ def tune(
             print_table(*confirmation_table(tuning), text_columns=(1, 5))
         for sentence in tuning.answer:
             say(sentence)
-        say("Rests on: " + "; ".join(f"{name}, {basis}" for name, basis in tuning.basis.items()) + ".")
+        say_basis(tuning.basis)
     runnable = " `twin run` takes its winner.yaml." * (tuning.winner is not None)
     complain(f"Results are in {tuning.folder}; open report.html there.{runnable}")

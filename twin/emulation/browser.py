@@ -61,7 +61,7 @@ async def play(
 
 def server_job(session: Session, parts: Parts) -> dict[str, Any]:
     networks, plan = session.setup.networks, session.plan
-    rows = networks.rows[slice(*networks.starts[plan.network : plan.network + 2])]
+    rows = networks.rows_of(plan.network)
     link = {name: rows[name].tolist() for name in ("duration_s", "bps", "rtt_s")} | {"offset_s": float(plan.offset_s)}
     return {"link": link, "content": content(session.setup, plan, parts.ffmpeg), "dashjs": str(parts.dashjs)}
 

@@ -4,14 +4,13 @@ from dataclasses import replace
 
 import polars as pl
 
-from simulator.journal import OUTCOMES
 from twin.emulation import fidelity
 from twin.emulation.recording import Recording
 from twin.emulation.replay import replay
 from twin.emulation.sample import Session, Viewing
 from twin.experiment.results.keeper import Keeper
 from twin.experiment.results.result import Result
-from twin.experiment.running.examples import rate_steps
+from twin.experiment.running.examples import rate_steps, request_rows
 from twin.experiment.running.gather import gather
 from twin.experiment.running.runner import keep_variant
 from twin.experiment.running.scoring import Scored, score
@@ -94,14 +93,7 @@ def _overlay(example: str, session: Session, recordings: list[Recording]) -> tup
     setup, plan = session.setup, session.plan
     viewings = {"simulated": session.simulate(to_the_end=True)}
     viewings |= {f"real {count}": replay(session, each, to_the_end=True) for count, each in enumerate(recordings, 1)}
-    ladder = setup.catalogue.table[setup.catalogue.titles["ladder_row"][plan.title]]
     requests = pl.concat(
-        pl.DataFrame(
-            {"example": example, "variant": name, "trace": setup.networks.names[plan.network]}
-            | {column: rows[column] for column in ("request_s", "end_s", "buffer_s", "stall_s")}
-            | {"kbps": ladder[rows["rung"]], "outcome": [OUTCOMES[code] for code in rows["outcome"]]}
-        )
-        for name, rows in ((name, viewing.journal.requests) for name, viewing in viewings.items())
+        request_rows(example, name, setup, plan, viewing.journal.requests) for name, viewing in viewings.items()
     )
-    trace = rate_steps(setup, plan, max(requests["end_s"]))
-    return requests, trace.select(pl.lit(example).alias("example"), pl.all())
+    return requests, rate_steps(example, setup, plan, max(requests["end_s"]))

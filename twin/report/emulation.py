@@ -5,8 +5,8 @@ from typing import Any
 
 from twin.experiment.judging.metrics import METRICS
 from twin.experiment.results.result import Result
-from twin.report.page import Part, Table, render
-from twin.report.run import choices, tables, timelines, viewing
+from twin.report.page import Part, Table
+from twin.report.run import choices, result_page, tables, timelines, viewing
 from twin.report.run.drawing import scale, title
 from twin.report.run.standings import Standings
 
@@ -41,9 +41,7 @@ def emulation_report(result: Result) -> str:
         viewing.distributions(result, standings),
         tables.every_metric(standings),
     ]
-    notes = [f"Expectation failed for {failure}" for failure in result.failures] + result.notes
-    name, answer = f"{result.about['name']}, in dash.js", [*ranking_answer(result), *result.answer]
-    return render(name, answer, result.about["basis"], notes, [part for part in parts if part])
+    return result_page(result, f"{result.about['name']}, in dash.js", [*ranking_answer(result), *result.answer], parts)
 
 
 def error_table(errors: list[dict[str, Any]]) -> Table:

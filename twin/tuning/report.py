@@ -6,6 +6,7 @@ import polars as pl
 
 from twin.experiment.judging.metrics import METRICS
 from twin.report.page import COLOURS, Figure, Part, Table, axes, label, render
+from twin.report.run.drawing import scale, title
 from twin.tuning.result import Tuning
 from twin.tuning.tables import confirmation_table, settings_table
 
@@ -54,8 +55,8 @@ def _scatter(tuning: Tuning, across: str, up: str) -> Figure:
 def _points(column: pl.Series) -> list[Any]:
     if column.dtype == pl.String:
         return list(map(label, column))
-    return (column * 100 if column.name in METRICS and METRICS[column.name].is_share else column).to_list()
+    return (column * scale(column.name) if column.name in METRICS else column).to_list()
 
 
 def _title(name: str) -> str:
-    return METRICS[name].label + ", %" * METRICS[name].is_share if name in METRICS else label(name)
+    return title(name) if name in METRICS else label(name)

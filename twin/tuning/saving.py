@@ -1,10 +1,11 @@
 """The folder of a tuning."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 
 from simulator.errors import TwinError
-from twin.experiment.results.saving import numbered_folders
+from twin.damage import DAMAGE
 from twin.experiment.scenario.source import dump_yaml
 from twin.folders import is_unused, writing
 from twin.spreadsheets import spreadsheet_safe
@@ -15,18 +16,18 @@ WINNER = "winner.yaml"
 FORMAT = 1
 
 
-def choose_folder(out: Path | None, name: str, fingerprint: str, *, replace: bool) -> Path:
+def choose_folder(folders: Iterable[Path], fingerprint: str, *, replace: bool) -> Path:
     """As for a run, the default folder gets a number, and a named one that holds anything else is refused."""
-    for folder in [out] if out else numbered_folders(f"{name}-tuned"):
+    for folder in folders:
         try:
             saved = json.loads((folder / ABOUT).read_bytes())["fingerprint"]
-        except (OSError, ValueError, LookupError, TypeError):
+        except DAMAGE:
             saved = None
         if is_unused(folder) or saved == fingerprint or (saved and replace):
             return folder
     if saved:
-        raise TwinError(f"{out} holds a different tuning. Name another folder, or add --replace.")
-    raise TwinError(f"{out} exists and is not the folder of a tuning. Name a new or empty one.")
+        raise TwinError(f"{folder} holds a different tuning. Name another folder, or add --replace.")
+    raise TwinError(f"{folder} exists and is not the folder of a tuning. Name a new or empty one.")
 
 
 def save(tuning: Tuning, folder: Path, fingerprint: str, report: str) -> None:

@@ -18,8 +18,9 @@ def test_more_sessions_do_not_make_more_traces():
         row = twin.run({"sessions": sessions, "network": network, "player": {"profile": "sabre"}}).summary
         return row["mean_bitrate_kbps_high"][0] - row["mean_bitrate_kbps_low"][0]
 
-    assert width(20_000, 20) == pytest.approx(width(1000, 20), rel=0.15)
-    assert width(1000, 200) < 0.5 * width(20_000, 20)
+    many_sessions = width(20_000, 20)
+    assert many_sessions == pytest.approx(width(1000, 20), rel=0.15)
+    assert width(1000, 200) < 0.5 * many_sessions
 
 
 def test_unknown_says_what_would_settle_it():

@@ -4,7 +4,6 @@ import logging
 import socket
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -88,15 +87,12 @@ def test_an_interrupted_run_resumes(played, monkeypatch, trouble, raised):
 
 
 def test_a_killed_run_resumes(caplog):
-    write("k.yaml", "sessions: 20000\nplayer: {profile: sabre}\nsweep: {player.buffer_s: [10, 11, 12, 13, 14, 15]}")
-    with subprocess.Popen([sys.executable, "-m", "twin", "run", "k.yaml", "--jobs", "1"]) as process:
-        while not [path for path in Path().glob("results/.k.unfinished/*") if not path.suffix]:
-            assert process.poll() is None
-            time.sleep(0.005)
-        process.kill()
+    write("k.yaml", "sessions: 200\nplayer: {profile: sabre}\nsweep: {player.buffer_s: [10, 11, 12, 13]}")
+    kill = "import os, twin\ntwin.run('k.yaml', jobs=1, progress=lambda done, _: done == 3 and os.kill(os.getpid(), 9))"
+    assert subprocess.run([sys.executable, "-c", kill], check=False).returncode == -9
     with caplog.at_level(logging.INFO, "twin"):
         resumed = twin.run("k.yaml")
-    assert "Reusing" in caplog.text
+    assert "Reusing 2 of 4" in caplog.text
     assert_same(resumed, twin.run("k.yaml", out=False))
     assert [path.name for path in Path("results").iterdir()] == ["k"]
 
@@ -153,13 +149,13 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(played):
         "viewers": {"model": "twins"},
         "sweep": {"player.abr": ["bola", "mine.py"]},
     }
-    local = twin.run(scenario)
-    played.clear()
     with (
         dask("scheduler", "--port", port, "--dashboard-address", "127.0.0.1:0"),
         dask("worker", address, *worker, "--dashboard-address", "127.0.0.1:0"),
         dask("worker", address, *worker, "--dashboard-address", "127.0.0.1:0") as doomed,
     ):
+        local = twin.run(scenario)  # while the cluster starts
+        played.clear()
         with Client(address, timeout=60, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=60)
 

@@ -31,8 +31,8 @@ def needs(row: dict[str, Any]) -> str:
     return f"{row['needs']:,.0f} {row['needs_unit']}" if row.get("needs") else ""
 
 
-def sentence(contest: list[Measured], metric: str, settings: Compare) -> str:
-    """Who leads on a metric, and whom it is not shown to beat."""
+def sentence(contest: list[Measured], metric: str, settings: Compare, condition: str) -> str:
+    """Who leads on a metric, and whom it is not shown to beat. Where none is named, the `condition` is."""
     about, baseline = METRICS[metric], contest[0]
     entrants = [variant for variant in contest if metric in variant.estimates]
     ranked = sorted(entrants, key=lambda variant: -about.better * variant.estimates[metric].value)
@@ -45,10 +45,11 @@ def sentence(contest: list[Measured], metric: str, settings: Compare) -> str:
         verdict: [name for name, row in rows.items() if row["verdict"] == verdict]
         for verdict in ("tie", "unknown", "trade-off")
     }
+    under = f" under {condition}" * bool(condition)
     if len(level["tie"]) == len(rows):
-        return f"{about.label}: all tie, at about {value}."
+        return f"{about.label}: all tie{under}, at about {value}."
     if len(level["tie"]) + len(level["unknown"]) == len(rows):
-        ahead = "" if metric == "engagement" and leader.blind else f"; {leader.name} is ahead, at {value}"
+        ahead = under if metric == "engagement" and leader.facts.blind else f"; {leader.name} is ahead, at {value}"
         more = next((f" It needs about {needs(row)}." for row in rows.values() if row["needs"]), "")
         return f"{about.label}: the data cannot name a winner{ahead}.{more}"
     text = f"{about.label}: {leader.name} {'leads' if any(level.values()) else 'wins'}, at {value}"

@@ -37,10 +37,6 @@ class Measured:
     def sessions(self) -> int:
         return int(self.tally[BATCH][SUMS.index("sessions")].sum())
 
-    @property
-    def blind(self) -> list[str]:
-        return self.facts.blind
-
     @cached_property
     def estimates(self) -> dict[str, Estimate]:
         draws = self.facts.draws

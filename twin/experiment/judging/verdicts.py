@@ -55,7 +55,7 @@ def compare(
     variant: Measured, baseline: Measured, settings: Compare, comparisons: int, only: str | None = None
 ) -> dict[str, dict[str, Any]]:
     """A row for each metric, or for `only` one and those that its verdict rests on."""
-    blind = {*variant.blind, *baseline.blind}
+    blind = {*variant.facts.blind, *baseline.facts.blind}
     wanted = {only, "engagement", "mean_bitrate_kbps", *blind}
     names = [name for name in variant.estimates if name in baseline.estimates and (only is None or name in wanted)]
     rows = {name: _row(variant, baseline, name, settings, comparisons) for name in names}

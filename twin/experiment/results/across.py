@@ -14,8 +14,8 @@ from twin.experiment.judging.metrics import METRICS, SUMS
 from twin.experiment.judging.statistics import BATCH
 from twin.experiment.judging.verdicts import Pair, comparison_table
 from twin.experiment.results.result import Result
-from twin.experiment.scenario.schema import Compare
 from twin.experiment.scenario.sweep import held_fixed
+from twin.experiment.scenario.validation import validated
 
 log = logging.getLogger("twin")
 
@@ -38,9 +38,7 @@ def compare_runs(runs: dict[str, Result]) -> pl.DataFrame:
             )
         if uneven:
             log.warning("%s and %s play different numbers of sessions, so total traffic is left out.", name, first_name)
-    settings = Compare.model_validate(
-        {key: value for key, value in first.scenario["compare"].items() if key.startswith("tie")}
-    )
+    settings = validated({"compare": first.scenario.get("compare") or {}}).compare  # people edit that file
     paired = {variant.name: variant.facts.draws[BATCH] == baseline.facts.draws[BATCH] for variant, baseline in pairs}
     table = comparison_table(pairs, settings).with_columns(paired=pl.col("variant").replace_strict(paired))
     return table.with_columns(pairing_gain=pl.when("paired").then("pairing_gain"))

@@ -1,8 +1,7 @@
 """The results folder."""
 
-import itertools
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,17 +16,14 @@ from twin.experiment.results.keeper import DiskKeeper
 from twin.experiment.results.result import FORMAT, TABLES, Result
 from twin.experiment.scenario.source import dump_yaml, parse_yaml
 from twin.folders import is_unused, writing
-from twin.spreadsheets import spreadsheet_safe, unguarded
+from twin.spreadsheets import spreadsheet_safe
 
 SMALL_BYTES = 200_000_000
+CSVS = ("summary.csv", "comparison.csv", "breakdown.csv")
 ABOUT = ("name", "versions", "inputs", "keys", "basis", "swept", "baselines", "headline", "answer", "notes", "failures")
 
 
-def numbered_folders(name: str) -> Iterator[Path]:
-    return (Path("results", name if count == 1 else f"{name}-{count}") for count in itertools.count(1))
-
-
-def choose_folder(out: Path | None, name: str, keys: Collection[str], *, replace: bool) -> tuple[Path, DiskKeeper]:
+def choose_folder(folders: Iterable[Path], keys: Collection[str], *, replace: bool) -> tuple[Path, DiskKeeper]:
     """No variant's results are lost unasked: the default folder gets a number, and a named one is refused."""
 
     def is_free(folder: Path) -> bool:
@@ -35,15 +31,15 @@ def choose_folder(out: Path | None, name: str, keys: Collection[str], *, replace
         return is_unused(folder) or (saved is not None and (replace or saved <= set(keys)))
 
     tried = []
-    for folder in [out] if out else numbered_folders(name):
+    for folder in folders:
         tried.append(folder)
         if is_free(folder):
             earlier = [each for each in tried if (_saved_keys(each) or set()) & set(keys)]
             first = tried[0].resolve()
             return folder, DiskKeeper(first.with_name(f".{first.name}.unfinished"), earlier)
     if _saved_keys(tried[0]) is not None:
-        raise TwinError(f"{out} holds the results of a different run. Name another folder, or add --replace.")
-    raise TwinError(f"{out} exists and is not a results folder. Name a new or empty one.")
+        raise TwinError(f"{tried[0]} holds the results of a different run. Name another folder, or add --replace.")
+    raise TwinError(f"{tried[0]} exists and is not a results folder. Name a new or empty one.")
 
 
 def _saved_keys(folder: Path) -> set[str] | None:
@@ -54,15 +50,15 @@ def _saved_keys(folder: Path) -> set[str] | None:
 
 
 def save(result: Result, folder: Path, report: str) -> None:
-    text_columns = [name for name, kind in result.summary.schema.items() if kind == pl.String]
-    texts = {
-        **{
-            f"{name}.csv": spreadsheet_safe(getattr(result, name)).write_csv()
-            for name in ("summary", "comparison", "breakdown")
-        },
+    csvs = {name: spreadsheet_safe(getattr(result, name.removesuffix(".csv"))).write_csv() for name in CSVS}
+    for_loading = {
+        "text_columns": [name for name, kind in result.summary.schema.items() if kind == pl.String],
+        "csv_lines": {name: text.count("\n") for name, text in csvs.items()},
+    }
+    texts = csvs | {
         "scenario.yaml": dump_yaml(result.scenario),
         "report.html": report,
-        "run.json": json.dumps(result.about | {"text_columns": text_columns}, indent=2),
+        "run.json": json.dumps(result.about | for_loading, indent=2),
     }
     with writing(folder, [f"{name}.parquet" for name in TABLES]) as scratch:
         for name, text in texts.items():
@@ -85,20 +81,17 @@ def _scan_tables(folder: Path) -> dict[str, pl.LazyFrame]:
 def load(folder: str | Path) -> Result:
     """Open a results folder."""
     folder = Path(folder)
-
-    def table(name: str, types: dict[str, Any]) -> pl.DataFrame:
-        frame = pl.read_csv((folder / name).read_bytes(), schema_overrides=types, infer_schema_length=None)
-        empty = [column.name for column in frame if column.has_nulls() and column.name not in types]
-        return unguarded(frame.with_columns(pl.col(empty).cast(pl.Float64)))
-
     try:
         about = json.loads((folder / "run.json").read_bytes())
         if about["format"] > FORMAT:
             raise TwinError(f"{folder} was saved by a later StreamTwin. Upgrade to open it.")
+        lines = dict(about.pop("csv_lines", {}))  # the earliest folders lack them
+        types = dict.fromkeys(about.pop("text_columns"), pl.String), COMPARISON, BREAKDOWN
+        summary, comparison, breakdown = map(_read_csv, (folder / name for name in CSVS), types, map(lines.get, CSVS))
         result = Result(
-            table("summary.csv", dict.fromkeys(about.pop("text_columns"), pl.String)),
-            table("comparison.csv", COMPARISON),
-            table("breakdown.csv", BREAKDOWN),
+            summary,
+            comparison,
+            breakdown,
             parse_yaml((folder / "scenario.yaml").read_text(encoding="utf-8"), str(folder / "scenario.yaml"))[0],
             about,
             variants_file.read_variants(folder / variants_file.NAME),
@@ -109,6 +102,16 @@ def load(folder: str | Path) -> Result:
     except DAMAGE as error:
         raise TwinError(f"{folder} is not a whole results folder ({error}). Name one that `twin run` wrote.") from None
     return result
+
+
+def _read_csv(path: Path, types: Mapping[str, Any], saved_lines: int | None) -> pl.DataFrame:
+    """A file that is cut short is still valid CSV, so its lines are counted."""
+    content = path.read_bytes()
+    if not content.endswith(b"\n") or content.count(b"\n") < (saved_lines or 0):
+        raise ValueError(f"{path.name} is cut short")
+    frame = pl.read_csv(content, schema_overrides=types, infer_schema_length=None)
+    empty = [column.name for column in frame if column.has_nulls() and column.name not in types]
+    return frame.with_columns(pl.col(empty).cast(pl.Float64)).with_columns(pl.col(pl.String).str.strip_prefix("'"))
 
 
 def _check_whole(result: Result) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from joblib import Parallel, delayed
 
-from simulator.arrays import Record
+from simulator.arrays import Record, Records
 from simulator.journal import OUTCOMES
 from twin.experiment.judging.measure import Measured
 from twin.experiment.judging.verdicts import contests
@@ -19,7 +19,9 @@ MOST_VARIANTS, MOST_STEPS = 6, 600
 MOST_REPLAYED_SEGMENTS = 50_000_000  # with a CDN, a whole replication has to be played again
 
 
-def replay_examples(study: Study, variants: list[Measured], benefit: str) -> dict[str, pl.LazyFrame]:
+def replay_examples(
+    study: Study, variants: list[Measured], benefit: str, threads: int | None
+) -> dict[str, pl.LazyFrame]:
     """For the first baseline, its best rivals and its worst: a typical session, and those that stall most."""
     baseline, *rivals = contests(variants, None)[0]
     ranked = sorted(
@@ -38,19 +40,17 @@ def replay_examples(study: Study, variants: list[Measured], benefit: str) -> dic
     for variant in sorted(shown, key=lambda variant: -variant.facts.landmarks[0][0])[:3]:
         if variant.facts.landmarks[0][0] > 0:
             chosen[_place(variant.facts.landmarks[0])] = f"Most stalling under {variant.name}"
-    replays = Parallel(-1, backend="threading")(delayed(_replay)(*jobs[variant.name], chosen) for variant in shown)
+    if any(jobs[variant.name][0].rule.interpreted for variant in shown):
+        threads = 1  # as in the run itself
+    run = Parallel(threads or -1, backend="threading")
+    replays = run(delayed(_replay)(*jobs[variant.name], chosen) for variant in shown)
     played = [each for replay in replays for each in replay]
     if not played:
         return {}
     requests = pl.concat([rows for _, rows in played])
     plans = {rows["example"][0]: plan for plan, rows in reversed(played)}
     ends_s = requests.group_by("example", maintain_order=True).agg(pl.max("end_s")).rows()
-    traces = pl.concat(
-        [
-            rate_steps(first, plans[example], end_s).select(pl.lit(example).alias("example"), pl.all())
-            for example, end_s in ends_s
-        ]
-    )
+    traces = pl.concat(rate_steps(example, first, plans[example], end_s) for example, end_s in ends_s)
     return {"examples": requests.lazy(), "example_traces": traces.lazy()}
 
 
@@ -59,10 +59,8 @@ def _place(listed: list[float]) -> tuple[int, int]:
 
 
 def _replay(setup: Setup, audience: Audience, chosen: dict[tuple[int, int], str]) -> list[tuple[Record, pl.DataFrame]]:
-    setup, group = (
-        replace(setup, spotlight=tuple(session for _, session in chosen)),
-        setup.scenario.network.players_per_link,
-    )
+    setup = replace(setup, spotlight=tuple(session for _, session in chosen))
+    group = setup.scenario.network.players_per_link
     world, found = setup.world(audience.behaviour, audience.sensitivities), []
     by_piece = {
         (replication, session): Piece(replication, 0, setup.sessions)
@@ -76,22 +74,25 @@ def _replay(setup: Setup, audience: Audience, chosen: dict[tuple[int, int], str]
         rows = journal.requests[journal.requests["session"] == session]
         if len(rows):
             plan = played.plans[session - by_piece[replication, session].first]
-            columns = {name: rows[name] for name in ("request_s", "end_s", "buffer_s", "stall_s")}
-            kbps = setup.catalogue.table[setup.catalogue.titles["ladder_row"][plan.title], rows["rung"]]
-            labels = {"example": example, "variant": setup.variant.name, "trace": setup.networks.names[plan.network]}
-            frame = pl.DataFrame(
-                labels | columns | {"kbps": kbps, "outcome": [OUTCOMES[code] for code in rows["outcome"]]}
-            )
-            found.append((plan, frame))
+            found.append((plan, request_rows(example, setup.variant.name, setup, plan, rows)))
     return found
 
 
-def rate_steps(setup: Setup, plan: Record, length_s: float) -> pl.DataFrame:
-    """The mean rate of the session's link, in steps."""
-    rows = setup.networks.rows[slice(*setup.networks.starts[plan.network : plan.network + 2])]
+def request_rows(example: str, variant: str, setup: Setup, plan: Record, requests: Records) -> pl.DataFrame:
+    """One playback's part of a result's `examples`."""
+    ladder_kbps = setup.catalogue.table[setup.catalogue.titles["ladder_row"][plan.title]]
+    return pl.DataFrame(
+        {"example": example, "variant": variant, "trace": setup.networks.names[plan.network]}
+        | {name: requests[name] for name in ("request_s", "end_s", "buffer_s", "stall_s")}
+        | {"kbps": ladder_kbps[requests["rung"]], "outcome": [OUTCOMES[code] for code in requests["outcome"]]}
+    )
+
+
+def rate_steps(example: str, setup: Setup, plan: Record, length_s: float) -> pl.DataFrame:
+    """The mean rate of the session's link, in steps: its part of a result's `example_traces`."""
+    rows = setup.networks.rows_of(plan.network)
     ends_s, kbit = np.append(0, rows["end_s"]), np.append(0, np.cumsum(rows["duration_s"] * rows["bps"] / 1000))
     times_s = np.linspace(0, length_s + 1, min(int(2 * length_s) + 2, MOST_STEPS))
     laps, into_s = np.divmod(times_s + plan.offset_s, ends_s[-1])
-    return pl.DataFrame(
-        {"time_s": times_s[:-1], "kbps": np.diff(laps * kbit[-1] + np.interp(into_s, ends_s, kbit)) / times_s[1]}
-    )
+    kbps = np.diff(laps * kbit[-1] + np.interp(into_s, ends_s, kbit)) / times_s[1]
+    return pl.DataFrame({"example": example, "time_s": times_s[:-1], "kbps": kbps})

@@ -11,15 +11,14 @@ from twin.experiment.judging.curves import distributions, load_over_time
 from twin.experiment.judging.gates import failures
 from twin.experiment.judging.measure import Measured
 from twin.experiment.judging.metrics import METRICS
-from twin.experiment.judging.statistics import FEWEST_REPLICATIONS
 from twin.experiment.judging.verdicts import comparison_table, contests, pairs_in
 from twin.experiment.results.keeper import Keeper
 from twin.experiment.results.result import FORMAT, ROW_TABLES, Result
+from twin.experiment.running.caveats import basis_of, notes_of
 from twin.experiment.running.identity import versions
 from twin.experiment.running.study import Study
 from twin.experiment.scenario.filled_in import filled_in
-from twin.experiment.scenario.schema import DAY_S
-from twin.experiment.world.setup import Setup
+from twin.experiment.scenario.sweep import condition_of
 
 
 def gather(study: Study, keeper: Keeper) -> Result:
@@ -38,17 +37,17 @@ def gather(study: Study, keeper: Keeper) -> Result:
         "versions": versions(),
         "inputs": study.input_hashes,
         "keys": study.keys,
-        "basis": _basis(study),
+        "basis": basis_of(study),
         "swept": list(variants[0].labels),
         "baselines": baselines,
         "headline": headline,
         "answer": [
-            sentence(group, metric, settings)
+            sentence(group, metric, settings, condition_of(group[0].labels, settings.key) * (len(groups) > 1))
             for group in groups
             for metric in headline
             if any(metric in variant.estimates for variant in group)
         ],
-        "notes": _notes(study, variants),
+        "notes": notes_of(study, variants),
         "failures": failures(study.shared.expect, variants, comparison.filter(pl.col("baseline").is_in(baselines))),
     }
     parts = map(breakdown_rows, study.setups, study.audiences, (variant.tally for variant in variants))
@@ -89,49 +88,3 @@ def _headline(study: Study) -> list[str]:
         "engagement" if any(scenario.viewers.model != "none" for scenario in scenarios) else "qoe_lin",
         "origin_gb" if any(scenario.cdn for scenario in scenarios) else "delivered_gb",
     ]
-
-
-def _basis(study: Study) -> dict[str, str]:
-    def traces(setup: Setup) -> str:
-        synthetic, given = setup.networks.synthetic, len(setup.networks.names) - setup.networks.synthetic
-        return " and ".join([f"{given} from files"] * bool(given) + [f"{synthetic} synthetic"] * bool(synthetic))
-
-    parts = {
-        "traces": map(traces, study.setups),
-        "video": (
-            "synthetic segment sizes" if setup.catalogue.synthetic else "real segment sizes" for setup in study.setups
-        ),
-        "viewers": (audience.basis for audience in study.audiences),
-        "demand": (setup.demand.basis for setup in study.setups if setup.demand),
-    }
-    return {name: text for name, said in parts.items() if (text := "; ".join(dict.fromkeys(said)))}
-
-
-def _notes(study: Study, variants: list[Measured]) -> list[str]:
-    notes = study.notes
-    notes += [note for variant in variants for note in variant.facts.notes]
-    fills = {variant.name: variant.facts.fill_after_warmup for variant in variants}
-    if unfilled := [name for name, fill in fills.items() if fill < 1]:
-        emptiest = min(unfilled, key=fills.__getitem__)
-        notes.append(
-            f"An edge had not filled by the end of warm-up in {len(unfilled)} of {len(fills)} variants ({emptiest}: "
-            f"{fills[emptiest]:.0%} full), which hides differences between policies. Raise `demand.warmup_days`."
-        )
-    for setup in study.setups:
-        scenario = setup.scenario
-        if scenario.cdn and (scenario.replications or 0) < FEWEST_REPLICATIONS:
-            notes.append(f"Sessions share caches, so intervals and verdicts need {FEWEST_REPLICATIONS} replications.")
-        outages = scenario.cdn.outages if scenario.cdn else []
-        if setup.demand and any(outage.day * DAY_S < setup.demand.warmup_s for outage in outages):
-            notes.append("An outage begins in the warm-up, which is not scored. Give it a later `day`.")
-        if len(setup.networks.names) == 1 and setup.sessions > 1:
-            notes.append("There is one trace, so the intervals hold for that trace alone.")
-        if scenario.viewers.model == "digitwise":
-            notes.append(
-                "digitwise scores playbacks that ran to the end, which inflates its level. It is for comparison."
-            )
-        if setup.rule.name == "optimal":
-            notes.append(
-                "`optimal` sees the whole trace. It bounds qoe_lin over a whole video, and is no rule to ship."
-            )
-    return list(dict.fromkeys(notes))

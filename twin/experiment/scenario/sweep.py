@@ -34,7 +34,16 @@ def is_condition(key: str) -> bool:
 
 def held_fixed(labels: dict[str, Any], along: str | None) -> tuple[Any, ...]:
     """Variants are compared only if they agree in this."""
-    return tuple(label for key, label in labels.items() if (key != along if along else is_condition(key)))
+    return tuple(_fixed(labels, along).values())
+
+
+def condition_of(labels: dict[str, Any], along: str | None) -> str:
+    """The same, as a name."""
+    return name_of(_fixed(labels, along))
+
+
+def _fixed(labels: dict[str, Any], along: str | None) -> dict[str, Any]:
+    return {key: label for key, label in labels.items() if (key != along if along else is_condition(key))}
 
 
 def assign(data: dict[str, Any], key: str, value: Any) -> None:
@@ -92,7 +101,7 @@ def expand(data: dict[str, Any]) -> list[Variant]:
     for labels, scenario in drafts:
         scenario = settled(scenario, any_cdn=any_cdn, first_profile=drafts[0][1].player.profile)
         assert scenario.player.abr
-        variants.append(Variant(_name(labels) or scenario.player.abr.name, labels, scenario))
+        variants.append(Variant(name_of(labels) or scenario.player.abr.name, labels, scenario))
     if len({variant.name for variant in variants}) < len(variants):
         raise KeyedError("sweep", "Two variants would have one name. Take the `/` out of their labels.")
     if (along := variants[0].scenario.compare.key) and along not in axes:
@@ -128,7 +137,7 @@ def _label(value: Any) -> Any:
     return value if isinstance(value, int | float) else str(value)
 
 
-def _name(labels: dict[str, Any]) -> str:
+def name_of(labels: dict[str, Any]) -> str:
     """Names speak for themselves; numbers and switches need their key."""
 
     def part(key: str, label: Any) -> str:

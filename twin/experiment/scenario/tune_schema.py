@@ -1,4 +1,4 @@
-"""The `tune` block's keys. Only `twin tune` acts on them."""
+"""The `tune` block's keys. A run leaves them aside."""
 
 from typing import Annotated, Any
 

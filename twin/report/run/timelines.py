@@ -5,11 +5,11 @@ from typing import Any
 import polars as pl
 
 from twin.experiment.results.result import Result
+from twin.experiment.scenario.schema import DAY_S
 from twin.report.page import Figure, Part, axes
 from twin.report.run.drawing import by_condition, featured_columns, featured_text, keyed, line, rounded, short
 from twin.report.run.standings import Contest, Standings
 
-DAY_S = 86_400
 LOADS = {
     "origin_mbps": "From the origin",
     "edge_mbps": "From the edges",

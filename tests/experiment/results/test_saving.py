@@ -1,0 +1,42 @@
+"""Results folders that were cut short or edited."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import twin
+from tests.helpers import write
+from tests.safety.samples import FORMAT_1
+
+SMALL = {"sessions": 50, "video": {"duration_s": 10}, "viewers": {"model": "none"}}
+RULES = {"sweep.player.abr": {"bola": "bola", "two\nlines": "bba"}}
+
+
+@pytest.mark.parametrize("name", ["summary.csv", "comparison.csv", "breakdown.csv"])
+def test_a_csv_that_is_cut_at_any_row_or_within_the_last_is_refused(name):
+    saved = twin.run(SMALL, RULES, out="out")
+    path = Path("out", name)
+    whole = path.read_bytes()
+    row_ends = [at + 1 for at, byte in enumerate(whole[:-1]) if byte == ord("\n")]
+    for end in [*row_ends, len(whole) - 3]:
+        path.write_bytes(whole[:end])
+        with pytest.raises(twin.TwinError, match=f"out is not a whole .*{name} is cut short"):
+            twin.load("out")
+    path.write_bytes(whole)
+    assert twin.load("out").comparison.equals(saved.comparison)
+
+
+def test_a_folder_without_counts_is_still_refused_if_cut_within_a_row():
+    path = Path(shutil.copytree(FORMAT_1 / "run", "old"), "comparison.csv")
+    path.write_bytes(path.read_bytes()[:-3])
+    with pytest.raises(twin.TwinError, match="cut short"):
+        twin.load("old")
+
+
+def test_runs_compare_after_their_scenario_is_edited():
+    for rule in ("bola", "bba"):
+        twin.run(SMALL, {"player.abr": rule}, out=rule)
+    before = twin.compare("bola", "bba")
+    write("bola/scenario.yaml", "sessions: 50\n")
+    assert twin.compare("bola", "bba").equals(before)

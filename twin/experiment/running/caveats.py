@@ -1,0 +1,77 @@
+"""What a result rests on, and what to bear in mind when reading it."""
+
+from collections.abc import Iterator
+
+from twin.experiment.judging.answer import listed
+from twin.experiment.judging.measure import Measured
+from twin.experiment.judging.statistics import FEWEST_REPLICATIONS
+from twin.experiment.running.study import Study
+from twin.experiment.scenario.schema import DAY_S
+from twin.experiment.scenario.sweep import is_condition, name_of
+from twin.experiment.world.networks import Networks
+from twin.experiment.world.setup import Setup
+
+
+def basis_of(study: Study) -> dict[str, str]:
+    setups = study.setups
+    parts: dict[str, list[str]] = {
+        "traces": [_traces(setup.networks) for setup in setups],
+        "video": [f"{'synthetic' if setup.catalogue.synthetic else 'real'} segment sizes" for setup in setups],
+        "viewers": [audience.basis for audience in study.audiences],
+        "demand": [setup.demand.basis if setup.demand else "" for setup in setups],
+    }
+    return {name: _attributed(study, said) for name, said in parts.items() if any(said)}
+
+
+def _traces(networks: Networks) -> str:
+    counts = {"from files": len(networks.names) - networks.synthetic, "synthetic": networks.synthetic}
+    return " and ".join(f"{count} {kind}" for kind, count in counts.items() if count)
+
+
+def _attributed(study: Study, said: list[str]) -> str:
+    """From a text, or none, for each variant. If they differ, each is followed by the swept values it holds for."""
+    if len(set(said)) == 1:
+        return said[0]
+    labels = [setup.variant.labels or {"variant": setup.variant.name} for setup in study.setups]
+
+    def names(keys: list[str]) -> list[str]:
+        return [name_of({key: each[key] for key in keys}) for each in labels]
+
+    keys = list(labels[0])
+    for spare in sorted(keys, key=is_condition):
+        fewer = [key for key in keys if key != spare]
+        if len(set(zip(names(fewer), said, strict=True))) == len(set(names(fewer))):  # they still tell the text
+            keys = fewer
+    holders: dict[str, list[str]] = {}
+    for name, text in dict(zip(names(keys), said, strict=True)).items():
+        holders.setdefault(text, []).append(name)
+    return " or ".join(f"{text} [{listed(own)}]" for text, own in holders.items() if text)
+
+
+def notes_of(study: Study, variants: list[Measured]) -> list[str]:
+    own = [[*variant.facts.notes, *_doubts(setup)] for variant, setup in zip(variants, study.setups, strict=True)]
+    distinct = dict.fromkeys(note for said in own for note in said)
+    notes = study.notes + [_attributed(study, [note * (note in said) for said in own]) for note in distinct]
+    fills = {variant.name: variant.facts.fill_after_warmup for variant in variants}
+    if unfilled := [name for name, fill in fills.items() if fill < 1]:
+        emptiest = min(unfilled, key=fills.__getitem__)
+        notes.append(
+            f"An edge had not filled by the end of warm-up in {len(unfilled)} of {len(fills)} variants ({emptiest}: "
+            f"{fills[emptiest]:.0%} full), which hides differences between policies. Raise `demand.warmup_days`."
+        )
+    return notes
+
+
+def _doubts(setup: Setup) -> Iterator[str]:
+    scenario = setup.scenario
+    if scenario.cdn and (scenario.replications or 0) < FEWEST_REPLICATIONS:
+        yield f"Sessions share caches, so intervals and verdicts need {FEWEST_REPLICATIONS} replications."
+    outages = scenario.cdn.outages if scenario.cdn else []
+    if setup.demand and any(outage.day * DAY_S < setup.demand.warmup_s for outage in outages):
+        yield "An outage begins in the warm-up, which is not scored. Give it a later `day`."
+    if len(setup.networks.names) == 1 and setup.sessions > 1:
+        yield "There is one trace, so the intervals hold for that trace alone."
+    if scenario.viewers.model == "digitwise":
+        yield "digitwise scores playbacks that ran to the end, which inflates its level. It is for comparison."
+    if setup.rule.name == "optimal":
+        yield "`optimal` sees the whole trace. It bounds qoe_lin over a whole video, and is no rule to ship."

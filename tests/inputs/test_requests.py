@@ -73,6 +73,7 @@ def test_a_table_keeps_only_successful_gets(monkeypatch):
         ("id,request_path\n1,/a\n", "both 'id' and 'request_path'"),
         ('{\n  "url": "/a"\n}\n', "not a whole object a line"),
         ('{"url": "/a", "bytes": 5}\n\n{"url": "/a", "bytes": "x"}\n', "line 3: bytes 'x'"),
+        ('{"url": "/a"}\n\n{"url": NaN}\n{"url": "/a"}\n', "line 3.*NaN"),
         ("#Fields: sc-bytes cs-uri\n5 /a\n#Fields: cs-uri sc-bytes\n/a 5\n", "line 3: the fields change"),
         ("url,status\n/a,404\n", "no requests to replay"),
     ],

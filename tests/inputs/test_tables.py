@@ -136,7 +136,7 @@ def test_a_column_shows_its_thousands_whatever_the_separator(cells, expected, se
         ("time\tsize\n1\t0\n2\t1.500", [0, 1.5]),
         ("time\tsize\n0.5\t2\n1\t1.234", [2, 1.234]),
         ("time,size\n1,2\n2,1.234", [2, 1.234]),
-        ("id\tsize\n192.168.100.200\t1.500", [1.5]),
+        ("time\tsize\n192.168.100.200\t1.500", [1.5]),
         ("time\tsize\n950\t1.500\n1.000\t2.250", [1500, 2250]),
     ],
 )

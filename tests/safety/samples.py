@@ -87,6 +87,9 @@ SIDX = struct.pack(">I4sB3xII8x2xH6I", 56, b"sidx", 0, 1, 1000, 2, 99000, 3000, 
 REQUESTS = {
     "requests.csv": table("time,object,size,site", [(1_700_000_000 + n, f"o{n % 2}", 100, "east") for n in range(4)]),
     "access.log": '- - - [21/Mar/2024:10:00:00 +0000] "GET /a.m4s?CMCD=bl%3D1 HTTP/1.1" 206 500 "bytes=0-499"\n' * 3,
+    "requests.jsonl": '{"reqTimeSec": 1700000000.5, "reqPath": "/a", "statusCode": 206, "bytes": "5", "range": "0-4"}\n'
+    * 3,
+    "w3c.log": "#Fields: date time cs-uri-stem sc-status sc-bytes\n" + "2024-03-21\t10:00:00\t/a\t200\t500\n" * 3,
     "requests.bin": b"".join(struct.pack("<IqIq", n, n % 2, 100, -1) for n in range(4)),
 }
 MUX_EVENTS = [

@@ -30,7 +30,7 @@ DATE_PUNCTUATION = [
 
 def to_instants_us(cells: pl.Series, days: Sequence[str] = DAYS) -> dict[str, pl.Series]:
     """Microseconds since 1970 UTC, under each order of day and month that reads the most cells."""
-    iso = cells.str.strip_suffix("Z").str.replace("T", " ", literal=True)
+    iso = cells.str.strip_suffix("Z").str.strip_suffix(" UTC").str.replace("T", " ", literal=True)
     if re.match(r"\d{4}-", cells[0]) and not (instants := _read_dates(iso, DAYS[0], CLOCKS[:1])).has_nulls():
         return {DAYS[0]: instants}
     if cells.str.contains(r"^\d+:\d+:\d").all():

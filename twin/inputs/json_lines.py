@@ -1,6 +1,7 @@
 """JSON with an object a line, as tables. Its keys are the header."""
 
 import json
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -35,7 +36,7 @@ def json_tables(path: Path, blocks: Iterable[Block], headers: Mapping[str, str])
     table = None
     for block in whole_rows(path, blocks, quoted=False):
         lines = _unwrapped(block.text)
-        rows, fields = _fields(path, lines, dict.fromkeys(headers.values(), pl.String))
+        rows, fields = _fields(path, first_line, lines, dict.fromkeys(headers.values(), pl.String))
         if len(rows):
             if table is not None:
                 yield table
@@ -55,14 +56,15 @@ def _unwrapped(text: str) -> pl.Series:
     return pl.Series(text.split("\n")).str.replace(BEFORE, "").str.strip_chars(AROUND)
 
 
-def _fields(path: Path, lines: pl.Series, schema: Mapping[str, Any]) -> tuple[pl.Series, pl.DataFrame]:
+def _fields(path: Path, first_line: int, lines: pl.Series, schema: Mapping[str, Any]) -> tuple[pl.Series, pl.DataFrame]:
     """Which lines are objects, and their fields as text."""
     rows = (lines.str.starts_with("{") & lines.str.ends_with("}")).arg_true()
     if (fields := _decoded(lines[rows], schema)) is None:
         rows = rows.filter([_parsed(line) is not None for line in lines[rows]])
         fields = _decoded(lines[rows], schema)
     if fields is None:
-        raise TwinError(f"{path}: some JSON holds NaN, a vast number or a broken escape. Export it again.")
+        bad = bisect_left(range(len(rows)), True, key=lambda last: _decoded(lines[rows[: last + 1]], schema) is None)
+        raise TwinError(f"{path}, line {first_line + rows[bad]}: holds what JSON forbids, such as NaN. Write null.")
     return rows, fields
 
 

@@ -33,6 +33,12 @@ def likely_decimal_mark(cells: pl.Series) -> str | None:
     return None
 
 
+def neighbours_decimal_mark(cells: pl.Series) -> str | None:
+    """What a column of any kind says of its file. 192.168.100.200 is no number."""
+    cells = cells.set(cells.str.contains(r"^([0-9]+\.){3}"), "")
+    return proven_decimal_mark(cells) or likely_decimal_mark(cells)
+
+
 def may_mark_thousands(cells: pl.Series, mark: str) -> bool:
     """Whether the mark occurs, and only between groups of digits. Some locales leave four digits ungrouped."""
     whole = rf"^([^0-9]*|[-+]?([0-9]{{1,4}}|[1-9][0-9]{{0,2}}([{mark}][0-9]{{3}})+))$"

@@ -213,7 +213,7 @@ class Table:
 
     def _decimal_mark(self, name: str) -> str:
         """From the column, the file's earlier rows, or the other columns."""
-        from twin.inputs.numbers import UNCLEAR, likely_decimal_mark, proven_decimal_mark
+        from twin.inputs.numbers import UNCLEAR, likely_decimal_mark, neighbours_decimal_mark, proven_decimal_mark
 
         cells, key = self.cells[name], f"{name} mark"
         if mark := proven_decimal_mark(cells) or self.learned.get(key):
@@ -223,11 +223,7 @@ class Table:
         if not unclear.any():
             return "."
         others = (self.cells[other].head(NEIGHBOUR_ROWS) for other in self.cells if other not in (name, *ID_COLUMNS))
-        marks = {
-            likely_decimal_mark(cells),
-            *(proven_decimal_mark(each) or likely_decimal_mark(each) for each in others),
-        }
-        marks.discard(None)
+        marks = {likely_decimal_mark(cells), *map(neighbours_decimal_mark, others)} - {None}
         # Three decimals in every cell are ordinary. Beside whole numbers, or in a count, they look like thousands.
         odd = cells.str.contains(r"\.").any() and (name in COUNT_COLUMNS or cells.str.contains(r"^[1-9]\d*$").any())
         if marks == {","} or (marks == {"."} and not (odd and self._is_local)):

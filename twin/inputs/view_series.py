@@ -51,7 +51,6 @@ def read_view_series(
     spellings = SPELLINGS | ({"driver": "driver"} if "driver" in columns else {})
     table = read_table(path, spellings, ("video", "day", "views"), columns)
     notes = [f"{path.name}: {note}." for note in table.notes]
-    table.filled("video")
     days, dated = read_days(table)
     names = _names(table)
     videos, rows = names.unique().sort(), names.rank("dense").to_numpy().astype(int) - 1
@@ -101,7 +100,7 @@ def _unfinished_share(views: Floats) -> float | None:
 
 
 def _names(table: Table) -> pl.Series:
-    return table.cells["video"].str.replace_all("\N{NO-BREAK SPACE}", " ", literal=True)
+    return table.filled("video").str.replace_all("\N{NO-BREAK SPACE}", " ", literal=True)
 
 
 @dataclass(frozen=True)

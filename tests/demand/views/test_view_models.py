@@ -2,8 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
+from statsmodels.tsa import stattools
+from statsmodels.tsa.arima.model import ARIMA
 
-from twin.demand.arima import forecast_arima
+from twin.demand.arima import ORDERS, fit_arma, forecast_arima, kpss
 from twin.demand.model import Saved, load_saved
 from twin.demand.views import DEFAULT, MODELS, morlet
 from twin.demand.views.backtest import replay, score
@@ -91,6 +94,18 @@ def test_arima_returns_to_the_mean_of_an_autoregression():
     for _ in range(300):
         series.append(100 + 0.6 * (series[-1] - 100) + random.normal(0, 5))
     np.testing.assert_allclose(forecast_arima([*series, 120], 10), 100 + 20 * 0.6 ** np.arange(1, 11), atol=2.5)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(("p", "q"), ORDERS)
+@pytest.mark.parametrize("has_mean", [True, False])
+def test_arima_fits_as_statsmodels_does(p, q, has_mean):
+    values = lfilter([1, 0.4], [1, -0.5], np.random.default_rng(1).normal(size=60)) + 3 * has_mean
+    theirs = ARIMA(values, order=(p, 0, q), trend="c" if has_mean else "n").fit()
+    deviance, mean, ar, following = fit_arma(values, p, q, has_mean)
+    assert deviance + 60 * (1 + np.log(2 * np.pi / 60)) == pytest.approx(-2 * theirs.llf, abs=1e-3)
+    np.testing.assert_allclose(mean + following * ar ** np.arange(5), theirs.forecast(5), atol=1e-3)
+    assert kpss(values) == pytest.approx(stattools.kpss(values, nlags=1)[0])
 
 
 def test_the_wavelet_gradient_matches_finite_differences():

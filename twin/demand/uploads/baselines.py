@@ -8,6 +8,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import xlogy
 
 from simulator.arrays import Floats
+from twin.demand.arima import forecast_arima
 from twin.demand.model import State
 from twin.demand.uploads.history import History, Horizon, Outlook
 
@@ -79,6 +80,4 @@ class DriftingPoisson(DailyModel):
 
 class Arima(DailyModel):
     def extend(self, counts: Floats, days: int) -> Floats:
-        from twin.demand.arima import forecast_arima
-
         return forecast_arima(counts, days)

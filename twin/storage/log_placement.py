@@ -17,10 +17,10 @@ from twin.inputs.requests import RequestLog
 from twin.section import nearest
 from twin.storage.log_forecast import LogForecast
 from twin.storage.log_forecast.guard import PROMISED
+from twin.storage.log_forecast.past import PRIOR_REQUESTS
 
 HOUR_S, HOURS = 3600, 24
 MOST_CANDIDATES = 500_000  # pairs of a site and an object, in one round
-PRIOR_REQUESTS = 8.0  # how many requests the sites' usual shares count for, for one object
 UNCONDITIONAL = 1e-9  # the worth of a copy that is sent whether or not it pays
 
 
@@ -106,38 +106,40 @@ class LogPlacement:
         return Copies(sites, keys[rows], self.bytes[keys[rows]], hits[rows, sites])
 
 
-def fixed(round: LogPlacement) -> Copies:
+def fixed(placement: LogPlacement) -> Copies:
     """Each object first seen since the last round goes to the same number of sites, as in HDFS; the newest first."""
-    count = len(round.log.sites)
-    keys = np.arange(round.objects_at_round, round.objects_seen)[::-1][: MOST_CANDIDATES // count]
-    return round.ranked(
-        keys, np.where((np.arange(count) - keys[:, None]) % count < round.copies_each, UNCONDITIONAL, 0.0)
+    count = len(placement.log.sites)
+    keys = np.arange(placement.objects_at_round, placement.objects_seen)[::-1][: MOST_CANDIDATES // count]
+    return placement.ranked(
+        keys, np.where((np.arange(count) - keys[:, None]) % count < placement.copies_each, UNCONDITIONAL, 0.0)
     )
 
 
-def proportional(round: LogPlacement) -> Copies:
+def proportional(placement: LogPlacement) -> Copies:
     """Copies in proportion to the last day's requests, `copies` for the average object, where it was wanted most."""
-    keys, counts = round.popular()
+    keys, counts = placement.popular()
     totals = counts.sum(axis=1, keepdims=True)
     shares = (counts + PRIOR_REQUESTS * counts.sum(axis=0) / counts.sum()) / (totals + PRIOR_REQUESTS)
     places = (-shares).argsort(axis=1, kind="stable").argsort(axis=1)
-    return round.ranked(keys, totals * shares * (places < np.rint(round.copies_each * totals / totals.mean())))
+    return placement.ranked(keys, totals * shares * (places < np.rint(placement.copies_each * totals / totals.mean())))
 
 
-def predicted(round: LogPlacement) -> Copies:
-    assert round.forecast, "the placement `predicted` needs a forecast"
-    keys, counts = round.popular()
+def predicted(placement: LogPlacement) -> Copies:
+    assert placement.forecast, "the placement `predicted` needs a forecast"
+    keys, counts = placement.popular()
     rows, sites = np.indices(counts.shape).reshape(2, -1)
     # Rates fade, so a forecast of a shorter span is not stretched to the day.
-    hits = round.forecast.hits(sites, keys[rows]) * min(round.day_requests / round.forecast.model.span_requests, 1)
-    return round.ranked(keys, hits.reshape(counts.shape))
+    hits = placement.forecast.hits(sites, keys[rows]) * min(
+        placement.day_requests / placement.forecast.model.span_requests, 1
+    )
+    return placement.ranked(keys, hits.reshape(counts.shape))
 
 
-def foresight(round: LogPlacement) -> Copies:
+def foresight(placement: LogPlacement) -> Copies:
     """What each site will really be asked for before the next round, the soonest first."""
-    log = round.log
-    coming = log.read(round.now, min(round.now + MOST_CANDIDATES, log.requests))
-    coming = coming.part(0, int(coming.time_s.searchsorted(round.due_s)))
+    log = placement.log
+    coming = log.read(placement.now, min(placement.now + MOST_CANDIDATES, log.requests))
+    coming = coming.part(0, int(coming.time_s.searchsorted(placement.due_s)))
     firsts = np.sort(np.unique(coming.pair, return_index=True)[1])
     return Copies(coming.site[firsts], coming.key[firsts], coming.bytes[firsts], np.full(len(firsts), PROMISED))
 

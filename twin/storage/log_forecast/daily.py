@@ -10,10 +10,9 @@ from simulator.hawkes import DAY_S
 from twin.demand.views import MODELS
 from twin.demand.views.panel import Panel
 from twin.storage.log_forecast.counts import COUNT, DECAYED, MEMORY_REQUESTS, Rows
-from twin.storage.log_forecast.past import POOLED, Objects, Past
+from twin.storage.log_forecast.past import POOLED, PRIOR_REQUESTS, Objects, Past
 
 MOST_DAYS, MOST_MODELLED = 56, 2000
-PRIOR_REQUESTS = 8.0  # how many requests the sites' usual shares count for, for one object
 
 
 class Daily:

@@ -15,14 +15,15 @@ HORIZONS = (0.5, 2, 12)  # in median gaps between an object's requests; each cou
 SHORTEST_HORIZON = 200  # requests
 MOST_HITS = 16  # an object with more stays cached anyway, and would take all the trees' attention
 CASES_A_STEP, FEWEST_STEPS, MOST_STEPS = 1000, 3, 150
-RETRAIN_GROWTH = 1.4  # of the requests seen
+RETRAIN_GROWTH = 2  # of the requests seen
 UNTRAINED_SCALE = 3
-ROUNDS, BINS = 80, 64
+ROUNDS, BINS = 40, 64
+CASES_FOR_BINS = 10_000  # finding the bins from all of them would take as long as the training
 TREES = {
     "objective": "reg:tweedie",  # nearly Poisson, with more care for the few hits that decide evictions
     "tweedie_variance_power": 1.2,
     "max_depth": 4,
-    "eta": 0.11,
+    "eta": 0.22,
     "min_child_weight": 100,
     "colsample_bynode": 0.25,
     "max_bin": BINS,
@@ -98,6 +99,7 @@ class Learned:
         import xgboost
 
         rows, hits = map(np.concatenate, zip(*self.cases, strict=True))
-        table = xgboost.QuantileDMatrix(rows, hits, max_bin=BINS, nthread=1)
+        bins = xgboost.QuantileDMatrix(rows[:: -(-len(rows) // CASES_FOR_BINS)], max_bin=BINS, nthread=1)
+        table = xgboost.QuantileDMatrix(rows, hits, ref=bins, max_bin=BINS, nthread=1)
         self.booster = xgboost.train(TREES | {"base_score": hits.mean() + 1e-3}, table, ROUNDS)
         self.trained_at = self.past.now

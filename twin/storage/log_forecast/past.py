@@ -13,6 +13,7 @@ from twin.storage.log_forecast.counts import COUNTS, WIDTH, Rows, count, describ
 # A row holds the object's counts at its site, then these, then its counts at all sites if there are several.
 SIZE, SITE, SITE_SHARE, HOUR, POOLED = range(WIDTH, WIDTH + 5)
 RECENT = 1 << 21  # requests kept to sample from
+PRIOR_REQUESTS = 8.0  # how many requests the sites' usual shares count for, for one object
 HOLE_GAPS, SHORTEST_HOLE_S = 2000, 60  # a silence longer than this many mean gaps is missing data
 
 

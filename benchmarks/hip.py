@@ -10,9 +10,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from simulator.arrays import Floats
 from twin.demand.views.hip import Hip
 from twin.demand.views.hip_solver import PARAMETERS, hip_curve
-from twin.demand.views.panel import Floats, Panel
+from twin.demand.views.panel import Panel
 
 DAYS, ORIGIN, HORIZON = 120, 90, 28
 

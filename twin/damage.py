@@ -1,16 +1,27 @@
 """Saved folders that were cut short or edited."""
 
-import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 import polars as pl
 
+from simulator.errors import TwinError
+
 # What reading one can raise. Each loader turns these into one message.
 DAMAGE = (OSError, ValueError, LookupError, TypeError, RecursionError, pl.exceptions.PolarsError)
-TREES_END = re.compile(rb"version\[.{0,40}\}\Z", re.DOTALL)
 
 
-def whole_trees(content: bytes) -> bytearray:
-    """A `.ubj` file for XGBoost, which reads past the end of a cut one and takes the process down."""
-    if not TREES_END.search(content[-64:]):
-        raise ValueError("a file of trees is cut short")
-    return bytearray(content)
+@contextmanager
+def opening_model(folder: Path, kind: str) -> Iterator[None]:
+    """A part that the block misses, or cannot read, becomes one message."""
+    try:
+        yield
+    except DAMAGE as error:
+        cause = str(error).partition("\n")[0]
+        raise TwinError(f"{folder}: not a whole model ({cause}). Name a folder that `twin fit {kind}` wrote.") from None
+
+
+def check_format(folder: Path, saved: int, latest: int) -> None:
+    if saved > latest:
+        raise TwinError(f"{folder} was saved by a later StreamTwin. Upgrade to open it.")

@@ -1,6 +1,7 @@
 import gzip
 import itertools
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -131,6 +132,14 @@ def test_the_command_prints_json_and_saves_a_report(rows):
     assert "20% at &lt;b&gt;" in Path("out/report.html").read_text(encoding="utf-8")
     assert "already holds" in str(CliRunner().invoke(app, options.split()).exception)
     assert "bytes pushed" in CliRunner().invoke(app, [*options.split(), "--replace"]).stdout
+
+
+def test_the_curves_can_be_told_apart_without_colour(rows):
+    twin.cache("log.csv", out="out")
+    page = Path("out/report.html").read_text(encoding="utf-8")
+    by_bytes, by_requests = re.findall(r'<script type="application/json">(.*?)</script>', page)
+    for figure, count in ((by_bytes, 11), (by_requests, 10)):
+        assert len({curve["marker"]["symbol"] for curve in json.loads(figure)["data"]}) == count
 
 
 @pytest.mark.parametrize(

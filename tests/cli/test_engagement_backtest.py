@@ -4,17 +4,20 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from typer.testing import CliRunner
 
 import twin
 from tests.cli.test_commands import twin as command
 from tests.engagement.share_worlds import synthetic_views
 from tests.helpers import write
 from twin.api import engagement_backtest
+from twin.cli import app
 from twin.engagement import digitwise
 from twin.engagement.digitwise import Options
 from twin.engagement.population import Population
 from twin.experiment.world.trial import log_population
-from twin.report.backtest import backtest_report, save_backtest, scores_table
+from twin.report.backtest import backtest_report, scores_table
+from twin.report.saving import BACKTEST_FILE, save
 
 TABLE = synthetic_views().select("viewer", "video", "time", "watch_share", "pace")
 MODELS = ["median", "no-viewers", "random-vector", "watch-share"]
@@ -28,7 +31,7 @@ def table(in_scratch_folder):
 def test_the_command_prints_what_python_returns_and_writes_a_folder():
     TABLE.rename({"viewer": "who"}).write_csv("named.csv")
     options = ("--column", "viewer=who", "--feature", "pace", "--json", "--out", "scores")
-    done = command("backtest", "engagement", "named.csv", *options)
+    done = CliRunner().invoke(app, ["backtest", "engagement", "named.csv", *options])
     rows = twin.backtest("engagement", "views.csv", features=["pace"])
     assert json.loads(done.stdout) == rows.to_dicts()
     assert rows["model"].to_list() == MODELS
@@ -60,7 +63,7 @@ def test_a_split_column_chooses_the_test_rows():
         ({"split": "pace", "features": ["pace"]}, "cannot be a feature"),
         ({"features": ["watch_share"]}, "watch_share"),
         ({"out": "run"}, "other than a backtest"),
-        ({"out": "views.csv/below"}, "cannot write"),
+        ({"out": "views.csv/below"}, "cannot be written"),
     ],
 )
 def test_bad_input_is_explained(options, message):
@@ -72,7 +75,7 @@ def test_bad_input_is_explained(options, message):
 def test_the_report_takes_any_model_rows_and_keeps_names_as_text():
     rows = pl.DataFrame({"model": ["=<img src=x>"], "default": [True], "train_days": [1200], "wape": [0.25]})
     assert scores_table(rows).rows == [["=<img src=x> (default)", "1,200", "0.2500"]]
-    save_backtest(Path("out"), rows, backtest_report("Views", rows, {"wape": "WAPE"}, answer=[], basis={}, notes=[]))
+    save("out", BACKTEST_FILE, rows, backtest_report("Views", rows, {"wape": "WAPE"}, answer=[], basis={}, notes=[]))
     assert "<img src=x>" not in Path("out/report.html").read_text(encoding="utf-8")
     assert "'=<img" in Path("out/backtest.csv").read_text(encoding="utf-8")
 

@@ -58,6 +58,7 @@ def test_where_days_are_ages_each_video_continues_from_its_own():
         (twin.forecast, {"horizon": 0}, "above 0"),
         (twin.forecast, {"model": "xgbost"}, "xgboost"),
         (twin.forecast, {"driver": "shares"}, "no column 'shares'"),
+        (twin.fit, {"cumulativ": True}, "Did you mean `cumulative`"),
     ],
 )
 def test_bad_options_are_named(action, options, message):

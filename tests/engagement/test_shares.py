@@ -82,7 +82,7 @@ def test_a_saved_model_predicts_the_same_and_a_damaged_one_is_refused(model, tmp
     assert all(path.name.startswith("shares") for path in tmp_path.iterdir())
     assert np.array_equal(load_shares(tmp_path).predict(VIEWS), model.predict(VIEWS))
     (tmp_path / "shares-stacked.ubj").write_bytes(b"{")
-    with pytest.raises(TwinError, match="Fit it again"):
+    with pytest.raises(TwinError, match="not a whole model"):
         load_shares(tmp_path)
     (tmp_path / "shares.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(TwinError, match="later StreamTwin"):

@@ -17,6 +17,7 @@ from twin.api.cache_sweep import Sweep, Trial, Variant
 from twin.experiment.world.plugins import ChosenPolicy
 from twin.inputs.requests import RequestLog, read_request_log
 from twin.report import cache as report
+from twin.report.saving import CACHE_FILE, check_folder, save
 from twin.section import nearest
 from twin.storage.log_forecast import FORECASTERS, LEARNED
 from twin.storage.log_placement import PLACEMENTS
@@ -63,8 +64,7 @@ def cache(
         raise TwinError(f"--target-hit {target_hit:g}: not a share of bytes. Give one above 0 and up to 1, as 0.9.")
     if jobs is not None and jobs < 1:
         raise TwinError(f"--jobs {jobs}: give 1 or more, or leave it out to use every core.")
-    if out is not None:
-        report.check_folder(Path(out), replace=replace)
+    check_folder(out, CACHE_FILE, replace=replace)
 
     log = read_request_log(Path(path), columns, format=format, object_bytes=object_bytes)
     if by and log.sites == [""]:
@@ -82,7 +82,7 @@ def cache(
     totals = _ranked(by_site.drop("site"))
     rows = _ranked(by_site) if by else totals
     if out is not None:
-        report.save(Path(out), rows, totals, basis, notes)
+        save(out, CACHE_FILE, rows, report.replay_report(rows, totals, basis, notes))
     return rows
 
 
@@ -105,7 +105,6 @@ def _ranked(rows: pl.DataFrame) -> pl.DataFrame:
     """Sums the rows that differ only in their counts."""
     summed = rows.group_by(pl.exclude(SUMMED), maintain_order=True).sum().select(rows.columns)
     whole = [name for name in SUMMED if (summed[name] % 1 == 0).all()]  # all, unless the log has fractional sizes
-    places = [name for name in ("site", "each_cache") if name in rows]
     return (
         summed.with_columns(
             pl.col(whole).cast(pl.Int128 if (summed["bytes"] >= 2.0**63).any() else pl.Int64),
@@ -113,7 +112,7 @@ def _ranked(rows: pl.DataFrame) -> pl.DataFrame:
             byte_miss_ratio=(pl.col("miss_bytes") / pl.col("bytes")).fill_nan(None),
         )
         .with_row_index()
-        .sort(pl.col("index").min().over(places), pl.col("miss_bytes") + pl.col("pushed_bytes"), "index")
+        .sort(pl.col("index").min().over(report.places(rows)), pl.col("miss_bytes") + pl.col("pushed_bytes"), "index")
         .drop("index")
     )
 

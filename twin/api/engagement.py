@@ -16,13 +16,14 @@ from twin.engagement.fit import fit_twins
 from twin.engagement.model import Twins
 from twin.engagement.segments import SEGMENTS, segment_of
 from twin.engagement.shares import ShareModel, fit_shares
+from twin.engagement.timelines import joined
 from twin.experiment.judging.service_mix import derive_scenario, logged_metrics, mismatches
 from twin.experiment.running.runner import run_study
 from twin.experiment.running.study import open_study
 from twin.experiment.scenario.source import dump_yaml
 from twin.folders import check_model_folder, writing
 from twin.inputs.logs import read_log
-from twin.inputs.logs.log import Batch, PlayerLog
+from twin.inputs.logs.log import PlayerLog
 from twin.report.engagement import fit_report
 from twin.section import nearest
 
@@ -135,9 +136,4 @@ def _baseline(log: PlayerLog, twins: Twins, scenario: dict[str, Any]) -> pl.Data
 def _fit_digitwise(log: PlayerLog, progress: Callable[[int, int], None]) -> Any:
     from twin.engagement.digitwise import fit_digitwise
 
-    batches = list(log.batches())
-    events = [batch.events for batch in batches if batch.events is not None]
-    whole = Batch(
-        log.views.sort("view").collect(), pl.concat(events).sort("view", maintain_order=True) if events else None
-    )
-    return fit_digitwise(whole, log.features, progress=progress)
+    return fit_digitwise(joined(log.batches()), log.features, progress=progress)

@@ -7,16 +7,17 @@ from pathlib import Path
 import polars as pl
 
 from simulator.errors import TwinError
+from twin.api.notes import note
 from twin.engagement.backtest import DEFAULT, TRAIN_PERCENT, Split, predict_test, score, split_views
+from twin.engagement.timelines import joined
 from twin.inputs.logs import read_log
 from twin.inputs.logs.log import Batch, PlayerLog
-from twin.report.backtest import backtest_report, check_folder, save_backtest
+from twin.report.engagement_backtest import scores_report, verdict
+from twin.report.saving import BACKTEST_FILE, check_folder, save
 from twin.section import nearest
 
 MODELS = (DEFAULT, "digitwise")
 DURING_A_VIEW = ("stall_s", "stall_count")
-PERCENTAGES = ("gain", "mae_reduction")
-CHARTED = {"mae": "Mean absolute error of watch share", "rmse": "Root mean squared error of watch share"}
 logger = logging.getLogger("twin")
 
 
@@ -40,21 +41,20 @@ def backtest(
         raise TwinError(f"There is no model `{model}` to backtest. {nearest(model, MODELS)}")
     if split in features:
         raise TwinError(f"`{split}` says which rows are tested, so it cannot be a feature. Leave that --feature out.")
-    if out is not None:
-        check_folder(Path(out))
+    check_folder(out, BACKTEST_FILE, replace=True)
     extra = [] if split is None else [split]
     log = read_log(path, format=format, columns=dict(columns or {}), features=[*features, *extra], progress=progress)
     features = list(log.features)
     column = features.pop() if extra else None
     notes: list[str] = []
-    _note(notes, log.dropped, *log.notes, *["This log is synthetic."] * log.synthetic)
+    note(notes, *_left_out(log.dropped), *log.notes, *["This log is synthetic."] * log.synthetic)
     if during := [name for name in features if name in DURING_A_VIEW]:
-        _note(notes, {}, f"A view that lasts longer has more {' and '.join(during)}, so the errors may look too small.")
+        note(notes, f"A view that lasts longer has more {' and '.join(during)}, so the errors may look too small.")
     try:
         parts = split_views(log.views.collect(), min_views, column)
     except TwinError as error:
         raise TwinError(f"{path}: {error}") from None
-    _note(notes, parts.left_out)
+    note(notes, *_left_out(parts.left_out))
     basis = _basis(path, parts, features, split)
     logger.info("Training on %s; testing on %s.", basis["Training"], basis["Test"])
 
@@ -65,7 +65,8 @@ def backtest(
         paper = backtest_digitwise(
             *_batches(log, parts), features, scenario=scenario, first_s=first_s, progress=progress
         )
-        _note(notes, {f"{rule} (digitwise only)": n for rule, n in paper.dropped.items() if rule.startswith("test")})
+        untested = {f"{rule} (digitwise only)": n for rule, n in paper.dropped.items() if rule.startswith("test")}
+        note(notes, *_left_out(untested))
     if paper and scenario is not None:
         rows = pl.DataFrame(paper.rows, infer_schema_length=None)
         answer = [f"The DIGITWISE paper's Scenario {scenario}, on this log."]
@@ -73,33 +74,12 @@ def backtest(
         rows = score(parts.test, predict_test(parts, features, progress) | (paper.predictions if paper else {}))
         answer = verdict(rows)
     if out is not None:
-        report = backtest_report(
-            "Engagement backtest", rows, CHARTED, answer=answer, basis=basis, notes=notes, percentages=PERCENTAGES
-        )
-        save_backtest(Path(out), rows, report)
+        save(out, BACKTEST_FILE, rows, scores_report(rows, answer, basis, notes))
     return rows
 
 
-def verdict(rows: pl.DataFrame) -> list[str]:
-    """What the scores say, in sentences."""
-    ours, median = (rows.row(by_predicate=pl.col("model") == name, named=True) for name in (DEFAULT, "median"))
-    sentences = [f"The default model misses a view's watch share by {100 * ours['mae']:.1f} points on average."]
-    if ours["gain_low"] is None or ours["gain_low"] <= 0 <= ours["gain_high"]:
-        sentences.append("These views do not show whether knowing the viewer helps.")
-    else:
-        change = "lowers" if ours["gain"] > 0 else "raises"
-        sentences.append(f"Knowing the viewer {change} that error by {100 * abs(ours['gain']):.1f} %.")
-    if median["mae"] <= ours["mae"]:
-        sentences.append(
-            "A constant, the median, misses by no more. The model estimates the mean, so compare RMSE too."
-        )
-    return sentences
-
-
-def _note(notes: list[str], dropped: dict[str, int], *sentences: str) -> None:
-    for note in (*(f"Left out {count:,} {rule}." for rule, count in dropped.items() if count), *sentences):
-        logger.warning("%s", note)
-        notes.append(note)
+def _left_out(dropped: dict[str, int]) -> list[str]:
+    return [f"Left out {count:,} {rule}." for rule, count in dropped.items() if count]
 
 
 def _basis(path: Path, parts: Split, features: list[str], split: str | None) -> dict[str, str]:
@@ -118,8 +98,7 @@ def _basis(path: Path, parts: Split, features: list[str], split: str | None) -> 
 
 
 def _batches(log: PlayerLog, parts: Split) -> tuple[Batch, Batch]:
-    stored = [batch.events for batch in log.batches() if batch.events is not None]
-    events = pl.concat(stored).sort("view", maintain_order=True) if stored else None
+    events = joined(log.batches()).events
 
     def batch(views: pl.DataFrame) -> Batch:
         return Batch(views, None if events is None else events.filter(pl.col("view").is_in(views["view"].implode())))

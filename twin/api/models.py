@@ -37,20 +37,14 @@ def _file(path: Any) -> Path:
     return Path(path)
 
 
-def _options(function: Any) -> list[str]:
-    names = list(inspect.signature(function).parameters)[1:]
-    if names[-1] != "reading":
-        return names
-    from twin.inputs.view_series import read_view_series  # `**reading` stands for its options
-
-    return names[:-1] + _options(read_view_series)
-
-
 def _do(action: str, kind: str, path: Any, options: dict[str, Any]) -> Any:
     if kind not in MODULES[action]:
         raise TwinError(f"There is no `{action} {kind}`. {nearest(kind, MODULES[action])}")
     function = getattr(import_module(f"twin.api.{MODULES[action][kind]}"), action)
-    known = _options(function)
+    known = list(inspect.signature(function).parameters)[1:]
     for name in options.keys() - known:
         raise TwinError(f"`{action} {kind}` has no option `{name}`. {nearest(name, known)}")
-    return function(_file(path), **options)
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1):  # the matrices are small, and on a busy machine threads multiply their cost
+        return function(_file(path), **options)

@@ -8,7 +8,8 @@ from pathlib import Path
 import polars as pl
 
 from simulator.errors import TwinError
-from twin.api.demand import check_model, checked_days, note, restoring
+from twin.api.demand import check_model, checked_days, restoring
+from twin.api.notes import note
 from twin.demand.model import FILES, Saved
 from twin.demand.releases.blend import Blend
 from twin.demand.releases.calibrated import FEWEST_TITLES, Calibrated
@@ -19,8 +20,7 @@ from twin.folders import check_model_folder, writing
 from twin.inputs.releases import read_catalogue
 from twin.inputs.sheets import column_key
 from twin.report import releases as report
-from twin.report.backtest import check_folder, save_backtest
-from twin.report.forecast import forecast_folder, save_forecast
+from twin.report.saving import BACKTEST_FILE, FORECAST_FILE, check_folder, save
 from twin.section import nearest
 
 DEFAULT = "blend"
@@ -129,7 +129,7 @@ def forecast(
     """
     check_model(model)
     horizon = None if horizon is None else checked_days(horizon, "--horizon")
-    folder = None if out is None else forecast_folder("releases", out, replace=replace)
+    check_folder(out, FORECAST_FILE, replace=replace)
     saved = str(model) not in MODELS and Path(model).exists()
     work = _Work(path, columns, features, ignore, needs_views=not saved)
     if work.coming.is_empty():
@@ -148,9 +148,9 @@ def forecast(
         .with_columns(hot=pl.col("hot_chance") >= fitted.threshold)
         .sort("hot_chance", descending=True, maintain_order=True)
     )
-    if folder is not None:
+    if out is not None:
         basis = work.basis | {"Model": Path(model).name}
-        save_forecast(folder, rows, report.forecast_report(rows, fitted.threshold, basis, work.notes))
+        save(out, FORECAST_FILE, rows, report.forecast_report(rows, fitted.threshold, basis, work.notes))
     return rows
 
 
@@ -178,8 +178,7 @@ def backtest(
         for part in str(given).split(",")
     ]
     windows = None if windows_days is None else _windows(windows_days)
-    if out is not None:
-        check_folder(Path(out))
+    check_folder(out, BACKTEST_FILE, replace=True)
     work = _Work(path, columns, features, ignore)
     if len(work.coming):
         work.note(f"Left out {len(work.coming):,} of the titles for having no views.")
@@ -197,7 +196,7 @@ def backtest(
     logger.info("Testing %s.", work.basis["Folds"])
     rows, losses = run_trials(folds, make_trials(folds, compare, windows), progress)
     if out is not None:
-        save_backtest(Path(out), rows, report.backtest_report(rows, losses, work.basis, work.notes))
+        save(out, BACKTEST_FILE, rows, report.backtest_report(rows, losses, work.basis, work.notes))
     return rows
 
 

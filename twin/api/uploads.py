@@ -10,7 +10,8 @@ import numpy as np
 import polars as pl
 
 from simulator.errors import TwinError
-from twin.api.demand import check_model, note, restoring
+from twin.api.demand import check_model, restoring
+from twin.api.notes import note
 from twin.demand.model import FILES, Saved, State
 from twin.demand.uploads.backtest import INTERVAL, choose_origins, forecast_cases, score
 from twin.demand.uploads.genres import ALL, METHODS, Genres, find_genres
@@ -21,8 +22,7 @@ from twin.folders import check_model_folder, writing
 from twin.inputs.uploads import FEWEST_DAYS, UploadLog, read_uploads
 from twin.inputs.view_clock import Clock
 from twin.report import uploads as reports
-from twin.report.backtest import check_folder, save_backtest
-from twin.report.forecast import forecast_folder, save_forecast
+from twin.report.saving import BACKTEST_FILE, FORECAST_FILE, check_folder, save
 from twin.section import nearest
 from twin.spreadsheets import spreadsheet_safe
 
@@ -97,7 +97,7 @@ def forecast(
     """A row a genre and day, with `all` for their sum. `low` and `high` bound 80 %. Only `out` writes files."""
     _check_days("--horizon", horizon, 1, LONGEST_HORIZON_DAYS)
     check_model(model)
-    folder = None if out is None else forecast_folder("uploads", out, replace=replace)
+    check_folder(out, FORECAST_FILE, replace=replace)
     if model in MODELS:
         days = TRAIN_DAYS if train_days is None else train_days
         name, (history, found, notes) = str(model), _recent(path, columns, days, genres, tag_threshold)
@@ -115,9 +115,9 @@ def forecast(
     rows = _forecast_rows(fitted, history, horizon)
     if horizon > history.length:
         note(notes, f"The forecast reaches further than the {history.length} days that it rests on.")
-    if folder is not None:
+    if out is not None:
         report = reports.forecast_report(rows, history, reports.basis(path, name, found, history), notes)
-        save_forecast(folder, rows, report)
+        save(out, FORECAST_FILE, rows, report)
     return rows
 
 
@@ -139,8 +139,7 @@ def backtest(
     asked = sorted({train_days} if isinstance(train_days, int) else set(train_days))
     for days in asked:
         _check_days("--train-days", days, FEWEST_DAYS, LONGEST_TRAINING_DAYS)
-    if out is not None:
-        check_folder(Path(out))
+    check_folder(out, BACKTEST_FILE, replace=True)
     log = _read(path, columns)
     names = list(MODELS)
     if model is not None:
@@ -172,7 +171,7 @@ def backtest(
     logger.info("Testing on %s.", tests)
     if out is not None:
         basis = {"Log": path.name, "Genres": f"{len(found.names)}, {found.method}", "Test": tests}
-        save_backtest(Path(out), rows, reports.backtest_report(rows, basis, log.notes))
+        save(out, BACKTEST_FILE, rows, reports.backtest_report(rows, basis, log.notes))
     return rows
 
 

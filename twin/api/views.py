@@ -1,10 +1,7 @@
-"""`twin.fit("views", ...)`, `twin.forecast("views", ...)` and `twin.backtest("views", ...)`.
-
-`reading` stands for the options of `read_view_series`: columns, driver, attributes, cumulative and absent_is_zero.
-"""
+"""`twin.fit("views", ...)`, `twin.forecast("views", ...)` and `twin.backtest("views", ...)`."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from dataclasses import replace as replaced
 from datetime import date
@@ -14,23 +11,23 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from simulator.arrays import Floats
 from simulator.errors import TwinError
-from twin.api.demand import check_model, checked_days, note, restoring
+from twin.api.demand import check_model, checked_days, restoring
+from twin.api.notes import note
 from twin.demand.model import FILES, Saved
 from twin.demand.views import DEFAULT, MODELS
 from twin.demand.views.backtest import replay, score
-from twin.demand.views.panel import WEEK_DAYS, Floats, Panel
+from twin.demand.views.panel import WEEK_DAYS, Panel
 from twin.folders import check_model_folder, writing
 from twin.inputs.view_clock import Clock
 from twin.inputs.view_series import MOST_CELLS, read_view_series
-from twin.report.backtest import backtest_report, check_folder, save_backtest
-from twin.report.forecast import forecast_folder, save_forecast
-from twin.report.views import describe, fit_report, forecast_report
+from twin.report.saving import BACKTEST_FILE, FORECAST_FILE, check_folder, save
+from twin.report.views import CHARTED, describe, fit_report, forecast_report, scores_report
 from twin.section import nearest
 
 HORIZON_DAYS = 28
 SLOW, SAMPLE = ("arima", "hip"), 100  # fitted video by video
-CHARTED = {"median_ape": "The median video's error in total views", "wape": "Error over all videos and steps"}
 logger = logging.getLogger("twin")
 
 
@@ -51,14 +48,18 @@ def fit(
     horizon: float = HORIZON_DAYS,
     window: float | None = None,
     replace: bool = False,
-    **reading: Any,
+    columns: Mapping[str, str] | None = None,
+    driver: str | None = None,
+    attributes: str | Path | None = None,
+    cumulative: bool | None = None,
+    absent_is_zero: bool = False,
 ) -> ViewsFit:
-    from twin.demand.views.life_curve import implied_demand
+    from twin.demand.views.implied_demand import implied_demand
 
     fresh = _new(model, horizon, window)
     if out is not None:
         check_model_folder(Path(out), replace=replace)
-    panel, clock, notes = _read(path, reading)
+    panel, clock, notes = _read(path, columns, driver, attributes, cumulative, absent_is_zero)
     fitted = ViewsFit(model, fresh.fit(panel), implied_demand(panel), describe(path.name, panel, clock, model), notes)
     _note_limits(notes, fresh, panel, 0)
     if out is not None:
@@ -76,14 +77,18 @@ def forecast(
     window: float | None = None,
     out: str | Path | None = None,
     replace: bool = False,
-    **reading: Any,
+    columns: Mapping[str, str] | None = None,
+    driver: str | None = None,
+    attributes: str | Path | None = None,
+    cumulative: bool | None = None,
+    absent_is_zero: bool = False,
 ) -> pl.DataFrame:
     """`model` is a name or a saved folder. A row for each video and step: `video`, `day`, `views`, `low`, `high`."""
     check_model(model)
     named = model in list(MODELS) or not Path(model).exists()
     name, chosen = (str(model), _new(str(model), horizon, window)) if named else _restore(Path(model))
-    folder = None if out is None else forecast_folder("views", out, replace=replace)
-    panel, clock, notes = _read(path, reading)
+    check_folder(out, FORECAST_FILE, replace=replace)
+    panel, clock, notes = _read(path, columns, driver, attributes, cumulative, absent_is_zero)
     steps = _steps(panel, horizon)
     panel, behind = _aligned(panel, clock, notes)
     ahead = (chosen.fit(panel) if named else chosen).predict(panel, steps)
@@ -98,9 +103,9 @@ def forecast(
             "high": ahead.high.ravel().round(2),
         }
     )
-    if folder is not None:
+    if out is not None:
         basis = describe(path.name, panel, clock, name)
-        save_forecast(folder, rows, forecast_report(panel, clock, ahead, rows, basis, notes))
+        save(out, FORECAST_FILE, rows, forecast_report(panel, clock, ahead, rows, basis, notes))
     return rows
 
 
@@ -114,14 +119,17 @@ def backtest(
     sample: int = SAMPLE,
     out: str | Path | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
-    **reading: Any,
+    columns: Mapping[str, str] | None = None,
+    driver: str | None = None,
+    attributes: str | Path | None = None,
+    cumulative: bool | None = None,
+    absent_is_zero: bool = False,
 ) -> pl.DataFrame:
     """`origin` is the first day forecast. Models are refitted every `rolling` days, and slow ones get a `sample`."""
     if sample < 0:
         raise TwinError(f"--sample {sample}: give a number of videos, or 0 to leave the slow models out.")
-    if out is not None:
-        check_folder(Path(out))
-    panel, clock, notes = _read(path, reading)
+    check_folder(out, BACKTEST_FILE, replace=True)
+    panel, clock, notes = _read(path, columns, driver, attributes, cumulative, absent_is_zero)
     start, steps = _split(path, panel, clock, origin, horizon, notes)
     refit_steps = steps if rolling is None else _steps(panel, rolling, "--rolling")
     known = ~np.isnan(panel.views)
@@ -150,22 +158,8 @@ def backtest(
     }
     logger.info("Training on %s; testing on %s.", basis["History"], basis["Test"])
     if out is not None:
-        report = backtest_report("Views backtest", scores, CHARTED, answer=verdict(scores), basis=basis, notes=notes)
-        save_backtest(Path(out), scores, report)
+        save(out, BACKTEST_FILE, scores, scores_report(scores, basis, notes))
     return scores
-
-
-def verdict(scores: pl.DataFrame) -> list[str]:
-    ours = scores.row(by_predicate=pl.col("default"), named=True)
-    if ours["median_ape"] is None:
-        return ["No video was viewed after the origin, so errors cannot be given as shares."]
-    rivals = scores.filter(~pl.col("default"), pl.col("videos") == ours["videos"])
-    best = rivals.sort("median_ape", maintain_order=True).row(0, named=True)
-    return [
-        f"The default misses the median video's total by {100 * ours['median_ape']:.1f} %, "
-        f"and the best of the others, {best['model']}, by {100 * best['median_ape']:.1f} %.",
-        f"Its 80 % intervals held {100 * ours['coverage']:.0f} % of the outcomes.",
-    ]
 
 
 def _new(name: str, horizon: float, window: float | None) -> Any:
@@ -183,8 +177,22 @@ def _restore(folder: Path) -> tuple[str, Any]:
         return saved.name, MODELS[saved.name].restore(saved.state)
 
 
-def _read(path: Path, reading: dict[str, Any]) -> tuple[Panel, Clock, list[str]]:
-    series = read_view_series(path, **reading)
+def _read(
+    path: Path,
+    columns: Mapping[str, str] | None,
+    driver: str | None,
+    attributes: str | Path | None,
+    cumulative: bool | None,
+    absent_is_zero: bool,
+) -> tuple[Panel, Clock, list[str]]:
+    series = read_view_series(
+        path,
+        columns=columns,
+        driver=driver,
+        attributes=attributes,
+        cumulative=cumulative,
+        absent_is_zero=absent_is_zero,
+    )
     notes: list[str] = []
     note(notes, *series.notes)
     return Panel(**series.arrays), series.clock, notes

@@ -36,8 +36,8 @@ def engagement(
     as_json: Json = False,
 ) -> None:
     """Predict the watch share of each viewer's later views from their earlier ones."""
-    from twin.api.engagement_backtest import PERCENTAGES, verdict
     from twin.report.backtest import scores_table
+    from twin.report.engagement_backtest import PERCENTAGES, verdict
 
     with progress_bar("Backtesting") as progress:
         rows = twin.backtest(

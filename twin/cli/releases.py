@@ -62,10 +62,10 @@ def forecast(
     as_json: Json = False,
 ) -> None:
     """Give each title that has no views yet its chance of being hot."""
-    from twin.report.forecast import forecast_folder
     from twin.report.releases import forecast_table, headline
+    from twin.report.saving import usual_forecast_folder
 
-    out = forecast_folder("releases", out, replace=replace)
+    out = out or usual_forecast_folder("releases", replace=replace)
     options = _reading(columns, features, ignore)
     rows = twin.forecast("releases", path, model=model, out=out, horizon=horizon, replace=replace, **options)
     if as_json:

@@ -55,10 +55,10 @@ def forecast(
     as_json: Json = False,
 ) -> None:
     """Forecast each genre's uploads by day, with intervals."""
-    from twin.report.forecast import FORECAST_FILE, forecast_folder
+    from twin.report.saving import FORECAST_FILE, usual_forecast_folder
     from twin.report.uploads import totals_table
 
-    out = forecast_folder("uploads", out, replace=replace)
+    out = out or usual_forecast_folder("uploads", replace=replace)
     options = {"genres": genres, "tag_threshold": tag_threshold, "columns": pairs("--column", columns)}
     rows = twin.forecast(
         "uploads", path, model=model, horizon=horizon, out=out, train_days=train_days, replace=replace, **options

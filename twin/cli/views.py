@@ -71,10 +71,10 @@ def forecast(
     as_json: Json = False,
 ) -> None:
     """Forecast each video's views, with 80 % intervals."""
-    from twin.report.forecast import FORECAST_FILE, forecast_folder
+    from twin.report.saving import FORECAST_FILE, usual_forecast_folder
     from twin.report.views import outlook, top_videos
 
-    out = forecast_folder("views", out, replace=replace)
+    out = out or usual_forecast_folder("views", replace=replace)
     options = _reading(columns, driver, attributes, cumulative, absent) | {"out": out, "replace": replace}
     with progress_bar("Forecasting"):
         rows = twin.forecast("views", path, model=model, horizon=horizon, window=window, **options)
@@ -103,8 +103,8 @@ def backtest(
     as_json: Json = False,
 ) -> None:
     """Forecast the later days of a file from its earlier ones, with every model."""
-    from twin.api.views import verdict
     from twin.report.backtest import scores_table
+    from twin.report.views import verdict
 
     options = _reading(columns, driver, attributes, cumulative, absent) | {"window": window, "sample": sample}
     with progress_bar("Backtesting") as progress:

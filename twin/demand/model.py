@@ -4,12 +4,16 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
 import polars as pl
 
 from simulator.errors import TwinError
-from twin.damage import DAMAGE, whole_trees
+from twin.damage import check_format, opening_model
+from twin.trees import load_trees, save_trees
+
+if TYPE_CHECKING:
+    from xgboost import Booster
 
 FORMAT = 1
 FILES = ("table-*.parquet", "trees-*.ubj")
@@ -24,7 +28,7 @@ class State:
 
     values: dict[str, Any] = field(default_factory=dict)  # as JSON holds them
     tables: dict[str, pl.DataFrame] = field(default_factory=dict)
-    trees: dict[str, bytes] = field(default_factory=dict)  # in XGBoost's own format
+    trees: dict[str, "Booster"] = field(default_factory=dict)
 
 
 class Model(Protocol[History, Future, Prediction]):
@@ -54,21 +58,18 @@ class Saved:
         for name, table in self.state.tables.items():
             table.write_parquet(folder / f"table-{name}.parquet")
         for name, trees in self.state.trees.items():
-            (folder / f"trees-{name}.ubj").write_bytes(trees)
+            save_trees(trees, folder / f"trees-{name}.ubj")
 
 
 def load_saved(folder: Path, kind: str) -> Saved:
     def files(prefix: str) -> dict[str, Path]:
         return {path.stem.removeprefix(prefix): path for path in sorted(folder.glob(f"{prefix}*"))}
 
-    try:
+    with opening_model(folder, kind):
         about = json.loads((folder / "model.json").read_bytes())
-        if about["format"] > FORMAT:
-            raise TwinError(f"{folder} was saved by a later StreamTwin. Upgrade to open it.")
+        check_format(folder, about["format"], FORMAT)
         if about["kind"] != kind:
             raise TwinError(f"{folder} is a model of {about['kind']}. Name one that `twin fit {kind}` wrote.")
         tables = {name: pl.read_parquet(path, glob=False) for name, path in files("table-").items()}
-        trees = {name: bytes(whole_trees(path.read_bytes())) for name, path in files("trees-").items()}
+        trees = {name: load_trees(path) for name, path in files("trees-").items()}
         return Saved(kind, about["model"], State(about["values"], tables, trees), about["demand"])
-    except DAMAGE as error:
-        raise TwinError(f"{folder}: not a whole model ({error}). Name a folder that `twin fit {kind}` wrote.") from None

@@ -12,7 +12,7 @@ from twin.engagement.blocks import AVERAGE, BLOCKS, TERMS, block_scores, by_bin,
 from twin.engagement.calibration import calibrate
 from twin.engagement.model import Twins
 from twin.engagement.personal import Evidence, boost_twins, rough_departures, shrink
-from twin.engagement.timelines import Sliced, slice_batch
+from twin.engagement.timelines import Sliced, joined, slice_batch
 from twin.engagement.unified import Unified, fit_unified
 from twin.inputs.logs.log import Batch, PlayerLog
 
@@ -31,7 +31,7 @@ def fit_twins(log: PlayerLog, progress: Callable[[int, int], None] = lambda done
             progress(next(steps), total)
 
     share = UNIFIED_VIEWS / max(log.views.select(pl.len()).collect().item(), 1)
-    sample = slice_batch(_joined([_some_viewers(batch, share) for batch in stepping(log.batches())]))
+    sample = slice_batch(joined(_some_viewers(batch, share) for batch in stepping(log.batches())))
     slices, early = sample.slices, ~sample.late
     if slices["quit"][~slices["starting"] & early].sum() < FEWEST_QUITS:
         raise TwinError(
@@ -61,8 +61,7 @@ def fit_twins(log: PlayerLog, progress: Callable[[int, int], None] = lambda done
         lengths_s = viewer.bin_values()[viewer.LENGTH]
         behaviour.watching[viewer.LENGTH] -= np.log(lengths_s / sample.views["length_s"][0])
     about = {"blind": _blind(slices), "synthetic": log.synthetic, "checks": checks}
-    boosters = {name: bytes(model.save_raw()) for name, model in unified.boosters.items()}
-    return Twins(behaviour, viewers, errors, by_bin(slices, slices["exposure_s"]), about, boosters)
+    return Twins(behaviour, viewers, errors, by_bin(slices, slices["exposure_s"]), about, unified.boosters)
 
 
 def _some_viewers(batch: Batch, share: float) -> Batch:
@@ -74,17 +73,12 @@ def _some_viewers(batch: Batch, share: float) -> Batch:
     )
 
 
-def _joined(batches: list[Batch]) -> Batch:
-    events = [batch.events for batch in batches if batch.events is not None]
-    return Batch(pl.concat([batch.views for batch in batches]), pl.concat(events) if events else None)
-
-
 def _fold_errors(sample: Sliced, offset: Floats) -> Floats:
     """Draws of the tables' error, whose squares sum to its variance: fits to disjoint parts, scaled to the whole."""
     fold = sample.slices["of_view"] % FOLDS
     parts = (fold == index for index in range(FOLDS))
     tables = np.array([stacked(fit_unified(sample.slices[part], offset[part], 1 / FOLDS).behaviour) for part in parts])
-    errors: Floats = (tables - tables.mean(axis=0)) / FOLDS
+    errors: Floats = (tables - tables.mean(axis=0)) / np.sqrt(FOLDS * (FOLDS - 1))
     return errors
 
 

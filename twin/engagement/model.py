@@ -1,18 +1,21 @@
 """Fitted twins, and their folder: XGBoost's own format, JSON and Parquet."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
 from simulator import viewer
 from simulator.arrays import Floats, Record, Records, new_record
-from simulator.errors import TwinError
-from twin.damage import DAMAGE
+from twin.damage import check_format, opening_model
 from twin.engagement.blocks import TERMS
+from twin.trees import save_trees
+
+if TYPE_CHECKING:
+    from xgboost import Booster
 
 FORMAT = 1
 TABLES = (len(viewer.FEATURES) + 1, viewer.BINS)
@@ -25,7 +28,7 @@ class Twins:
     errors: Floats  # [draw, table, bin]; the squares of the draws sum to the tables' variance
     logged_s: Floats  # [table, bin]: how much of each the log held
     about: dict[str, Any]
-    boosters: dict[str, bytes]
+    boosters: dict[str, "Booster"] = field(default_factory=dict)  # saved for the curious; runs use the tables
 
     @property
     def sensitivities(self) -> Records:
@@ -44,27 +47,21 @@ class Twins:
         (folder / "model.json").write_text(json.dumps(saved))
         self.viewers.write_parquet(folder / "viewers.parquet")
         for name, booster in self.boosters.items():
-            (folder / f"hazard-{name}.ubj").write_bytes(booster)
+            save_trees(booster, folder / f"hazard-{name}.ubj")
 
 
 def load_twins(folder: Path) -> Twins:
-    try:
+    with opening_model(folder, "engagement"):
         saved = json.loads((folder / "model.json").read_bytes())
-        if saved["format"] > FORMAT:
-            raise TwinError(f"{folder} was saved by a later StreamTwin. Upgrade to open it.")
+        check_format(folder, saved["format"], FORMAT)
         twins = Twins(
             new_record(viewer.BEHAVIOUR, **saved["behaviour"]),
             pl.read_parquet(folder / "viewers.parquet", glob=False),
             np.array(saved["errors"], np.float64).reshape(-1, *TABLES),
             np.array(saved["logged_s"], np.float64).reshape(TABLES),
             saved["about"],
-            {path.stem.removeprefix("hazard-"): path.read_bytes() for path in folder.glob("hazard-*.ubj")},
         )
         numbers = (twins.sensitivities.view(np.float64), twins.behaviour.watching, twins.behaviour.starting)
         if not all(part.size and np.isfinite(part).all() for part in numbers):
             raise ValueError("numbers are missing")
-    except DAMAGE as error:
-        raise TwinError(
-            f"{folder}: not a whole model ({error}). Name a folder that `twin fit engagement` wrote."
-        ) from None
     return twins

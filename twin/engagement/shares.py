@@ -10,9 +10,10 @@ import polars as pl
 import xgboost
 
 from simulator.errors import TwinError
-from twin.damage import DAMAGE, whole_trees
+from twin.damage import check_format, opening_model
 from twin.engagement.share_inputs import FOLDS, Inputs, Matrix, fit_inputs, viewer_folds
 from twin.engagement.share_viewers import Indices, fit_terms, recent_means
+from twin.trees import load_trees, save_trees
 
 FORMAT = 1
 BOOSTING = {"max_depth": 5, "eta": 0.05, "min_child_weight": 20, "subsample": 0.8, "max_bin": 64, "nthread": 1}
@@ -50,28 +51,22 @@ class ShareModel:
         """Into a folder that exists."""
         about = {"format": FORMAT, "numbers": self.inputs.numbers, "categories": self.inputs.categories}
         (folder / "shares.json").write_text(json.dumps(about | {"scales": self.scales}, indent=2), encoding="utf-8")
-        (folder / "shares-shared.ubj").write_bytes(self.shared.save_raw())
-        (folder / "shares-stacked.ubj").write_bytes(self.stacked.save_raw())
+        save_trees(self.shared, folder / "shares-shared.ubj")
+        save_trees(self.stacked, folder / "shares-stacked.ubj")
         self.inputs.levels.write_parquet(folder / "shares-levels.parquet")
         self.viewers.write_parquet(folder / "shares-viewers.parquet")
 
 
 def load_shares(folder: Path) -> ShareModel:
-    def trees(name: str) -> xgboost.Booster:
-        return xgboost.Booster(model_file=whole_trees((folder / f"shares-{name}.ubj").read_bytes()))
-
     def table(name: str) -> pl.DataFrame:
         return pl.read_parquet(folder / f"shares-{name}.parquet", glob=False)
 
-    try:
+    with opening_model(folder, "engagement"):
         about = json.loads((folder / "shares.json").read_bytes())
-        if about["format"] > FORMAT:
-            raise TwinError(f"{folder} was saved by a later StreamTwin. Upgrade to open it.")
+        check_format(folder, about["format"], FORMAT)
         inputs = Inputs(about["numbers"], about["categories"], table("levels"))
-        return ShareModel(inputs, trees("shared"), trees("stacked"), about["scales"], table("viewers"))
-    except DAMAGE as error:
-        cause = str(error).partition("\n")[0]
-        raise TwinError(f"{folder} holds no whole watch-share model ({cause}). Fit it again.") from None
+        shared, stacked = (load_trees(folder / f"shares-{name}.ubj") for name in ("shared", "stacked"))
+        return ShareModel(inputs, shared, stacked, about["scales"], table("viewers"))
 
 
 def fit_shares(views: pl.DataFrame, features: Sequence[str] = ()) -> ShareModel:

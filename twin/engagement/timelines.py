@@ -1,5 +1,6 @@
 """A batch of a player log as slices."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,12 @@ class Sliced(NamedTuple):
     slices: Records  # sorted by viewer
     late: Ints  # for each slice, whether its view is among its viewer's latest
     views: pl.DataFrame  # a slice's `of_view` is a row of it
+
+
+def joined(batches: Iterable[Batch]) -> Batch:
+    views, events = zip(*batches, strict=True)
+    logged = [part for part in events if part is not None]
+    return Batch(pl.concat(views).sort("view"), pl.concat(logged).sort("view", maintain_order=True) if logged else None)
 
 
 def slice_batch(batch: Batch) -> Sliced:

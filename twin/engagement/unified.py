@@ -62,11 +62,17 @@ def _fit_tables(
     columns: Ints, directions: list[int], slices: Records, offset: Floats, share: float
 ) -> tuple[xgboost.Booster, float, Floats]:
     """The model, its log hazard with every column in bin 0, and what each bin of each column adds."""
-    exposure, count = np.log(slices["exposure_s"]) + offset, len(directions)
-    level = float(np.log(max(slices["quit"].sum(), 0.5) / np.exp(exposure).sum()))
-    rows = xgboost.QuantileDMatrix(
-        columns, slices["quit"], base_margin=exposure + level, max_bin=viewer.BINS + 1, nthread=1
-    )
+    # A Poisson model needs only the sums of like slices, and most slices have their like.
+    count = len(directions)
+    _, first, cell = np.unique(columns @ viewer.BINS ** np.arange(count), return_index=True, return_inverse=True)
+    quits, exposure_s = np.bincount(cell, slices["quit"]), np.bincount(cell, slices["exposure_s"] * np.exp(offset))
+    level = float(np.log(max(quits.sum(), 0.5) / exposure_s.sum()))
+    # Shown only each column's distinct values, XGBoost finds the same cuts far sooner.
+    distinct = np.column_stack([np.resize(np.flatnonzero(np.bincount(column)), viewer.BINS) for column in columns.T])
+    binning: dict[str, Any] = {"max_bin": viewer.BINS + 1, "nthread": 1}
+    cuts = xgboost.QuantileDMatrix(distinct, **binning)
+    rows = xgboost.QuantileDMatrix(columns[first], ref=cuts, **binning)
+    rows.set_info(label=quits, base_margin=np.log(exposure_s) + level)  # given above, they would wake every core
     settings: dict[str, Any] = {
         "min_child_weight": LEAF_QUITS * share,
         "lambda": LEAF_QUITS * share / 4,

@@ -1,17 +1,11 @@
-"""A backtest's table, report and folder, for any frame with `model`, `default` and scores."""
+"""A backtest's table and report, for any frame with `model`, `default` and scores."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from simulator.errors import TwinError
-from twin.folders import staged
 from twin.report.page import COLOURS, Figure, Part, Table, axes, label, render
-from twin.spreadsheets import spreadsheet_safe
-
-SCORES_FILE = "backtest.csv"
 
 
 def scores_table(rows: pl.DataFrame, percentages: Sequence[str] = ()) -> Table:
@@ -51,24 +45,6 @@ def backtest_report(
         for name, caption in charted.items()
     ]
     return render(title, answer, basis, notes, [Part("Scores", "", scores_table(rows, percentages), figures)])
-
-
-def check_folder(folder: Path) -> None:
-    """Before the work starts. An earlier backtest may be replaced, but not another command's report."""
-    if folder.is_file() or ((folder / "report.html").exists() and not (folder / SCORES_FILE).exists()):
-        raise TwinError(f"{folder} exists and holds something other than a backtest. Name a new or empty folder.")
-
-
-def save_backtest(folder: Path, rows: pl.DataFrame, report: str) -> None:
-    texts = {SCORES_FILE: spreadsheet_safe(rows).write_csv(), "report.html": report}
-    try:
-        with staged(folder / SCORES_FILE) as scratch:
-            for name, text in texts.items():
-                (scratch / name).write_text(text, encoding="utf-8")
-            for name in texts:
-                (scratch / name).replace(folder / name)
-    except OSError as error:
-        raise TwinError(f"{folder}: cannot write the backtest ({error}). Name another folder.") from None
 
 
 def _name(row: dict[str, Any]) -> str:

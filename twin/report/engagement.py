@@ -11,6 +11,7 @@ from twin.engagement.model import Twins
 from twin.experiment.judging.answer import number
 from twin.experiment.judging.metrics import METRICS
 from twin.report.page import Figure, Part, Table, axes, label, render
+from twin.report.styles import told_apart
 
 MOST_VIEWERS = 2000  # the most active; viewers.parquet has all
 TERM_LABELS = {
@@ -107,37 +108,23 @@ def _checks(checks: dict[str, Any]) -> list[Part]:
 
 def _effects(twins: Twins) -> Part:
     values, tables, figures = viewer.bin_values(), twins.behaviour.watching, []
+    stalled, steady = tables[viewer.STALLED], tables[viewer.QUALITY] + tables[viewer.PAST_QUALITY]
     effects = {
-        "stalls": ("During a stall", "Seconds stalled so far", viewer.STALLED, tables[viewer.STALLED], "linear"),
-        "quality": (
-            "At a steady bitrate",
-            "kbit/s",
-            viewer.QUALITY,
-            tables[viewer.QUALITY] + tables[viewer.PAST_QUALITY],
-            "log",
-        ),
+        "stalls": ("During a stall", "Seconds stalled so far", viewer.STALLED, stalled, "linear"),
+        "quality": ("At a steady bitrate", "kbit/s", viewer.QUALITY, steady, "log"),
     }
     for effect, (title, unit, feature, table, scale) in effects.items():
         if effect not in twins.about["blind"]:
             seen = twins.logged_s[feature] > 0
             line = {"x": values[feature, seen].tolist(), "y": np.exp(table[seen]).tolist()}
-            figures.append(
-                Figure(
-                    title,
-                    [line],
-                    axes(
-                        unit, "Times the usual chance of leaving", xaxis={"type": scale}, yaxis={"rangemode": "tozero"}
-                    ),
-                )
-            )
+            ranges = {"xaxis": {"type": scale}, "yaxis": {"rangemode": "tozero"}}
+            figures.append(Figure(title, [line], axes(unit, "Times the usual chance of leaving", **ranges)))
     return Part("The average viewer", "" if figures else "This log shows neither stalls nor bitrate.", figures=figures)
 
 
 def _viewers(twins: Twins, segments: pl.DataFrame) -> list[Part]:
-    blind, shown = (
-        twins.about["blind"],
-        twins.viewers.sort("views", descending=True, maintain_order=True).head(MOST_VIEWERS),
-    )
+    blind = twins.about["blind"]
+    shown = twins.viewers.sort("views", descending=True, maintain_order=True).head(MOST_VIEWERS)
     across, up = ("stalls", "Sensitivity to stalls, times the average") if "stalls" not in blind else ("views", "Views")
     clouds = [
         {
@@ -158,7 +145,7 @@ def _viewers(twins: Twins, segments: pl.DataFrame) -> list[Part]:
             "Viewer segments",
             text,
             sensitivity_table(segments, blind, "viewers", "views"),
-            [Figure("Viewers", clouds, axes("Impatience (log hazard)", up))],
+            [Figure("Viewers", told_apart(clouds), axes("Impatience (log hazard)", up))],
         ),
         Part("Each viewer", listed, sensitivity_table(shown, blind, "views")),
     ]

@@ -4,6 +4,7 @@ import polars as pl
 
 from twin.report.backtest import scores_table
 from twin.report.page import COLOURS, Figure, Part, Table, axes, label, render
+from twin.report.styles import told_apart
 
 LISTED = 200
 DRAWN = 30
@@ -72,6 +73,8 @@ def backtest_report(rows: pl.DataFrame, losses: dict[str, list[float]], basis: d
         {"type": "scatter", "name": name, "x": list(range(1, len(curve) + 1)), "y": curve}
         for name, curve in losses.items()
     ]
-    figures.append(Figure("The network's training loss, in the last fold", curves, axes("epoch", "cross-entropy")))
+    figures.append(
+        Figure("The network's training loss, in the last fold", told_apart(curves), axes("epoch", "cross-entropy"))
+    )
     parts = [Part("Scores", "", scores_table(rows), figures)]
     return render("New releases backtest", verdict(rows), basis | {"Default lead": LEAD}, notes, parts)

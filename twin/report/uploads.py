@@ -11,7 +11,8 @@ from twin.demand.uploads.history import History
 from twin.demand.uploads.models import DEFAULT, SIMPLE
 from twin.report.backtest import scores_table
 from twin.report.forecast import forecast_figure
-from twin.report.page import COLOURS, Figure, Part, Table, axes, render
+from twin.report.page import Figure, Part, Table, axes, render
+from twin.report.styles import told_apart
 
 # For each column of the fit: its header and its format
 PARAMETERS = {
@@ -96,14 +97,14 @@ def forecast_report(rows: pl.DataFrame, history: History, basis: dict[str, str],
     return render("Uploads forecast", answer, basis, notes, [Part("By genre", "", totals, figures)])
 
 
-def errors_by_training(rows: pl.DataFrame) -> pl.DataFrame:
+def _errors_by_training(rows: pl.DataFrame) -> pl.DataFrame:
     """A row a model, and a column for each length of training."""
     named = rows.with_columns(pl.format("error, %, {} training days", "train_days").alias("column"))
     return named.pivot("column", index=["model", "default"], values="error")
 
 
 def errors_table(rows: pl.DataFrame) -> Table:
-    wide = errors_by_training(rows)
+    wide = _errors_by_training(rows)
     cells = [
         [name + " (default)" * default, *(f"{100 * e:.1f}" for e in errors)] for name, default, *errors in wide.rows()
     ]
@@ -129,11 +130,10 @@ def backtest_report(rows: pl.DataFrame, basis: dict[str, str], notes: list[str])
     as_in_paper = Table(
         ["training days", *models], [[str(d), *cells] for d, cells in zip(lengths, columns, strict=True)]
     )
-    bars = [
+    bars = told_apart(
         {"type": "bar", "name": f"{days} training days", "x": models, "y": [*map(float, cells)]}
-        | {"marker": {"color": COLOURS[index % len(COLOURS)]}}
-        for index, (days, cells) in enumerate(zip(lengths, columns, strict=True))
-    ]
+        for days, cells in zip(lengths, columns, strict=True)
+    )
     more = "Total error is that of all genres' sum. Coverage is how often the 80 % interval held a genre's count."
     parts = [
         Part("Errors", ERROR_TEXT, as_in_paper, [Figure("Error by model", bars, axes("model", "error, %"))]),

@@ -13,6 +13,7 @@ from twin.demand.views.life_curve import FEWEST_AGES, fit_log_normal, mean_life
 from twin.demand.views.panel import Panel
 from twin.demand.views.tag_clusters import cluster_tags
 from twin.report.page import Figure, Part, Table, axes, label
+from twin.report.styles import told_apart
 
 HIP_VIDEOS = 100
 RESTARTED_VIDEOS = 40
@@ -66,7 +67,7 @@ def _scores(heading: str, panel: Panel) -> Part | str:
     sample = _mature_sample(panel, HIP_VIDEOS)
     if not len(sample.videos):
         return OLDER_VIDEOS
-    model = Hip().fit(sample)
+    model = Hip().fit_curves(sample)
     fits = model.videos.with_row_index("row").sort("views", descending=True)
     text = (
         f"{_sampled(sample, panel)} The endogenous score counts the views that one view leads to, with itself; the "
@@ -102,7 +103,7 @@ def _sweep(heading: str, panel: Panel) -> Part | str:
     )
     rows = [
         [f"{share:.0%}", f"{steps * panel.step_days:.4g}", f"{paper:.0%}", f"{forecast:.0%}"]
-        for share, steps, _, paper, forecast in sweep.rows()
+        for share, steps, _, forecast, paper in sweep.rows()
     ]
     return Part(heading, text, Table(["Trained on", "Days", "As in the paper", "As a real forecast"], rows))
 
@@ -164,7 +165,7 @@ def _tags(heading: str, panel: Panel) -> Part | str:
         _trace(f"Cluster {cluster}", own["x"], own["y"], "markers") | {"text": list(map(label, own["video"]))}
         for (cluster,), own in found.videos.sort("cluster").group_by("cluster", maintain_order=True)
     ]
-    figure = Figure("Videos by their tags", data, axes("First component", "Second component"))
+    figure = Figure("Videos by their tags", told_apart(data), axes("First component", "Second component"))
     return Part(heading, text, Table(["Cluster", "Videos", "Commonest tags"], rows), [figure])
 
 

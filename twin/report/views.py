@@ -1,14 +1,17 @@
-"""The reports of `twin fit views` and `twin forecast views`."""
+"""The reports of `twin fit views`, `twin forecast views` and `twin backtest views`."""
 
 import numpy as np
 import polars as pl
 
-from twin.demand.views.panel import Floats, Forecast, Panel
+from simulator.arrays import Floats
+from twin.demand.views.panel import Forecast, Panel
 from twin.inputs.view_clock import Clock
+from twin.report.backtest import backtest_report
 from twin.report.forecast import forecast_figure
 from twin.report.page import Part, Table, render
 
 TOP_VIDEOS, PLOTTED_VIDEOS = 10, 5
+CHARTED = {"median_ape": "The median video's error in total views", "wape": "Error over all videos and steps"}
 
 
 def describe(file: str, panel: Panel, clock: Clock, model: str) -> dict[str, str]:
@@ -51,6 +54,23 @@ def forecast_report(
     ]
     part = Part("The most viewed", "forecast.csv holds every video.", top_videos(rows), figures)
     return render("Views forecast", [outlook(rows)], basis, notes, [part])
+
+
+def verdict(scores: pl.DataFrame) -> list[str]:
+    ours = scores.row(by_predicate=pl.col("default"), named=True)
+    if ours["median_ape"] is None:
+        return ["No video was viewed after the origin, so errors cannot be given as shares."]
+    rivals = scores.filter(~pl.col("default"), pl.col("videos") == ours["videos"])
+    best = rivals.sort("median_ape", maintain_order=True).row(0, named=True)
+    return [
+        f"The default misses the median video's total by {100 * ours['median_ape']:.1f} %, "
+        f"and the best of the others, {best['model']}, by {100 * best['median_ape']:.1f} %.",
+        f"Its 80 % intervals held {100 * ours['coverage']:.0f} % of the outcomes.",
+    ]
+
+
+def scores_report(scores: pl.DataFrame, basis: dict[str, str], notes: list[str]) -> str:
+    return backtest_report("Views backtest", scores, CHARTED, answer=verdict(scores), basis=basis, notes=notes)
 
 
 def fit_report(panel: Panel, basis: dict[str, str], notes: list[str]) -> str:

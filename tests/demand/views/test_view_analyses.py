@@ -6,7 +6,8 @@ from scipy.stats import lognorm
 
 from tests.demand.views.hip_worlds import bursts, panel_of, simulated_service
 from twin.demand.views.competence import exponent_over_time, fit_power_law, relative_competence
-from twin.demand.views.life_curve import VIEW_KERNEL, fit_log_normal, implied_demand, mean_life
+from twin.demand.views.implied_demand import implied_demand
+from twin.demand.views.life_curve import VIEW_KERNEL, fit_log_normal, mean_life
 from twin.demand.views.tag_clusters import cluster_tags
 from twin.experiment.scenario.schema import Demand
 from twin.report.page import render

@@ -123,7 +123,7 @@ def test_bad_options_are_named(bad):
 def test_a_damaged_model_is_refused(train, tmp_path, name, kept_bytes):
     fit_digitwise(train, options=QUICK).save(tmp_path)
     (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:kept_bytes])
-    with pytest.raises(TwinError, match="no readable digitwise model"):
+    with pytest.raises(TwinError, match="not a whole model"):
         load_digitwise(tmp_path)
 
 

@@ -84,11 +84,10 @@ class Blend(Calibrated):
             "correction": self.correction.tolist(),
             "spreads": self.spreads,
         }
-        return State(values, trees={"standing": bytes(self.general.trees.save_raw())})
+        return State(values, trees={"standing": self.general.trees})
 
     def _recall(self, state: State) -> None:
-        trees = xgboost.Booster(model_file=bytearray(state.trees["standing"]))
-        self.general = General(np.array(state.values["slopes"]), trees)
+        self.general = General(np.array(state.values["slopes"]), state.trees["standing"])
         self.correction, self.spreads = np.array(state.values["correction"]), state.values["spreads"]
 
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 from scipy.optimize import minimize
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from simulator.arrays import Floats
 from twin.demand.model import State
@@ -17,7 +17,6 @@ from twin.demand.releases.standing import HOT_SHARE, ranked
 
 HELD_OUT = 0.25
 FEWEST_TITLES = 10
-USUAL_LOG_ODDS = float(logit(HOT_SHARE))
 RECORD = ("title", "release", "series", "views")
 
 

@@ -57,12 +57,12 @@ class Hybrid(Calibrated):
     def _learned(self) -> State:
         weights = {name: values.tolist() for name, values in self.network.weights.items()}
         values = {"embeddings": self.network.embeddings, "weights": weights}
-        return State(values, trees={"sequels": bytes(self.trees.save_raw())})
+        return State(values, trees={"sequels": self.trees})
 
     def _recall(self, state: State) -> None:
         weights = {name: np.array(values) for name, values in state.values["weights"].items()}
         self.network = Network(state.values["embeddings"], weights)
-        self.trees = xgboost.Booster(model_file=bytearray(state.trees["sequels"]))
+        self.trees = state.trees["sequels"]
 
 
 def recent(day: Floats, group: Mask, days: float, fewest: int = 1) -> Mask:

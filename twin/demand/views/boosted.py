@@ -7,11 +7,12 @@ import numpy as np
 import xgboost
 from numpy.typing import NDArray
 
+from simulator.arrays import Floats
 from simulator.errors import TwinError
 from twin.demand.model import State
 from twin.demand.views.features import Features, Indices
 from twin.demand.views.history import bounded
-from twin.demand.views.panel import Floats, Forecast, Panel
+from twin.demand.views.panel import Forecast, Panel
 from twin.demand.views.simple import RecentMedian
 
 FEWEST_VIDEOS, FEWEST_VALUES = 12, 300
@@ -96,14 +97,13 @@ class Boosted:
 
     def state(self) -> State:
         values = {"horizon_days": self.horizon_days, "longest_lead": self.longest_lead, "driven": self.driven}
-        return State(values, trees={name: bytes(booster.save_raw()) for name, booster in self.boosters.items()})
+        return State(values, trees=self.boosters)
 
     @classmethod
     def restore(cls, state: State) -> Self:
         model = cls(state.values["horizon_days"])
         model.longest_lead, model.driven = state.values["longest_lead"], state.values["driven"]
-        for name in ("middle", "ends") if model.longest_lead else ():
-            model.boosters[name] = xgboost.Booster({"nthread": 1}, model_file=bytearray(state.trees[name]))
+        model.boosters = {name: state.trees[name] for name in ("middle", "ends") if model.longest_lead}
         return model
 
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from simulator.arrays import Floats
 from simulator.errors import TwinError
-from twin.demand.views.panel import Floats, Panel
+from twin.demand.views.panel import Panel
 
 FEWEST_IN_TAIL = 20
 CUTOFFS_TRIED = 60

@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from simulator.arrays import Floats
 from twin.demand.views.history import filled, latest_known, period
-from twin.demand.views.panel import WEEK_DAYS, Floats, Panel
+from twin.demand.views.panel import WEEK_DAYS, Panel
 
 CYCLES = 8  # of history in view
 LAGS = 7

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from simulator.arrays import Floats
 from twin.demand.views.history import lives
-from twin.demand.views.panel import Floats, Panel
+from twin.demand.views.panel import Panel
 from twin.demand.views.simple import Direct
 
 FEWEST_STEPS = 4

@@ -7,10 +7,11 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.special import zeta
 
+from simulator.arrays import Floats
 from simulator.errors import TwinError
 from twin.demand.model import State
 from twin.demand.views.hip_solver import MOST_MOVES, PARAMETERS, STARTS, fit_curve, hip_curve
-from twin.demand.views.panel import WEEK_DAYS, Floats, Forecast, Panel
+from twin.demand.views.panel import WEEK_DAYS, Forecast, Panel
 
 LONGEST_FIT_STEPS = 360  # a fit costs the square of this; gamma stands for all that came before
 AMPLE_STEPS = 28
@@ -32,7 +33,7 @@ class Hip:
         self.error_bounds = list(NORMAL_80)
 
     def fit(self, history: Panel) -> Self:
-        self._fit_videos(history)
+        self.fit_curves(history)
         self.error_bounds = self._held_out_error_bounds(history)
         return self
 
@@ -60,7 +61,8 @@ class Hip:
         model.error_bounds = state.values["error_bounds"]
         return model
 
-    def _fit_videos(self, panel: Panel) -> Self:
+    def fit_curves(self, panel: Panel) -> Self:
+        """All of `fit` but the interval, which would take as long again."""
         mature = is_mature(panel)
         fitted = np.zeros((len(mature), len(PARAMETERS)))
         for row in np.flatnonzero(mature).tolist():
@@ -133,7 +135,7 @@ class Hip:
         """The 10th and 90th percentiles of scaled errors, when the last quarter of the history is forecast."""
         sample, held_out = spaced_sample(history, CHECKED_VIDEOS), min(history.steps // 4, history.steps_in(28))
         past = sample.until(history.steps - held_out)
-        mean = type(self)(self.anchored)._fit_videos(past).predict(past, held_out).mean
+        mean = type(self)(self.anchored).fit_curves(past).predict(past, held_out).mean
         errors = (np.log1p(sample.views[:, past.steps :]) - np.log1p(mean)) / _error_scale(mean, history.step_days)
         errors = errors[np.isfinite(errors) & np.isfinite(past.views).any(axis=1, keepdims=True)]
         return np.quantile(errors, [0.1, 0.9]).tolist() if len(errors) >= 50 else list(NORMAL_80)

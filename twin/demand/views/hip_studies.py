@@ -23,14 +23,14 @@ def training_sweep(panel: Panel, shares: tuple[float, ...] = (0.2, 0.3, 0.4, 0.5
     for share in shares if usable.any() else ():
         past = panel.until(round(share * panel.steps))
         ahead, driver = panel.steps - past.steps, None if panel.driver is None else panel.driver[:, past.steps :]
-        forecasts = (
-            Hip(anchored=False).fit(past).predict(past, ahead, driver).mean,
-            Hip().fit(past).predict(past, ahead).mean,
-        )
+        model = Hip().fit_curves(past)
+        forecasts = [model.predict(past, ahead).mean]
+        model.anchored = False
+        forecasts.append(model.predict(past, ahead, driver).mean)
         totals = [(forecast[:, tested_from - past.steps :] * seen).sum(axis=1) for forecast in forecasts]
         errors = [np.median(np.abs(total[usable] / actual[usable] - 1)) for total in totals]
         rows.append((share, past.steps, int(usable.sum()), *errors))
-    return pl.DataFrame(rows, schema=["share", "steps", "videos", "paper", "forecast"], orient="row")
+    return pl.DataFrame(rows, schema=["share", "steps", "videos", "forecast", "paper"], orient="row")
 
 
 def restarts(panel: Panel, count: int = 20, seed: int = 0) -> pl.DataFrame:

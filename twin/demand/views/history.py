@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from twin.demand.views.panel import WEEK_DAYS, Floats, Forecast, Panel
+from simulator.arrays import Floats
+from twin.demand.views.panel import WEEK_DAYS, Forecast, Panel
 
 MOST_GROWTH = 3  # no point forecast exceeds this many times the video's peak
 SPREAD_STEPS = 14

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from simulator.arrays import Floats
 from simulator.jit import compiled, entry
-from twin.demand.views.panel import Floats
 
 INPUTS, HIDDEN, OUTPUTS = 4, 7, 7
 # A network is a row for each hidden node, holding these in turn after its input weights.

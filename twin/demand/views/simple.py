@@ -6,10 +6,11 @@ from typing import Self
 
 import numpy as np
 
+from simulator.arrays import Floats
 from twin.demand.arima import forecast_arima
 from twin.demand.model import State
 from twin.demand.views.history import filled, lives, period, with_rough_interval
-from twin.demand.views.panel import Floats, Forecast, Panel
+from twin.demand.views.panel import Forecast, Panel
 
 
 @dataclass

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from simulator.arrays import Floats
 from twin.demand.views.history import filled
 from twin.demand.views.morlet import INPUTS, OUTPUTS, new_networks, respond, train
-from twin.demand.views.panel import Floats, Panel
+from twin.demand.views.panel import Panel
 from twin.demand.views.simple import Direct, RecentMedian
 
 SIMILAR = 12

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from simulator.errors import TwinError
-from twin.damage import DAMAGE
+from twin.damage import check_format, opening_model
 from twin.engagement.digitwise.features import Features
 from twin.engagement.digitwise.options import Options
 from twin.engagement.digitwise.predictors import PREDICTORS, Predictor
@@ -69,10 +69,9 @@ class Digitwise:
 
 def load_digitwise(folder: Path | str) -> Digitwise:
     folder = Path(folder)
-    try:
+    with opening_model(folder, "engagement --model digitwise"):
         about = json.loads((folder / ABOUT).read_bytes())
-        if about["format_version"] != FORMAT_VERSION:
-            raise ValueError(f"its format is {about['format_version']}, and this version reads {FORMAT_VERSION}")
+        check_format(folder, about["format_version"], FORMAT_VERSION)
         options = Options(**about["options"])
         predictor = PREDICTORS[options.architecture]
         return Digitwise(
@@ -83,6 +82,3 @@ def load_digitwise(folder: Path | str) -> Digitwise:
             benchmark=predictor.load(folder / BENCHMARK) if options.benchmark else None,
             **{name: about[name] for name in PLAIN_FIELDS},
         )
-    except DAMAGE as error:
-        cause = str(error).partition("\n")[0]
-        raise TwinError(f"{folder} holds no readable digitwise model ({cause}). Fit and save it again.") from error

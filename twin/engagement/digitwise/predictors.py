@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from twin.trees import load_trees, save_trees
+
 if TYPE_CHECKING:
     from xgboost import Booster
 
@@ -22,12 +24,10 @@ class Trees:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        from xgboost import Booster
-
-        return cls(Booster(model_file=path))
+        return cls(load_trees(path))
 
     def save(self, path: Path) -> None:
-        self.booster.save_model(path)
+        save_trees(self.booster, path)
 
     def predict(self, rows: NDArray[np.float64]) -> NDArray[np.float64]:
         return np.asarray(self.booster.inplace_predict(rows), np.float64)

@@ -14,6 +14,7 @@ from twin.engagement.digitwise.search import fit_regressor
 from twin.engagement.digitwise.selection import shares
 
 SHUFFLES = 3
+FEWEST_FOR_PROCESSES = 40  # viewers, unless `jobs` asks for them
 
 
 class Twin(NamedTuple):
@@ -30,8 +31,9 @@ def fit_sensitivities(
     histories = (index.to_numpy() for index in viewers["index"])
     tasks = (delayed(_fit_twin)(rows[own], watch_share[own], options) for own in histories)
     twins: list[Twin] = []
-    # Processes, as a search is mostly Python. Starting them costs more than fits without a search do.
-    for twin in Parallel(options.jobs if options.search else 1, return_as="generator")(tasks):
+    # Processes, as a search is mostly Python. Starting them costs more than plain fits or a few searches do.
+    few = options.jobs == -1 and viewers.height < FEWEST_FOR_PROCESSES
+    for twin in Parallel(options.jobs if options.search and not few else 1, return_as="generator")(tasks):
         twins.append(twin)
         if progress:
             progress(len(twins), viewers.height)

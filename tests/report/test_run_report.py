@@ -5,6 +5,7 @@ from dataclasses import replace
 import polars as pl
 import pytest
 
+from tests.helpers import SERVICE
 from twin.cli.results import print_result
 from twin.report.run import notebook_html, run_report
 from twin.report.run.standings import Standings
@@ -115,3 +116,9 @@ def test_viewer_models_read_side_by_side(run, capsys):
     wanted = [f"{100 * values[f'bola/buffer_s=8/{model}']:.2f} %" for model in ("population", "model=none")]
     assert re.findall(r"[\d.]+ %", row) == wanted
     assert "Viewer models, side by side" in run_report(result)
+
+
+def test_the_gain_of_pairing_is_in_replications_with_a_cdn(run):
+    rules = {"sweep": {"player.abr": ["throughput", "bola"]}}
+    assert "times the sessions" in run_report(run(**rules))
+    assert "times the replications" in run_report(run(**SERVICE | rules))

@@ -135,6 +135,7 @@ def test_the_same_source_runs_without_the_compiler():
     scenario = SERVICE | {"replications": 1, "demand": {"days": 0.02, "videos": 5, "views_per_day": 900}}
     short_mpc = {"name": "mpc", "horizon": 3}  # in plain Python, its usual search takes seconds
     scenario |= {"cdn": {"policy": "predicted"}, "sweep": {"player.abr": ["dashjs", "lolp", "l2a", short_mpc]}}
+    scenario |= {"video": {"duration_s": 40}}  # longer than the buffer
     script = f"import twin; print(twin.run({scenario!r}).sessions['played_s'].sum())"
     plain = subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"NUMBA_DISABLE_JIT": "1"})
     assert float(plain) == pytest.approx(twin.run(scenario).sessions["played_s"].sum())

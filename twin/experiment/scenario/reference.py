@@ -58,13 +58,9 @@ def _row(cells: list[str]) -> str:
 
 
 def _default(field: FieldInfo) -> str:
-    return (
-        "required"
-        if field.is_required()
-        else ""
-        if isinstance(field.default, BaseModel | dict)
-        else _code(field.default)
-    )
+    if field.is_required():
+        return "required"
+    return "" if isinstance(field.default, BaseModel | dict) else _code(field.default)
 
 
 def _code(value: Any) -> str:

@@ -80,9 +80,8 @@ def _pairing(standings: Standings) -> str:
     ]
     if not gains or not 1.5 <= (gain := median(gains)) < 1e6:
         return ""
-    return (
-        f" An unpaired trial would need about {float(f'{gain:.2g}'):,g} times the sessions (the median over variants)."
-    )
+    unit = "replications" if "origin_gb" in standings.metrics else "sessions"  # with a CDN, sessions share caches
+    return f" An unpaired trial would need about {float(f'{gain:.2g}'):,g} times the {unit} (the median over variants)."
 
 
 def _left_out(standings: Standings, shown: list[Entry]) -> str:

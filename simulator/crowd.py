@@ -1,23 +1,24 @@
-"""Players that share edge caches, run in the order of their requests on a heap of their own."""
+"""Players that share edge caches, run in the order of their requests in a queue of their own."""
 
 import math
 
 import numpy as np
 
-from simulator import heap, player
-from simulator.arrays import Record, Records, new_record, record_type
+from simulator import player, tournament
+from simulator.arrays import Ints, Record, Records, new_record, record_type
 from simulator.cdn import edges
 from simulator.cdn.edges import Cdn
 from simulator.cdn.hits import count_view
 from simulator.cdn.store import enlarged
 from simulator.engine import new_seats
-from simulator.jit import LINE_BYTES, entry, prefetch
+from simulator.jit import LINE_BYTES, compiled, entry, prefetch
 from simulator.journal import Journal
 from simulator.session import BUFFERED_SEGMENTS, DONE, FETCH_MEDIA, OUTCOME, SESSION, World
+from simulator.tournament import NODE, ROOT
 
 CAUGHT_UP, NEEDS_SEATS, NEEDS_ENTRIES = range(3)
 HOT_BYTES = SESSION.itemsize - BUFFERED_SEGMENTS + 2 * LINE_BYTES
-PLACE = record_type(place=np.int32)
+HEATS = 64  # parts of the tournament. The winner of one has its turn about this many turns later.
 COUNTS = record_type(playing=np.int64, admitted=np.int64, finished=np.int64)
 
 
@@ -25,9 +26,9 @@ class Crowd:
     def __init__(self, world: World, journal: Journal, cdn: Cdn) -> None:
         self.world, self.journal, self.cdn = world, journal, cdn
         self.counts = new_record(COUNTS)
-        self.sessions, self.memories = new_seats(world, 0)
-        self.queue = np.zeros(0, heap.NODE)  # the seats past its end are the free ones
-        self.places = np.zeros(0, PLACE)  # apart from the sessions, which a walk through the heap must not touch
+        self.sessions, self.memories = new_seats(world, HEATS)
+        self.queue = np.zeros(2 * HEATS, NODE)
+        self.free_seats = np.arange(HEATS)  # from the count of those playing on
         self.blank = np.zeros(1, SESSION)
 
     def advance(self, plans: Records, until_s: float) -> tuple[Records, int]:
@@ -46,7 +47,7 @@ class Crowd:
             self.sessions,
             self.memories,
             self.queue,
-            self.places,
+            self.free_seats,
             self.blank,
             plans,
             outcomes,
@@ -63,12 +64,10 @@ class Crowd:
 
     def _add_seats(self) -> None:
         taken = len(self.sessions)
-        sessions, memories = new_seats(self.world, max(2 * taken, 64))
-        queue = np.zeros(len(sessions), heap.NODE)
-        queue["owner"] = np.arange(len(queue))
-        sessions[:taken], memories[:taken], queue[:taken] = self.sessions, self.memories, self.queue
-        self.sessions, self.memories, self.queue = sessions, memories, queue
-        self.places = np.zeros(len(queue), PLACE)
+        sessions, memories = new_seats(self.world, 2 * taken)
+        sessions[:taken], memories[:taken] = self.sessions, self.memories
+        self.sessions, self.memories, self.queue = sessions, memories, tournament.doubled(self.queue)
+        self.free_seats = np.arange(2 * taken)
 
 
 @entry()
@@ -80,49 +79,58 @@ def _advance(
     sessions: Records,
     memories: Records,
     queue: Records,
-    places: Records,
+    free_seats: Ints,
     blank: Records,
     plans: Records,
     outcomes: Records,
     until_s: float,
 ) -> int:
+    coming = (0, 0, 0, 0)
     while True:
+        seat = queue[ROOT].owner
         arrival_s = plans[counts.admitted].start_s if counts.admitted < len(plans) else math.inf
-        request_s = queue[0].key if counts.playing else math.inf
+        request_s = sessions[seat].now_s if counts.playing else math.inf
         if min(arrival_s, request_s) >= until_s:
             return CAUGHT_UP
-        place = counts.playing if arrival_s < request_s else 0
-        if place == len(queue):
-            return NEEDS_SEATS
-        seat = queue[place].owner
-        session = sessions[seat]
-        # With thousands playing, each one's state has left the processor's cache since its last turn.
-        runner_up = min(1 + (counts.playing > 2 and queue[2].key < queue[1].key), len(queue) - 1)
-        following = sessions[queue[runner_up].owner]
-        prefetch(sessions, queue[runner_up].owner, HOT_BYTES)
-        prefetch(memories, queue[runner_up].owner)
         if arrival_s < request_s:
+            if counts.playing == len(sessions):
+                return NEEDS_SEATS
+            seat = free_seats[counts.playing]
             sessions[seat] = blank[0]
-            player.begin(session, memories[seat], plans[counts.admitted], world)
-            count_view(cdn.hits, session.plan.video)
+            player.begin(sessions[seat], memories[seat], plans[counts.admitted], world)
+            count_view(cdn.hits, sessions[seat].plan.video)
             counts.admitted += 1
             counts.playing += 1
         else:
-            edge = edges.serving_edge(cdn, session.plan)
+            edge = edges.serving_edge(cdn, sessions[seat].plan)
             if edges.needs_entries(cdn, edge):
                 return NEEDS_ENTRIES
-            edges.serve(cdn, edge, session, player.media_bytes(session, world.settings, world.videos))
-
-        edges.expect(cdn, following, 0)
-        prefetch(world.trace_rows, following.link.row, 2 * LINE_BYTES)
+            edges.serve(cdn, edge, sessions[seat], player.media_bytes(sessions[seat], world.settings, world.videos))
 
         # Until its next media request a player touches nothing shared, so it may run ahead of the others.
+        session = sessions[seat]
         player.resume(session, memories[seat], world, journal, math.inf, FETCH_MEDIA)
-        edges.expect(cdn, following, 1)
         if session.phase == DONE:
             outcomes[counts.finished] = session.outcome
             counts.finished += 1
-            heap.remove(queue, places, counts.playing, place)
             counts.playing -= 1
+            free_seats[counts.playing] = tournament.remove(queue, seat)
         else:
-            heap.settle(queue, places, counts.playing, place, session.now_s, session.plan.session, seat)
+            tournament.enter(queue, seat, session.now_s, session.plan.session)
+
+        next_in_heat = int(np.int64(queue[HEATS + seat // (len(sessions) // HEATS)].owner))
+        coming = (next_in_heat, coming[0], coming[1], coming[2])
+        _expect(world, cdn, sessions, memories, coming)
+
+
+@compiled
+def _expect(world: World, cdn: Cdn, sessions: Records, memories: Records, coming: tuple[int, ...]) -> None:
+    """With thousands playing, what a turn needs has left the processor's cache. Each stage finds the next address."""
+    prefetch(sessions, coming[0], HOT_BYTES)
+    prefetch(memories, coming[0])
+    session = sessions[coming[1]]
+    prefetch(world.trace_rows, session.link.row, 2 * LINE_BYTES)
+    prefetch(world.videos, session.title.bytes_row + session.segment)
+    prefetch(world.videos, session.title.vmaf_row + session.playback.segment + 1)
+    for stage in range(3):
+        edges.expect(cdn, sessions[coming[1 + stage]], stage)

@@ -8,11 +8,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import numpy as np
 import platformdirs
 
 from simulator.errors import TwinError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Number = TypeVar("Number")
 
 # Without reference counts, handing an array to a function costs nothing; such code cannot allocate.
 LEAN = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -120,6 +122,22 @@ def prefetch(array: Any, index: int, size: int = 1) -> None:
     """Compiled, this starts to fetch a row's first `size` bytes from memory, so that a later read need not wait."""
 
 
+@compiled
+def unsigned(index: int) -> int:
+    """This spares numba's test for a negative index, which can be a fifth of a tight loop's time."""
+    return np.uint32(index)  # type: ignore[return-value]
+
+
+def either(condition: bool, if_true: Number, if_false: Number) -> Number:
+    """Compiled, this never branches: for a condition that the processor could not predict."""
+    return if_true if condition else if_false
+
+
+def rarely(condition: bool) -> bool:
+    """Compiled, this always branches, so that the usual way need not wait for the condition to be worked out."""
+    return condition
+
+
 @functools.cache
 def _teach_numba() -> None:
     from llvmlite import ir
@@ -153,6 +171,22 @@ def _teach_numba() -> None:
             builder.call(hint, [builder.gep(row, [line]), word(0), word(3), word(1)])  # read, every level, data
         return context.get_dummy_value()
 
+    def lower_either(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        both = (context.cast(builder, values[at], signature.args[at], signature.return_type) for at in (1, 2))
+        chosen = builder.select(values[0], *both)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    def lower_rarely(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        expect = builder.module.declare_intrinsic(
+            "llvm.expect", [cgutils.bool_t], ir.FunctionType(cgutils.bool_t, [cgutils.bool_t] * 2)
+        )
+        return builder.call(expect, [values[0], cgutils.false_bit])
+
+    type_callable(rarely)(lambda _: lambda condition: types.boolean)
+    lower_builtin(rarely, types.Boolean)(lower_rarely)
+    type_callable(either)(lambda typing: lambda condition, if_true, if_false: typing.unify_types(if_true, if_false))
+    lower_builtin(either, types.Boolean, types.Number, types.Number)(lower_either)
     type_callable(prefetch)(lambda _: lambda array, index, size=None: types.none)
     lower_builtin(prefetch, types.Array, types.VarArg(types.Integer))(lower_prefetch)
     type_callable(call)(lambda _: lambda address, arguments: types.int64)

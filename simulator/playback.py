@@ -56,13 +56,22 @@ def begin_stretch(session: Record, behaviour: Record, videos: Floats) -> None:
         if position_s >= playback.segment_end_s:
             show_next_segment(session, behaviour, videos)
         end_s = min(playback.segment_end_s, playback.buffered_s)
-        if behaviour.quits:
-            viewing.reach(viewer, behaviour, position_s)
-            end_s = min(end_s, viewer.tick_end_s)
-            stays_s = viewing.endure(viewer, viewing.watching_hazard(viewer, behaviour, 0), end_s - position_s)
-            if viewer.patience_left <= 0:
-                end_s = position_s + stays_s
-        playback.stretch_end_s = end_s
+        playback.stretch_end_s = sit_through(viewer, behaviour, playback, end_s) if behaviour.quits else end_s
+
+
+@compiled
+def sit_through(viewer: Record, behaviour: Record, playback: Record, end_s: float) -> float:
+    """How far the viewer stays. Only a jump could cut the stretch short, so otherwise all its ticks are met at once."""
+    at_s: float = playback.position_s
+    while True:
+        viewing.reach(viewer, behaviour, at_s)
+        stop_s: float = min(end_s, viewer.tick_end_s)
+        stays_s = viewing.endure(viewer, viewing.watching_hazard(viewer, behaviour, 0), stop_s - at_s)
+        if viewer.patience_left <= 0:
+            return at_s + stays_s
+        if stop_s == end_s or playback.may_jump:
+            return stop_s
+        at_s = stop_s
 
 
 @compiled

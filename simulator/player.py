@@ -63,6 +63,7 @@ def begin(session: Record, memory: Records, plan: Record, world: World) -> None:
     viewer.patience_left, viewer.tolerance = plan.patience, plan.tolerance
     open_video(viewer, title.duration_s)
     session.playback.rate, session.playback.rung = 1.0, -1
+    session.playback.may_jump = settings.seeks_per_minute > 0 or settings.chunk_s > 0
     place_playhead(session, plan.join_s)
     plan_next_seek(session, settings.seeks_per_minute)
     session.segment = segment_at(title, plan.join_s)

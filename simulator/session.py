@@ -65,9 +65,10 @@ PLAYBACK = record_type(
     rate=np.float64,
     empty=np.bool_,
     waited_s=np.float64,
+    may_jump=np.bool_,  # by a seek, or to the live edge
     jumps=np.int64,
     next_seek_s=np.float64,  # in seconds played
-    # A stretch is played at one rung and one hazard.
+    # A stretch is played at one rung, without a stall or a jump.
     stretch_start_s=np.float64,
     stretch_end_s=np.float64,
     segment=np.int64,

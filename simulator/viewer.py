@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from simulator.arrays import Floats, Record, new_record, record_type
-from simulator.jit import compiled
+from simulator.jit import compiled, rarely
 from simulator.powers import exp2
 
 # The hazard changes on these grids, not at segment ends, so that segment lengths compare fairly.
@@ -201,9 +201,9 @@ def starting_hazard(viewer: Record, behaviour: Record, waited_ticks: int) -> flo
 @compiled
 def endure(viewer: Record, hazard: float, span_s: float) -> float:
     """How much of a span at this hazard the viewer sits through. Their patience runs out if not all."""
-    if hazard * span_s < viewer.patience_left:
-        viewer.patience_left -= hazard * span_s
-        return span_s
-    stays_s: float = viewer.patience_left / hazard
-    viewer.patience_left = 0.0
-    return stays_s
+    if rarely(hazard * span_s >= viewer.patience_left):
+        stays_s: float = viewer.patience_left / hazard
+        viewer.patience_left = 0.0
+        return stays_s
+    viewer.patience_left -= hazard * span_s
+    return span_s

@@ -18,8 +18,9 @@ def choose(player: Player, video: Video, own: Record) -> int:
         own.last_rung = player.rung
         return player.rung
     rung = best_score(player, video, own.v_s, own.v_s * own.gamma - player.buffer_s)
-    sustained = fit(player, video, sustainable_kbps(player, video, player.throughput_kbps))
-    rung = min(rung, max(own.last_rung, sustained + 1))
+    if rung > own.last_rung:
+        sustained = fit(player, video, sustainable_kbps(player, video, player.throughput_kbps))
+        rung = min(rung, max(own.last_rung, sustained + 1))
     own.last_rung = rung
     return rung
 

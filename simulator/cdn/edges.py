@@ -8,7 +8,7 @@ from simulator.arrays import Floats, Ints, Record, Records, record_type
 from simulator.cdn.hits import Hits, object_key, worth
 from simulator.cdn.policy import PUSH, REQUEST, RESCORED, ask
 from simulator.cdn.store import QUEUES, Caches, bucket_of, cache_at, find, is_cramped
-from simulator.jit import LINE_BYTES, compiled, entry, prefetch
+from simulator.jit import compiled, entry, prefetch
 
 # A link sends whole objects in turn, even for viewers who have left, so it never exceeds its rate.
 PIPE = record_type(rtt_s=np.float64, download_bps=np.float64, total_bps=np.float64, busy_until_s=np.float64)
@@ -106,13 +106,18 @@ def serving_edge(cdn: Cdn, plan: Record) -> int:
 
 @compiled
 def expect(cdn: Cdn, session: Record, stage: int) -> None:
-    """Start loading what this session's request will need: its bucket, and in a later stage its entry."""
+    """Start loading what this session's request will need: by stage, its bucket, its entry, and the neighbours."""
     cache = cache_at(cdn.caches, session.plan.edge)
     bucket = bucket_of(cache, object_key(session.plan.video, session.segment, session.rung))
     if stage == 0:
         prefetch(cache.buckets, bucket)
+    elif stage == 1:
+        prefetch(cache.entries, cache.buckets[bucket])
     else:
-        prefetch(cache.entries, cache.buckets[bucket], 2 * LINE_BYTES)
+        held = cache.entries[cache.buckets[bucket]]
+        prefetch(cache.entries, held.older)
+        prefetch(cache.entries, held.newer)
+        prefetch(cache.entries, held.chain)
 
 
 @compiled

@@ -1,6 +1,6 @@
 """Least frequently used, in constant time: one queue sorted by hits, then by when they were reached.
 
-Entries with equal hits form a group. An entry's `place` is its group's node, whose `owner` is its newest.
+Entries with equal hits form a group. `groups` holds the newest entry of each, or for a free one the next free.
 """
 
 from simulator.arrays import Record
@@ -13,12 +13,11 @@ from simulator.jit import compiled
 @compiled
 def leave_group(cache: Cache, index: int, own: Record) -> int:
     entry = cache.entries[index]
-    group = cache.nodes[entry.place]
-    if group.owner == index:
-        if entry.older != QUEUE and cache.entries[entry.older].place == entry.place:
-            group.owner = entry.older
+    if cache.groups[entry.group] == index:
+        if entry.older != QUEUE and cache.entries[entry.older].group == entry.group:
+            cache.groups[entry.group] = entry.older
         else:
-            group.owner, own.free_group = own.free_group, entry.place
+            cache.groups[entry.group], own.free_group = own.free_group, entry.group
     return dequeue(cache, index)
 
 
@@ -27,19 +26,19 @@ def join_group(cache: Cache, index: int, before: int, own: Record) -> None:
     """`before` is the last entry with fewer hits."""
     entry, following = cache.entries[index], cache.entries[before].newer
     if following != QUEUE and cache.entries[following].hits == entry.hits:
-        entry.place = cache.entries[following].place
-        before = cache.nodes[entry.place].owner
+        entry.group = cache.entries[following].group
+        before = cache.groups[entry.group]
     elif own.free_group:
-        entry.place, own.free_group = own.free_group, cache.nodes[own.free_group].owner
+        entry.group, own.free_group = own.free_group, cache.groups[own.free_group]
     else:
-        entry.place = own.groups = own.groups + 1
-    cache.nodes[entry.place].owner = index
+        entry.group = own.groups = own.groups + 1
+    cache.groups[entry.group] = index
     link_after(cache, index, before, QUEUE)
 
 
 @compiled
 def hit(cache: Cache, index: int, own: Record) -> None:
-    newest = cache.nodes[cache.entries[index].place].owner
+    newest = cache.groups[cache.entries[index].group]
     before = cache.entries[index].older if newest == index else newest
     join_group(cache, leave_group(cache, index, own), before, own)
 

@@ -36,7 +36,7 @@ class Policy:
     about: str
     hit: Hook
     insert: Hook  # once there is room; returns whether the object is stored after all
-    # Takes an entry out of its queue or heap and returns it. It stays a ghost if it is put in another queue.
+    # Takes an entry out of its queue or tournament and returns it. It stays a ghost if it is put in another queue.
     # NOWHERE asks to be called again, and the newcomer's own entry refuses it.
     evict: Hook
     admit: Hook = no_hook  # on a miss, before any eviction. The entry may be a ghost.
@@ -87,7 +87,7 @@ def adapter(policy: Policy, rank: Hook, admit: Hook) -> Callable[..., int]:
             incoming.stored = True
             store.used_bytes += size
             store.stored += 1
-            return -index
+            return -int(np.int64(index))  # it was unsigned
         if incoming.queue == NOWHERE:
             forget(cache, index)
         return NOWHERE

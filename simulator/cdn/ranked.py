@@ -2,52 +2,42 @@
 
 from typing import Any
 
-from simulator import heap
+from simulator import tournament
 from simulator.arrays import Record
 from simulator.cdn.policy import Hook, Policy
-from simulator.cdn.store import Cache, is_full
+from simulator.cdn.store import QUEUES, Cache
 from simulator.jit import compiled
+from simulator.tournament import ROOT, leaf_of, urgency_of
 
 
 @compiled
-def hit(cache: Cache, index: int, own: Record) -> None:
-    store, entry = cache.store[0], cache.entries[index]
-    heap.settle(cache.nodes, cache.entries, store.stored, entry.place, entry.rank, store.requests, index)
-
-
-@compiled
-def insert(cache: Cache, index: int, own: Record) -> bool:
-    store = cache.store[0]
-    heap.settle(
-        cache.nodes, cache.entries, store.stored + 1, store.stored, cache.entries[index].rank, store.requests, index
-    )
+def enter(cache: Cache, index: int, own: Record) -> bool:
+    tournament.enter(cache.nodes, index, cache.entries[index].rank, cache.store[0].requests)
     return True
 
 
 @compiled
 def evict(cache: Cache, index: int, own: Record) -> int:
-    return heap.remove(cache.nodes, cache.entries, cache.store[0].stored, 0)
+    return tournament.remove(cache.nodes, cache.nodes[ROOT].owner)
 
 
 @compiled
 def displaces_only_lower(cache: Cache, index: int, own: Record) -> bool:
     """Admit an object if room can be made without evicting one of higher rank."""
-    store, incoming = cache.store[0], cache.entries[index]
-    if not is_full(cache, incoming):
-        return True
-    needed_bytes, place = store.used_bytes + incoming.bytes - store.capacity_bytes, 0
-    while True:  # depth first through the part of the heap that ranks no higher
-        if place < store.stored and cache.nodes[place].key <= incoming.rank:
-            needed_bytes -= cache.entries[cache.nodes[place].owner].bytes
-            if needed_bytes <= 0:
-                return True
-            place = 2 * place + 1
+    store, incoming, nodes = cache.store[0], cache.entries[index], cache.nodes
+    needed_bytes, place = store.used_bytes + incoming.bytes - store.capacity_bytes, ROOT
+    while needed_bytes > 0:  # depth first through the nodes that rank no higher
+        if place < len(nodes) and nodes[place].urgency >= urgency_of(incoming.rank):
+            if place == ROOT or nodes[place].owner != nodes[place // 2].owner:
+                needed_bytes -= cache.entries[nodes[place].owner].bytes
+            place *= 2
             continue
-        while place > 0 and place % 2 == 0:
-            place = (place - 1) // 2
+        while place % 2:
+            place //= 2
         if place == 0:
             return False
         place += 1
+    return True
 
 
 @compiled
@@ -58,13 +48,13 @@ def by_worth(cache: Cache, index: int, own: Record) -> float:
 
 @compiled
 def rank_again_by_worth(cache: Cache, index: int, own: Record) -> None:
-    stored = cache.store[0].stored
-    for place in range(stored - 1, -1, -1):
-        node = cache.nodes[place]
-        entry = cache.entries[node.owner]
-        entry.rank = entry.worth
-        heap.sink(cache.nodes, cache.entries, stored, place, entry.rank, node.order, node.owner)
+    for each in range(QUEUES, cache.store[0].highest_entry + 1):
+        entry = cache.entries[each]
+        if entry.stored:
+            entry.rank = entry.worth
+            cache.nodes[leaf_of(cache.nodes, each)].urgency = urgency_of(entry.rank)
+    tournament.replay_all(cache.nodes)
 
 
 def ranked_policy(about: str, rank: Hook, **more: Any) -> Policy:
-    return Policy(about, hit, insert, evict, rank=rank, **more)
+    return Policy(about, enter, enter, evict, rank=rank, **more)

@@ -5,26 +5,27 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simulator.arrays import Ints, Record, Records, record_type
-from simulator.heap import NODE
-from simulator.jit import compiled, entry, prefetch
+from simulator.jit import LINE_BYTES, compiled, entry, prefetch, unsigned
+from simulator.tournament import NODE, ROOT, doubled
 
 # The first entries hold no object. Entry 0 ends hash chains; each of the others anchors a circular queue.
 NOWHERE, QUEUES = 0, 5
 OWN_BYTES = 512
-LINE_BYTES, HUGE_PAGE_BYTES = 64, 2**21
+HUGE_PAGE_BYTES = 2**21
 
+# Indices are `unsigned`, for speed.
 ENTRY = record_type(
     key=np.int64,
     bytes=np.float64,
     worth=np.float64,  # what the caller foresees: its hits, or for a bound, minus the time of its next use
     rank=np.float64,  # for policies that evict the lowest
     ready_s=np.float64,  # when it has all arrived
-    chain=np.int32,
-    older=np.int32,
-    newer=np.int32,
-    place=np.int32,
+    chain=np.uint32,
+    older=np.uint32,
+    newer=np.uint32,
+    group=np.uint32,  # for LFU
     hits=np.int32,  # since it was stored; a policy may lower it
-    queue=np.int8,  # or NOWHERE. One that is in a queue but not stored is a ghost.
+    queue=np.uint8,  # or NOWHERE. One that is in a queue but not stored is a ghost.
     stored=np.bool_,
     unused_copy=np.bool_,  # pushed, and not yet requested
 )
@@ -39,8 +40,8 @@ STORE = record_type(
     evictions=np.int64,
     last_rank=np.float64,  # of the latest victim
     taken=np.int64,  # entries, ghosts and anchors included
-    highest_entry=np.int64,
-    free_entry=np.int64,
+    highest_entry=np.uint32,
+    free_entry=np.uint32,
     sketched=np.int64,
     queue_bytes=(np.float64, QUEUES),
     own=(np.uint8, OWN_BYTES),
@@ -51,7 +52,8 @@ class Cache(NamedTuple):
     store: Records  # just its own; numba cannot return a bare record in a tuple
     entries: Records
     buckets: Ints
-    nodes: Records  # a heap, for the policies that keep one
+    nodes: Records  # a tournament of the entries, for the policies that rank them
+    groups: Ints  # for LFU
     sketch: Records  # counters, for those that estimate frequency
 
 
@@ -62,6 +64,7 @@ class Caches(NamedTuple):
     entries: Records
     buckets: Ints
     nodes: Records
+    groups: Ints
     sketches: Records
 
 
@@ -71,8 +74,9 @@ def new_caches(stores: Records, room: int = 1024) -> Caches:
     caches = Caches(
         stores.copy(),
         _aligned_zeros(count, room, ENTRY),
-        _aligned_zeros(count, 16 * room, np.int32),  # sparse, since the processor mispredicts walks along a chain
-        np.zeros((count, room), NODE),
+        _aligned_zeros(count, 16 * room, np.uint32),  # sparse, since the processor mispredicts walks along a chain
+        np.zeros((count, 2 * room), NODE),
+        np.zeros((count, room), np.uint32),
         _aligned_zeros(count, 64 * room, np.uint8),
     )
     caches.stores["taken"], caches.stores["highest_entry"] = QUEUES, QUEUES - 1
@@ -91,7 +95,9 @@ def _aligned_zeros(rows: int, columns: int, dtype: Any) -> Records:
 def enlarged(caches: Caches) -> Caches:
     room = caches.entries.shape[1]
     larger = new_caches(caches.stores, 2 * room)._replace(stores=caches.stores)
-    larger.entries[:, :room], larger.nodes[:, :room] = caches.entries, caches.nodes
+    larger.entries[:, :room], larger.groups[:, :room] = caches.entries, caches.groups
+    if caches.nodes[:, ROOT]["urgency"].any():
+        larger = larger._replace(nodes=doubled(caches.nodes))
     if caches.stores["sketched"].any():
         larger.sketches[:] = np.tile(caches.sketches, 2)
     _rehash(larger)
@@ -110,7 +116,12 @@ def _rehash(caches: Caches) -> None:
 @compiled
 def cache_at(caches: Caches, row: int) -> Cache:
     return Cache(
-        caches.stores[row : row + 1], caches.entries[row], caches.buckets[row], caches.nodes[row], caches.sketches[row]
+        caches.stores[row : row + 1],
+        caches.entries[row],
+        caches.buckets[row],
+        caches.nodes[row],
+        caches.groups[row],
+        caches.sketches[row],
     )
 
 
@@ -123,12 +134,13 @@ def is_cramped(caches: Caches, row: int) -> bool:
 
 @compiled
 def scramble(key: int) -> int:
-    return np.int64(np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(33))  # type: ignore[return-value]
+    return np.int64(np.multiply(np.uint64(key), np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(33))  # type: ignore[return-value]
 
 
 @compiled
 def bucket_of(cache: Cache, key: int) -> int:
-    return scramble(key) & (len(cache.buckets) - 1)  # the length is a power of two
+    """Keys that are near share memory: a video's segments, or a log's first objects, which are its most popular."""
+    return (key + scramble(key >> 20)) & unsigned(len(cache.buckets) - 1)  # the length is a power of two
 
 
 @compiled

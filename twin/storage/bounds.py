@@ -4,7 +4,7 @@ import numpy as np
 
 from simulator.arrays import Floats, Ints, Records, record_type
 from simulator.cdn.replay import Requests
-from simulator.jit import AHEAD, entry, prefetch
+from simulator.jit import AHEAD, either, entry, prefetch, unsigned
 from twin.inputs.requests import RequestLog
 from twin.inputs.requests.spool import Column, spans
 
@@ -29,6 +29,7 @@ def future_worths(log: RequestLog) -> Column:
 @entry()
 def _look_back(pairs: Ints, start: int, upcoming: Floats, worth: Floats) -> None:
     for at in range(len(pairs) - 1, -1, -1):
+        prefetch(upcoming, pairs[max(at - 2 * AHEAD, 0)])
         worth[at], upcoming[pairs[at]] = upcoming[pairs[at]], -(start + at)
 
 
@@ -70,22 +71,22 @@ def _price_hits(
     """Files each possible hit under its site, the smallest capacity that its object fits, and its price."""
     for at in range(len(requests.pair)):
         prefetch(pairs, requests.pair[min(at + 2 * AHEAD, len(requests.pair) - 1)])
-        row, size = requests.site[at], requests.bytes[at]
-        pair, site = pairs[requests.pair[at]], sites[row]
+        row, size = unsigned(requests.site[at]), requests.bytes[at]
+        pair, site = pairs[unsigned(requests.pair[at])], sites[row]
         site.requests += 1
         if at < scored_from:
             site.warm_up = site.requests
         else:
             site.bytes += size
             fits = 0
-            for capacity in capacities_bytes[row]:
-                fits += capacity < pair.least_bytes
-            if pair.last and fits < capacities_bytes.shape[1]:
+            while fits < capacities_bytes.shape[1] and capacities_bytes[row, fits] < pair.least_bytes:
+                fits += 1
+            if fits < capacities_bytes.shape[1]:
                 space = pair.least_bytes * (site.requests - max(pair.last, site.warm_up + 1))
                 price = np.float64(max(space / size, LOWEST_PRICE))
-                found = bins[row, fits, min((int(price.view(np.int64)) >> BIN_SHIFT) - LOWEST_BIN, BINS - 1)]
-                found.bytes += size
+                found = bins[row, fits, unsigned(min((int(price.view(np.int64)) >> BIN_SHIFT) - LOWEST_BIN, BINS - 1))]
+                found.bytes += size * (pair.last > 0)  # a first request cannot hit
                 found.space += space
         # An object keeps the size that it was stored with, which may be any that it has had.
-        pair.least_bytes = min(pair.least_bytes, size) if pair.last else size
+        pair.least_bytes = either(pair.last > 0, min(pair.least_bytes, size), size)
         pair.last = site.requests

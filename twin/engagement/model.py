@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -30,7 +31,7 @@ class Twins:
     about: dict[str, Any]
     boosters: dict[str, "Booster"] = field(default_factory=dict)  # saved for the curious; runs use the tables
 
-    @property
+    @cached_property
     def sensitivities(self) -> Records:
         return self.viewers.select(TERMS).to_numpy(order="c").view(viewer.SENSITIVITY)[:, 0].copy()
 

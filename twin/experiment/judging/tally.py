@@ -14,12 +14,15 @@ BATCHES = 512  # sessions dealt out in turn, which share nothing
 Tally: TypeAlias = dict[str, Floats]  # by way of clustering: [sum, cluster]
 
 
-def new_tally(sums: Floats, clusters: Mapping[str, tuple[Ints, int]]) -> Tally:
-    """`sums` is [sum, session]. Each clustering gives each session's cluster, and how many there are."""
+def new_tally(sums: Floats, clusters: Mapping[str, tuple[Ints | int, int]]) -> Tally:
+    """`sums` is [sum, session]. Each clustering gives each session's cluster, or one for all, and their count."""
     tally, by_session = {}, np.ascontiguousarray(sums.T)
     for name, (cluster, count) in clusters.items():
         totals = np.zeros((count, len(sums)))
-        _add_rows(totals, by_session, np.ascontiguousarray(cluster))
+        if isinstance(cluster, int):
+            totals[cluster] = sums.sum(axis=1)
+        else:
+            _add_rows(totals, by_session, np.ascontiguousarray(cluster))
         tally[name] = totals.T.copy()  # laid out as when it is loaded, so that sums round alike
     return tally
 

@@ -44,10 +44,10 @@ def score(setup: Setup, audience: Audience, piece: Piece, played: Played, journa
     link = plans["session"] // scenario.network.players_per_link
     clusters = {
         "batch": ((link + piece.replication * setup.sessions) % BATCHES, BATCHES),
-        "replication": (np.full(len(plans), piece.replication), scenario.replications or 1),
+        "replication": (piece.replication, scenario.replications or 1),
         "trace": (plans["network"], len(setup.networks.names)),
         "viewer": (plans["viewer"], len(audience.sensitivities)),
-        "device": (plans["device"], len(scenario.viewers.devices) or 1),
+        "device": (plans["device"], len(scenario.viewers.devices)) if scenario.viewers.devices else (0, 1),
     }
     nothing = np.zeros(len(plans))
     tally = new_tally(np.array([sums.get(name, nothing) for name in SUMS], np.float64), clusters)

@@ -16,6 +16,7 @@ from twin.experiment.world.platform import Operated, Platform
 from twin.experiment.world.setup import Setup
 
 SEGMENTS_A_PIECE = 1_000_000
+QUITTERS_A_STAYER = 3  # viewers who may leave play about a third as much
 SLOW_RULES = {"optimal": 2000, "mpc": 20, "robust-mpc": 20}  # so that their pieces take about as long
 
 
@@ -36,6 +37,7 @@ def pieces(setup: Setup) -> list[Piece]:
     """They depend on the scenario alone, so results do not depend on the number of workers."""
     total, group = setup.sessions, setup.scenario.network.players_per_link
     size = SEGMENTS_A_PIECE / setup.segments_per_session / SLOW_RULES.get(setup.rule.name, 1)
+    size *= QUITTERS_A_STAYER if setup.scenario.viewers.model in ("twins", "population") else 1
     size = max(total, 1) if setup.scenario.demand else math.ceil(min(size, 20_000) / group) * group
     return [
         Piece(replication, first, min(size, total - first))

@@ -206,3 +206,12 @@ def test_a_folder_that_cannot_be_written_is_refused_before_the_search():
     Path("file").touch()
     with pytest.raises(twin.TwinError, match="cannot be written"):
         twin.tune(small(SAFETY), out="file/out", progress=lambda *_: pytest.fail("it searched"))
+
+
+def test_a_labelled_trace_stays_synthetic_on_its_side_of_the_split():
+    scenario = write_timid()
+    labelled = Path("own/traces/0.csv")
+    labelled.write_text("# synthetic\n" + labelled.read_text())
+    networks = open_study(scenario).setups[0].networks
+    assert subset(networks, [0, 1]).synthetic == [True, False]
+    assert subset(networks, [1, 2]).synthetic == [False, False]

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from twin.experiment.world.networks import Networks
-from twin.inputs.traces.bundled import is_bundled
 
 FEWEST_TRACES = 5  # on either side
 
@@ -49,5 +48,5 @@ def subset(networks: Networks, traces: list[int]) -> Networks:
         mean_kbps=networks.mean_kbps[traces],
         rows=np.concatenate(rows),
         starts=np.cumsum([0, *map(len, rows)]),
-        synthetic=min(networks.synthetic, sum(map(is_bundled, families))),
+        synthetic=[networks.synthetic[index] for index in traces],
     )

@@ -24,7 +24,7 @@ def basis_of(study: Study) -> dict[str, str]:
 
 
 def _traces(networks: Networks) -> str:
-    counts = {"from files": len(networks.names) - networks.synthetic, "synthetic": networks.synthetic}
+    counts = {"from files": networks.synthetic.count(False), "synthetic": networks.synthetic.count(True)}
     return " and ".join(f"{count} {kind}" for kind, count in counts.items() if count)
 
 

@@ -27,7 +27,7 @@ class Networks:
     rows: Records
     starts: Ints
     paths: list[Path]
-    synthetic: int  # how many of them are
+    synthetic: list[bool]
     notes: list[str]
 
     @property
@@ -66,7 +66,7 @@ def load_networks(network: Network, default_rtt_ms: float, folder: Path) -> Netw
         np.array([trace.mean_kbps for trace in traces]),
         *pack_traces(traces, default_rtt_ms),
         [file.path for file in found if file.path],
-        sum(file.synthetic for file in found),
+        [file.synthetic for file in found],
         notes,
     )
 

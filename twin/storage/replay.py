@@ -32,7 +32,7 @@ class Forecast(Protocol):
         """Learn from what has been seen, and set `due_s`."""
 
     def worth_now(self, site: Ints, key: Ints) -> Floats:
-        """Of what the caches hold, each pair once, just after `refresh`. A pushed pair may never have been seen."""
+        """Of what the caches hold, just after `refresh`. A pushed pair may never have been seen."""
 
 
 class Placement(Protocol):
@@ -96,7 +96,7 @@ def _replay_together(
             now_s = float(requests.time_s[0])
             if forecast and forecast.due_s <= now_s:
                 forecast.refresh(now_s)
-                _rescore([run.sites for run in runs if run.foresight == "forecast"], forecast, log.objects)
+                _rescore([run.sites for run in runs if run.foresight == "forecast"], forecast)
             for placement in placements:
                 if placement.due_s <= now_s:
                     placement.plan(now_s)
@@ -131,11 +131,7 @@ def _serve(runs: Sequence[Run], requests: Requests, worths: dict[str, Floats], p
     list(each(lambda run: run.sites.serve(requests, worths[run.foresight]), runs))
 
 
-def _rescore(runs: Sequence[Sites], forecast: Forecast, objects: int) -> None:
-    held = [copies.site * objects + copies.key for copies in map(Sites.stored, runs)]
-    if not sum(map(len, held)):
-        return
-    distinct = np.unique(np.concatenate(held))
-    worth = forecast.worth_now(*np.divmod(distinct, objects))
-    for sites, pairs in zip(runs, held, strict=True):
-        sites.rescore(worth[distinct.searchsorted(pairs)])
+def _rescore(runs: Sequence[Sites], forecast: Forecast) -> None:
+    for sites in runs:
+        held = sites.stored()
+        sites.rescore(forecast.worth_now(held.site, held.key))

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from simulator.arrays import Floats, Ints
+from simulator.arrays import Floats, Ints, Records
 from simulator.cdn.replay import Requests
 from simulator.errors import TwinError
 from twin.inputs.requests.numbering import Numbering
@@ -89,10 +89,22 @@ def gather(path: Path, pieces: Iterable[Piece], object_bytes: float | None) -> R
         least, most = float(np.min(extremes)), float(np.max(extremes))
         if least == most:
             del columns["bytes"]
-    objects, pairs = _number(columns, most)
-    sized = not least == most == 1
+    objects, first = _number(columns, most)
     return RequestLog(
-        path, rows, has_times, has_clock, sized, least == most, sites or [""], objects, *pairs, notes, columns, most
+        path=path,
+        requests=rows,
+        has_times=has_times,
+        has_clock=has_clock,
+        has_sizes=not least == most == 1,
+        equal_sizes=least == most,
+        sites=sites or [""],
+        objects=objects,
+        pair_site=first["site"],
+        pair_key=first["key"],
+        pair_bytes=first["bytes"],
+        notes=notes,
+        columns=columns,
+        object_bytes=most,
     )
 
 
@@ -132,7 +144,7 @@ def _steps(times_s: Column) -> tuple[int, int]:
     return early, ticks
 
 
-def _number(columns: dict[str, Column], object_bytes: float) -> tuple[int, tuple[Ints, Ints, Floats]]:
+def _number(columns: dict[str, Column], object_bytes: float) -> tuple[int, dict[str, Records]]:
     """Replace names by keys. Returns the count of objects, and each pair's site, key and first size."""
     objects, pairs, at_first = Numbering(), Numbering(), defaultdict(list)
     if "site" in columns:
@@ -146,5 +158,4 @@ def _number(columns: dict[str, Column], object_bytes: float) -> tuple[int, tuple
         for name, usual in (("site", 0), ("key", 0), ("bytes", object_bytes)):
             held = columns.get(name)
             at_first[name].append(held.read(start, stop)[firsts] if held else np.full(len(firsts), usual))
-    site, key, size = map(np.concatenate, at_first.values())
-    return objects.count, (site, key, size)
+    return objects.count, {name: np.concatenate(parts) for name, parts in at_first.items()}

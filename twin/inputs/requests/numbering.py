@@ -4,7 +4,7 @@ import numpy as np
 
 from simulator.arrays import Ints, Records
 from simulator.cdn.store import scramble
-from simulator.jit import AHEAD, compiled, entry, prefetch
+from simulator.jit import AHEAD, compiled, either, entry, prefetch
 
 NAME, ORDINAL = range(2)  # an ordinal is the number plus one, so that 0 marks an empty slot
 SMALL_SLOTS = 2**22  # a smaller table grows in longer strides, to be moved less often
@@ -40,7 +40,7 @@ def _number(
         name, coming = names[at], names[min(at + 2 * AHEAD, len(names) - 1)]
         if 0 <= name < DIRECT_NAMES:
             prefetch(direct, coming & (DIRECT_NAMES - 1))
-            ordinal = direct[name] = direct[name] or count + 1
+            ordinal = direct[name] = either(direct[name] > 0, direct[name], count + 1)
         else:
             prefetch(slots, scramble(coming) & (len(slots) - 1))
             slot = _slot_of(slots, name)

@@ -212,6 +212,6 @@ def test_a_labelled_trace_stays_synthetic_on_its_side_of_the_split():
     scenario = write_timid()
     labelled = Path("own/traces/0.csv")
     labelled.write_text("# synthetic\n" + labelled.read_text())
-    networks = open_study(scenario).setups[0].networks
+    networks = open_study(scenario, None).setups[0].networks
     assert subset(networks, [0, 1]).synthetic == [True, False]
     assert subset(networks, [1, 2]).synthetic == [False, False]

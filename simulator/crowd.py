@@ -129,7 +129,7 @@ def _expect(world: World, cdn: Cdn, sessions: Records, memories: Records, coming
     prefetch(sessions, coming[0], HOT_BYTES)
     prefetch(memories, coming[0])
     session = sessions[coming[1]]
-    prefetch(world.trace_rows, session.link.row, 2 * LINE_BYTES)
+    prefetch(world.trace_rows, session.link.row, 3 * LINE_BYTES)
     prefetch(world.videos, session.title.bytes_row + session.segment)
     prefetch(world.videos, session.title.vmaf_row + session.playback.segment + 1)
     for stage in range(3):

@@ -41,8 +41,8 @@ def new_hits(shape: Ints, segments: int, rungs: int) -> Hits:
 
 @compiled
 def object_key(video: Any, segment: Any, rung: Any) -> Any:
-    """Of numbers, or of arrays of them."""
-    return (video * MAX_SEGMENTS + segment) * MAX_RUNGS + rung
+    """Of numbers, or of arrays of them. A rung's segments are consecutive, so their buckets share memory."""
+    return (video * MAX_RUNGS + rung) * MAX_SEGMENTS + segment
 
 
 @compiled
@@ -60,7 +60,7 @@ def count_view(hits: Hits, video: int) -> None:
 def worth(hits: Hits, key: int, cache: int, now_s: float) -> float:
     if len(hits.future_s):
         return -next_use_s(hits, at_cache(key, cache), now_s)
-    video, segment, rung = key // (MAX_RUNGS * MAX_SEGMENTS), key // MAX_RUNGS % MAX_SEGMENTS, key % MAX_RUNGS
+    video, rung, segment = key // (MAX_RUNGS * MAX_SEGMENTS), key // MAX_SEGMENTS % MAX_RUNGS, key % MAX_SEGMENTS
     rate = max(hits.view_rate[video], hits.planned_rate[video])
     forecast: float = rate * hits.requests_per_view[hits.shape[video], segment, rung]
     return forecast

@@ -96,7 +96,7 @@ def enlarged(caches: Caches) -> Caches:
     room = caches.entries.shape[1]
     larger = new_caches(caches.stores, 2 * room)._replace(stores=caches.stores)
     larger.entries[:, :room], larger.groups[:, :room] = caches.entries, caches.groups
-    if caches.nodes[:, ROOT]["urgency"].any():
+    if caches.nodes["urgency"][:, ROOT].any():
         larger = larger._replace(nodes=doubled(caches.nodes))
     if caches.stores["sketched"].any():
         larger.sketches[:] = np.tile(caches.sketches, 2)

@@ -5,8 +5,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from simulator.arrays import Floats, Ints
+from simulator.arrays import Floats, Ints, Records
 from simulator.jit import entry
+from twin.experiment.judging.metrics import SUMS
 
 CLUSTERINGS = ("batch", "replication", "trace", "viewer", "device")
 BATCHES = 512  # sessions dealt out in turn, which share nothing
@@ -14,24 +15,26 @@ BATCHES = 512  # sessions dealt out in turn, which share nothing
 Tally: TypeAlias = dict[str, Floats]  # by way of clustering: [sum, cluster]
 
 
-def new_tally(sums: Floats, clusters: Mapping[str, tuple[Ints | int, int]]) -> Tally:
-    """`sums` is [sum, session]. Each clustering gives each session's cluster, or one for all, and their count."""
-    tally, by_session = {}, np.ascontiguousarray(sums.T)
+def new_tally(sums: Mapping[str, Floats], clusters: Mapping[str, tuple[Ints | int, int]]) -> Tally:
+    """Each clustering gives each session's cluster, or one for all, and their count. An absent sum is 0."""
+    columns = {row: np.ascontiguousarray(sums[name], float) for row, name in enumerate(SUMS) if name in sums}
+    tally = {}
     for name, (cluster, count) in clusters.items():
-        totals = np.zeros((count, len(sums)))
-        if isinstance(cluster, int):
-            totals[cluster] = sums.sum(axis=1)
-        else:
-            _add_rows(totals, by_session, np.ascontiguousarray(cluster))
-        tally[name] = totals.T.copy()  # laid out as when it is loaded, so that sums round alike
+        totals = tally[name] = np.zeros((len(SUMS), count))
+        places = np.array(cluster, np.uint32)
+        for row, values in columns.items():
+            if places.ndim:
+                _add(totals[row], places, values)
+            else:
+                totals[row, places] = values.sum()
     return tally
 
 
 @entry()
-def _add_rows(totals: Floats, rows: Floats, cluster: Ints) -> None:
-    for row in range(len(rows)):
-        for column in range(rows.shape[1]):
-            totals[cluster[row], column] += rows[row, column]
+def _add(totals: Floats, places: Records, values: Floats) -> None:
+    """Faster than `np.bincount`, which checks the places at each call."""
+    for session in range(len(values)):
+        totals[places[session]] += values[session]
 
 
 def add_up(tallies: Iterable[Tally]) -> Tally:

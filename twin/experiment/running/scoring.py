@@ -12,7 +12,7 @@ from simulator.journal import OUTCOMES, Journal
 from simulator.qoe import REWARD_S, reward
 from twin.engagement.segments import SEGMENTS, segment_of
 from twin.experiment.judging.curves import histograms
-from twin.experiment.judging.metrics import METRICS, SUMS
+from twin.experiment.judging.metrics import METRICS
 from twin.experiment.judging.tally import BATCHES, Tally, new_tally
 from twin.experiment.judging.trust import follow
 from twin.experiment.scenario.schema import DAY_S
@@ -49,8 +49,7 @@ def score(setup: Setup, audience: Audience, piece: Piece, played: Played, journa
         "viewer": (plans["viewer"], len(audience.sensitivities)),
         "device": (plans["device"], len(scenario.viewers.devices)) if scenario.viewers.devices else (0, 1),
     }
-    nothing = np.zeros(len(plans))
-    tally = new_tally(np.array([sums.get(name, nothing) for name in SUMS], np.float64), clusters)
+    tally = new_tally(sums, clusters)
     tally |= histograms(sums)
     if audience.twins:
         tally |= follow(setup, audience.twins, played, journal.stretches)

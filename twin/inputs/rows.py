@@ -113,7 +113,7 @@ def _filled_rows(
 
 def _blank_field_lists(sheet: Sheet, body: str, first_line: int) -> str:
     """A W3C log names its fields again wherever the server restarted or files were joined."""
-    if "#Fields:" not in body:
+    if "#" not in body:  # far quicker to find than a word
         return body
     for found in W3C_FIELDS.finditer(body):
         if sheet.w3c_names and found[1].split() != sheet.w3c_names:

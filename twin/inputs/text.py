@@ -16,7 +16,7 @@ from charset_normalizer import from_bytes
 from simulator.errors import TwinError
 
 MAX_BYTES = 2**30  # of a file that is held whole
-BLOCK_BYTES = 2**23
+BLOCK_BYTES = 2**22  # its copies stay in the processor's cache
 NOT_ASCII = bytes(range(128, 256))
 UNICODE = ["utf_8", "utf_16", "utf_32"]
 WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]

@@ -26,7 +26,7 @@ from twin.inputs.requests import RequestLog, read_request_log
 from twin.inputs.requests.oracle_general import NEVER, RECORD
 from twin.storage.replay import Run, replay
 
-REQUESTS, OBJECTS, ZIPF, CAPACITY, REPEATS = 5_000_000, 1_000_000, 0.9, 50_000, 2
+REQUESTS, OBJECTS, ZIPF, CAPACITY, REPEATS = 5_000_000, 1_000_000, 0.9, 50_000, 5
 THEIR_NAMES = {"sieve": "Sieve", "tinylfu": "WTinyLFU", "belady": "Belady"}
 SHARED = ("fifo", "lru", "lfu", "sieve", "s3fifo", "arc", "gdsf", "tinylfu", "belady")
 # Its hash table is sized to the cache, which is faster than its default.

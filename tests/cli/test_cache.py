@@ -109,6 +109,21 @@ def test_the_target_capacity_is_the_smallest(rows):
     assert at <= 0.3 < below
 
 
+@pytest.mark.parametrize(
+    ("size", "options", "said", "each_cache"),
+    [
+        (1, [], "2 objects", "2"),
+        (6_210_001, [], "12.5 MB", "12420002"),
+        (9, ["--object-size", "2MB"], "2 objects", "2"),
+    ],
+)
+def test_the_target_capacity_is_said_with_its_unit(size, options, said, each_cache):
+    Path("loop.csv").write_text("object,size\n" + f"a,{size}\nb,{size}\n" * 9)
+    command = ["cache", "loop.csv", "--policy", "lru", "--target-hit", "0.9", *options]
+    assert f"needs {said} in each cache" in CliRunner().invoke(app, command).stdout
+    assert json.loads(CliRunner().invoke(app, [*command, "--json"]).stdout)[0]["each_cache"] == each_cache
+
+
 def test_object_size_turns_bytes_into_objects(rows):
     misses = twin.cache("bare.csv", "lru", "40MB,20", object_size="2MB")["misses"].to_list()
     assert misses == twin.cache("bare.csv", "lru", 20)["misses"].to_list() * 2

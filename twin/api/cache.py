@@ -82,7 +82,12 @@ def cache(
     totals = _ranked(by_site.drop("site"))
     rows = _ranked(by_site) if by else totals
     if out is not None:
-        save(out, CACHE_FILE, rows, report.replay_report(rows, totals, basis, notes))
+        save(
+            out,
+            CACHE_FILE,
+            rows,
+            report.replay_report(rows, totals, basis, notes, report.counts_objects(rows, object_size)),
+        )
     return rows
 
 

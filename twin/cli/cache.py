@@ -43,7 +43,7 @@ def cache(
     as_json: Json = False,
 ) -> None:
     """Replay a request log against cache policies and capacities."""
-    from twin.report.cache import BOUND_TEXT, rows_table, verdict
+    from twin.report.cache import BOUND_TEXT, counts_objects, rows_table, verdict
 
     with progress_bar("Replaying") as progress:
         rows = twin.cache(
@@ -67,9 +67,10 @@ def cache(
     if as_json:
         print_json(rows.to_dicts())
     else:
-        table = rows_table(rows)
+        in_objects = counts_objects(rows, object_size)
+        table = rows_table(rows, in_objects)
         print_table(table.headers, table.rows, text_columns=(0, 1))
-        for line in [*verdict(rows), BOUND_TEXT]:
+        for line in [*verdict(rows, in_objects), BOUND_TEXT]:
             say(line)
     if out is not None:
         complain(f"Wrote {out / 'report.html'}")

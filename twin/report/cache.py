@@ -1,5 +1,6 @@
 """A replayed log's table, its answer in words, and its miss-ratio curves."""
 
+from decimal import ROUND_CEILING, Context
 from typing import Any
 
 import polars as pl
@@ -11,6 +12,7 @@ BOUND_TEXT = (
     "No cache filled on demand can miss less than the bound (PFOO-L), though none may reach it. "
     "Belady's rule knows the future too, but ignores sizes: it is a bound only where they are equal."
 )
+BYTE_UNITS = ("bytes", "kB", "MB", "GB", "TB", "PB", "EB")
 
 
 def _name(row: dict[str, Any]) -> str:
@@ -21,12 +23,29 @@ def _marked_name(row: dict[str, Any]) -> str:
     return _name(row) + " (sees the future)" * bool(row["sees_future"])
 
 
-def rows_table(rows: pl.DataFrame) -> Table:
+def counts_objects(rows: pl.DataFrame, object_size: object) -> bool:
+    """Whether a bare capacity does: under `--object-size`, or without sizes, where a request is one byte."""
+    return object_size is not None or (rows["bytes"] == rows["requests"]).all()
+
+
+def _capacity(row: dict[str, Any], in_objects: bool) -> str:
+    """As it was given. One that was found gets its unit, and is rounded up so that it still suffices."""
+    if row["target_hit"] is None:
+        return str(row["each_cache"])
+    if in_objects:
+        return f"{float(row['each_cache']):,.0f} object{'s' * (row['each_cache'] != '1')}"
+    size = Context(3, ROUND_CEILING).create_decimal(row["each_cache"])
+    power = max(size.adjusted(), 0) // 3
+    return f"{float(size) / 1000**power:g} {BYTE_UNITS[power]}"
+
+
+def rows_table(rows: pl.DataFrame, in_objects: bool) -> Table:
     """With a bound under each capacity. The first two columns are text."""
     pushes = rows["pushed_bytes"].sum() > 0
     headers = ["capacity", "policy", "bytes missed", "of bytes", "requests missed", *["bytes pushed"] * pushes]
     lines = []
-    for (*site, capacity), group in rows.group_by(*places(rows), maintain_order=True):
+    for (*site, _), group in rows.group_by(*places(rows), maintain_order=True):
+        capacity = _capacity(group.row(0, named=True), in_objects)
         where = f"{capacity} at {site[0]}" if site else capacity
         for row in group.iter_rows(named=True):
             missed = [f"{row['miss_bytes']:,}", f"{row['byte_miss_ratio'] or 0:.2%}", f"{row['miss_ratio'] or 0:.2%}"]
@@ -37,7 +56,7 @@ def rows_table(rows: pl.DataFrame) -> Table:
     return Table(headers, lines)
 
 
-def verdict(rows: pl.DataFrame) -> list[str]:
+def verdict(rows: pl.DataFrame, in_objects: bool) -> list[str]:
     lines = []
     swept = rows.filter(pl.col("target_hit").is_null(), ~pl.col("sees_future"), pl.col("requests") > 0)
     for (*site, capacity), group in swept.group_by(*places(rows), maintain_order=True):
@@ -50,16 +69,22 @@ def verdict(rows: pl.DataFrame) -> list[str]:
             lines.append(f"With {capacity}{f' at {site[0]}' if site else ''}, {who} the fewest bytes{gain}.")
     found = rows.filter(pl.col("target_hit").is_not_null()).unique(["policy", "placement"], maintain_order=True)
     return lines + [
-        f"For a byte hit ratio of {row['target_hit'] * 100:g}%, {_name(row)} needs {row['each_cache']} in each cache."
+        f"For a byte hit ratio of {row['target_hit'] * 100:g}%, "
+        f"{_name(row)} needs {_capacity(row, in_objects)} in each cache."
         for row in found.iter_rows(named=True)
     ]
 
 
-def replay_report(rows: pl.DataFrame, totals: pl.DataFrame, basis: dict[str, str], notes: list[str]) -> str:
+def replay_report(
+    rows: pl.DataFrame, totals: pl.DataFrame, basis: dict[str, str], notes: list[str], in_objects: bool
+) -> str:
     """`totals` are the rows summed over sites."""
     figures = [_curves(totals, "bytes"), _curves(totals, "requests")]
-    parts = [Part("Miss-ratio curves", BOUND_TEXT, figures=figures), Part("Ranked by bytes", table=rows_table(rows))]
-    return render("Cache replay", verdict(totals), basis, notes, parts)
+    parts = [
+        Part("Miss-ratio curves", BOUND_TEXT, figures=figures),
+        Part("Ranked by bytes", table=rows_table(rows, in_objects)),
+    ]
+    return render("Cache replay", verdict(totals, in_objects), basis, notes, parts)
 
 
 def places(rows: pl.DataFrame) -> list[str]:

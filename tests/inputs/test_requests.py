@@ -118,6 +118,24 @@ def akamai(second, method, host, path, query, status, size):
     } | ({"queryStr": query} if query else {})  # fmt: skip
 
 
+def nginx_json(second, method, host, path, query, status, size):
+    return {
+        "msec": NOON_S + second, "host": host, "request_method": method, "uri": path, "args": query,
+        "status": float(status), "body_bytes_sent": size,
+    }  # fmt: skip
+
+
+def request_line(second, method, host, path, query, status, size):
+    return {
+        "msec": NOON_S + second, "server_name": host, "request": f"{method} {path}{query and '?'}{query} HTTP/1.1",
+        "status": f"{status} Reason", "body_bytes_sent": size,
+    }  # fmt: skip
+
+
+def docker(lines):
+    return [json.dumps({"log": line, "stream": "stdout", "time": "2020-01-01T00:00:00Z"}) + "\n" for line in lines]
+
+
 def json_lines(record, before=""):
     return [f"{before}{json.dumps(record(*request))}\n" for request in REQUESTS]
 
@@ -144,6 +162,14 @@ SERVER_LOGS = {
         f"{status:03} {size}\n"
         for second, method, host, path, query, status, size in REQUESTS
     ],
+}
+SERVER_LOGS |= {
+    "nginx as JSON": json_lines(nginx_json),
+    "request lines": json_lines(request_line),
+    "request lines beside paths": json_lines(lambda *request: request_line(*request) | {"uri": request[3]}),
+    "nginx without ports": [line.replace(":443", "") for line in SERVER_LOGS["nginx"]],
+    "nginx in Docker": docker(SERVER_LOGS["nginx"]),
+    "JSON in Docker": docker(SERVER_LOGS["Fastly"]),
 }
 
 
@@ -186,3 +212,49 @@ def test_cloudfronts_ranges_are_part_of_the_key():
 
 def test_a_host_that_may_be_the_client_is_no_part_of_the_key():
     assert keys(read("host,url\n192.0.2.1,/a\n192.0.2.2,/a\n")) == [0, 0]
+
+
+def test_a_host_that_may_be_either_is_asked_about():
+    path = write("a.csv", "host,url\n192.0.2.1,/a\nproxy.example,/a\n")
+    with pytest.raises(twin.TwinError, match=r"--column host=host.*--column client_ip=host"):
+        read_request_log(path)
+    assert [keys(read_request_log(path, {ours: "host"})) for ours in ("host", "client_ip")] == [[0, 1], [0, 0]]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "objects"),
+    [
+        ("10.0.0.1", "{}.example 10.0.0.1", 2),
+        ("10.0.0.1", "cdn-{} 10.0.0.2, 10.0.0.1", 2),
+        ("10.0.0.1", "May 17 12:00:00 edge nginx[12]: {}.example 10.0.0.1", 2),
+        ("10.0.0.1 -", "10.0.0.1 {}.example", 2),
+        ('"agent"', '"agent" "-" "{}.example"', 2),
+        ('"agent"', '"agent" host={}.example rt=0.1', 2),
+        ("10.0.0.1", "{}.example", 1),  # the client
+        ("10.0.0.1", "May 17 12:00:00 edge-{} nginx[12]: 10.0.0.1", 1),
+        ("- - ", "- {}.doe ", 1),
+        ('"-" "agent"', '"{0}.example" "bot {0}.example 1"', 1),
+    ],
+)
+def test_where_an_access_log_has_its_host(old, new, objects):
+    assert read(*(nginx().replace(old, new.format(name)) for name in "ab")).objects == objects
+
+
+def test_a_column_of_request_lines_may_be_named():
+    path = write("a.csv", "what\nGET /a HTTP/1.1\nPOST /a HTTP/1.1\nGET /a HTTP/2.0\n-\n")
+    log = read_request_log(path, {"object": "what"})
+    assert (keys(log), log.notes) == ([0, 0], ("requests other than GET left out: 2",))
+
+
+@pytest.mark.parametrize("status", ["{}.0", "{} Some Reason", "HTTP/1.1 {} Reason", "TCP_MISS/{}", "HIT,{}"])
+def test_a_status_is_read_however_it_is_written(status):
+    header = "url,status,status_code" if "," in status else "url,status"
+    assert read(f"{header}\n/a,{status.format(200)}\n/b,{status.format(404)}\n").requests == 1
+
+
+def test_requests_on_one_line_are_parted_or_counted():
+    log = read(nginx().strip() * 2, nginx("200 7"), nginx(after=" 0.1").strip(), nginx())
+    assert next(iter(log)).bytes.tolist() == [5, 5, 7]
+    assert log.notes == ("lines of several requests that cannot be parted left out: 1",)
+    first, *rest = SERVER_LOGS["Fastly"]
+    assert "lines that are no JSON object left out: 1" in read(first.strip(), first, *rest).notes

@@ -238,11 +238,12 @@ def test_serial_dates_are_refused_where_they_could_be_seconds(reader):
 
 @pytest.mark.parametrize("save", [lambda rows: saved(text(rows)), workbook], ids=["csv", "xlsx"])
 @pytest.mark.parametrize("reader", ["trace", "watch log", "view log", "access log", "uploads"])
-def test_the_date_may_have_its_own_column(reader, save):
+@pytest.mark.parametrize("header", [["Date", "Time"], ["Tag der Messung", "Time"], ["Date", "Timestamp"]])
+def test_the_date_may_have_its_own_column(reader, save, header):
     read, rows = TABLES[reader]
     at = next(index for index, cell in enumerate(rows[1]) if isinstance(cell, date))
     clock = (lambda time: time.time()) if save is workbook else (lambda time: str(time.time()))
-    parts = [["Date", "Time"], *([row[at].date(), clock(row[at])] for row in rows[1:])]
+    parts = [header, *([row[at].date(), clock(row[at])] for row in rows[1:])]
     apart = [[*row[:at], *part, *row[at + 1 :]] for row, part in zip(rows, parts, strict=True)]
     np.testing.assert_equal(read(save(apart)), clean_result(reader))
 

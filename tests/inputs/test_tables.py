@@ -104,6 +104,8 @@ def test_the_column_settles_its_decimal_mark(cells, expected):
         "object;size\na;2\nb;1.500",
         'object,size\na,2\nb,"1,500"',
         "object\tsize\na\t37\nb\t1.500",
+        "time\tsize\n1\t0\n2\t1.500",
+        "time\tsize\n192.168.100.200\t0\n192.168.100.200\t1.500",
         *("time;size\n0.5;900\n1;1.500".replace(";", separator) for separator in ";\t"),
     ],
 )
@@ -132,11 +134,16 @@ def test_a_column_shows_its_thousands_whatever_the_separator(cells, expected, se
 @pytest.mark.parametrize(
     ("content", "expected"),
     [
-        ("time\tsize\n1\t1.500\n2\t950.000", [1.5, 950]),
-        ("time\tsize\n1\t0\n2\t1.500", [0, 1.5]),
+        ("time size\n1 1.500\n2 950.000", [1.5, 950]),
+        ("time\tsize\n1\t1.500\n2\t1234.567", [1.5, 1234.567]),
+        ("time\tsize\tunused\n25.03.2024\t1.500\t0.25", [1.5]),
+        ("time\tsize\tunused\n1\t1.500\t0,25", [1500]),
+        ("time\tsize\n25.03.2024 10:00\t1.500", [1500]),
+        ("a note\ttime\tsize\na\t25.03.2024 10:00\t1.500", [1500]),
+        ("time;size\n25.03.2024 10:00;1,500", [1.5]),
+        ("time,size\n25.03.2024 10:00,1.500", [1.5]),
         ("time\tsize\n0.5\t2\n1\t1.234", [2, 1.234]),
         ("time,size\n1,2\n2,1.234", [2, 1.234]),
-        ("time\tsize\n192.168.100.200\t1.500", [1.5]),
         ("time\tsize\n950\t1.500\n1.000\t2.250", [1500, 2250]),
     ],
 )
@@ -144,10 +151,56 @@ def test_three_decimals_are_decimals_unless_another_column_shows_thousands(conte
     assert read(content).numbers("size").tolist() == expected
 
 
-def test_a_count_with_three_decimals_throughout_is_not_guessed():
-    Path("a.tsv").write_text("title\tviews\na\t1.500\nb\t23.412\n")
+@pytest.mark.parametrize("separator", "\t;,| ")
+@pytest.mark.parametrize("mark", ".,")
+@pytest.mark.parametrize(("ours", "theirs"), [("views", "plays"), ("size", "Bytes"), ("bytes_300", "bytes_300")])
+def test_what_is_whole_by_nature_has_no_three_decimals(ours, theirs, mark, separator):
+    Path("a.txt").write_text(
+        f'title,{theirs}\na,"1_500"\nb,"23_412"\n'.replace(",", separator)
+        .replace("_5", f"{mark}5")
+        .replace("_4", f"{mark}4")
+    )
+    assert read_table(Path("a.txt"), {"title": "", ours: theirs.lower()}).numbers(ours).tolist() == [1500, 23412]
+
+
+@pytest.mark.parametrize("content", ["bytes\tid\n500.000\ta", "bytes,id\n500.000,a", "MegaBytes\tid\n1.234\ta"])
+def test_a_size_that_may_have_three_decimals_is_not_guessed(content):
     with pytest.raises(TwinError, match="may hold decimals or thousands"):
-        read_table(Path("a.tsv"), {"views": ""}).numbers("views")
+        read(content, columns={"size": content.split()[0].split(",")[0]}).numbers("size")
+
+
+@pytest.mark.parametrize("separator", " \t,;")
+def test_r_gives_its_row_names_no_header(separator):
+    table = read('"object"|"size"\n"1"|"a b"|1.5\n"3"|"c"|2.25\n'.replace("|", separator))
+    assert (table.cells["object"].to_list(), table.numbers("size").tolist()) == (["a b", "c"], [1.5, 2.25])
+
+
+@pytest.mark.parametrize("suffix", ["csv", "json", "parquet"])
+@pytest.mark.parametrize("name", ["day", "log_date", "Datum", "timestamp"])
+def test_a_time_of_day_finds_its_date(name, suffix):
+    frame = pl.DataFrame({name: ["2024-03-25", "2024-03-26"], "id": "a", "time": ["12:00:30", "12:00:31"]})
+    path = Path(f"log.{suffix}")
+    {"csv": frame.write_csv, "json": frame.write_ndjson, "parquet": frame.write_parquet}[suffix](path)
+    assert read_table(path, SPELLINGS).times_s("time").tolist() == [NOON_S, NOON_S + 86_401]
+
+
+def test_one_of_two_dates_is_chosen_by_name():
+    content = "made,seen,time\n2020-01-01,25.03.2024,12:00:30\n"
+    with pytest.raises(TwinError, match=r"both 'made' and 'seen'.*--column date=THEIRS"):
+        read(content)
+    assert read(content, columns={"date": "seen"}).times_s("time").tolist() == [NOON_S]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("time\n17:00:00\n08:00:00\n", "line 3.*--column date=THEIRS"),
+        ("day,time\n1,08:00:00\n2,08:00:01\n", "line 2: day and time '1 08:00:00' is not a date"),
+    ],
+)
+def test_days_without_dates_are_not_mixed(content, message):
+    with pytest.raises(TwinError, match=message):
+        read(content).times_s("time")
 
 
 @pytest.mark.parametrize(
@@ -252,6 +305,7 @@ def test_a_time_that_cannot_be_placed_is_refused(cells):
     [
         ("object,size\na,1\nb,1,5\n", {}, "line 3: more than 2 cells"),
         ('object,size\na,1\n"b,2\nc,3\n', {}, "line 3: a quote"),
+        ('object,size\n"a" 1\n', {}, "line 2: the rows do not part"),
         ("object,size\n", {}, "line 1: no rows"),
         ("a,b\n1,2\n", {}, "no header names"),
         ("id,url\n1,2\n", {}, "both 'id' and 'url' could be object"),

@@ -35,8 +35,8 @@ def to_instants_us(cells: pl.Series, days: Sequence[str] = DAYS) -> dict[str, pl
         return {DAYS[0]: instants}
     if cells.str.contains(r"^\d+:\d+:\d").all():
         (clock_us,) = to_instants_us("1970-01-01 " + cells).values()
-        # Without a date, a clock that passes midnight cannot be told from rows out of order.
-        return {DAYS[0]: clock_us.set((clock_us.diff().abs() > HALF_DAY_US).fill_null(False), None)}
+        # Without a date, a clock that starts another day cannot be told from rows out of order.
+        return {DAYS[0]: clock_us.set(~clock_us.diff().is_between(-HOUR_US, HALF_DAY_US).fill_null(True), None)}
     cells, zones = split_zones(cells)
     readings = _by_order(cells, days)
     return readings if zones is None else {day: to_utc_us(reading, zones) for day, reading in readings.items()}

@@ -18,6 +18,7 @@ from twin.inputs.text import Block
 
 BEFORE = r"^(<[0-9]+>[^{]*|[^{,;\t]*\]: )"  # what syslog puts in front
 AROUND = " \t[],"  # the objects may be those of a list
+DOCKER = r'^\{.*"log": ?".*"stream": ?"std(out|err)"'
 NAMING_CHARACTERS = 2**23
 
 
@@ -27,6 +28,18 @@ def field_names(text: str) -> list[str]:
     for line in _unwrapped(text[:NAMING_CHARACTERS]):
         names |= _parsed(line) or {}
     return [name for name in names if name.isprintable()]
+
+
+def first_rows(text: str, names: Iterable[str]) -> list[list[str]]:
+    return [[str(record.get(name, "")) for name in names] for record in map(_parsed, _unwrapped(text)) if record]
+
+
+def logged_lines(text: str) -> pl.Series:
+    """The lines as their program wrote them: Docker wraps each in a JSON object."""
+    lines = pl.Series("line", text.split("\n"))
+    if not lines.head(100).str.contains(DOCKER).any():
+        return lines
+    return lines.str.json_path_match("$.log").str.strip_chars_end("\r\n").fill_null(lines)
 
 
 def json_tables(path: Path, blocks: Iterable[Block], headers: Mapping[str, str]) -> Iterator[Table]:
@@ -53,7 +66,7 @@ def json_tables(path: Path, blocks: Iterable[Block], headers: Mapping[str, str])
 
 
 def _unwrapped(text: str) -> pl.Series:
-    return pl.Series(text.split("\n")).str.replace(BEFORE, "").str.strip_chars(AROUND)
+    return logged_lines(text).str.replace(BEFORE, "").str.strip_chars(AROUND)
 
 
 def _fields(path: Path, first_line: int, lines: pl.Series, schema: Mapping[str, Any]) -> tuple[pl.Series, pl.DataFrame]:

@@ -22,6 +22,11 @@ def column_names(path: Path) -> list[str]:
         return _scan(path).collect_schema().names()
 
 
+def first_rows(path: Path, count: int) -> list[list[str]]:
+    with _reading(path):
+        return [[str(cell) for cell in row] for row in _scan(path).head(count).collect().rows()]
+
+
 def parquet_tables(path: Path, headers: Mapping[str, str], whole: bool) -> Iterator[Table]:
     rows = _scan(path).select(pl.nth(column_names(path).index(name)) for name in set(headers.values()))
     with _reading(path):

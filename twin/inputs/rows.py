@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -59,6 +60,7 @@ def text_tables(
             and any(column.str.contains(",", literal=True).any() for column in cells.values())
         )
         table = Table(sheet.path, cells, headers, lines, typed, layout.separator, has_commas, block.share, learned)
+        table = replace(table, samples=partial(sheet.samples, layout))
         table.refuse_rounded_ids()
     if table is None:
         raise NoRowsError(f"{sheet.path}, line {layout.start}: no rows under the header. Add at least one.")
@@ -138,8 +140,11 @@ def _split(path: Path, body: str, layout: Layout, positions: Iterable[int], firs
     try:
         return split_cells(body, layout, positions)
     except PolarsError:
-        index = next((index for index, line in enumerate(body.split("\n")) if line.count('"') % 2), 0)
+        index = next((index for index, line in enumerate(body.split("\n")) if line.count('"') % 2), None)
         raise TwinError(
-            f"{path}, line {first_line + index}: a quote is out of place, here or below. "
+            f"{path}, line {first_line}: the rows do not part into cells as the header does, here or below. "
+            "Give every column a name, row names too, and put quotes only around whole cells."
+            if index is None
+            else f"{path}, line {first_line + index}: a quote is out of place, here or below. "
             "Close it, or double it inside a quoted cell."
         ) from None

@@ -30,6 +30,10 @@ class Layout:
     separator: str
     width: int
 
+    @property
+    def is_tabbed(self) -> bool:
+        return self.separator == "\t" and self.width > 1
+
 
 @dataclass(frozen=True)
 class Header:
@@ -87,8 +91,31 @@ class Sheet:
             (Layout(number, separator, len(cells)), cells)
             for separator in ("\t", ";", ",", "|", SPACES)
             for number, line in worded
-            for cells in [split_line(line, separator)]
+            for cells in [self._with_row_names(split_line(line, separator), number, separator)]
         ]
+
+    def _with_row_names(self, cells: list[str], number: int, separator: str) -> list[str]:
+        """R's `write.table` begins each row with its number in quotes, and gives that column no header."""
+        if not self.head[number - 1].startswith('"'):
+            return cells
+        lines = [line for line in self.head[number : number + 5] if line.strip()]
+        rows = (split_line(line.rstrip(separator), separator) if re.match(r'"\d+"', line) else [] for line in lines)
+        return ["", *cells] if {len(row) for row in rows} == {len(cells) + 1} else cells
+
+    def samples(self, layout: Layout, rows: int = HEAD_LINES) -> list[list[str]]:
+        """The first cells of each column."""
+        if self.parquet_names is not None:
+            from twin.inputs import parquet
+
+            first = parquet.first_rows(self.path, rows)
+        elif self.json_names:
+            from twin.inputs import json_lines
+
+            first = json_lines.first_rows("\n".join(self.head), self.json_names)
+        else:
+            lines = [line for line in self.head[layout.start :] if line.strip(" \t,;") and not line.startswith("#")]
+            first = [split_line(line, layout.separator) for line in lines[:rows]]
+        return [[row[index] for row in first if index < len(row)] for index in range(layout.width)]
 
     def find_header(self, spellings: Spellings, columns: Mapping[str, str] | None = None) -> Header | None:
         """The line, and the separator, that name the most of the wanted columns."""
@@ -102,7 +129,8 @@ class Sheet:
         ]
         return max(
             filter(self._heads_rows, headers),
-            key=lambda header: (len(header.matches), header.layout.width),
+            # Spaces in names and in dates may make a table of tabs look wider than it is.
+            key=lambda header: (len(header.matches), header.layout.is_tabbed, header.layout.width),
             default=None,
         )
 
@@ -112,7 +140,7 @@ class Sheet:
         return (
             layout.separator != SPACES
             or bool(self.w3c_names)
-            or any(len(line.split()) == layout.width for line in self.head[layout.start :][-5:])
+            or any(len(split_line(line, SPACES)) == layout.width for line in self.head[layout.start :][-5:])
         )
 
     @cached_property
@@ -174,7 +202,9 @@ def column_key(name: str) -> str:
 def split_line(line: str, separator: str) -> list[str]:
     line = line[: csv.field_size_limit()]
     if separator == SPACES:
-        return [cell.strip('"') for cell in re.findall(r"\S+(?: [(\[]\S*[)\]])?", line)]  # `time (s)` is one
+        return [
+            cell.strip('"') for cell in re.findall(r'"[^"]*"(?!\S)|\S+(?: [(\[]\S*[)\]])?', line)
+        ]  # `time (s)` is one
     return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from simulator.arrays import Floats, Ints
 from simulator.errors import TwinError
+from twin.inputs.date_column import TIME_OF_DAY
 
 if TYPE_CHECKING:
     import polars as pl
@@ -27,10 +28,12 @@ DAY_S = 86_400
 ROUNDED = r"^1[.,]\d{1,5}E\+1[258]$"  # what a spreadsheet leaves of a Unix time in ms, us or ns
 ROUNDED_ID = r"^\d[.,]\d{1,5}E\+[123]\d$"
 ID_COLUMNS = ("viewer", "view", "video", "object", "uploader")
-COUNT_COLUMNS = ("views", "related_views", "followers", "comments", "uploads")
-NEIGHBOUR_ROWS = 10_000  # of the other columns, for their decimal mark
 ROUNDING = "was rounded by a spreadsheet. Export it again with all its digits."
 AS_DATE = "Write it as 2024-12-31 23:59:00."
+UNDATED = (
+    "reads as a time of day, and has no date to tell its day. "
+    "Name the date's column with `--column date=THEIRS`, or write times as 2024-12-31 23:59:00."
+)
 UNCLEAR_ZONE = (
     "is not one instant: its zone is unknown, has several meanings or changes its clocks then, or it is not a date. "
     "Write it as 2024-12-31 23:59:00+01:00."
@@ -54,6 +57,7 @@ class Table:
     learned: dict[str, Any] = field(default_factory=dict)  # what the file's earlier rows proved; shared by its tables
     notes: tuple[str, ...] = ()  # what was left out, with counts
     row_word: str = "line"
+    samples: Callable[[], Sequence[Sequence[str]]] = list  # the first cells of every column, wanted or not
 
     def __contains__(self, name: str) -> bool:
         return name in self.cells
@@ -100,6 +104,7 @@ class Table:
     def numbers(self, name: str, *, missing_ok: bool = False) -> Floats:
         """Finite numbers. With `missing_ok`, NaN stands for a cell that is empty or says it is missing."""
         from twin.inputs.cells import is_missing
+        from twin.inputs.decimal_mark import decimal_mark
         from twin.inputs.numbers import may_mark_thousands, to_numbers
 
         stored = name in self.typed and self.holds_numbers(name)
@@ -108,9 +113,9 @@ class Table:
         bad = ~np.isfinite(values)
         if missing_ok and bad.any():
             bad[bad] = np.isinf(values[bad]) if stored else ~is_missing(self.cells[name].filter(bad)).to_numpy()
-        if not stored and (self._is_local or bad.any() or may_mark_thousands(self.cells[name], ".")):
+        if not stored and (self.is_local or bad.any() or may_mark_thousands(self.cells[name], ".")):
             absent = ~np.isfinite(values) & ~bad
-            values = to_numbers(self.cells[name], self._decimal_mark(name)).to_numpy(writable=True)
+            values = to_numbers(self.cells[name], decimal_mark(self, name)).to_numpy(writable=True)
             bad = ~np.isfinite(values) & ~absent
         self.refuse(name, bad, "is not a finite number. Correct it or delete the row.")
         if not stored and re.match(ROUNDED, self.cells[name][0]) and self.cells[name].str.contains(ROUNDED).all():
@@ -134,7 +139,7 @@ class Table:
 
     def times_s(self, name: str, *, from_earliest: bool = False, missing_ok: bool = False) -> Floats:
         """Seconds since 1970, or since the earliest row, from dates or Unix times. No zone means UTC."""
-        if name == "time" and "date" in self and (dated := self._dated_clock()):
+        if name != "date" and "date" in self and (dated := self._dated_clock(name)):
             return dated.times_s(name, from_earliest=from_earliest, missing_ok=missing_ok)
         if missing_ok and (absent := self.missing(name)).any():
             times_s = np.full(len(absent), np.nan)
@@ -161,16 +166,17 @@ class Table:
             self.refuse(name, dated, f"may be seconds or a spreadsheet's count of days. {fix}")
         self.learned[f"{name} counts"] = True
 
-    def _dated_clock(self) -> Table | None:
-        """`date` and `time` as one column, if `time` is only a time of day."""
-        if "time" in self.typed and self.holds_numbers("time"):
+    def _dated_clock(self, name: str) -> Table | None:
+        """`date` and this column as one, if it holds only a time of day."""
+        if name in self.typed and self.holds_numbers(name):
             return None
-        clock = self.cells["time"]
+        clock = self.cells[name]
         if not (of_day := clock.str.contains(r"^\d+:\d")).any():
             return None
-        joined = self.cells["date"].str.replace(r"[ T]00:00[:.0]*$", "") + " " + clock
+        joined = self.cells["date"].str.replace(r"[ T]\d+:\d\d.*$", "") + " " + clock
         joined = joined.scatter(np.flatnonzero(self.missing("date")), "")
-        return replace(self, cells={"time": joined.zip_with(of_day, clock)}, typed={})
+        headers = {name: f"{self.headers['date']} and {self.headers[name]}"}
+        return replace(self, cells={name: joined.zip_with(of_day, clock)}, headers=headers, typed={})
 
     def _dates_s(self, name: str, from_earliest: bool) -> Floats:
         from twin.inputs.dates import DAYS, to_instants_us
@@ -182,7 +188,10 @@ class Table:
             by_order = to_instants_us(self.cells[name], self.learned.get(f"{name} days", DAYS))
             self.learned[f"{name} days"], readings = list(by_order), list(by_order.values())
         if (bad := readings[0].is_null().to_numpy()).any():
-            zones = split_zones(self.cells[name].filter(bad)[:1])[1]
+            first = self.cells[name].filter(bad)[:1]
+            if re.match(TIME_OF_DAY, first[0]):
+                self.refuse(name, bad, UNDATED)
+            zones = split_zones(first)[1]
             self.refuse(name, bad, UNCLEAR_ZONE if zones is not None and zones[0] else f"is not a date. {AS_DATE}")
         instants_us = np.array([reading.to_numpy() for reading in readings])
         if from_earliest:
@@ -207,28 +216,6 @@ class Table:
         return (values - (values.min() if from_earliest else 0.0)) / per_s
 
     @property
-    def _is_local(self) -> bool:
+    def is_local(self) -> bool:
         """Whether the file looks saved where the comma is the decimal mark."""
         return self.separator == ";" or self.has_commas
-
-    def _decimal_mark(self, name: str) -> str:
-        """From the column, the file's earlier rows, or the other columns."""
-        from twin.inputs.numbers import UNCLEAR, likely_decimal_mark, neighbours_decimal_mark, proven_decimal_mark
-
-        cells, key = self.cells[name], f"{name} mark"
-        if mark := proven_decimal_mark(cells) or self.learned.get(key):
-            self.learned[key] = mark
-            return mark
-        unclear = cells.str.contains(UNCLEAR).to_numpy()
-        if not unclear.any():
-            return "."
-        others = (self.cells[other].head(NEIGHBOUR_ROWS) for other in self.cells if other not in (name, *ID_COLUMNS))
-        marks = {likely_decimal_mark(cells), *map(neighbours_decimal_mark, others)} - {None}
-        # Three decimals in every cell are ordinary. Beside whole numbers, or in a count, they look like thousands.
-        odd = cells.str.contains(r"\.").any() and (name in COUNT_COLUMNS or cells.str.contains(r"^[1-9]\d*$").any())
-        if marks == {","} or (marks == {"."} and not (odd and self._is_local)):
-            self.learned[key] = mark = marks.pop()
-            return str(mark)
-        if self._is_local or (odd and self.separator != ","):
-            self.refuse(name, unclear, "may hold decimals or thousands. Save numbers as 1234 or 1.2340.")
-        return "."

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from simulator.errors import TwinError
+from twin.inputs.date_column import TIME_COLUMNS, find_date, holds_clocks, holds_dates
 from twin.inputs.notes import counted
 from twin.inputs.rows import text_tables
-from twin.inputs.sheets import Layout, Sheet, Spellings, column_key, open_sheet, open_start
+from twin.inputs.sheets import Layout, Sheet, Spellings, open_sheet, open_start
 from twin.inputs.table import EARLIEST_EPOCH_S, NoRowsError, Table
 from twin.inputs.text import Block
 
@@ -20,6 +21,8 @@ __all__ = [
     "read_table",
     "read_tables",
 ]
+
+DATING_ROWS = 10
 
 
 def read_table(
@@ -69,7 +72,8 @@ def _locate(
     sheet: Sheet, spellings: Spellings, required: Sequence[str], columns: Mapping[str, str]
 ) -> tuple[Layout, dict[str, int], dict[str, str]]:
     """Where the rows begin, and each wanted column's position and name in the file."""
-    if unknown := [ours for ours in columns if ours not in spellings]:
+    known = {*spellings, *("date" for ours in TIME_COLUMNS if ours in spellings)}
+    if unknown := [ours for ours in columns if ours not in known]:
         raise TwinError(f"{sheet.path}: no use for a column {unknown[0]!r}. Map {', '.join(spellings)}.")
     header = sheet.find_header(spellings, columns)
     if header is None:
@@ -86,9 +90,12 @@ def _locate(
             )
     # A column that was asked for by name is not also taken for something else.
     claimed = {header.matches[ours][0] for ours in columns}
+    samples = sheet.samples(header.layout, DATING_ROWS) if header.matches.keys() & TIME_COLUMNS else []
     positions = {}
     for ours, matches in header.matches.items():
         found = [index for index in matches if ours in columns or index not in claimed]
+        if ours in TIME_COLUMNS and any(holds_clocks(samples[index]) for index in found):
+            found = [index for index in found if not holds_dates(samples[index])]  # that one dates the other
         if len(found) > 1:
             first, second = (header.cells[index] for index in found[:2])
             raise TwinError(
@@ -97,9 +104,8 @@ def _locate(
             )
         if found:
             positions[ours] = found[0]
-    keys = [column_key(cell) for cell in header.cells]
-    if "time" in positions and "date" in keys and keys.index("date") not in positions.values():
-        positions.setdefault("date", keys.index("date"))  # `time` may be only the time of day
+    if "date" not in positions and (date := find_date(where, header.cells, samples, positions)) is not None:
+        positions["date"] = date
     headers = {ours: header.cells[index] for ours, index in positions.items()}
     return header.layout, positions, headers
 

@@ -12,7 +12,7 @@ from twin.inputs.sheets import column_key
 from twin.inputs.tables import EARLIEST_EPOCH_S, Table, read_tables
 
 SPELLINGS = {
-    "time": "time|time_s|timestamp|ts|date|datetime|date_time|start|start_s|start_time|view_start",
+    "time": "time|time_s|timestamp|ts|date|datetime|date_time|start|start_s|start_time|view_start|time_of_day|log_time",
     "video": "video|video_id|object|obj|content|content_id|asset|asset_id|title",
     "site": "site|site_id|edge|pop|region",
 }

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from simulator.errors import TwinError
+from twin.inputs.json_lines import DOCKER
 from twin.inputs.requests import combined, oracle_general, table
 from twin.inputs.requests.log import RequestLog, gather
 from twin.inputs.sheets import open_start
@@ -36,6 +37,12 @@ def _format_of(path: Path) -> str:
     sheet, _ = open_start(path)
     if sheet.json_names or sheet.w3c_names:
         return "table"
+    if combined.recognises(sheet.text[: 2**16]):
+        return "combined"
+    if re.match(DOCKER, sheet.text):
+        raise TwinError(
+            f"{path}: a Docker log that starts with no access log. Unwrap it with `jq -j .log`, and read that."
+        )
     if re.match(r'\s*\[?\s*\{\s*"', sheet.text):
         raise TwinError(f"{path}: JSON, but not a whole object a line. Save it so, as `jq -c` does.")
-    return "combined" if combined.recognises(sheet.text[: 2**16]) else "table"
+    return "table"

@@ -5,6 +5,9 @@ import polars as pl
 
 from simulator.arrays import Ints
 
+ADDRESS = r"(?:[0-9]+(?:\.[0-9]+){3}|[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*)"
+DOMAIN = r"(?:[0-9A-Za-z_-]+\.)+[A-Za-z]{2,}"
+
 
 def without_cmcd(urls: pl.Series) -> pl.Series:
     """A player's CMCD report differs at every request, and caches are set to ignore it."""

@@ -10,29 +10,32 @@ import polars as pl
 from simulator.arrays import Ints
 from twin.inputs import view_log
 from twin.inputs.requests.drops import NO_BODY, NOT_GET, NOT_SUCCESS, SUCCESSES, UNRANGED, Drops
+from twin.inputs.requests.fields import host_is_served, with_request_line_parsed, with_status_codes
 from twin.inputs.requests.keys import hashed, without_cmcd
 from twin.inputs.requests.log import Piece
 from twin.inputs.tables import Table, counted, read_tables
 
 # With the names that nginx, IIS, CloudFront, Cloudflare, Fastly and Akamai use.
 SPELLINGS = {
-    "object": "client_request_uri else (object|obj|key|cache_key|item|content|asset|video|file|url|uri)(_?id)?|id"
-    "|cs_uri(_stem)?|((client_)?(request|req)_)?(uri|url|path)",
+    "object": "(client_)?request_uri else (object|obj|key|cache_key|item|content|asset|video|file|url|uri)(_?id)?|id"
+    "|cs_uri(_stem)?|((client_)?(request|req)_)?(uri|url|path) else request(_line)?",
+    "request_line": "request",
     # Not `request_time`, which in nginx is how long a request took.
     "time": f"{view_log.SPELLINGS['time']}|(clock|unix|epoch)_time|(time|timestamp)_(s|ms|us|utc|local|iso8601)"
     "|msec|edge_start_timestamp|req_time_sec",
     "size": "bytes|body_bytes_sent|((edge_)?response|resp)_body_(size|bytes)"
     " else ((object|obj|response|edge_response|file|content|sc)_?)?(size|bytes)(_bytes|_b)?|content_length|bytes_sent",
     "site": f"{view_log.SPELLINGS['site']}|edge_id|edge_location|x_edge_location|edge_colo_code",
-    "vhost": "(client_request|req|cs|http)_host",
-    "host": "",
+    "vhost": "(client_request|request|req|cs|http|virtual)_host else server_name|authority",
+    "host": "domain",
     "client_ip": "remote_addr",
-    "query_string": "cs_uri_query|query_str",
+    "query_string": "((cs_uri|uri|url|request|req)_)?(query(_?str|_?string)?|args)",
     "range": "(http|cs|byte)_range",
     "range_start": "sc_range_start",
     "range_end": "sc_range_end",
     "method": "(http|req|request|client_request|cs)_method",
-    "status": "((http|resp|response|edge_response|sc)_)?status(_code)?",
+    "status": "((http|resp|response|edge_response|sc)_)?status(_code)? else (http|resp|response)_code",
+    "status_code": "http_status(_code)?",
 }
 RANGE_COLUMNS = ("range", "range_start", "range_end")
 METHOD, STATUS = pl.col("method"), pl.col("status")
@@ -49,7 +52,7 @@ DROPS = {  # each with the columns that it needs
 def read(path: Path, columns: Mapping[str, str]) -> Iterator[Piece]:
     drops, unranged = Drops(), 0
     for whole in read_tables(path, SPELLINGS, ("object",), columns):
-        table = _successful(whole, drops)
+        table = _successful(with_status_codes(with_request_line_parsed(whole, columns)), drops)
         ranges = _joined(table, RANGE_COLUMNS)
         if "status" in table:
             partial = table.cells["status"] == "206"
@@ -59,7 +62,7 @@ def read(path: Path, columns: Mapping[str, str]) -> Iterator[Piece]:
             yield Piece(np.empty(0, np.int64), notes=notes)
             continue
         yield Piece(
-            _names(table, ranges, host_named="host" in columns),
+            _names(table, ranges, with_host=host_is_served(table, columns)),
             view_log.seconds(table) if "time" in table else None,
             table.amounts("size") if "size" in table else None,
             table.filled("site") if "site" in table else None,
@@ -83,15 +86,16 @@ def _joined(table: Table, names: Sequence[str]) -> pl.Series | None:
     return reduce(lambda left, right: left + " " + right, parts) if parts else None
 
 
-def _names(table: Table, ranges: pl.Series | None, *, host_named: bool) -> Ints:
-    # In some logs `host` is the client, but not where that has a column of its own.
-    hosts = _joined(table, ["vhost", "host"] if host_named or "client_ip" in table else ["vhost"])
+def _names(table: Table, ranges: pl.Series | None, *, with_host: bool) -> Ints:
+    hosts = _joined(table, ["vhost", "host"] if with_host else ["vhost"])
     queries = _joined(table, ["query_string"])
     if hosts is None and queries is None and ranges is None:
         return _plain_names(table)
     urls = table.filled("object")
     if queries is not None:
-        urls = urls.zip_with((queries == "") | urls.str.contains("?", literal=True), urls + "?" + queries)
+        urls = urls.zip_with(
+            (queries == "") | urls.str.contains("?", literal=True), urls + "?" + queries.str.strip_prefix("?")
+        )
     parts = [part for part in (hosts, without_cmcd(urls), ranges) if part is not None]
     return hashed(reduce(lambda left, right: left + " " + right, parts))
 

@@ -1,11 +1,14 @@
 """Python files that a scenario names: reading them, running them, and explaining their errors."""
 
+import builtins
 import re
 import sys
+import threading
 import traceback
 import types
-from collections.abc import Callable
-from dataclasses import astuple, dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import astuple, dataclass, field
 from functools import cached_property
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
@@ -17,6 +20,9 @@ from simulator.errors import TwinError
 from twin.inputs.text import read_text
 from twin.section import nearest
 from twin.user_code.constants import constants_of
+from twin.user_code.mistakes import Mistake
+
+_importing = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -67,6 +73,8 @@ class UserCode:
         return f"{function.__code__.co_filename}, line {function.__code__.co_firstlineno}"
 
     def explain(self, error: BaseException) -> TwinError:
+        if isinstance(error, Mistake):
+            return error
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == self.path]
         if isinstance(error, SyntaxError):
             lines = [error.lineno]
@@ -95,29 +103,45 @@ def read_code(reference: str, folder: Path, default_name: str) -> UserCode:
 def _run_file(path: str, text: str, neighbours: tuple[tuple[str, str], ...]) -> dict[str, Any]:
     module = types.ModuleType(f"twin_user_{abs(hash((path, text)))}")
     module.__file__, sys.modules[module.__name__] = path, module
-    finder = _Neighbours({Path(each).stem: (each, source) for each, source in neighbours})
-    sys.meta_path.insert(0, finder)
-    sys.path.insert(0, folder := str(Path(path).parent))  # as for a script
-    try:
-        exec(compile(text, path, "exec"), vars(module))
-    finally:
-        sys.path.remove(folder)
-        sys.meta_path.remove(finder)
-        for name in finder.sources:  # so that an edit to one counts in the next run
-            if getattr(sys.modules.get(name), "__loader__", None) is finder:
-                del sys.modules[name]
+    finder = _Neighbours(str(Path(path).parent), {Path(each).stem: (each, source) for each, source in neighbours})
+    with finder.importable():
+        finder.run(module, path, text)
     return vars(module)
 
 
-@dataclass
+@dataclass(eq=False)
 class _Neighbours(MetaPathFinder, Loader):
     """Imports them from the text that was read, so that a worker needs no files."""
 
+    folder: str
     sources: dict[str, tuple[str, str]]
+    modules: dict[str, types.ModuleType] = field(default_factory=dict)  # of this reading alone
 
     def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
         return spec_from_file_location(name, self.sources[name][0], loader=self) if name in self.sources else None
 
     def exec_module(self, module: types.ModuleType) -> None:
-        path, text = self.sources[module.__name__]
+        self.run(module, *self.sources[module.__name__])
+
+    def run(self, module: types.ModuleType, path: str, text: str) -> None:
+        """An `import` inside a function comes later, and must find the same files."""
+        vars(module)["__builtins__"] = vars(builtins) | {"__import__": self.importable()(builtins.__import__)}
         exec(compile(text, path, "exec"), vars(module))
+
+    @contextmanager
+    def importable(self) -> Iterator[None]:
+        if self in sys.meta_path:  # a file is being run
+            yield
+            return
+        with _importing:
+            sys.meta_path.insert(0, self)
+            sys.path.insert(0, self.folder)  # as for a script
+            sys.modules.update({name: each for name, each in self.modules.items() if name not in sys.modules})
+            try:
+                yield
+            finally:
+                sys.path.remove(self.folder)
+                sys.meta_path.remove(self)
+                for name in self.sources:  # so that an edit to one counts in the next run
+                    if getattr(sys.modules.get(name), "__loader__", None) is self:
+                        self.modules[name] = sys.modules.pop(name)

@@ -13,9 +13,10 @@ from simulator.cdn.ranked import ranked_policy
 from simulator.cdn.store import OWN_BYTES, Cache
 from simulator.errors import TwinError
 from simulator.jit import compiled
-from twin.user_code.compiling import NotCompilable, allow_helpers, compile_function
+from twin.user_code.compiling import allow_helpers, compile_function
 from twin.user_code.declaring import declared_fields, declared_in
 from twin.user_code.files import UserCode
+from twin.user_code.mistakes import NotCompilable
 
 
 class Item(NamedTuple):
@@ -79,7 +80,8 @@ def _link(code: UserCode, constants: str) -> int:
             admit = _hook(compile_function(code, admit, examples, returns="true or false"))
     except NotCompilable as obstacle:
         raise TwinError(
-            f"{code.path}: numba cannot compile `{code.name}` ({obstacle}). Use numbers and `math`."
+            f"{code.path}: numba cannot compile `{code.name}` ({obstacle}). "
+            "Use numbers and `math`, and keep what changes in `state=`."
         ) from None
     handle = policies.adapter(declared, rank, admit)
     return jit.link(handle, policies.example_arguments(), name=None, no_cpython_wrapper=True, **jit.LEAN)

@@ -1,9 +1,14 @@
 """A user's own rule: compiled like ours if numba can, and otherwise run by Python in the same loop."""
 
+import dis
 import functools
 import logging
-import numbers
+import math
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from itertools import pairwise
+from types import CodeType
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -13,7 +18,6 @@ from simulator.abr import too_slow
 from simulator.abr.rule import (
     ABANDON,
     CHOOSE_RUNG,
-    EVENTS,
     Hook,
     Player,
     Rule,
@@ -26,13 +30,14 @@ from simulator.abr.rule import (
 from simulator.arrays import Floats, Record, Records
 from simulator.errors import TwinError
 from simulator.jit import compiled
-from twin.user_code.compiling import NotCompilable, allow_helpers, compile_function, truncation
+from twin.user_code.compiling import allow_helpers, check_jitted_helpers, compile_function
+from twin.user_code.constants import reached_by
 from twin.user_code.declaring import declared_fields, declared_in
 from twin.user_code.files import UserCode
+from twin.user_code.interpreting import Interpreter, Own, refusing_leaks, watched
+from twin.user_code.mistakes import LONGEST_DELAY_S, BadAnswer, NotCompilable, NoVmaf
 
 log = logging.getLogger("twin")
-
-LONGEST_DELAY_S = 3600.0
 
 
 def rule(
@@ -76,26 +81,36 @@ def load_user_rule(code: UserCode) -> Rule:
 
 class Linked(NamedTuple):
     address: int
-    python_hooks: dict[int, Hook | None]  # by event; empty unless it is interpreted
+    interpreter: Interpreter | None
 
 
 def link_user_rule(code: UserCode) -> Linked:
     linked = _link(code, code.constants)
-    if linked.python_hooks:  # they may use more of their file than its constants, so the latest reading counts
-        linked.python_hooks.update(zip(EVENTS, load_user_rule(code).hooks, strict=True))
+    if linked.interpreter:  # it may use more of its file than the constants, so the latest reading counts
+        check_jitted_helpers(code)
+        linked.interpreter.rule = load_user_rule(code)
     return linked
+
+
+def playing_user_rule(code: UserCode) -> AbstractContextManager[None]:
+    """An interpreted rule can change its globals, so it plays from a new reading, and is watched."""
+    if not link_user_rule(code).interpreter:
+        return nullcontext()
+    fresh = replace(code)
+    check_jitted_helpers(fresh)
+    return refusing_leaks(fresh, load_user_rule(fresh))
 
 
 @functools.cache
 def _link(code: UserCode, constants: str) -> Linked:
     """numba freezes the constants into the code, so they are part of the cache's key."""
     declared = load_user_rule(code)
-    own = declared.new_own({})
+    own, needs_vmaf = declared.new_own({}), _needs_vmaf(declared)
     _, session, settings, videos, _ = examples = example_arguments()
     seen = see_player(session, settings), see_video(session.title, videos), own
     answering = (declared.choose, declared.abandon)
     if jit.is_disabled():
-        return _interpreted(declared, own.dtype)
+        return _interpreted(declared, own.dtype, needs_vmaf)
     allow_helpers(code)
     try:
         choose, *notices, abandon = (
@@ -104,19 +119,27 @@ def _link(code: UserCode, constants: str) -> Linked:
         )
     except NotCompilable as obstacle:
         log.warning("%s runs interpreted, which is far slower, because numba cannot compile it: %s", code, obstacle)
-        return _interpreted(declared, own.dtype)
-    handle = adapter((_checked(choose), *notices, _checked(abandon)), own.dtype)
-    return Linked(jit.link(handle, examples, name=None, no_cpython_wrapper=True, **jit.LEAN), {})
+        return _interpreted(declared, own.dtype, needs_vmaf)
+    handle = adapter((_checked(choose, needs_vmaf), *notices, _checked(abandon, needs_vmaf)), own.dtype)
+    return Linked(jit.link(handle, examples, name=None, no_cpython_wrapper=True, **jit.LEAN), None)
 
 
-class BadAnswer(TwinError):
-    """Compiled code can raise values, but cannot format them."""
+def _needs_vmaf(declared: Rule) -> bool:
+    """Does it read `video.vmaf`, and nowhere test that for NaN?"""
+    readers = [
+        each
+        for each in reached_by(declared)
+        if isinstance(each, CodeType)
+        for owner, step in pairwise(dis.get_instructions(each))
+        if (step.opname, step.argval) == ("LOAD_ATTR", "vmaf") and owner.argval not in ("own", "self")
+    ]
+    return bool(readers) and not any({"isnan", "isfinite"} & set(each.co_names) for each in readers)
 
-    def __str__(self) -> str:
-        rung, rungs, delay_s = self.args
-        if 0 <= rung < rungs:
-            return f"`own.delay_s` is {delay_s}. Keep it from 0 to {LONGEST_DELAY_S:g}."
-        return f"It returned rung {rung}. Return one from 0 to {rungs - 1}."
+
+@compiled
+def require_vmaf(video: Video) -> None:
+    if math.isnan(video.vmaf[0, 0]):
+        raise NoVmaf
 
 
 @compiled
@@ -128,11 +151,13 @@ def refuse(rung: int, rungs: int, delay_s: float) -> None:
     raise BadAnswer(rung, rungs, delay_s)
 
 
-def _checked(hook: Any) -> Hook:
+def _checked(hook: Any, needs_vmaf: bool) -> Hook:
     refuse_apart = jit.dispatcher(refuse, cache=True, _nrt=True)  # raising allocates
 
     @compiled
     def checked(player: Player, video: Video, own: Record) -> int:
+        if needs_vmaf:
+            require_vmaf(video)
         rung: int = hook(player, video, own)
         if not is_allowed(rung, video, own):
             refuse_apart(rung, len(video.ladder_kbps), own.delay_s)
@@ -141,23 +166,22 @@ def _checked(hook: Any) -> Hook:
     return checked
 
 
-def _interpreted(declared: Rule, own_type: np.dtype[Any]) -> Linked:
+def _interpreted(declared: Rule, own_type: np.dtype[Any], needs_vmaf: bool) -> Linked:
     import numba
 
-    hooks = dict(zip(EVENTS, declared.hooks, strict=True))
+    unwatched = Interpreter(declared)
 
     def in_python(event: int, player: Player, video: Video, memory: Records) -> tuple[int, float, float]:
-        own, hook = Own(memory.view(own_type)), hooks[event]
-        assert hook
-        own.delay_s = own.refetch_s = 0.0
-        rung = hook(player, video, own)
+        if needs_vmaf:
+            require_vmaf(video)
+        record, interpreter = memory.view(own_type), watched.get()
+        rung = (interpreter.ask_and_keep if interpreter else unwatched.ask)(event, player, video, record)
         if event not in (CHOOSE_RUNG, ABANDON):
             return 0, 0.0, 0.0
-        if isinstance(rung, bool) or not isinstance(rung, numbers.Integral):
-            raise TwinError(f"It returned {rung!r}. Return a rung, as an int.")
-        if not is_allowed(int(rung), video, own):
-            refuse(int(rung), len(video.ladder_kbps), own.delay_s)
-        return int(rung), own.delay_s, own.refetch_s
+        own = Own(record)
+        if not is_allowed(rung, video, own):
+            refuse(rung, len(video.ladder_kbps), own.delay_s)
+        return rung, own.delay_s, own.refetch_s
 
     def handle(event: int, session: Record, settings: Record, videos: Floats, memory: Records) -> int:
         player, video = see_player(session, settings), see_video(session.title, videos)
@@ -166,27 +190,4 @@ def _interpreted(declared: Rule, own_type: np.dtype[Any]) -> Linked:
         session.delay_s, session.refetch_s = delay_s, refetch_s
         return rung
 
-    return Linked(jit.link(handle, example_arguments(), name=None), hooks)
-
-
-class Own:
-    """The rule's record for interpreted code, as strict as the compiled one."""
-
-    def __init__(self, record: Records) -> None:
-        vars(self)["_record"] = record
-
-    def _field(self, name: str) -> Records:
-        if name not in self._record.dtype.names:
-            raise TwinError(f"`own.{name}` is not declared. Add it to `parameters` or `state`.")
-        field: Records = self._record[name]
-        return field
-
-    def __getattr__(self, name: str) -> Any:
-        value = self._field(name)[0]
-        return value if value.ndim else value.item()
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        field = self._field(name)
-        if isinstance(value, float) and field.dtype.kind != "f":
-            raise TwinError(truncation(f"`own.{name}`"))
-        field[0] = value
+    return Linked(jit.link(handle, example_arguments(), name=None), unwatched)

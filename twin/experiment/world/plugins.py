@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from simulator.parameters import Parameter
 from twin.section import Choice, KeyedError, blame, nearest
 from twin.user_code.files import UserCode, read_code
 from twin.user_code.policies import link_user_policy, load_user_policy
-from twin.user_code.rules import link_user_rule, load_user_rule
+from twin.user_code.rules import link_user_rule, load_user_rule, playing_user_rule
 
 Reader = Callable[[str, Path, str], UserCode]  # `read_code`, or one that remembers
 
@@ -40,7 +40,7 @@ class ChosenRule:
 
     @property
     def interpreted(self) -> bool:
-        return self.code is not None and bool(link_user_rule(self.code).python_hooks)
+        return self.code is not None and link_user_rule(self.code).interpreter is not None
 
 
 @dataclass(frozen=True)
@@ -62,9 +62,13 @@ class ChosenPolicy:
 
 @contextmanager
 def explaining(*plugins: ChosenRule | ChosenPolicy | None) -> Iterator[None]:
-    """What goes wrong while users' code runs is its doing."""
+    """What goes wrong while users' code runs is its doing, and so is any state that a rule leaks between sessions."""
     try:
-        yield
+        with ExitStack() as playing:
+            for plugin in plugins:
+                if isinstance(plugin, ChosenRule) and plugin.code:
+                    playing.enter_context(playing_user_rule(plugin.code))
+            yield
     except Exception as error:
         codes = [plugin.code for plugin in plugins if plugin and plugin.code]
         if not codes or isinstance(error, MemoryError):

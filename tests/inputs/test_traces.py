@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from simulator.errors import TwinError
-from twin.inputs.traces import read_trace
+from tests.helpers import write
+from twin.inputs.traces import describe_traces, read_trace
 
 SABRE = '[\n{"duration_ms": 1500, "bandwidth_kbps": 800, "latency_ms": 20},\n%s\n]'
 
@@ -103,6 +104,9 @@ def test_mahimahi_keeps_every_packet_and_its_period(times_ms):
         ("0 1\n\n1 -2", "pensieve", "line 3: rate '-2' is negative"),
         ("0 1\n1 nan", "pensieve", "line 2: rate 'nan' is not a finite"),
         ("0 1\n1 1e308", "pensieve", "line 1 onwards: the numbers are too large"),
+        ("15 800\n515 800\n516 400\n1615 400", "pensieve", "line 1 onwards: as `pensieve`.*`format: oboe`"),
+        ("0 2.5\n1000 3\n100000 2", "pensieve", "line 1 onwards: as `pensieve`.*header with the true units"),
+        ("0 900\n1 800\n2 700", "oboe", "line 1 onwards: as `oboe`.*`format: pensieve`"),
         ("0 1 2\n1 1 2", "pensieve", "line 1: not a trace"),
         ("time,kbps\n0,800\n1,900", "pensieve", "line 2: the column 'time' has no unit"),
         ("duration,rate\n1,800\n2,900", "pensieve", "line 2: the column 'rate' has no unit"),
@@ -149,3 +153,33 @@ def test_any_text_gives_a_playable_trace_or_a_message(header, pieces):
     else:
         assert np.isfinite([trace.duration_s, trace.kbps]).all()
         assert trace.duration_s.min() > 0 and trace.kbps.min() >= 0 and trace.kbps.max() > 0
+
+
+@pytest.mark.parametrize(("step_s", "mbps"), [(1, 4000), (60, 3000), (600, 5)])
+def test_fast_or_sparse_traces_are_not_taken_for_oboes(step_s, mbps):
+    assert periods(read(f"0 1\n{step_s} {mbps}", "pensieve")) == [(step_s, 1000 * mbps)]
+
+
+@pytest.mark.parametrize(("unit", "kbps"), [("MiB/s", 8388.608), ("KiB/s", 8.192), ("Mibit/s", 1048.576)])
+def test_binary_prefixes(unit, kbps):
+    assert periods(read(f"duration_s,throughput ({unit})\n1,1")) == [(1, kbps)]
+    assert periods(read("duration_s,speed\n1,1", columns={f"bandwidth_{unit}": "speed"})) == [(1, kbps)]
+
+
+def test_an_unknown_unit_is_not_guessed_in_the_fix():
+    with pytest.raises(TwinError, match=r"no unit.*'bandwidth_UNIT=kB/min'.*Convert any other"):
+        read("duration_s,kB/min\n1,1", columns={"bandwidth": "kB/min"})
+
+
+def test_one_message_names_every_bad_trace_up_to_a_screenful():
+    write("a/good.csv", "duration_s,kbps\n1,800")
+    write("a/negative.csv", "duration_s,kbps\n1,-800")
+    for index in range(22):
+        write(f"b/{index:02}.csv", "")
+    with pytest.raises(TwinError) as refusal:
+        describe_traces(["a", "b"])
+    count, negative, empty, *alike, rest = str(refusal.value).splitlines()
+    assert (count, rest) == ("23 traces cannot be read.", "And 3 more.")
+    assert negative.startswith("a/negative.csv, line 2")
+    assert empty.startswith("b/00.csv, line 1: the file is empty")
+    assert alike == [f"b/{index:02}.csv, line 1: likewise." for index in range(1, 19)]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from twin.inputs.traces.find import find_traces, trace_names
+from twin.inputs.traces.find import find_traces, read_all, trace_names
 from twin.inputs.traces.formats import TraceFile
 
 
@@ -15,7 +15,8 @@ def describe_traces(
 ) -> list[dict[str, Any]]:
     """A row of JSON values for each trace. Means and shares are weighted by time."""
     listed = [sources] if isinstance(sources, str | Path) else sources
-    files = [file for source in listed for file in find_traces(str(source), Path(), format, columns)]
+    found = read_all(lambda source: find_traces(str(source), Path(), format, columns), listed)
+    files = [file for each in found for file in each]
     return [_describe(name, file) for name, file in zip(trace_names(files), files, strict=True)]
 
 

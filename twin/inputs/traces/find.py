@@ -1,15 +1,50 @@
 """From what a user typed to traces, and from traces to short names."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from glob import glob, has_magic
 from pathlib import Path
+from typing import TypeVar
 
 from simulator.errors import TwinError
 from twin.inputs.traces.bundled import BUNDLED, PREFIX, bundled_traces, is_bundled
 from twin.inputs.traces.formats import TraceFile, check_format, read_trace
+
+MOST_NAMED = 20  # a screenful
+Named = TypeVar("Named")
+Read = TypeVar("Read")
+
+
+class BadTraces(TwinError):
+    """Its arguments are the message of each."""
+
+    def __str__(self) -> str:
+        if len(self.args) == 1:
+            return str(self.args[0])
+        lines, said = [f"{len(self.args)} traces cannot be read."], None
+        for message in self.args[:MOST_NAMED]:
+            where, _, problem = message.partition(": ")
+            kind = re.sub(r"\d[\d,.]*", "", problem)
+            lines.append(f"{where}: likewise." if kind == said else message)
+            said = kind
+        return "\n".join(lines + [f"And {len(self.args) - MOST_NAMED} more."] * (len(self.args) > MOST_NAMED))
+
+
+def read_all(read: Callable[[Named], Read], sources: Iterable[Named]) -> list[Read]:
+    """It goes on past a bad one, so that one message names them all."""
+    found: list[Read] = []
+    problems: list[str] = []
+    for source in sources:
+        try:
+            found.append(read(source))
+        except TwinError as error:
+            problems += error.args if isinstance(error, BadTraces) else [str(error)]
+    if problems:
+        raise BadTraces(*dict.fromkeys(problems))
+    return found
 
 
 def find_traces(
@@ -32,7 +67,7 @@ def find_traces(
         raise _missing(source, path)
     if not paths:
         raise TwinError(f"{path}: no trace files there. Name a folder or a pattern that has some.")
-    files = [read_trace(path, format, columns) for path in paths]
+    files = read_all(lambda path: read_trace(path, format, columns), paths)
     if is_bundled(source):
         note = f"read from disk, though `{source}` is also a bundled name ({PREFIX}{source})"
         files[0] = replace(files[0], notes=(*files[0].notes, note))

@@ -20,9 +20,18 @@ SECONDS_IN = {
     "ns|nanoseconds?": 1e-9,
     "mins?|minutes?": 60.0,
 }
+KILOS_IN = {
+    "": 1e-3,
+    "(k|kilo)": 1.0,
+    "(m|mega)": 1e3,
+    "(g|giga)": 1e6,
+    "(ki|kibi)": 2**10 / 1e3,
+    "(mi|mebi)": 2**20 / 1e3,
+    "(gi|gibi)": 2**30 / 1e3,
+}
 KBPS_IN = {
     f"{prefix}_?{unit}(_?ps|_s|_sec|_per_s|_per_sec|_per_second{bare})": bits * kilo
-    for prefix, kilo in {"": 1e-3, "(k|kilo)": 1.0, "(m|mega)": 1e3, "(g|giga)": 1e6}.items()
+    for prefix, kilo in KILOS_IN.items()
     for unit, bits, bare in [("b", 1, ""), ("bits?", 1, "|s"), ("bytes?", 8, "")]
 }
 TIME_UNIT = "|".join(SECONDS_IN)
@@ -69,20 +78,20 @@ def _periods(source: Source, table: Table) -> Reading:
             return clock_s(table, name, unit_s)
         if table.numbers(name).min() < EARLIEST_EPOCH_S and not table.holds_compact_dates(name):
             table.refuse_serial_dates(name)
-            raise _no_unit(table, name, "s", "ms")
+            raise _no_unit(table, name)
         return table.times_s(name, from_earliest=from_earliest)
 
     if not (unit_kbps := unit("bandwidth", KBPS_IN)):
-        raise _no_unit(table, "bandwidth", "kbps", "mbps")
+        raise _no_unit(table, "bandwidth")
     kbps = table.amounts("bandwidth") * unit_kbps
     rtt_ms = np.full_like(kbps, np.nan)
     if "rtt" in table:
         if not (unit_s := unit("rtt", SECONDS_IN)):
-            raise _no_unit(table, "rtt", "ms", "s")
+            raise _no_unit(table, "rtt")
         rtt_ms = table.amounts("rtt", missing_ok=True) * (unit_s * 1000)
     if "duration" in table:
         if not (unit_s := unit("duration", SECONDS_IN)):
-            raise _no_unit(table, "duration", "s", "ms")
+            raise _no_unit(table, "duration")
         duration_s = table.amounts("duration") * unit_s
         if "time" not in table:
             return Reading(table, duration_s, kbps, rtt_ms)
@@ -114,11 +123,14 @@ def _unit(label: str, units: Mapping[str, float]) -> float | None:
     return next((units[unit] for ending in endings for unit in units if re.fullmatch(unit, ending)), None)
 
 
-def _no_unit(table: Table, name: str, usual: str, other: str) -> TwinError:
+def _no_unit(table: Table, name: str) -> TwinError:
+    """It offers no one unit, since a guess would be pasted."""
     theirs = table.headers[name]
+    units = "bps, kbps, mbps, gbps, kB/s, MB/s or MiB/s" if name == "bandwidth" else "ns, us, ms, s or min"
     return TwinError(
-        f"{table.path}, line {table.lines[0]}: the column {theirs!r} has no unit. Rename it "
-        f"`{name}_{usual}` or `{name}_{other}`, or pass `--column '{name}_{usual}={theirs}'`."
+        f"{table.path}, line {table.lines[0]}: the column {theirs!r} has no unit that is known. Rename it "
+        f"`{name}_UNIT`, or pass `--column '{name}_UNIT={theirs}'`, where UNIT is what it holds: {units}. "
+        "Convert any other."
     )
 
 

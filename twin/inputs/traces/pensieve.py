@@ -2,12 +2,18 @@
 
 from twin.inputs.tables import bare_table
 from twin.inputs.traces.source import Format, Reading, Source
-from twin.inputs.traces.timeline import clock_s, from_interval_ends
+from twin.inputs.traces.timeline import clock_s, from_interval_ends, long_step_s, wrong_units
+
+# Read as this format, Oboe's traces last days, in steps of minutes, at Gbit/s. 5G is as fast, but in short steps.
+SPARSE_STEP_S, FAST_KBPS, DAY_S = 100.0, 100_000.0, 86_400.0
 
 
 def read(source: Source) -> Reading:
     table = bare_table(source.sheet, ["time", "rate"])
-    return from_interval_ends(table, clock_s(table, "time", 1.0), table.amounts("rate") * 1000)
+    reading = from_interval_ends(table, clock_s(table, "time", 1.0), table.amounts("rate") * 1000)
+    if long_step_s(reading) >= SPARSE_STEP_S and (reading.kbps.mean() > FAST_KBPS or reading.duration_s.sum() > DAY_S):
+        raise wrong_units(table, reading, "pensieve", "oboe")
+    return reading
 
 
 FORMAT = Format(

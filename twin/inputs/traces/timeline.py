@@ -32,6 +32,19 @@ def require_two_times(table: Table, time_s: Floats) -> None:
         )
 
 
+def long_step_s(reading: Reading) -> float:
+    """The upper quartile, since every other row of Oboe's is only a gap."""
+    return float(np.quantile(reading.duration_s, 0.75))
+
+
+def wrong_units(table: Table, reading: Reading, used: str, other: str) -> TwinError:
+    return TwinError(
+        f"{table.path}, line {table.lines[0]} onwards: as `{used}` it lasts {reading.duration_s.sum():,.6g} s, at up "
+        f"to {reading.kbps.max() / 1000:,.6g} Mbit/s, so its units look wrong. Use `format: {other}` (`--format "
+        f"{other}`), or give it a header with the true units, such as `time_s rate_mbps`."
+    )
+
+
 def from_samples(table: Table, time_s: Floats, kbps: Floats, rtt_ms: Floats) -> Reading:
     """Each rate holds until the next time, and the last for the median step."""
     require_two_times(table, time_s)

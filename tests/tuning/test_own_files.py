@@ -117,3 +117,13 @@ def test_the_scenario_that_a_run_saves_can_be_checked_and_tuned():
     saved = twin.run(scenario({"player.abr": ["mine.py"], "player.abr.rung": [2]})).folder / "scenario.yaml"
     assert len(twin.check(saved, {"sweep.player.buffer_s": [10, 20]})) == 2
     assert confirmed(twin.tune(Path(saved)), "mean_bitrate_kbps") == pytest.approx((500, 2000))
+
+
+def test_copies_of_a_trace_stay_on_one_side():
+    for index in range(12):
+        for name in (f"a/{index}.csv", f"b/copy-{index}.csv"):
+            write_trace([(9, 3000 + 100 * index, 20)], f"own/{name}")
+    network = {"traces": ["a", {"path": "b", "scale": 2}]}
+    sides = twin.tune(scenario({"player.abr.rung": [1, 2]}, network=network)).traces.values()
+    searched, confirmed = ({Path(name).stem.removeprefix("copy-") for name in side} for side in sides)
+    assert (len(searched), len(confirmed), searched & confirmed) == (6, 6, set())

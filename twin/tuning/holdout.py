@@ -1,6 +1,5 @@
 """Which traces the search sees, and which are kept to confirm its winner."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass, replace
 
@@ -19,7 +18,7 @@ class Side:
 
 def split(networks: Networks, share: float, seed: int) -> tuple[Side, Side]:
     """For the search, and for confirming. With too few traces, only their seeds differ."""
-    recordings = [re.sub(r"#\d+$", "", name) for name in networks.names]  # one listed twice stays on one side
+    recordings = networks.recordings  # copies stay on one side
     families = dict(zip(recordings, networks.families, strict=True))
     everything = list(range(len(recordings)))
     if len(families) < 2 * FEWEST_TRACES:
@@ -44,6 +43,7 @@ def subset(networks: Networks, traces: list[int]) -> Networks:
         networks,
         names=[networks.names[index] for index in traces],
         families=families,
+        recordings=[networks.recordings[index] for index in traces],
         weights=weights / weights.sum(),
         mean_kbps=networks.mean_kbps[traces],
         rows=np.concatenate(rows),

@@ -85,8 +85,8 @@ class Tuner:
         notes, untuned = [], self.candidates.untuned
         if not self._holds_out:
             notes.append(
-                f"There are too few traces to hold any out (that takes {2 * FEWEST_TRACES}), so only the seed is new. "
-                "The result may not carry over to other traces."
+                f"There are too few traces to hold any out (that takes {2 * FEWEST_TRACES} that differ), so only the "
+                "seed is new. The result may not carry over to other traces."
             )
         if pruned := [each for each in attempts if each.refusal]:
             notes.append(

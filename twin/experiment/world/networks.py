@@ -1,5 +1,6 @@
 """The `network` block, read and packed for the engine."""
 
+import hashlib
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,6 +23,7 @@ SHORTEST_S = 0.001
 class Networks:
     names: list[str]
     families: list[str]  # the entry that each trace came from
+    recordings: list[str]  # equal for copies of one trace, however each is named, saved or shaped
     weights: Floats  # sum to 1
     mean_kbps: Floats
     rows: Records
@@ -62,6 +64,7 @@ def load_networks(network: Network, default_rtt_ms: float, folder: Path) -> Netw
     return Networks(
         _distinct(trace_names(found)),
         families,
+        [_recording(file.trace) for file in found],
         np.array(weights) / sum(weights),
         np.array([trace.mean_kbps for trace in traces]),
         *pack_traces(traces, default_rtt_ms),
@@ -69,6 +72,10 @@ def load_networks(network: Network, default_rtt_ms: float, folder: Path) -> Netw
         [file.synthetic for file in found],
         notes,
     )
+
+
+def _recording(trace: Trace) -> str:
+    return hashlib.sha256(np.array([trace.duration_s, trace.kbps], np.float32).tobytes()).hexdigest()
 
 
 def _shaped(file: TraceFile, source: TraceSource) -> Trace:

@@ -1,7 +1,7 @@
 """Comparing saved runs."""
 
 import twin
-from tests.helpers import write_trace
+from tests.helpers import write, write_trace
 from twin.cli import scenarios
 
 SMALL = {"sessions": 200, "video": {"duration_s": 30}, "viewers": {"model": "none"}, "player": {"abr": "bola"}}
@@ -42,3 +42,15 @@ def test_the_terminal_says_what_an_unknown_needs(capsys):
     scenarios.compare(["1", "2"])
     row = twin.compare("1", "2").filter(verdict="unknown").row(0, named=True)
     assert f"{row['needs']:,} {row['needs_unit']}" in capsys.readouterr().out
+
+
+def test_a_rule_meets_itself_from_whatever_folder_it_was_named():
+    for rung, folder in enumerate(("old", "new")):
+        write(f"{folder}/mine.py", f"def choose(player, video, own): return {rung}")
+    twin.run(SMALL | {"sweep": {"player.abr": ["bola", "old/mine.py", "new/mine.py"]}}, out="a")
+    twin.run("a/scenario.yaml", out="again")
+    alone = twin.run(SMALL, {"player.abr": "new/mine.py"}, out="alone")
+    twin.run(alone.folder / "scenario.yaml", out="alone-again")
+    rows = twin.compare("a", "again", "alone-again").filter(metric="qoe_lin")
+    assert rows["baseline"].to_list() == ["a: bola", "a: old/mine.py", "a: new/mine.py", "a: new/mine.py"]
+    assert set(rows["verdict"]) == {"tie"}

@@ -4,6 +4,8 @@ import json
 import logging
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import takewhile
+from operator import eq
 from typing import Any
 
 import polars as pl
@@ -45,16 +47,29 @@ def compare_runs(runs: dict[str, Result]) -> pl.DataFrame:
 
 
 def _counterpart(variant: Measured, earlier: list[Measured]) -> Measured:
-    """The one of its name; or else the first under its conditions, the first that met its sessions, or the first."""
+    """Its namesake; or else the first under its conditions, the first that met its sessions, or the first."""
     conditions = held_fixed(variant.labels, None)
     return max(
         earlier,
         key=lambda other: (
             other.name == variant.name,
+            _likeness(variant, other),
             held_fixed(other.labels, None) == conditions,
             other.facts.draws[BATCH] == variant.facts.draws[BATCH],
         ),
     )
+
+
+def _likeness(one: Measured, other: Measured) -> int:
+    """How far their labels end alike, or 0 if any does not: two runs may name one file from different folders."""
+    ours, theirs = (each.labels or {"player.abr": each.name} for each in (one, other))
+    shared = [_shared_ending(str(ours.get(key)), str(theirs.get(key))) for key in ours | theirs]
+    return sum(shared) if all(shared) else 0
+
+
+def _shared_ending(one: str, other: str) -> int:
+    alike = map(eq, reversed(one.split("/")), reversed(other.split("/")))
+    return sum(takewhile(bool, alike))
 
 
 def _sessions_a_replication(variant: Measured) -> int:

@@ -99,12 +99,19 @@ def test_a_dirty_view_is_counted_and_leaves_the_others_alone(lines, rule):
     assert_is_stalled_view(log)
 
 
-def test_a_video_is_as_long_as_its_longest_length():
+def test_two_cuts_of_a_video_keep_their_lengths():
     log = bitmovin(view("a", ["playing,50000,0,50000"], length_ms=50000) + view("b", ["playing,50000,0,50000"]))
     assert sorted(whole(log)[0].select("duration_s", "watch_share", "ending").rows()) == [
-        (100, 0.5, "finished"),
+        (50, 1, "finished"),
         (100, 0.5, "quit"),
     ]
+
+
+def test_a_unit_in_a_header_overrides_the_vendors():
+    Path("log.csv").write_text(
+        "\n".join([HEADER.replace("video_duration", "Length (s)"), *view("a", STALLED_VIEW, length_ms=100)])
+    )
+    assert_is_stalled_view(read_log("log.csv", columns={"video_duration": "Length (s)"}))
 
 
 def test_mux_daily_export():

@@ -31,6 +31,41 @@ def test_usual_spellings_and_units_are_found_and_ids_stay_text():
 
 
 @pytest.mark.parametrize(
+    ("ours", "header", "cell", "mapped"),
+    [
+        ("played_s", "Minutes watched", 1.5, False),
+        ("played_s", "Hours watched", 0.025, False),
+        ("played_s", "watch_time_millis", 90_000, False),
+        ("played_s", "Viewer's minutes (last 24 hours)", 1.5, True),
+        ("played_s", "Wiedergabezeit in Stunden", 0.025, True),
+        ("startup_s", "Startup (milliseconds)", 90_000, False),
+        ("startup_s", "Startup Time (msec)", 90_000, False),
+        ("startup_s", "mSec to start", 90_000, True),
+        ("stall_s", "Rebuffering (min)", 1.5, False),
+        ("mean_bitrate_kbps", "Avg Bitrate (Mb/s)", 0.09, False),
+        ("throughput_kbps", "kB/s down", 11.25, True),
+    ],
+)
+def test_a_unit_counts_wherever_it_stands_in_the_header(ours, header, cell, mapped):
+    log = read(f"viewer,video,watch_share,{header}\na,v,1,{cell}\n", columns={ours: header} if mapped else {})
+    assert column(log, ours) == [pytest.approx(90)]
+
+
+@pytest.mark.parametrize(
+    ("lengths_s", "read_s"),
+    [
+        ([300] * 199 + [3000], [300] * 200),
+        ([300, 300, 30, ""], [300] * 4),
+        ([300, 300, 3000], [300, 300, 3000]),  # too few to call it an error, but the others keep theirs
+        ([300] * 6 + [600] * 4, [300] * 6 + [600] * 4),
+    ],
+)
+def test_an_odd_length_rescales_no_other_view(lengths_s, read_s):
+    log = read("viewer,video,played_s,duration_s\n" + "".join(f"u{at},v,30,{s}\n" for at, s in enumerate(lengths_s)))
+    assert column(log, "watch_share") == pytest.approx([30 / length_s for length_s in read_s])
+
+
+@pytest.mark.parametrize(
     ("header", "cells", "columns", "shares"),
     [
         ("watched", ("50%", "1 %"), {}, [0.5, 0.01]),
@@ -110,6 +145,9 @@ def test_a_folder_a_pattern_and_parquet_read_alike():
         ("", {}, "empty"),
         ("viewer,video,watched\na,v,50\n", {}, "line 2: .*watch_percent=watched"),
         ("viewer,video,watched\na,v,0.5\na,v,half\n", {}, "line 3: watched 'half'"),
+        ("viewer,video,duration,watch_time\na,v,300,85600\n", {}, "line 2: .*too long for seconds.*played_UNIT"),
+        ("viewer,video,watched,startup\na,v,1,566\n", {}, "startup_UNIT"),
+        ("viewer,video,watched,ms per hour\na,v,1,1\n", {"columns": {"stall_s": "ms per hour"}}, "more than one unit"),
         ("viewer,video\na,v\n", {}, "watch_share=THEIRS"),
         ("who,video,watched\na,v,1\n", {}, "viewer=THEIRS"),
         ("viewer,video,watched\n,v,1\n", {}, "no view is left .*viewer id: 1"),

@@ -53,9 +53,9 @@ def rows(path: Path, source: Source) -> Rows:
 def _rows(fields: Fields) -> pl.DataFrame:
     names = fields.text("state").str.to_lowercase()
     state = _state(fields, names)
-    server_s, client_s, duration_s = fields.time("time"), fields.time("client_time"), fields.number("duration", MS)
+    server_s, client_s, duration_s = fields.time("time"), fields.time("client_time"), fields.seconds("duration", MS)
     untimed_start = (names == "startup") & (duration_s.fill_null(0) == 0)
-    duration_s = fields.number("video_startuptime", MS).zip_with(untimed_start, duration_s)
+    duration_s = fields.seconds("video_startuptime", MS).zip_with(untimed_start, duration_s)
     left = fields.text("videostart_failed_reason").str.to_uppercase().eq_missing("PAGE_CLOSED")
     failed = fields.flag("videostart_failed") | names.is_in(["error", "videostart_failed"]).fill_null(False)
     content = pl.when(state.ne_missing("ad"))  # during an advert, positions and lengths may be its own
@@ -72,15 +72,15 @@ def _rows(fields: Fields) -> pl.DataFrame:
         time=pl.coalesce(server_s, client_s) - duration_s.fill_null(0),  # a row is sent when its stretch ends
         live=fields.flag("is_live"),
         error=(failed & ~left) | fields.has_code("error_code"),
-        length_s=content.then(fields.number("video_duration", MS)),
-        throughput_kbps=fields.number("avg_download_speed"),
+        length_s=content.then(fields.seconds("video_duration", MS)),
+        throughput_kbps=fields.kbps("avg_download_speed"),
         state=state,
         sequence=fields.number("sequence_number"),
         client_s=pl.coalesce(client_s, server_s),
         duration_s=duration_s,
-        position_s=content.then(fields.number("videotime_start", MS)),
-        end_s=content.then(fields.number("videotime_end", MS)),
-        kbps=content.then(fields.number("video_bitrate", 1e3)),
+        position_s=content.then(fields.seconds("videotime_start", MS)),
+        end_s=content.then(fields.seconds("videotime_end", MS)),
+        kbps=content.then(fields.kbps("video_bitrate", 1e3)),
         latency_s=server_s - client_s,
     )
 

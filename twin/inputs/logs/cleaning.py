@@ -38,6 +38,7 @@ SHARED_REPEATS = 200  # views of one video
 SHARED_EXCESS = 3  # times the views of the next busiest viewer
 OVERRUN_SHARE, OVERRUN_S = 0.05, 5.0  # a position may pass the end by the larger
 END_SHARE, END_S = 0.01, 1.0  # a finished view may fall short of it by the smaller
+RARE = 0.01  # a length that fewer of a video's views reach is an error
 DEVICES = {
     **{name: name for name in ("phone", "tablet", "desktop", "tv", "console")},
     **dict.fromkeys(("mobile", "smartphone"), "phone"),
@@ -61,16 +62,29 @@ def clean_each(views: pl.DataFrame, format: Format, dropped: Counter[str]) -> pl
     return _without(views, rules, dropped)
 
 
+def video_lengths(counts: pl.DataFrame) -> pl.DataFrame:
+    """From the `len` views that state each `length_s`: each video's median, and its longest that is not rare."""
+    share = (pl.col("len").cum_sum() / pl.sum("len")).over("video")
+    length_s = pl.col("length_s")
+    return (
+        counts.sort("length_s")
+        .with_columns(usual_s=pl.when(share >= 0.5).then(length_s), longest_s=pl.when(share >= 1 - RARE).then(length_s))
+        .group_by("video")
+        .agg(pl.min("usual_s", "longest_s"))
+    )
+
+
 def clean_viewers(views: pl.DataFrame, lengths: pl.DataFrame, format: Format, dropped: Counter[str]) -> pl.DataFrame:
-    """The rules that need all of a viewer's views, and each video's `longest_s`."""
+    """The rules that need all of a viewer's views, and `video_lengths`."""
     if format.simulated:
         return views.with_columns(duration_s="length_s")
     length_s, share = pl.col("duration_s"), pl.col("watch_share")
     # Seconds played pass the length when people rewind, and so are no position.
     reached_s = pl.coalesce("furthest_s", "played_s")
-    views = views.join(lengths.rename({"longest_s": "duration_s"}), on="video", how="left", maintain_order="left")
+    views = views.join(lengths, on="video", how="left", maintain_order="left")
+    views = views.with_columns(duration_s=pl.coalesce("length_s", "usual_s").clip("usual_s", "longest_s"))
     views = views.with_columns(
-        own_share=pl.coalesce(share, reached_s / pl.coalesce("length_s", length_s)),
+        own_share=pl.coalesce(share, reached_s / pl.min_horizontal("length_s", length_s)),
         overrun=(share > 1 + OVERRUN_SHARE)
         | (pl.col("last_s") - length_s > pl.max_horizontal(OVERRUN_SHARE * length_s, OVERRUN_S)),
         watch_share=pl.coalesce(share, reached_s / length_s, pl.when(reached_s == 0).then(0.0)).clip(0, 1),

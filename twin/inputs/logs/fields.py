@@ -11,6 +11,7 @@ import polars as pl
 from simulator.arrays import Floats
 from simulator.errors import TwinError
 from twin.inputs.logs.source import ROWS, Source, feature_columns
+from twin.inputs.logs.units import KBPS_IN, SECONDS_IN, per_unit
 from twin.inputs.sheets import Sheet, Spellings, column_key, open_start
 from twin.inputs.tables import Table, read_tables
 from twin.section import nearest
@@ -37,10 +38,17 @@ class Fields:
     def first_text(self, *names: str) -> pl.Series:
         return pl.select(pl.coalesce(map(self.text, names))).to_series()
 
-    def number(self, name: str, per_unit: float = 1.0) -> pl.Series:
+    def number(self, name: str, divisor: float = 1.0) -> pl.Series:
         if name not in self.table:
             return self._nulls(pl.Float64)
-        return self._nullable(name, self.table.numbers(name, missing_ok=True) / per_unit)
+        return self._nullable(name, self.table.numbers(name, missing_ok=True) / divisor)
+
+    def seconds(self, name: str, usual_per_s: float = 1.0) -> pl.Series:
+        """A unit in the header overrides the format's usual one."""
+        return self.number(name, per_unit(self.table, name, SECONDS_IN) or usual_per_s)
+
+    def kbps(self, name: str, usual_per_kbps: float = 1.0) -> pl.Series:
+        return self.number(name, per_unit(self.table, name, KBPS_IN) or usual_per_kbps)
 
     def time(self, name: str) -> pl.Series:
         if name not in self.table:

@@ -51,7 +51,7 @@ def _is_stream(sheet: Sheet) -> bool:
 def _views(fields: Fields) -> pl.DataFrame:
     left, failed = fields.flag("exit_before_video_start"), fields.flag("video_startup_failure")
     started = pl.when(~left & ~failed)
-    source_s = fields.number("player_source_duration", MS)
+    source_s = fields.seconds("player_source_duration", MS)
     stalls = fields.number("rebuffer_count")
     return fields.rows(
         key=fields.key("view"),
@@ -63,12 +63,12 @@ def _views(fields: Fields) -> pl.DataFrame:
         live=fields.text("stream_type").str.to_lowercase().str.starts_with("live"),
         error=failed | fields.flag("view_dropped") | fields.has_code("player_error_code"),
         # The player measured the source; the other length is only declared.
-        length_s=pl.when(source_s > 0).then(source_s).otherwise(fields.number("video_duration", MS)),
-        furthest_s=started.then(fields.number("view_max_playhead_position", MS)).otherwise(0),
-        startup_s=started.then(fields.number("video_startup_time", MS)).otherwise(fields.number("watch_time", MS)),
-        played_s=started.then(fields.number("view_playing_time", MS)).otherwise(0),
-        stall_s=pl.coalesce(fields.number("rebuffer_duration", MS), pl.when(stalls == 0).then(0)),
+        length_s=pl.when(source_s > 0).then(source_s).otherwise(fields.seconds("video_duration", MS)),
+        furthest_s=started.then(fields.seconds("view_max_playhead_position", MS)).otherwise(0),
+        startup_s=started.then(fields.seconds("video_startup_time", MS)).otherwise(fields.seconds("watch_time", MS)),
+        played_s=started.then(fields.seconds("view_playing_time", MS)).otherwise(0),
+        stall_s=pl.coalesce(fields.seconds("rebuffer_duration", MS), pl.when(stalls == 0).then(0)),
         stall_count=stalls,
-        mean_bitrate_kbps=fields.number("weighted_average_bitrate", 1e3),
-        throughput_kbps=fields.number("request_throughput", 1e3),
+        mean_bitrate_kbps=fields.kbps("weighted_average_bitrate", 1e3),
+        throughput_kbps=fields.kbps("request_throughput", 1e3),
     )

@@ -12,7 +12,7 @@ import polars.selectors as cs
 from simulator.arrays import Ints
 from simulator.errors import TwinError
 from twin.inputs.logs.assemble import assemble
-from twin.inputs.logs.cleaning import NO_VIEW, RULES, clean_each, clean_viewers
+from twin.inputs.logs.cleaning import NO_VIEW, RULES, clean_each, clean_viewers, video_lengths
 from twin.inputs.logs.files import detect_format, find_files
 from twin.inputs.logs.formats import FORMATS
 from twin.inputs.logs.log import EVENTS, VIEWS, Batch, PlayerLog, conform, in_memory
@@ -35,7 +35,7 @@ Report = Callable[[float], None]
 class ByViewer:
     views: Spill
     events: Spill | None
-    longest: pl.DataFrame  # video, longest_s
+    lengths: pl.DataFrame  # from `video_lengths`
     ranks: Ints  # by a view's provisional number, its place in time
 
 
@@ -109,8 +109,7 @@ def _read_views(
     rows: Spill, has_events: bool, format: Format, source: Source, scratch: Scratch, report: Report
 ) -> ByViewer | None:
     by_viewer, timelines = Spill(scratch), Spill(scratch) if has_events else None
-    longest = pl.DataFrame(schema={"video": pl.String, "longest_s": pl.Float64})
-    places, count = [], 0
+    places, lengths, count = [], [], 0
     for buckets in bucket_ranges(rows.counts, ASSEMBLED_ROWS):
         views, events = assemble(rows.take(buckets), has_events, source.dropped)
         views = clean_each(views, format, source.dropped)
@@ -118,8 +117,7 @@ def _read_views(
         count += len(views)
         last = pl.col("row" if "row" in views else "key").cast(pl.UInt64).alias("last")
         places.append(views.select("time", "clock", "order", last))
-        lengths = pl.concat([longest, views.select("video", longest_s="length_s")])
-        longest = lengths.group_by("video").max()
+        lengths.append(views.drop_nulls("length_s").group_by("video", "length_s").len())
         by_viewer.add(views.select("bucket", "view", *KEPT, cs.starts_with("feature ")))
         if timelines and events is not None:
             owners = views.select("key", "view", "bucket")
@@ -131,7 +129,7 @@ def _read_views(
     in_time = np.lexsort([column.to_numpy() for column in pl.concat(places) if column.count()][::-1])
     ranks = np.empty(count, np.int64)
     ranks[in_time] = np.arange(count)
-    return ByViewer(by_viewer, timelines, longest, ranks)
+    return ByViewer(by_viewer, timelines, video_lengths(pl.concat(lengths)), ranks)
 
 
 def _batches(by_viewer: ByViewer, format: Format, source: Source, report: Report) -> Iterator[Batch]:
@@ -141,7 +139,7 @@ def _batches(by_viewer: ByViewer, format: Format, source: Source, report: Report
 
     counts = by_viewer.views.counts + (by_viewer.events.counts if by_viewer.events else 0)
     for buckets in bucket_ranges(counts, BATCH_ROWS):
-        views = in_order(clean_viewers(by_viewer.views.take(buckets), by_viewer.longest, format, source.dropped))
+        views = in_order(clean_viewers(by_viewer.views.take(buckets), by_viewer.lengths, format, source.dropped))
         views = _with_features(conform(views, VIEWS), source)
         events = None
         if by_viewer.events:

@@ -10,13 +10,14 @@ from simulator.errors import TwinError
 from twin.inputs.logs.fields import Fields, read_fields
 from twin.inputs.logs.log import ENDING
 from twin.inputs.logs.source import Rows, Source
+from twin.inputs.logs.units import KBPS_IN, SECONDS_IN, per_unit
 from twin.inputs.sheets import column_key
 from twin.inputs.table import DAY_S, EARLIEST_EPOCH_S
 
-TIME_UNIT = "(_(s|secs?|seconds|ms|mins?|minutes))?"
-RATE_UNIT = "_([km]?bps|[km]?bit_s)"
+TIME_UNIT = "|".join(SECONDS_IN)
+TIMED = f"(_(in_)?({TIME_UNIT}))"
+RATED = f"_(in_)?({'|'.join(KBPS_IN)})"
 PERCENT = "(percent|percentage|pct)"
-PER_UNIT = {"ms": 1e3, "mins?|minutes": 1 / 60, "bps|bit_s": 1e3, "mbps|mbit_s": 1e-3}
 SPELLINGS = {
     "view": "(view|impression)_?id",
     "viewer": "(viewer|user|account|customer|subscriber|member|student)(_?id)?|uid",
@@ -28,23 +29,23 @@ SPELLINGS = {
     "time": "timestamp|datetime|date_time|ts|time_(s|ms)|start_time|started_at|view_start|(viewed|watched)_at",
     "date": "",
     "order": "seq|sequence|sequence_number",
-    "duration_s": f"(video_|content_)?(duration|length){TIME_UNIT}",
-    "played_s": f"(play|played|(play|playing|watch)_(time|duration)){TIME_UNIT}|watched_(s|seconds|ms|minutes)"
-    "|seconds_(played|watched)",
-    "startup_s": f"start_?up(_time|_delay)?{TIME_UNIT}",
-    "stall_s": f"(stall|rebuffer|rebuffering)((_time|_duration){TIME_UNIT}|_ms|_seconds|_s)",
+    "duration_s": f"(video_|content_)?(duration|length){TIMED}?",
+    "played_s": f"(play|played|(play|playing|watch)_(time|duration)){TIMED}?|watched{TIMED}"
+    f" else ({TIME_UNIT})_(played|watched|viewed)",
+    "startup_s": f"start_?up(_time|_delay)?{TIMED}? else (ttff|time_to_first_frame){TIMED}?",
+    "stall_s": f"(stall|rebuffer|rebuffering)((_time|_duration){TIMED}?|{TIMED})",
     "stall_count": "stalls|rebuffers|(rebuffer|rebuffering)_count",
-    "mean_bitrate_kbps": f"(mean_|avg_|average_)?bitrate{RATE_UNIT}",
-    "throughput_kbps": f"(throughput|bandwidth){RATE_UNIT}",
+    "mean_bitrate_kbps": f"(mean_|avg_|average_)?bitrate{RATED}",
+    "throughput_kbps": f"(throughput|bandwidth){RATED}",
     "ending": "",
     "device": "device_(type|class|category)",
     "policy": "arm|variant|experiment|experiment_name|abr",
 }
 SHARES = ("watch_percent", "watch_replays", "watch_share")
-AMOUNTS = ("played_s", "startup_s", "stall_s", "stall_count", "mean_bitrate_kbps", "throughput_kbps")
 WELL_ABOVE_ONE = 1.05
 MOST_CORRUPT = 0.1  # more shares above 1 than this are another scale, and not dirt
 MOST_REPLAYS = 5  # as a median
+MOST_STARTUP_S = 100  # likewise
 COUNTS_NOTE = "the times are neither dates nor Unix times, so they only put the views in order"
 
 
@@ -56,9 +57,10 @@ def rows(path: Path, source: Source) -> Rows:
         frame = fields.rows(
             key=fields.key("view"),
             **{name: fields.text(name) for name in ("viewer", "video", "device", "policy")},
-            **{name: _amount(fields, name) for name in AMOUNTS},
+            **_lengths_of_time(fields),
+            **{name: fields.kbps(name) for name in ("mean_bitrate_kbps", "throughput_kbps")},
+            stall_count=fields.number("stall_count"),
             **_times(fields),
-            length_s=_amount(fields, "duration_s"),
             watch_share=_share(fields),
             ending=_ending(fields),
         )
@@ -82,9 +84,17 @@ def _with_keys(frame: pl.DataFrame, fields: Fields) -> pl.DataFrame:
     return frame.with_columns(key=pl.when(pl.any_horizontal(False, *placed)).then(content).otherwise(line.hash()))
 
 
-def _amount(fields: Fields, name: str) -> pl.Series:
-    header = column_key(fields.table.headers.get(name, ""))
-    return fields.number(name, next((per for unit, per in PER_UNIT.items() if re.search(f"_({unit})$", header)), 1.0))
+def _lengths_of_time(fields: Fields) -> dict[str, pl.Series]:
+    """A column that names no unit is in seconds, unless those are beyond belief."""
+    table, found = fields.table, {name: fields.seconds(name) for name in ("played_s", "startup_s", "stall_s")}
+    length_s = fields.seconds("duration_s")
+    excess = {"played_s": found["played_s"] / length_s / MOST_REPLAYS, "startup_s": found["startup_s"] / MOST_STARTUP_S}
+    for name, times in excess.items():
+        too_long = times.filter(times > 0) > 1
+        if 2 * too_long.sum() > len(too_long) and not per_unit(table, name, SECONDS_IN):
+            fix = f"Rename it as `{name.removesuffix('_s')}_UNIT`, where UNIT is us, ms or s."
+            table.refuse(name, (times > 1).fill_null(False).to_numpy(), f"is too long for seconds, as most are. {fix}")
+    return found | {"length_s": length_s}
 
 
 def _times(fields: Fields) -> dict[str, pl.Series]:

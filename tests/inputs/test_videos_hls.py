@@ -44,6 +44,38 @@ def test_a_master_takes_true_sizes_from_ranges_and_local_files():
     )
 
 
+def with_audio(address=',URI="audio.m3u8"', *more):
+    """Pictures of 200 and 700 kbit/s, and sound of 128."""
+    rendition = f'#EXT-X-MEDIA:TYPE=AUDIO,GROUP-ID="a",NAME="a"{address}'
+    return playlist("master.m3u8", rendition, *(variant(kbps, more=',AUDIO="a"') for kbps in (328, 828)), *more)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "more", "audio_kbps", "ladder_kbps"),
+    [
+        ({"328": 50_000, "828": 175_000}, [], 0, [200, 700]),
+        ({"328": 50_000, "828": 175_000}, [], 128, [200, 700]),
+        ({"audio": 32_000}, [], 0, [200, 700]),
+        ({}, [variant(128, "audio", "mp4a.40.2")], 0, [200, 700]),
+        ({}, [], 128, [200, 700]),
+        ({}, [], 0, [328, 828]),
+    ],
+)
+def test_separate_audio_is_in_both_the_rates_and_the_sizes_or_in_neither(sizes, more, audio_kbps, ladder_kbps):
+    for name, size in sizes.items():
+        playlist(f"{name}.m3u8", *ranged(size, size), END)
+    encoding = load_video(with_audio(',URI="audio.m3u8"', *more), audio_kbps=audio_kbps, variation=0).encoding
+    assert encoding.ladder_kbps.tolist() == (encoding.segment_bytes[0] / 250).tolist() == ladder_kbps
+
+
+def test_audio_inside_the_segments_is_not_added_again():
+    for kbps in (328, 828):
+        playlist(f"{kbps}.m3u8", *ranged(250 * kbps), END)
+    assert load_video(with_audio("")).encoding.ladder_kbps.tolist() == [328, 828]
+    with pytest.raises(TwinError, match="hold their audio already"):
+        load_video(with_audio(""), audio_kbps=128)
+
+
 def test_rungs_cut_differently_share_one_grid():
     playlist("300.m3u8", *ranged(10, 20, 30, 40), END)
     playlist("800.m3u8", *ranged(100, 200, 300, length_s=4), END)

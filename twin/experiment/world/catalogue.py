@@ -39,7 +39,7 @@ def load_catalogue(video: Video, varied: bool, reference_s: float | None, folder
     files = []
     for index, name in enumerate(video.files):
         with blame("video", "files", index):
-            options = video.model_dump(exclude={"files", "audio_kbps"})
+            options = video.model_dump(exclude={"files"})
             files.append(load_video(folder / Path(name).expanduser(), **options))
     encodings = [file.encoding for file in files] or _generated(video, GENERATED_TITLES if varied else 1)
     notes = [f"{name}: {note}" for name, file in zip(video.files, files, strict=True) for note in file.notes]

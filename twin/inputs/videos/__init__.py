@@ -19,10 +19,11 @@ def load_video(
     max_kbps: float | None = None,
     keyframe_s: float = 0.2,
     variation: float = 0.2,
+    audio_kbps: float = 0.0,
 ) -> VideoFile:
     """Read one video. The keywords are the scenario's `video` keys, None where they were left out."""
     with about(path):
-        wanted = Wanted(ladder_kbps, segment_s, duration_s, max_kbps, keyframe_s, variation)
+        wanted = Wanted(ladder_kbps, segment_s, duration_s, max_kbps, keyframe_s, variation, audio_kbps)
     video_format = format_of(path)
     source = video_format.read(path, wanted)
     with about(path):

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from simulator.encoding import BYTES_PER_KBIT
 from simulator.errors import TwinError
+from twin.inputs.videos.hls_audio import sound_codec, without_audio
 from twin.inputs.videos.local_files import local_file
 from twin.inputs.videos.playlists import Playlist, read_playlist, segments_of
 from twin.inputs.videos.source import Source, Wanted, about, listed
@@ -23,10 +23,10 @@ LIVE_NOTE = "The stream is live (it has no #EXT-X-ENDLIST); it is read as a vide
 
 def read(path: Path, wanted: Wanted) -> Source:
     playlist = read_playlist(path)
-    return _from_master(playlist, path) if playlist.is_variant else _from_media(playlist, path, wanted)
+    return _from_master(playlist, path, wanted) if playlist.is_variant else _from_media(playlist, path, wanted)
 
 
-def _from_master(master: Playlist, path: Path) -> Source:
+def _from_master(master: Playlist, path: Path, wanted: Wanted) -> Source:
     notes: list[str] = []
     paths = [path]
 
@@ -36,7 +36,8 @@ def _from_master(master: Playlist, path: Path) -> Source:
         paths.append(media_path)
         return segments_of(read_playlist(media_path), media_path)
 
-    video, audio_kbps = _split_off_audio(_tracks(master, notes), notes)
+    tracks = _tracks(master, notes)
+    video, audio_kbps = _split_off_audio(tracks, notes)
     if not video:
         raise TwinError(f"{path}: none of its variants has video. Name a playlist that has.")
     with about(path):
@@ -45,14 +46,16 @@ def _from_master(master: Playlist, path: Path) -> Source:
     if any(len(rung.lengths_s) and not rung.whole for rung in rungs):
         notes.append(LIVE_NOTE)
     renditions = dict.fromkeys(media.uri for media in master.media if media.type == "AUDIO" and media.uri)
-    audio_kbps += [kbps for address in renditions if (kbps := _measured_kbps(local_segments(address)))]
+    measured = {address: kbps for address in renditions if (kbps := local_segments(address).kbps())}
+    stated = {track.entry.uri: track.kbps for track in tracks if track.entry.uri in renditions}
     with about(path):
+        pictures = choose_rungs(without_audio(chosen, rungs, stated | measured, wanted.audio_kbps, notes), notes)
         return manifest_source(
             paths,
-            [track.kbps for track in chosen],
-            rungs,
+            [track.kbps for track in pictures],
+            [track.entry for track in pictures],
             stated_s=None,
-            audio_kbps=min(audio_kbps, default=None),
+            audio_kbps=min([*audio_kbps, *measured.values()], default=None),
             notes=notes,
         )
 
@@ -60,7 +63,7 @@ def _from_master(master: Playlist, path: Path) -> Source:
 def _tracks(master: Playlist, notes: list[str]) -> list[Track[Any]]:
     averaged = all((variant.stream_info.average_bandwidth or 0) > 0 for variant in master.playlists)
     attribute = "AVERAGE-BANDWIDTH" if averaged else "BANDWIDTH, a peak rate"
-    notes.append(f"The rungs are each variant's {attribute}, which includes its audio.")
+    notes.append(f"The variants' rates are their {attribute}, which includes audio.")
     tracks = []
     for variant in master.playlists:
         info = variant.stream_info
@@ -100,7 +103,7 @@ def _merge_audio_variants(tracks: list[Track[Any]], notes: list[str]) -> list[Tr
     # The same videos can also come under other addresses, once for each audio group or audio codec.
     by_audio: dict[tuple[str, str], list[Track[Any]]] = {}
     for track in by_address.values():
-        by_audio.setdefault((track.entry.stream_info.audio or "", _sound(track)), []).append(track)
+        by_audio.setdefault((track.entry.stream_info.audio or "", sound_codec(track)), []).append(track)
     merged: list[Track[Any]] = []
     for ladder in sorted(by_audio.values(), key=lambda each: (-len(each), sum(one.kbps for one in each))):
         if not _repeats(ladder, merged):
@@ -113,14 +116,9 @@ def _merge_audio_variants(tracks: list[Track[Any]], notes: list[str]) -> list[Tr
 def _repeats(ladder: list[Track[Any]], kept: list[Track[Any]]) -> bool:
     """Whether a ladder has no new picture. One variant in a known audio codec may be a rung of its own."""
     if len(ladder) == 1:
-        kept = [track for track in kept if _sound(track) != _sound(ladder[0])]
+        kept = [track for track in kept if sound_codec(track) != sound_codec(ladder[0])]
     pictures = {_picture(track) for track in kept if track.entry.stream_info.resolution}
     return all(_picture(track) in pictures for track in ladder)
-
-
-def _sound(track: Track[Any]) -> str:
-    codecs = (track.entry.stream_info.codecs or "").split(",")
-    return next((codec.strip().partition(".")[0] for codec in codecs if not video_codec(codec)), "")
 
 
 def _picture(track: Track[Any]) -> tuple[object, ...]:
@@ -140,7 +138,7 @@ def _from_media(playlist: Playlist, path: Path, wanted: Wanted) -> Source:
                 f"{path}: holds the sizes of one rung, but ladder_kbps has {len(ladder_kbps)}. "
                 "Name the master playlist, or leave ladder_kbps out."
             )
-    elif kbps := _measured_kbps(segments):
+    elif kbps := segments.kbps():
         ladder_kbps = [kbps]
         notes.append(f"A media playlist is one rung; its sizes come to {kbps:g} kbit/s.")
     elif tagged_kbps:
@@ -154,7 +152,3 @@ def _from_media(playlist: Playlist, path: Path, wanted: Wanted) -> Source:
     with about(path):
         rungs = [segments] * len(ladder_kbps)
         return manifest_source([path], ladder_kbps, rungs, stated_s=None, audio_kbps=None, notes=notes)
-
-
-def _measured_kbps(segments: Segments) -> float:
-    return float(round(segments.bytes_per_s() / BYTES_PER_KBIT))

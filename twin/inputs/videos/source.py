@@ -25,6 +25,7 @@ class Wanted:
     max_kbps: float | None
     keyframe_s: float
     variation: float
+    audio_kbps: float
 
     def __post_init__(self) -> None:
         if self.ladder_kbps is not None:

@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from simulator.arrays import Floats
-from simulator.encoding import checked_ladder, regrid, segment_edges_s, whole_bytes
+from simulator.encoding import BYTES_PER_KBIT, checked_ladder, regrid, segment_edges_s, whole_bytes
 from twin.inputs.videos.source import SAME_LENGTH, Source, listed, plural, video_name
 
 MIN_KNOWN_SHARE = 0.9  # of a rung's playing time; below it, the sizes are no longer the file's
@@ -52,6 +52,9 @@ class Segments:
     def bytes_per_s(self) -> float:
         """The mean over the segments whose size is known; 0 if there is none."""
         return float(np.nansum(self.sizes_bytes)) / (self.known_s() or math.inf)
+
+    def kbps(self) -> float:
+        return float(round(self.bytes_per_s() / BYTES_PER_KBIT))
 
     def has_sizes(self) -> bool:
         return self.whole and self.known_s() >= MIN_KNOWN_SHARE * float(self.lengths_s.sum())

@@ -4,7 +4,7 @@ import pytest
 
 import twin
 from benchmarks import coverage
-from tests.helpers import SERVICE, verdicts
+from tests.helpers import SERVICE
 from twin.experiment.judging.verdicts import compare
 from twin.experiment.scenario.schema import Compare
 
@@ -51,13 +51,21 @@ def test_all_pairs():
     assert rows["difference"][2] == pytest.approx(rows["difference"][1] - rows["difference"][0])
 
 
-def test_gates_on_differences():
-    gates = {"engagement": {"min_difference": -0.045}, "mean_bitrate_kbps": {"verdict": ["better", "tie"]}}
-    result = twin.run(SMALL | {"sweep": RULES, "expect": gates})
-    assert verdicts(result, "mean_bitrate_kbps") == {"bola": "better", "fixed(rung=0)": "worse"}
-    assert [failure.partition(":")[0] for failure in result.failures] == ["fixed(rung=0)"] * 2
-    with pytest.raises(twin.TwinError, match="No variant has a baseline"):
-        twin.check(SMALL | {"expect": gates})
+@pytest.mark.parametrize("pairs", ["baseline", "all"])
+@pytest.mark.parametrize("sessions", [10, 30, 100, 300])
+def test_the_answer_says_what_the_table_does(sessions, pairs):
+    sweep = {"network.scale": [0.5, 1, 2], "player.abr": ["dashjs", "bola"]}
+    result = twin.run({"sessions": sessions, "viewers": {"model": "none"}, "sweep": sweep, "compare": {"pairs": pairs}})
+    rows = result.comparison.filter(metric="delivered_gb").to_dicts()
+    for row, sentence in zip(rows, result.answer[1::2], strict=True):
+        says = {
+            "better": f"{row['variant']} wins",
+            "worse": f"{row['baseline']} wins",
+            "tie": "all tie",
+            "unknown": "cannot name a winner",
+            "trade-off": "That is a trade-off",
+        }
+        assert [verdict for verdict, words in says.items() if words in sentence] == [row["verdict"]]
 
 
 def test_intervals_cover_the_truth():

@@ -1,5 +1,6 @@
 """With several conditions, each statement says which it holds for."""
 
+import polars as pl
 import pytest
 
 import twin
@@ -17,8 +18,10 @@ def trace(in_scratch_folder):
 
 def test_the_basis_names_only_the_keys_that_it_depends_on():
     sweep = {"player.abr": ["bola", "bba"], "network": NETWORKS, "viewers.model": ["none", "population"]}
-    assert twin.run(SMALL | {"sweep": sweep}).about["basis"] == {
-        "traces": "200 synthetic [mobile] or 1 from files [home, office]",
+    result = twin.run(SMALL | {"sweep": sweep})
+    played = result.sessions.filter(pl.col("variant").str.contains("mobile"))["trace"].n_unique()
+    assert result.about["basis"] == {
+        "traces": f"{played} of 200 synthetic [mobile] or 1 from files [home, office]",
         "video": "synthetic segment sizes",
         "viewers": "none, so everyone watches to the end [model=none] "
         "or the built-in synthetic population, a demonstration [population]",

@@ -1,6 +1,5 @@
 """The result in a few sentences."""
 
-from itertools import islice
 from typing import Any
 
 from twin.experiment.judging.measure import Measured
@@ -9,6 +8,13 @@ from twin.experiment.judging.verdicts import compare
 from twin.experiment.scenario.schema import Compare
 
 NAMED = 3  # rivals, at most, in one sentence
+Tabled = dict[tuple[str, str], dict[str, Any]]  # a metric's rows of the comparison, by variant and baseline
+PHRASES = {
+    "tie": "It ties with {}.",
+    "unknown": "It is not shown to beat {}.",
+    "trade-off": "That is a trade-off: it has less engagement or bitrate than {}.",
+    "gives less": "It has less engagement or bitrate than {}.",
+}
 
 
 def number(metric: str, value: float | None, *, change: bool = False) -> str:
@@ -31,7 +37,7 @@ def needs(row: dict[str, Any]) -> str:
     return f"{row['needs']:,.0f} {row['needs_unit']}" if row.get("needs") else ""
 
 
-def sentence(contest: list[Measured], metric: str, settings: Compare, condition: str) -> str:
+def sentence(contest: list[Measured], metric: str, tabled: Tabled, settings: Compare, condition: str) -> str:
     """Who leads on a metric, and whom it is not shown to beat. Where none is named, the `condition` is."""
     about, baseline = METRICS[metric], contest[0]
     entrants = [variant for variant in contest if metric in variant.estimates]
@@ -40,13 +46,11 @@ def sentence(contest: list[Measured], metric: str, settings: Compare, condition:
     if len(ranked) == 1:
         return f"{about.label}: {value} for {leader.name}."
     pairs = len(ranked) * (len(ranked) - 1) // 2  # the leader was picked from all of them
-    rows = {rival.name: compare(leader, rival, settings, pairs, metric)[metric] for rival in ranked[1:]}
-    level = {
-        verdict: [name for name, row in rows.items() if row["verdict"] == verdict]
-        for verdict in ("tie", "unknown", "trade-off")
-    }
+    rows = {rival.name: _against(leader, rival, metric, tabled, settings, pairs) for rival in ranked[1:]}
+    level = {verdict: [name for name, row in rows.items() if row["verdict"] == verdict] for verdict in PHRASES}
     under = f" under {condition}" * bool(condition)
-    if len(level["tie"]) == len(rows):
+    to_baseline = [row for rival in ranked if (row := tabled.get((rival.name, baseline.name)))]
+    if len(level["tie"]) == len(rows) and all(row["verdict"] == "tie" for row in to_baseline):
         return f"{about.label}: all tie{under}, at about {value}."
     if len(level["tie"]) + len(level["unknown"]) == len(rows):
         ahead = under if metric == "engagement" and leader.facts.blind else f"; {leader.name} is ahead, at {value}"
@@ -55,19 +59,25 @@ def sentence(contest: list[Measured], metric: str, settings: Compare, condition:
     text = f"{about.label}: {leader.name} {'leads' if any(level.values()) else 'wins'}, at {value}"
     rival = baseline.name if baseline.name in rows else ranked[1].name
     text += f", {change(rows[rival])}{' points' * about.is_share} against {rival}."
-    phrases = {
-        "tie": "It ties with {}.",
-        "unknown": "It is not shown to beat {}.",
-        "trade-off": "That is a trade-off: it has less engagement or bitrate than {}.",
-    }
-    remarks = [phrases[verdict].format(listed(names)) for verdict, names in level.items() if names]
-    if baseline.name in level["trade-off"]:
-        against = (
-            compare(rival, baseline, settings, pairs, metric)[metric] for rival in ranked if rival is not baseline
-        )
-        for row in islice((row for row in against if row["verdict"] == "better"), 1):
-            remarks.append(f"The best without such a loss is {row['variant']}, {change(row)}.")
+    remarks = [PHRASES[verdict].format(listed(names)) for verdict, names in level.items() if names]
+    better = [row for row in to_baseline if row["verdict"] == "better"]
+    if baseline.name in level["trade-off"] and better:
+        remarks.append(f"The best without such a loss is {better[0]['variant']}, {change(better[0])}.")
     return " ".join([text, *remarks])
+
+
+def _against(
+    leader: Measured, rival: Measured, metric: str, tabled: Tabled, settings: Compare, pairs: int
+) -> dict[str, Any]:
+    """The table's own row wherever it has the pair, so that the two cannot disagree."""
+    if row := tabled.get((leader.name, rival.name)):
+        return row
+    if row := tabled.get((rival.name, leader.name)):
+        opposite = {"difference": "difference", "low": "high", "high": "low"}
+        turned = {key: row[other] and -row[other] for key, other in opposite.items()}
+        return row | turned | {"verdict": row["verdict"].replace("worse", "better")}
+    row = compare(leader, rival, settings, pairs, metric)[metric]
+    return row | {"verdict": row["verdict"].replace("trade-off", "gives less")}
 
 
 def listed(names: list[str]) -> str:

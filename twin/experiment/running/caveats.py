@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from twin.experiment.judging.answer import listed
 from twin.experiment.judging.measure import Measured
+from twin.experiment.judging.metrics import SUMS
 from twin.experiment.judging.statistics import FEWEST_REPLICATIONS
 from twin.experiment.running.study import Study
 from twin.experiment.scenario.schema import DAY_S
@@ -11,11 +14,13 @@ from twin.experiment.scenario.sweep import is_condition, name_of
 from twin.experiment.world.networks import Networks
 from twin.experiment.world.setup import Setup
 
+MOST_SITES = 20  # in a note
 
-def basis_of(study: Study) -> dict[str, str]:
+
+def basis_of(study: Study, variants: list[Measured]) -> dict[str, str]:
     setups = study.setups
     parts: dict[str, list[str]] = {
-        "traces": [_traces(setup.networks) for setup in setups],
+        "traces": [_traces(setup.networks, variant) for setup, variant in zip(setups, variants, strict=True)],
         "video": [f"{'synthetic' if setup.catalogue.synthetic else 'real'} segment sizes" for setup in setups],
         "viewers": [audience.basis for audience in study.audiences],
         "demand": [setup.demand.basis if setup.demand else "" for setup in setups],
@@ -23,9 +28,13 @@ def basis_of(study: Study) -> dict[str, str]:
     return {name: _attributed(study, said) for name, said in parts.items() if any(said)}
 
 
-def _traces(networks: Networks) -> str:
-    counts = {"from files": networks.synthetic.count(False), "synthetic": networks.synthetic.count(True)}
-    return " and ".join(f"{count} {kind}" for kind, count in counts.items() if count)
+def _traces(networks: Networks, variant: Measured) -> str:
+    """How many were played, where that is not all."""
+    played, synthetic = variant.tally["trace"][SUMS.index("sessions")] > 0, np.array(networks.synthetic)
+    kinds = {"from files": played[~synthetic], "synthetic": played[synthetic]}
+    return " and ".join(
+        f"{own.sum()} of " * (not own.all()) + f"{len(own)} {kind}" for kind, own in kinds.items() if len(own)
+    )
 
 
 def _attributed(study: Study, said: list[str]) -> str:
@@ -69,6 +78,9 @@ def _doubts(setup: Setup) -> Iterator[str]:
     outages = scenario.cdn.outages if scenario.cdn else []
     if setup.demand and any(outage.day * DAY_S < setup.demand.warmup_s for outage in outages):
         yield "An outage begins in the warm-up, which is not scored. Give it a later `day`."
+    if scenario.cdn and setup.demand and (sites := setup.demand.sites):
+        named = ", ".join(f"{edge} is {site}" for edge, site in enumerate(sites[:MOST_SITES]))
+        yield f"The edges are the log's sites, in order of name: {named}{', and so on' * (len(sites) > MOST_SITES)}."
     if len(setup.networks.names) == 1 and setup.sessions > 1:
         yield "There is one trace, so the intervals hold for that trace alone."
     if scenario.viewers.model == "digitwise":

@@ -31,18 +31,24 @@ def gather(study: Study, keeper: Keeper) -> Result:
     groups = contests(variants, settings.key)
     comparison = comparison_table(pairs_in(groups, settings), settings)
     baselines = [group[0].name for group in groups]
+    tabled = {
+        metric: {(row["variant"], row["baseline"]): row for row in comparison.filter(metric=metric).to_dicts()}
+        for metric in headline
+    }
     about = {
         "format": FORMAT,
         "name": study.source.name or "scenario",
         "versions": versions(),
         "inputs": study.input_hashes,
         "keys": study.keys,
-        "basis": basis_of(study),
+        "basis": basis_of(study, variants),
         "swept": list(variants[0].labels),
         "baselines": baselines,
         "headline": headline,
         "answer": [
-            sentence(group, metric, settings, condition_of(group[0].labels, settings.key) * (len(groups) > 1))
+            sentence(
+                group, metric, tabled[metric], settings, condition_of(group[0].labels, settings.key) * (len(groups) > 1)
+            )
             for group in groups
             for metric in headline
             if any(metric in variant.estimates for variant in group)

@@ -87,6 +87,11 @@ def open_study(scenario: ScenarioLike, overrides: Mapping[str, Any] | None) -> S
         for name, gate in study.shared.expect.items():
             if name not in measured:
                 raise KeyedError(("expect", name), f"This run has no such metric. {nearest(name, measured)}")
+            if name == "engagement" and any(setup.scenario.viewers.model == "none" for setup in study.setups):
+                raise KeyedError(
+                    ("expect", name),
+                    "Nobody quits under `viewers.model: none`. Set it to `twins`, or gate on `qoe_lin` instead.",
+                )
             given = gate.model_dump(exclude_none=True)
             if not given:
                 raise KeyedError(("expect", name), "It checks nothing. Give `min` or `max`.")

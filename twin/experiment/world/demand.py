@@ -46,8 +46,16 @@ class LoadedDemand:
         models = " and ".join(filter(None, (self.keys.uploads_model, self.keys.views_model)))
         return f"replayed from {self.keys.log}" if self.log else "synthetic" + f", fitted in {models}" * bool(models)
 
+    @property
+    def sites(self) -> list[str]:
+        """The log's, in the order of their edges."""
+        return self.log.sites if self.log else []
+
+    def edge_number(self, edge: int | str) -> int:
+        return self.sites.index(edge) if isinstance(edge, str) else edge
+
     def edges(self, given: int | None) -> int:
-        sites = len(self.log.sites) if self.log else 0
+        sites = len(self.sites)
         if sites > MAX_SITES:
             raise KeyedError("demand.log", f"It has {sites:,} sites, over the limit of {MAX_SITES:,}. Group them.")
         if sites and given not in (None, sites):

@@ -1,0 +1,59 @@
+"""A gate passes only if it is shown to hold."""
+
+from dataclasses import replace
+
+import pytest
+
+import twin
+from tests.helpers import SERVICE, verdicts
+from twin.experiment.judging.gates import failures
+from twin.experiment.judging.verdicts import comparison_table
+from twin.experiment.scenario.schema import Compare, Gate
+
+SMALL = {"sessions": 2000, "viewers": {"model": "population"}, "record": "summary"}
+RULES = {"player.abr": ["throughput", "bola", {"name": "fixed", "rung": 0}]}
+TWO_RULES = {"sweep": {"player.abr": ["throughput", "bola"]}}
+
+
+def test_gates_on_differences():
+    gates = {"engagement": {"min_difference": -0.045}, "mean_bitrate_kbps": {"verdict": ["better", "tie"]}}
+    result = twin.run(SMALL | {"sweep": RULES, "expect": gates})
+    assert verdicts(result, "mean_bitrate_kbps") == {"bola": "better", "fixed(rung=0)": "worse"}
+    assert [failure.partition(":")[0] for failure in result.failures] == ["fixed(rung=0)"] * 2
+    with pytest.raises(twin.TwinError, match="No variant has a baseline"):
+        twin.check(SMALL | {"expect": gates})
+
+
+def test_the_whole_interval_must_be_within_the_limit():
+    result = twin.run(SMALL | TWO_RULES)
+    low, high = result.comparison.filter(metric="engagement").select("low", "high").row(0)
+
+    def failed(**limit):
+        return failures({"engagement": Gate(**limit)}, result.variants, result.comparison)
+
+    assert failed(min_difference=low, max_difference=high) == []
+    assert "may be below" in failed(min_difference=low + 1e-6)[0]
+    assert "may be above" in failed(max_difference=high - 1e-6)[0]
+
+
+@pytest.mark.parametrize("gate", [Gate(min_difference=-1), Gate(min=0)])
+def test_twins_that_cannot_judge_pass_no_gate_on_engagement(gate):
+    seeing = twin.run(SMALL | TWO_RULES).variants
+    blind = [replace(each, facts=replace(each.facts, blind=["mean_bitrate_kbps"])) for each in seeing]
+    table = comparison_table([(blind[1], blind[0])], Compare())
+    assert "cannot be judged, as the twins' log" in failures({"engagement": gate}, blind, table)[0]
+    assert failures({"startup_s": gate}, blind, table) == []
+
+
+@pytest.mark.parametrize(
+    ("sweep", "says"), [(TWO_RULES["sweep"], "no interval"), ({"cdn": {"off": None, "on": {}}}, "no variant shares")]
+)
+def test_a_difference_that_is_not_known_fails(sweep, says):
+    result = twin.run(SERVICE | {"replications": 1, "sweep": sweep, "expect": {"origin_gb": {"max_difference": 1e6}}})
+    assert says in result.failures[0]
+
+
+@pytest.mark.parametrize("keys", [{"viewers": {"model": "none"}}, {"player": {"profile": "sabre"}}])
+def test_a_gate_on_engagement_needs_viewers_who_can_quit(keys):
+    with pytest.raises(twin.TwinError, match="Nobody quits"):
+        twin.check(keys | TWO_RULES | {"expect": {"engagement": {"verdict": ["better", "tie"]}}})

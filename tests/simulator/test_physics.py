@@ -16,7 +16,7 @@ players = st.fixed_dictionaries(
         "player__abr": st.sampled_from([name for name in RULES if name != "optimal"]),
         "player__profile": st.sampled_from(["dashjs", "sabre"]),
         "player__abandonment": st.booleans(),
-        "player__start_buffer_s": st.sampled_from([0, 5, 100]),
+        "player__start_buffer_s": st.sampled_from([0, 5, 16]),
         "video__segment_s": st.sampled_from([0.7, 2, 3]),
         "video__duration_s": st.floats(0.3, 90),
         "video__variation": st.just(0.3),

@@ -35,6 +35,36 @@ def test_keys_that_contradict_a_log_are_refused(keys, says):
         twin.check({"demand": {"log": "views.csv"}, "cdn": {}}, keys)
 
 
+@pytest.mark.parametrize(("edge", "emptied"), [("east", "east"), ("west", "west"), (1, "west")])
+def test_an_outage_may_name_its_site(edge, emptied):
+    write("views.csv", "time,video,site\n0,v,west\n60,v,east\n43200,v,west\n43260,v,east\n")
+    cdn = {"capacity": "100%", "outages": [{"edge": edge, "day": 0.1}]}
+    keys = {
+        "demand": {"log": "views.csv", "warmup_days": 0.3},
+        "player": {"abr": "fixed"},
+        "viewers": {"model": "none"},
+    }
+    result = twin.run(QUICK | keys | {"cdn": cdn})
+    assert result.sessions.filter(pl.col("origin_bytes") > 0)["site"].to_list() == [emptied]
+    assert any("0 is east, 1 is west" in note for note in result.notes)
+
+
+@pytest.mark.parametrize(
+    ("sites", "edges", "says"),
+    [
+        (("AMS", "FRA"), ["FRA1"], "no site 'FRA1'.*FRA"),
+        (("AMS", "FRA", "LHR"), ["FRA", 1], "fail while it is down"),
+        (("1", "2"), [1], 'in quotes, as "1"'),
+        (("AMS", "FRA"), [-1], "edge: -1 is not allowed"),
+        (("AMS", "FRA"), [2], "from 0 to 1"),
+    ],
+)
+def test_an_outage_of_no_clear_edge_is_refused(sites, edges, says):
+    write("views.csv", "time,video,site\n" + "".join(f"{60 * at},v,{site}\n" for at, site in enumerate(sites)))
+    with pytest.raises(twin.TwinError, match=says):
+        twin.check({"demand": {"log": "views.csv"}, "cdn": {"outages": [{"edge": edge, "day": 0} for edge in edges]}})
+
+
 def test_models_set_the_keys_that_are_left_out():
     genres = {"music": {"uploads_per_day": 300, "branching": 0.2, "delay_hours": 1}}
     for kind, implied in {"uploads": {"genres": genres}, "views": {"videos": 40, "views_per_day": 1e7}}.items():

@@ -200,6 +200,8 @@ def _session_rows(setup: Setup, played: Played, sums: dict[str, Floats]) -> pl.D
         columns["seek_wait_s"] = sums["seek_wait_s"]
     if scenario.cdn:
         columns |= {"edge": plans["edge"], "origin_bytes": sums["missed_bytes"].astype(np.int64)}
+        if setup.demand and setup.demand.sites:
+            columns["site"] = pl.Series(setup.demand.sites).gather(plans["edge"])
     return pl.DataFrame(columns)
 
 

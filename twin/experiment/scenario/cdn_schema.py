@@ -32,6 +32,12 @@ def _forecaster(name: str) -> str:
     return name
 
 
+def _edge(edge: Any) -> Any:
+    if not isinstance(edge, str) and not (type(edge) is int and edge >= 0):
+        raise ValueError("Give a number from 0, or a site's name in quotes")
+    return edge
+
+
 Capacity: TypeAlias = Annotated[str, BeforeValidator(_has_unit)]
 Hour: TypeAlias = Annotated[float, Field(ge=0, le=24)]
 
@@ -74,7 +80,9 @@ class Placement(Section):
 
 
 class Outage(Section):
-    edge: int = setting(0, "Counted from 0. Its viewers go to the others, and it comes back empty", ge=0)
+    edge: Annotated[int | str, BeforeValidator(_edge)] = setting(
+        0, "A number from 0, or a site of `demand.log`. Its viewers go to the others, and it comes back empty"
+    )
     day: float = setting(..., "When it fails; 2.875 is 21:00 on the third day", ge=0)
     hours: float = setting(1.0, "For how long", gt=0)
 

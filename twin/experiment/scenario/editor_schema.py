@@ -11,6 +11,8 @@ class _WithShortForms(GenerateJsonSchema):
     def function_before_schema(self, schema: Any) -> JsonSchemaValue:
         """Such validators let a name stand for a block, and one item for a list."""
         full = super().function_before_schema(schema)
+        if "type" not in full:  # a union lists its forms itself
+            return full
         one_block = ["object"] if full["type"] == "array" else []
         return full | {"type": sorted({full["type"], "string", "number", *one_block})}
 

@@ -99,7 +99,7 @@ class Player(Section):
     long_top_buffer_s: float | None = setting(None, "The same for videos of 600 s or more", gt=0, le=DAY_S)
     room_for_segment: bool | None = setting(None, "Must the next segment fit under the target too?")
     poll_s: float | None = setting(None, "A wait for room is rounded up to a multiple of this", ge=0, le=60)
-    start_buffer_s: float | None = setting(None, "Needed to start or resume; 0 is anything at all", ge=0)
+    start_buffer_s: float | None = setting(None, "Needed to start or resume, within `buffer_s`; 0 is anything", ge=0)
     empty_s: float | None = setting(None, "Rules are told that the buffer is empty at this level", ge=0)
     turnaround_s: float | None = setting(None, "From the end of one request to the next", ge=0, le=60)
     first_rung: int | None = setting(None, "The opening rung", ge=0, le=1000)
@@ -217,7 +217,7 @@ class Compare(Section):
 class Gate(Section):
     min: float | None = setting(None, "Every variant must reach this")
     max: float | None = setting(None, "No variant may exceed this")
-    min_difference: float | None = setting(None, "The same, for each variant less its baseline")
+    min_difference: float | None = setting(None, "The same, for the 95 % interval of each variant less its baseline")
     max_difference: float | None = setting(None, "Likewise")
     verdict: (
         Annotated[list[Literal["better", "worse", "tie", "trade-off", "unknown"]], BeforeValidator(_listed)] | None

@@ -3,11 +3,13 @@
 import numpy as np
 
 from simulator.abr.optimal import MAX_PLANNED_SEGMENTS
+from simulator.encoding import ROUNDING
 from simulator.session import BUFFERED_SEGMENTS
 from twin.experiment.scenario.cdn_schema import Outage
 from twin.experiment.scenario.schema import DAY_S
+from twin.experiment.world.demand import LoadedDemand
 from twin.experiment.world.setup import Setup
-from twin.section import KeyedError
+from twin.section import Key, KeyedError, nearest
 
 MAX_SEGMENTS = 10**12  # in a variant
 
@@ -22,6 +24,7 @@ def refuse_misfits(setup: Setup) -> None:
             )
         if (np.minimum(target_s / titles["segment_s"] + 4, titles["segments"]) > BUFFERED_SEGMENTS).any():
             raise KeyedError(f"player.{key}", f"A buffer holds at most {BUFFERED_SEGMENTS - 4} segments. Lower it.")
+        _refuse_unreachable_start(setup, key)
     if setup.rule.name == "fixed" and setup.rule.parameters["rung"] >= (rungs := titles["rungs"].max()):
         raise KeyedError("player.abr.rung", f"The ladder has {rungs} rungs. Give one from 0 to {rungs - 1}.")
     if scenario.network.players_per_link > 1 and not player.rtt_moves_trace:
@@ -32,7 +35,7 @@ def refuse_misfits(setup: Setup) -> None:
     if scenario.live and (scenario.live.join_s or 0) >= titles["duration_s"].min():
         raise KeyedError("live.join_s", "The stream is over by then. Lower it.")
     if scenario.cdn and scenario.cdn.edges and setup.demand:
-        _refuse_outages(scenario.cdn.outages, scenario.cdn.edges, setup.demand.length_s)
+        _refuse_outages(scenario.cdn.outages, scenario.cdn.edges, setup.demand)
         if scenario.cdn.placement.policy == "releases" and setup.demand.log:
             raise KeyedError("cdn.placement", "A log has no metadata and no schedule of releases. Use `predicted`.")
     if setup.segments > MAX_SEGMENTS:
@@ -56,13 +59,41 @@ def refuse_misfits(setup: Setup) -> None:
             )
 
 
-def _refuse_outages(outages: list[Outage], edges: int, length_s: float) -> None:
+def _refuse_unreachable_start(setup: Setup, target_key: str) -> None:
+    """A full buffer starts playing, so a higher `start_buffer_s` would do nothing."""
+    player, titles = setup.scenario.player, setup.catalogue.titles
+    start_s, segment_s = player.start_buffer_s or 0, titles["segment_s"]
+    spare = not player.room_for_segment or bool(setup.scenario.live)  # one segment more than the target
+    full_s = (np.floor(getattr(player, target_key) / segment_s + ROUNDING) + spare) * segment_s
+    if (short := full_s + ROUNDING < np.minimum(start_s, titles["duration_s"])).any():
+        raise KeyedError(
+            "player.start_buffer_s",
+            f"The buffer is full at {full_s[short].min():g} s. Lower this to that, "
+            f"or raise `player.{target_key}` to {np.ceil(np.ceil(start_s / segment_s) * segment_s).max():g}.",
+        )
+
+
+def _refuse_unknown_edge(key: Key, edge: int | str, edges: int, sites: list[str]) -> None:
+    if isinstance(edge, str):
+        if not sites:
+            raise KeyedError(key, f"Only the sites of a `demand.log` have names. Give a number from 0 to {edges - 1}.")
+        if edge not in sites:
+            raise KeyedError(key, f"The log has no site {edge!r}. {nearest(edge, sites, offer=len(sites) < 50)}")
+    elif str(edge) in sites and sites.index(str(edge)) != edge:
+        raise KeyedError(key, f'Edge {edge} is not the log\'s site of that name. Put the site in quotes, as "{edge}".')
+    elif edge >= edges:
+        raise KeyedError(key, f"There are {edges} edges. Give one from 0 to {edges - 1}.")
+
+
+def _refuse_outages(outages: list[Outage], edges: int, demand: LoadedDemand) -> None:
+    for index, outage in enumerate(outages):
+        _refuse_unknown_edge(("cdn", "outages", index, "edge"), outage.edge, edges, demand.sites)
     for index, outage in enumerate(outages):
         key = ("cdn", "outages", index)
-        down = [other.edge for other in outages if other.day <= outage.day <= other.day + other.hours / 24]
-        if outage.edge >= edges:
-            raise KeyedError((*key, "edge"), f"There are {edges} edges. Give one from 0 to {edges - 1}.")
-        if outage.day * DAY_S >= length_s:
+        down = [
+            demand.edge_number(each.edge) for each in outages if each.day <= outage.day <= each.day + each.hours / 24
+        ]
+        if outage.day * DAY_S >= demand.length_s:
             raise KeyedError((*key, "day"), "The run is over by then. Make it earlier.")
         if len(down) >= edges or len(set(down)) < len(down):
             raise KeyedError(key, "No edge would be left, or one would fail while it is down. Space the outages out.")

@@ -66,7 +66,8 @@ class Platform:
         if keys.placement.policy != "none":
             service.env.process(self._place(Arrivals(setup, activity, replication)))
         for outage in keys.outages:
-            service.env.process(service.outage(outage.edge, outage.day * DAY_S, outage.hours * HOUR_S))
+            edge = demand.edge_number(outage.edge)
+            service.env.process(service.outage(edge, outage.day * DAY_S, outage.hours * HOUR_S))
 
     def run(self) -> tuple[Records, Records, Operated]:
         """The plans, their outcomes in the same order, and the rest."""

@@ -119,6 +119,11 @@ def test_every_row_is_kept_or_counted():
     assert len(column(log, "view")) == 20
 
 
+def test_a_row_of_totals_is_no_view():
+    log = read("viewer,video,played_s,duration_s\na,0,30,60\nb,0,60,60\nTotal,0,90,120\n")
+    assert (column(log, "watch_share"), log.dropped[cleaning.NO_VIEWER]) == ([0.5, 1], 1)
+
+
 def test_features_are_numbers_or_categories():
     log = read(
         "viewer;video;watched;Hour;lang;duration_s\na;v;0,5;1,5;fr;9\nb;v;1;;en;9\n",

@@ -54,3 +54,9 @@ def test_a_rule_meets_itself_from_whatever_folder_it_was_named():
     rows = twin.compare("a", "again", "alone-again").filter(metric="qoe_lin")
     assert rows["baseline"].to_list() == ["a: bola", "a: old/mine.py", "a: new/mine.py", "a: new/mine.py"]
     assert set(rows["verdict"]) == {"tie"}
+
+
+def test_a_rerun_keeps_its_variants_names():
+    write("rules/mine.py", "def choose(player, video, own): return 0")
+    twin.run(SMALL | {"sweep": {"player.abr": ["bola", "rules/mine.py"]}}, out="a")
+    assert twin.run("a/scenario.yaml").summary["variant"].to_list() == ["bola", "rules/mine.py"]

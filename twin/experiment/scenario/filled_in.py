@@ -6,7 +6,7 @@ from typing import Any
 
 from twin.experiment.scenario.schema import Scenario
 from twin.experiment.scenario.source import Source
-from twin.experiment.scenario.sweep import CHOICES
+from twin.experiment.scenario.sweep import CHOICES, labelled
 
 PATH_KEYS = (
     "network.traces",
@@ -51,12 +51,7 @@ def _anchored(value: Any, key: str, folder: Path) -> Any:
     if isinstance(value, list):
         return [_anchored(item, key, folder) for item in value]
     if isinstance(value, dict) and key == "sweep":
-        return {
-            swept: {label: _anchored(item, swept, folder) for label, item in values.items()}
-            if isinstance(values, dict)
-            else _anchored(values, swept, folder)
-            for swept, values in value.items()
-        }
+        return {swept: _anchored_axis(values, swept, folder) for swept, values in value.items()}
     if isinstance(value, dict):
         return {name: _anchored(item, f"{key}.{name}".lstrip("."), folder) for name, item in value.items()}
     if isinstance(value, str) and key.removesuffix(".path").removesuffix(".name") in PATH_KEYS:
@@ -65,3 +60,10 @@ def _anchored(value: Any, key: str, folder: Path) -> Any:
         if not is_name:
             return str(path.absolute())
     return value
+
+
+def _anchored_axis(values: Any, key: str, folder: Path) -> Any:
+    """A list of paths gets labels, so that its variants keep their names."""
+    if isinstance(values, list) and _anchored(values, key, folder) == values:
+        return values
+    return {label: _anchored(item, key, folder) for label, item in labelled(key, values).items()}

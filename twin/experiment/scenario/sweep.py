@@ -86,7 +86,7 @@ def expand(data: dict[str, Any]) -> list[Variant]:
     sweep = data.pop("sweep", {})
     if not isinstance(sweep, dict):
         raise KeyedError("sweep", "Give dotted keys with lists of values, such as `player.abr: [bola, l2a]`.")
-    axes = {key: _labelled(str(key), values) for key, values in sweep.items()}
+    axes = {key: labelled(str(key), values) for key, values in sweep.items()}
     if (count := math.prod(map(len, axes.values()))) > MAX_VARIANTS:
         raise KeyedError("sweep", f"{count:,} variants are over the limit of {MAX_VARIANTS:,}. Sweep fewer values.")
 
@@ -109,7 +109,7 @@ def expand(data: dict[str, Any]) -> list[Variant]:
     return variants
 
 
-def _labelled(key: str, values: Any) -> dict[Any, Any]:
+def labelled(key: str, values: Any) -> dict[Any, Any]:
     where = ("sweep", *key.split("."))
     if key.split(".")[0] in RUN_WIDE:
         raise KeyedError(where, "This is the same for every variant of a run. Set it outside `sweep`.")
@@ -119,11 +119,11 @@ def _labelled(key: str, values: Any) -> dict[Any, Any]:
         raise KeyedError(where, "Give a list of values, or a label for each block.")
     if isinstance(values, dict):
         return {str(label): value for label, value in values.items()}
-    labelled = {_label(value): value for value in values}
-    if len(labelled) < len(values):
+    by_label = {_label(value): value for value in values}
+    if len(by_label) < len(values):
         raise KeyedError(where, "A value is listed twice. Remove one.")
-    numeric = all(isinstance(label, int | float) for label in labelled)
-    return labelled if numeric else {str(label): value for label, value in labelled.items()}
+    numeric = all(isinstance(label, int | float) for label in by_label)
+    return by_label if numeric else {str(label): value for label, value in by_label.items()}
 
 
 def _label(value: Any) -> Any:

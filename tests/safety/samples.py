@@ -81,7 +81,8 @@ VIDEOS = {
     ),
     "sizes.csv": table("duration_s,bytes_300,bytes_800", [(2, 75000, 200000)] * 3),
 }
-BARE_PAIRS = table("", [(0, 900), (1000, 1200.5), (2000, 800), (3000, 700)], " ")
+SECONDS_AND_MBPS = table("", [(0, 0.9), (1, 1.25), (2, 0.8), (3, 0.7)], " ")
+MILLISECONDS_AND_KBPS = table("", [(0, 900), (1000, 1200.5), (2000, 800), (3000, 700)], " ")
 SIZE_LIST = table("", [(75000,), (76000,), (74000,)])
 SIDX = struct.pack(">I4sB3xII8x2xH6I", 56, b"sidx", 0, 1, 1000, 2, 99000, 3000, 0, 99000, 3000, 0)
 REQUESTS = {

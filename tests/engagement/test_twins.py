@@ -3,9 +3,11 @@ import pytest
 from scipy.stats import spearmanr
 
 import twin
+from twin.engagement.fit import fit_twins
 from twin.engagement.population import Population
 from twin.experiment.scenario.schema import Viewers
 from twin.experiment.world.audience import load_audience
+from twin.experiment.world.trial import log_population
 
 FLAWLESS = {"sessions": 6000, "network": {"traces": "constant-500"}, "player": {"abr": "fixed"}}
 
@@ -34,3 +36,20 @@ def test_twins_predict_the_effect_of_rules_on_the_population():
     assert np.abs(true).min() > 0.01
     assert predicted == pytest.approx(true, abs=0.01)
     assert "synthetic" in result.about["basis"]["viewers"]
+
+
+@pytest.mark.parametrize(
+    ("logged_sessions", "change"),
+    [(400, {"first_kbps": [400, 1200]}), (50, {"start_buffer_s": [0, 8]})],
+    ids=["early quitting is not blamed on the opening rung", "a few exits show the effect of start-up"],
+)
+def test_twins_predict_a_change_to_the_opening(tmp_path, logged_sessions, change):
+    video, population = {"ladder_kbps": [400, 1200, 2800, 5000]}, Population(logged_sessions=logged_sessions)
+    arms = [{"video": video, "player": {"abr": rule}} for rule in ("dashjs", "bola", "bba")]
+    fit_twins(log_population(population, 30, arms)).save(tmp_path)
+    viewers = {"true": {"model": "population", "count": 30}, "fitted": {"twins": tmp_path}}
+    sweep = {"viewers": viewers} | {f"player.{key}": values for key, values in change.items()}
+    result = twin.run({"sessions": 3000, "video": video, "sweep": sweep})
+    true, fitted = result.comparison.filter(metric="engagement").to_dicts()
+    assert fitted["low"] < true["difference"] < fitted["high"]
+    assert fitted["difference"] == pytest.approx(true["difference"], abs=0.012)

@@ -1,4 +1,4 @@
-"""The unified model: a monotone XGBoost hazard. It is additive by construction, and so exactly a set of tables."""
+"""The unified model: a monotone XGBoost hazard. It is additive by construction, and so a set of tables."""
 
 from typing import Any, NamedTuple
 
@@ -8,6 +8,7 @@ import xgboost
 from simulator import viewer
 from simulator.arrays import Floats, Ints, Record, Records
 from twin.engagement.blocks import BLOCKS
+from twin.engagement.heights import refit_heights
 
 RECENT_STALL_S, PAST_STALL_S, PAST_QUALITY_S, SWITCHING_S = 12.0, 120.0, 40.0, 20.0
 # More stalling or switching never keeps a viewer, and more bitrate never loses one.
@@ -21,8 +22,9 @@ BOOSTING = {
     "base_score": 1.0,
     "nthread": 1,
 }
-ROUNDS = 120
-LEAF_QUITS = 40.0  # expected, at least
+FREE_ROUNDS, ROUNDS = 30, 60
+LEAF_QUITS = 5.0  # expected, at least
+LEAST_GAIN = 3.0  # of a split; without it, noise adds up in a monotone table
 
 
 class Unified(NamedTuple):
@@ -65,21 +67,30 @@ def _fit_tables(
     # A Poisson model needs only the sums of like slices, and most slices have their like.
     count = len(directions)
     _, first, cell = np.unique(columns @ viewer.BINS ** np.arange(count), return_index=True, return_inverse=True)
-    quits, exposure_s = np.bincount(cell, slices["quit"]), np.bincount(cell, slices["exposure_s"] * np.exp(offset))
+    quits = np.bincount(cell, slices["quit"]).astype(float)
+    exposure_s = np.bincount(cell, slices["exposure_s"] * np.exp(offset))
     level = float(np.log(max(quits.sum(), 0.5) / exposure_s.sum()))
     # Shown only each column's distinct values, XGBoost finds the same cuts far sooner.
     distinct = np.column_stack([np.resize(np.flatnonzero(np.bincount(column)), viewer.BINS) for column in columns.T])
     binning: dict[str, Any] = {"max_bin": viewer.BINS + 1, "nthread": 1}
     cuts = xgboost.QuantileDMatrix(distinct, **binning)
-    rows = xgboost.QuantileDMatrix(columns[first], ref=cuts, **binning)
-    rows.set_info(label=quits, base_margin=np.log(exposure_s) + level)  # given above, they would wake every core
-    settings: dict[str, Any] = {
+    settings: dict[str, Any] = BOOSTING | {
         "min_child_weight": LEAF_QUITS * share,
         "lambda": LEAF_QUITS * share / 4,
         "monotone_constraints": tuple(directions),
         "interaction_constraints": str([[column] for column in range(count)]),
     }
-    model = xgboost.train(BOOSTING | settings, rows, ROUNDS)
+
+    def rows(cells: Ints) -> xgboost.DMatrix:
+        matrix = xgboost.QuantileDMatrix(cells, ref=cuts, **binning)
+        matrix.set_info(label=quits, base_margin=np.log(exposure_s) + level)  # given above, they would wake every core
+        return matrix
+
+    # The free columns go first, or a monotone one that stands in for them would leave them too few steps.
+    model = xgboost.train(settings, rows(columns[first] * (np.array(directions) == 0)), FREE_ROUNDS)
+    model = xgboost.train(settings | {"gamma": LEAST_GAIN * share}, rows(columns[first]), ROUNDS, xgb_model=model)
     grid = np.einsum("fg,b->fbg", np.eye(count), np.arange(viewer.BINS)).reshape(-1, count)
     margins = model.inplace_predict(grid, predict_type="margin").astype(np.float64).reshape(count, -1)
-    return model, level + margins[0, 0], margins - margins[0, 0]
+    margins[1:] -= margins[0, 0]
+    tables = refit_heights(margins, directions, columns[first], quits, exposure_s * np.exp(level), share)
+    return model, level + tables[0, 0], tables - tables[:, :1]

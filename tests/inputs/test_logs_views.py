@@ -165,3 +165,12 @@ def test_a_folder_a_pattern_and_parquet_read_alike():
 def test_bad_input_names_the_fix(text, options, message):
     with pytest.raises(TwinError, match=message):
         read(text, **options)
+
+
+def test_a_log_that_would_lose_its_long_views_is_refused():
+    def log(overruns):
+        return "viewer,video,watch_share\n" + "".join(f"{n},a,{1.2 if n < overruns else 0.3}\n" for n in range(300))
+
+    assert read(log(30)).dropped[cleaning.PAST_END] == 30
+    with pytest.raises(TwinError, match="31 of 300 views go well past the end"):
+        read(log(31))

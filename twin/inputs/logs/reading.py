@@ -12,7 +12,7 @@ import polars.selectors as cs
 from simulator.arrays import Ints
 from simulator.errors import TwinError
 from twin.inputs.logs.assemble import assemble
-from twin.inputs.logs.cleaning import NO_VIEW, RULES, clean_each, clean_viewers, video_lengths
+from twin.inputs.logs.cleaning import NO_VIEW, PAST_END, RULES, clean_each, clean_viewers, video_lengths
 from twin.inputs.logs.files import detect_format, find_files
 from twin.inputs.logs.formats import FORMATS
 from twin.inputs.logs.log import EVENTS, VIEWS, Batch, PlayerLog, conform, in_memory
@@ -24,6 +24,7 @@ from twin.inputs.tables import NoRowsError
 ASSEMBLED_ROWS = 500_000
 BATCH_ROWS = 1_000_000
 STEPS = 1000
+MOST_OVERRUN_SHARE, FEW_OVERRUNS = 0.1, 20  # to drop more would leave a log of those who quit early
 FILES_SHARE, VIEWS_SHARE = 0.6, 0.9  # of the time, at the end of the first two passes
 OUTCOMES = ("watch_share", "ending", "view")
 KEPT = (*ABOUT_VIEW, "time", "throughput_kbps", "error", "last_s")
@@ -65,6 +66,12 @@ def read_log(
     if log is None:
         reasons = "; ".join(f"{rule}: {count}" for rule, count in dropped.items() if count) or "there are no rows"
         raise TwinError(f"{path}: no view is left ({reasons}). Check the units, or name columns with `--column`.")
+    kept = log.views.select(pl.len()).collect().item()
+    if (overruns := dropped[PAST_END]) > max(MOST_OVERRUN_SHARE * (kept + overruns), FEW_OVERRUNS):
+        raise TwinError(
+            f"{path}: {overruns:,} of {kept + overruns:,} views go well past the end of their video. Check the units "
+            "of lengths and positions, and put them in the headers. If videos loop, cap the shares at 1."
+        )
     notes = [f"the feature {name!r} is not all numbers, so it is read as categories" for name in source.categories]
     return replace(
         log,

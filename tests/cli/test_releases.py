@@ -73,3 +73,8 @@ def test_bad_input_names_its_cause(action, titles, options, message):
     titles.write_csv("bad.csv")
     with pytest.raises(twin.TwinError, match=message):
         getattr(twin, action)("releases", "bad.csv", **options)
+
+
+def test_the_order_of_rows_and_columns_does_not_move_a_forecast():
+    TITLES.reverse().select(reversed(TITLES.columns)).write_csv("reversed.csv")
+    assert twin.forecast("releases", "reversed.csv").equals(twin.forecast("releases", "titles.csv"))

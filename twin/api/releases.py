@@ -42,8 +42,10 @@ class _Work:
         self.basis = {"Catalogue": path.name}
         for name in set(self.trusted) - set(catalogue.titles.columns):
             raise TwinError(f"{path}: no metadata column {name!r} to use. {nearest(name, catalogue.titles.columns)}")
-        self.known = catalogue.titles.drop_nulls("views")
-        self.coming = catalogue.titles.filter(pl.col("views").is_null())
+        # The models draw rows and columns by their places, so the file's order must not reach them.
+        titles = catalogue.titles.select(sorted(catalogue.titles.columns)).sort("release", pl.exclude("release"))
+        self.known = titles.drop_nulls("views")
+        self.coming = titles.filter(pl.col("views").is_null())
         self.note(*catalogue.notes)
 
     def note(self, *notes: str) -> None:

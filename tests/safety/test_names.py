@@ -98,6 +98,13 @@ def test_a_saved_name_comes_back_as_it_was():
     assert twin.load(twin.run(swept()).folder).summary["player"].to_list() == [NAME, "other"]
 
 
+def test_a_name_guarded_in_its_middle_comes_back_too():
+    result = twin.run(
+        {"sessions": 8, "viewers": {"model": "none"}, "sweep": {"player": {"a;=1": {}, "b": {}}}}, out="out"
+    )
+    assert twin.load(result.folder).summary["player"].to_list() == ["a;=1", "b"]
+
+
 def test_an_exported_log_holds_no_formula():
     views, events = next(log_population(Population(logged_sessions=2), 2, [{}]).batches())
     write_bitmovin([Batch(views.with_columns(viewer=pl.lit(NAME)), events)], "export.csv")

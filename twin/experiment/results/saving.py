@@ -16,7 +16,7 @@ from twin.experiment.results.keeper import DiskKeeper
 from twin.experiment.results.result import FORMAT, TABLES, Result
 from twin.experiment.scenario.source import dump_yaml, parse_yaml
 from twin.folders import is_unused, writing
-from twin.spreadsheets import spreadsheet_safe
+from twin.spreadsheets import spreadsheet_safe, unguarded
 
 SMALL_BYTES = 200_000_000
 CSVS = ("summary.csv", "comparison.csv", "breakdown.csv")
@@ -111,7 +111,7 @@ def _read_csv(path: Path, types: Mapping[str, Any], saved_lines: int | None) -> 
         raise ValueError(f"{path.name} is cut short")
     frame = pl.read_csv(content, schema_overrides=types, infer_schema_length=None)
     empty = [column.name for column in frame if column.has_nulls() and column.name not in types]
-    return frame.with_columns(pl.col(empty).cast(pl.Float64)).with_columns(pl.col(pl.String).str.strip_prefix("'"))
+    return unguarded(frame.with_columns(pl.col(empty).cast(pl.Float64)))
 
 
 def _check_whole(result: Result) -> None:

@@ -19,6 +19,8 @@ BOMB = "a: &a [x,x,x,x,x,x,x,x,x]\n" + "".join(
         ("video:\n  segment_s: 2\n  duration_s: -5", 3, "greater than 0"),
         ("video:\n  duration_s: .nan", 2, "finite"),
         ("video:\n  ladder_kbps: [300, 1,100]", 2, "thousands"),
+        ("seed: 1\nsessions: 1.000", 2, "Write 1000 or 1"),
+        ("video:\n  ladder_kbps: [1.500, 3.000]", 2, "thousands"),
         ("sessions: lots", 1, "each-trace"),
         ("network:\n  traces:\n    - lte\n    - nowhere.csv", 4, "nowhere.csv"),
         ("network:\n  traces: [empty.csv]", 2, "empty.csv"),

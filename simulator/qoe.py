@@ -6,7 +6,6 @@ from simulator.jit import compiled
 
 REWARD_S = 4.0
 STALL_PENALTY = 4.3
-LOG_STALL_PENALTY = 2.66
 SWITCH_PENALTY = 1.0
 
 

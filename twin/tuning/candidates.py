@@ -2,6 +2,7 @@
 
 import copy
 from collections import deque
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -48,7 +49,7 @@ class Candidates:
 
     def scenario_of(self, values: Values) -> dict[str, Any]:
         """With its defaults filled in and absolute paths."""
-        whole = filled_in(self.source, [self.setup("", values).scenario])
+        whole = filled_in(replace(self.source, data=self._written(values)), [self.setup("", values).scenario])
         return {key: value for key, value in whole.items() if key != "tune"}
 
     def untuned_value(self, key: str) -> Any:

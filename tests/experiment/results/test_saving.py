@@ -40,3 +40,17 @@ def test_runs_compare_after_their_scenario_is_edited():
     before = twin.compare("bola", "bba")
     write("bola/scenario.yaml", "sessions: 50\n")
     assert twin.compare("bola", "bba").equals(before)
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [("profile", "pensieve"), ("buffer_s", 6), ("abr", "bola"), ("top_buffer_s", 8), ("first_rung", 1)],
+)
+def test_a_saved_scenario_answers_a_change_as_the_original_does(key, value):
+    original = {"sessions": 50, "video": {"duration_s": 60}, "viewers": {"model": "none"}}
+    saved = twin.run(original, out="saved")
+    assert saved.scenario["player"]["top_buffer_s"] == 30
+    expected = twin.run(original, {f"player.{key}": value}).sessions
+    assert twin.run("saved/scenario.yaml", {f"player.{key}": value}, out=False).sessions.equals(expected)
+    saved.scenario["player"][key] = value
+    assert twin.run(saved.scenario).sessions.equals(expected)

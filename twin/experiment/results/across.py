@@ -83,7 +83,8 @@ def _without_totals(variant: Measured) -> Measured:
 
 def what_differs(first: Result, other: Result) -> list[str]:
     before, after = (
-        dict(_flat(run.scenario)) | dict(_flat({"version": run.about["versions"]})) for run in (first, other)
+        dict(_flat(run.scenario | {"derived": {}})) | dict(_flat({"version": run.about["versions"]}))
+        for run in (first, other)
     )
     changes = [
         f"{key}: {before.get(key, 'unset')} -> {after.get(key, 'unset')}"

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from twin.experiment.scenario.derived import derived_values
 from twin.experiment.scenario.schema import Scenario
 from twin.experiment.scenario.source import Source
 from twin.experiment.scenario.sweep import CHOICES, labelled
@@ -23,9 +24,8 @@ def filled_in(source: Source, variants: list[Scenario]) -> dict[str, Any]:
     """With every default that all variants share. It runs from any folder."""
     dumps = [scenario.model_dump(mode="json") for scenario in variants]
     data = _in_common(dumps, source.data, "") | {"sweep": source.data.get("sweep") or {}}
-    if {"player", "player.profile"} & set(data["sweep"]):  # a key that is filled in would override a profile
-        data["player"] = source.data.get("player") or {}
-    return dict(_anchored(json.loads(json.dumps(data, default=str)), "", source.folder))
+    whole = dict(_anchored(json.loads(json.dumps(data, default=str)), "", source.folder))
+    return whole | {"derived": derived_values(whole, source.data)}
 
 
 def _in_common(values: list[Any], written: Any, key: str) -> Any:

@@ -13,6 +13,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from simulator.errors import TwinError
+from twin.experiment.scenario.derived import without_derived
 from twin.inputs.text import read_text
 from twin.section import Key, KeyedError, nearest
 
@@ -73,7 +74,7 @@ def bundled_scenarios() -> dict[str, Path]:
 
 def open_source(scenario: str | Path | Mapping[str, Any] | BaseModel) -> Source:
     if isinstance(scenario, BaseModel | Mapping):
-        return Source(plain(scenario))
+        return Source(without_derived(plain(scenario)))
     path, bundled = Path(scenario), bundled_scenarios()
     folder = path.parent  # for a bundled one, where the user is
     if not path.is_file():
@@ -83,7 +84,7 @@ def open_source(scenario: str | Path | Mapping[str, Any] | BaseModel) -> Source:
     data, lines = parse_yaml(read_text(path, MAX_BYTES), str(scenario))
     if not isinstance(data, dict | None):
         raise TwinError(f"{scenario}, line 1: a scenario is a set of `key: value` lines. `twin init` writes one.")
-    return Source(data or {}, path.stem, str(scenario), folder, lines)
+    return Source(without_derived(data or {}), path.stem, str(scenario), folder, lines)
 
 
 def parse_yaml(text: str, label: str) -> tuple[Any, dict[Key, int]]:

@@ -15,7 +15,7 @@ from twin.section import KeyedError, nearest
 
 MAX_VARIANTS = 10_000
 CHOICES = ("player.abr", "cdn.policy")
-RUN_WIDE = ("qoe", "record", "sweep", "compare", "expect", "tune")
+RUN_WIDE = ("qoe", "record", "sweep", "compare", "expect", "tune", "derived")
 # Sweeping these changes the world, not a choice within it.
 CONDITIONS = ("network", "viewers", "demand", "seed", "sessions", "replications", "video.files", "video.duration_s")
 BLOCKS = ("video", "network", "player", "viewers", "qoe", "sweep", "compare", "expect")

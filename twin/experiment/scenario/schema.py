@@ -248,3 +248,4 @@ class Scenario(Section):
     compare: Compare = setting(Compare(), "How variants are compared")
     tune: Tune | None = setting(None, "What `twin tune` searches; a run uses the untuned values")
     expect: dict[str, Gate] = setting({}, "Gates on metrics, such as `stall_ratio: {max: 0.01}`")
+    derived: dict[str, Any] = setting({}, "In a saved scenario: the defaults that follow other keys, unless edited")

@@ -143,3 +143,51 @@ def test_an_import_inside_a_rule_finds_the_file_beside_it(caplog):
     assert result.segments["rung"].to_list() == [1] * 40 + [2] * 40
     assert len(Path("runs").read_text()) <= 4  # for each variant and its examples, not at each call
     assert "lazy.py, line 2: it imports while it runs" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("above", "draw"),
+    [
+        ("import random", "random.choice([0, 1])"),
+        ("from scipy import stats", "stats.norm.rvs() > 0"),
+        ("import random; R = random.Random()", "R.gauss() > 0"),
+        ("R = np.random.RandomState()", "R.randint(2)"),
+        ("R = np.random.default_rng()", "R.integers(2)"),
+    ],
+)
+def test_a_rule_may_draw_and_keep_a_tally_but_not_act_on_it(above, draw):
+    above, body = f"{above}\nPICKS = collections.Counter()", f"rung = int({draw}); PICKS[rung] += 1; return "
+    assert set(rungs(body + "rung", above)) == {0, 1}
+    with pytest.raises(twin.TwinError, match="outside `own`"):
+        run(body + "min(PICKS[rung] // 4, 5)", above)
+
+
+def test_asking_again_does_not_make_the_next_variant_repeat_the_draws():
+    drawn = rungs("return int(stats.randint.rvs(0, 6))", "from scipy import stats", sweep={"player.abr.p": [1, 2]})
+    assert str(drawn[10:35])[1:-1] not in str(drawn[40:])
+
+
+@pytest.mark.parametrize("mode", [COMPILED, INTERPRETED])
+def test_a_helper_with_a_signature_reads_the_ladder_and_keeps_its_types(mode, caplog):
+    helper = "@numba.njit('i8(f8[:], f8[:])')\ndef pick(kbps, out): out[0] = kbps[2]; return out[0] / 500"
+    assert rungs("return pick(video.ladder_kbps, own.f[:])", helper, mode) == [2] * 40
+    assert ("runs interpreted" in caplog.text) == (mode == INTERPRETED)
+
+
+def test_one_that_would_write_to_the_ladder_is_told_to_copy_it():
+    with pytest.raises(twin.TwinError, match=r"line \d.*`\.copy\(\)`"):
+        run("return wipe(video.ladder_kbps)", "@numba.njit('i8(f8[:])')\ndef wipe(kbps): kbps[0] = 0; return 0")
+
+
+def test_constant_lists_compile(caplog):
+    above = "STEPS, GRID = [0, 1.5, 3], [[0, 1], [2, 0]]\ndef step(n): return int(STEPS[n % len(STEPS)])"
+    body = "return step(player.segment) + GRID[player.segment % 2][-1]"
+    assert rungs(body, above) == [1, 1, 4, 0, 2, 3, 1, 1, 4, 0] * 4
+    assert "runs interpreted" not in caplog.text
+    replay("return cache.time_s + STEPS[min(item.hits, 2)]", above)
+
+
+@pytest.mark.parametrize("table", ["{0: 0.0, 1: 6.0}", "[0.0, 'a']"])
+def test_a_table_that_cannot_compile_is_told_to_be_an_array(table):
+    with pytest.raises(twin.TwinError, match=r"`np\.array`"):
+        replay("return W[min(item.hits, 1)]", f"W = {table}")

@@ -1,8 +1,10 @@
 """A user's functions, compiled by numba and checked for what it would get silently wrong."""
 
+import itertools
 import re
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,9 @@ FIXES = {  # by what numba says
     "IMPORT_NAME": "it imports while it runs. Move the import to the top of the file.",
     "STORE_GLOBAL|STORE_DEREF": "it changes a variable outside it. Keep that in `state=`.",
     "no attribute 'args'": "an array that `*=` or the like changes is read-only or whole. Copy it, or start it as 0.0.",
+    "<class 'dict'>|reflected list.* in globals|getitem.*Tuple": (
+        "it uses a dict, or a mixed list. Make a constant table an `np.array`."
+    ),
 }
 
 
@@ -38,7 +43,26 @@ def check_jitted_helpers(code: UserCode) -> None:
         if is_users_function(helper.py_func) and helper._compiler.pipeline_class is not pipeline:
             helper.targetoptions["boundscheck"] = True
             helper._compiler.pipeline_class, helper._cache = pipeline, NullCache()
-            helper.recompile()
+            declared = [] if helper._can_compile else helper.nopython_signatures
+            helper._reset_overloads()
+            helper.disable_compile(False)
+            for signature in declared:
+                _compile_for_reading(helper, signature)
+            helper.disable_compile(bool(declared))
+
+
+def _compile_for_reading(helper: Any, signature: Any) -> None:
+    """`float64[:]` refuses the video's read-only arrays, so each array that it does not write to is declared so."""
+    from numba import types
+    from numba.core.errors import TypingError
+
+    kinds = ((kind.copy(readonly=True), kind) if type(kind) is types.Array else (kind,) for kind in signature.args)
+    *lenient, _ = itertools.product(*kinds)
+    for arguments in lenient:
+        with suppress(TypingError):
+            helper.compile(signature.return_type(*arguments))
+            return
+    helper.compile(signature)
 
 
 def _checks() -> dict[str, Any]:

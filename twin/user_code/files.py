@@ -79,6 +79,8 @@ class UserCode:
         if isinstance(error, SyntaxError):
             lines = [error.lineno]
         problem = str(error) if isinstance(error, TwinError) else f"{type(error).__name__}: {error}."
+        if "No matching definition" in problem:
+            problem += " Remove the signature from `@njit`, and pass a `.copy()` of an array that it changes."
         if lines:
             return TwinError(f"{self.path}, line {lines[-1]}: {problem}")
         fix = "" if isinstance(error, TwinError) else " Run with NUMBA_DISABLE_JIT=1 to see the line."

@@ -1,16 +1,34 @@
-"""numba's compiler, with a check of what it would get silently wrong. Importing this imports numba."""
+"""numba's compiler, with constant lists and a check of what it would get silently wrong. This imports numba."""
 
 from typing import Any
 
 from numba import types
 from numba.core import ir
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
-from numba.core.compiler_machinery import AnalysisPass, register_pass
+from numba.core.compiler_machinery import AnalysisPass, FunctionPass, register_pass
 from numba.core.typed_passes import NopythonTypeInference
+from numba.core.untyped_passes import InlineClosureLikes
 
 from twin.user_code.mistakes import Mistake, NotCompilable, truncation
 
 WIDENING = (types.Boolean, types.Integer, types.Float)
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class FreezeLists(FunctionPass):  # type: ignore[misc]
+    """numba takes no list from outside a function, but takes a tuple. Code that changes one still does not compile."""
+
+    _name = "twin_freeze_lists"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        for block in state.func_ir.blocks.values():
+            for statement in block.find_insts(ir.Assign):
+                if isinstance(statement.value, ir.Global | ir.FreeVar):
+                    statement.value.value = _frozen(statement.value.value)
+        return True
 
 
 @register_pass(mutates_CFG=False, analysis_only=True)
@@ -31,9 +49,17 @@ class CheckStores(AnalysisPass):  # type: ignore[misc]
 class Checking(CompilerBase):  # type: ignore[misc]
     def define_pipelines(self) -> list[Any]:
         passes = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        passes.add_pass_after(FreezeLists, InlineClosureLikes)
         passes.add_pass_after(CheckStores, NopythonTypeInference)
         passes.finalize()
         return [passes]
+
+
+def _frozen(value: Any) -> Any:
+    if type(value) not in (list, tuple):
+        return value
+    mixed = isinstance(value, list) and set(map(type, value)) == {int, float}  # only one type can be indexed
+    return tuple(map(float if mixed else _frozen, value))
 
 
 def _store(statement: Any, state: Any) -> tuple[str | None, Any, Any] | None:

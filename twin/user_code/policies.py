@@ -81,7 +81,7 @@ def _link(code: UserCode, constants: str) -> int:
     except NotCompilable as obstacle:
         raise TwinError(
             f"{code.path}: numba cannot compile `{code.name}` ({obstacle}). "
-            "Use numbers and `math`, and keep what changes in `state=`."
+            "Use numbers, constant lists, arrays and `math`, and keep what changes in `state=`."
         ) from None
     handle = policies.adapter(declared, rank, admit)
     return jit.link(handle, policies.example_arguments(), name=None, no_cpython_wrapper=True, **jit.LEAN)

@@ -121,7 +121,7 @@ def test_every_row_is_kept_or_counted():
 
 def test_a_row_of_totals_is_no_view():
     log = read("viewer,video,played_s,duration_s\na,0,30,60\nb,0,60,60\nTotal,0,90,120\n")
-    assert (column(log, "watch_share"), log.dropped[cleaning.NO_VIEWER]) == ([0.5, 1], 1)
+    assert (column(log, "watch_share"), log.notes) == ([0.5, 1], ("views.csv: rows of totals left out: 1",))
 
 
 def test_features_are_numbers_or_categories():
@@ -169,7 +169,7 @@ def test_bad_input_names_the_fix(text, options, message):
 
 def test_a_log_that_would_lose_its_long_views_is_refused():
     def log(overruns):
-        return "viewer,video,watch_share\n" + "".join(f"{n},a,{1.2 if n < overruns else 0.3}\n" for n in range(300))
+        return "viewer,video,watch_share\n" + "".join(f"{n},a,{120 if n < overruns else 30}%\n" for n in range(300))
 
     assert read(log(30)).dropped[cleaning.PAST_END] == 30
     with pytest.raises(TwinError, match="31 of 300 views go well past the end"):

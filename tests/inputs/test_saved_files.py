@@ -308,7 +308,7 @@ def test_values_that_cannot_be_recovered_are_refused(read, content, message):
 
 @pytest.mark.parametrize("ladder", ["[300, 1.800]", "[300, 1,800]", "[0.3, 1.8]"])
 def test_a_ladder_with_grouped_thousands_or_in_megabits_is_refused(ladder):
-    with pytest.raises(TwinError, match="in kbit/s"):
+    with pytest.raises(TwinError, match=r"in kbit/s|may be thousands"):
         twin.check(saved(f"video:\n  ladder_kbps: {ladder}", "scenario.yaml"))
 
 

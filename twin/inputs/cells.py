@@ -17,10 +17,7 @@ LARGEST_EXACT = 2**53
 def split_cells(body: str, layout: Layout, positions: Iterable[int]) -> pl.DataFrame:
     """A row for every line. Columns are named by position; one more than the layout's catches rows that run over."""
     separator = layout.separator
-    if separator == SPACES:
-        lines = pl.Series(body.split("\n")).str.strip_chars().str.replace_all(r"[ \t]+", SPACES)
-        body = lines.str.join("\n").item()
-    elif '"' in body and f'{separator} "' in body:
+    if separator != SPACES and '"' in body and f'{separator} "' in body:
         body = re.sub(rf'(?<={re.escape(separator)}) +(?=")', "", body)
     content = with_header(body, separator, layout.width + 1)
     cells = pl.scan_csv(

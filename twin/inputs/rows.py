@@ -18,6 +18,7 @@ from twin.inputs.notes import counted
 from twin.inputs.sheets import SPACES, W3C_FIELDS, Layout, Sheet
 from twin.inputs.table import NoRowsError, Table
 from twin.inputs.text import Block
+from twin.inputs.totals import end_labels
 
 if TYPE_CHECKING:
     import polars as pl
@@ -50,6 +51,7 @@ def text_tables(
         else:
             line_count = body.count("\n") + 1
             cells, lines, blank = _filled_rows(sheet.path, body, layout, positions, first_line, line_count)
+        labels = end_labels(body, first_line, line_count)
         first_line, comments, blanks = first_line + line_count, comments + commented, blanks + blank
         if not len(lines):
             continue
@@ -60,7 +62,7 @@ def text_tables(
             and any(column.str.contains(",", literal=True).any() for column in cells.values())
         )
         table = Table(sheet.path, cells, headers, lines, typed, layout.separator, has_commas, block.share, learned)
-        table = replace(table, samples=partial(sheet.samples, layout))
+        table = replace(table, samples=partial(sheet.samples, layout), labels=labels)
         table.refuse_rounded_ids()
     if table is None:
         raise NoRowsError(f"{sheet.path}, line {layout.start}: no rows under the header. Add at least one.")
@@ -92,6 +94,10 @@ def _filled_rows(
     path: Path, body: str, layout: Layout, positions: Mapping[str, int], first_line: int, line_count: int
 ) -> tuple[dict[str, pl.Series], Ints, int]:
     """The wanted cells of the rows that are not blank, their lines, and the count of blank ones."""
+    if layout.separator == SPACES:
+        from twin.inputs.spaces import single_spaced
+
+        body = single_spaced(path, body, layout.width, first_line)
     # Other columns matter only where a row looks blank or spans lines.
     for wanted in (positions.values(), range(layout.width)):
         cells = _split(path, body, layout, wanted, first_line)
@@ -106,7 +112,7 @@ def _filled_rows(
     if filled[-1].any():
         raise TwinError(
             f"{path}, line {lines[filled[-1].argmax()]}: more than {layout.width} cells. "
-            "Delete the extra ones, or quote a value that holds the separator."
+            "Delete the extra ones, give every column a name, or quote a value that holds the separator."
         )
     if not kept.all():
         cells, lines = cells.filter(kept), lines[kept]

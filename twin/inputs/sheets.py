@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import chain
+from itertools import chain, product
 from pathlib import Path
 from typing import TypeAlias
 
@@ -22,6 +22,8 @@ PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
 SPACES = " "  # as a separator: any run of spaces and tabs
 W3C_FIELDS = re.compile("^#Fields:(.*)", re.MULTILINE)
 NUMBER = re.compile(r"[-+]?([.,]?\d[\d.,]*(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
+BYTES_A_SECOND = r"(?:(?<![A-Z])([KMG]?)|(?=B(?:ps|/)))B(?=ps|(?i:[\W_]+(?:per[\W_]+)?s(?:ec|econd)?)(?![A-Za-z]))"
+COUNTER = re.compile(r"(^|_)(t|ts|time|timestamp|seconds?|day|hour|index|segment|chunk|number|id|video|object)(_|$)")
 
 
 @dataclass(frozen=True)
@@ -95,12 +97,16 @@ class Sheet:
         ]
 
     def _with_row_names(self, cells: list[str], number: int, separator: str) -> list[str]:
-        """R's `write.table` begins each row with its number in quotes, and gives that column no header."""
-        if not self.head[number - 1].startswith('"'):
-            return cells
+        """R's `write.table` begins each row with its number, and gives that column no header."""
         lines = [line for line in self.head[number : number + 5] if line.strip()]
-        rows = (split_line(line.rstrip(separator), separator) if re.match(r'"\d+"', line) else [] for line in lines)
-        return ["", *cells] if {len(row) for row in rows} == {len(cells) + 1} else cells
+        is_quoted = self.head[number - 1].startswith('"') and all(re.match(r'"\d+"', line) for line in lines)
+        if not lines or not (is_quoted or (separator != "," and _count_rows(lines, separator))):
+            return cells
+        wider = Layout(number, separator, len(cells) + 1)
+        rows = [split_row(line, wider) for line in lines]
+        if {len(row) for row in rows} != {wider.width} or not any(row[1] and row[-1] for row in rows):
+            return cells
+        return ["", *cells] if is_quoted or not _may_be_first_column(cells[0], rows, separator) else cells
 
     def samples(self, layout: Layout, rows: int = HEAD_LINES) -> list[list[str]]:
         """The first cells of each column."""
@@ -114,7 +120,7 @@ class Sheet:
             first = json_lines.first_rows("\n".join(self.head), self.json_names)
         else:
             lines = [line for line in self.head[layout.start :] if line.strip(" \t,;") and not line.startswith("#")]
-            first = [split_line(line, layout.separator) for line in lines[:rows]]
+            first = [split_row(line, layout) for line in lines[:rows]]
         return [[row[index] for row in first if index < len(row)] for index in range(layout.width)]
 
     def find_header(self, spellings: Spellings, columns: Mapping[str, str] | None = None) -> Header | None:
@@ -127,21 +133,20 @@ class Sheet:
             for layout, cells in self._possible_headers
             if (matches := _match(tuple(cells), wanted))
         ]
+        fitting = [each for each in headers if self._heads_rows(each.layout, gaps=False)]
         return max(
-            filter(self._heads_rows, headers),
+            fitting or [each for each in headers if self._heads_rows(each.layout, gaps=True)],
             # Spaces in names and in dates may make a table of tabs look wider than it is.
             key=lambda header: (len(header.matches), header.layout.is_tabbed, header.layout.width),
             default=None,
         )
 
-    def _heads_rows(self, header: Header) -> bool:
-        """Any sentence splits at its spaces, so such a header must be as wide as a row below it."""
-        layout = header.layout
-        return (
-            layout.separator != SPACES
-            or bool(self.w3c_names)
-            or any(len(split_line(line, SPACES)) == layout.width for line in self.head[layout.start :][-5:])
+    def _heads_rows(self, layout: Layout, *, gaps: bool) -> bool:
+        """Any sentence splits at its spaces, so such a header must be as wide as a row, whose `gaps` may be cells."""
+        rows = (
+            split_row(line, layout) if gaps else split_line(line, SPACES) for line in self.head[layout.start :][-5:]
         )
+        return layout.separator != SPACES or bool(self.w3c_names) or any(len(row) == layout.width for row in rows)
 
     @cached_property
     def number_layout(self) -> Layout | None:
@@ -194,7 +199,7 @@ def _open_binary(path: Path) -> Sheet | None:
 def column_key(name: str) -> str:
     """A column's name in lower-case words: `Time (s)` and `timeS` are both `time_s`."""
     name = unicodedata.normalize("NFC", name)
-    name = re.sub(r"B(?=ps|/[sS])", "byte", name)  # only its case tells kB/s from kb/s
+    name = re.sub(BYTES_A_SECOND, r"\1byte", name)  # only its case tells kB/s from kb/s
     name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)
     return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
 
@@ -208,17 +213,43 @@ def split_line(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
 
 
+def split_row(line: str, layout: Layout) -> list[str]:
+    """As `split_line`, but single spaces may part empty cells."""
+    cells = split_line(line, layout.separator)
+    if layout.separator == SPACES and len(cells) < layout.width:
+        single = next(csv.reader([line[: csv.field_size_limit()]], delimiter=SPACES))
+        return single if len(single) == layout.width else cells
+    return cells
+
+
+def _count_rows(lines: list[str], separator: str) -> bool:
+    """Whether they begin 1, 2, 3 as R's do, or 0, 1, 2 as those of pandas."""
+    first = int(lines[0].startswith("1"))
+    return len(lines) > 1 and all(line.startswith(f"{row}{separator}") for row, line in enumerate(lines, first))
+
+
+def _may_be_first_column(name: str, rows: list[list[str]], separator: str) -> bool:
+    """Whether that count may be what the header names first. Then the cell too many is another."""
+    if not COUNTER.search(column_key(name)):
+        return False
+    if separator == SPACES and any(re.match(r"\d\d?:\d\d", cell) for cell in rows[0]):  # parted from its date
+        return True
+    numbers = [float(row[1]) for row in rows if re.fullmatch(r"\d+(\.\d+)?", row[1])]
+    return numbers != sorted(numbers)
+
+
 @lru_cache(maxsize=2**8)  # a folder's files share their header, and each format asks for its own columns
 def _match(cells: tuple[str, ...], patterns: tuple[tuple[str, str], ...]) -> Mapping[str, list[int]]:
     keys = [column_key(cell) for cell in cells]
     matches: dict[str, list[int]] = {}
     any_pattern = re.compile("|".join(pattern for _, pattern in patterns).replace(" else ", "|"))
-    if not any(map(any_pattern.fullmatch, keys)):  # most lines: spare the loop
+    unzoned = [key.removesuffix("_utc").removesuffix("_gmt") for key in keys]  # a second choice: `Time (UTC)`
+    if not any(map(any_pattern.fullmatch, {*keys, *unzoned})):  # most lines: spare the loop
         return matches
     for ours, pattern in patterns:
-        for choice in pattern.split(" else "):
-            if found := [index for index, key in enumerate(keys) if key and re.fullmatch(choice, key)]:
-                matches[ours] = [index for index in found if keys[index] == ours] or found
+        for spelt, choice in product([keys] if keys == unzoned else [keys, unzoned], pattern.split(" else ")):
+            if found := [index for index, key in enumerate(spelt) if key and re.fullmatch(choice, key)]:
+                matches[ours] = [index for index in found if spelt[index] == ours] or found
                 break
     return matches
 

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 from simulator.arrays import Floats, Ints
 from simulator.errors import TwinError
+from twin.inputs.clocks import DAY_S as DAY_S
+from twin.inputs.clocks import HAS_UNIT, digits_as_clock
 from twin.inputs.date_column import TIME_OF_DAY
 
 if TYPE_CHECKING:
@@ -24,7 +26,6 @@ UNITS_PER_S = (1.0, 1e3, 1e6, 1e9)
 COMPACT_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d([0-2]\d([0-5]\d){1,2})?$"
 # As spreadsheets number dates. Lower numbers could be years.
 SERIAL_1910, SERIAL_1970, SERIAL_2000, SERIAL_2050, SERIAL_2100 = 3654, 25_569, 36_526, 54_789, 73_051
-DAY_S = 86_400
 ROUNDED = r"^1[.,]\d{1,5}E\+1[258]$"  # what a spreadsheet leaves of a Unix time in ms, us or ns
 ROUNDED_ID = r"^\d[.,]\d{1,5}E\+[123]\d$"
 ID_COLUMNS = ("viewer", "view", "video", "object", "uploader")
@@ -58,6 +59,7 @@ class Table:
     notes: tuple[str, ...] = ()  # what was left out, with counts
     row_word: str = "line"
     samples: Callable[[], Sequence[Sequence[str]]] = list  # the first cells of every column, wanted or not
+    labels: Mapping[int, str] = field(default_factory=dict)  # by line: the `Total` that a first or last one begins with
 
     def __contains__(self, name: str) -> bool:
         return name in self.cells
@@ -151,13 +153,15 @@ class Table:
         return self._dates_s(name, from_earliest)
 
     def holds_compact_dates(self, name: str) -> bool:
-        """Such as 20241231 or 20241231235900."""
+        """Such as 20241231 or 20241231235900, or 235900 beside a date."""
+        if digits_as_clock(self, name) is not None:
+            return True
         first = (self.typed if name in self.typed else self.cells)[name][0]
         return bool(re.fullmatch(COMPACT_DATE, str(first))) and self.cells[name].str.contains(COMPACT_DATE).all()
 
     def refuse_serial_dates(self, name: str) -> None:
         """For a column that may count seconds. Only the file's first piece is judged, as a count passes these too."""
-        if self.learned.get(f"{name} counts") or re.search(r"(?i)[\W_][mu]?s\W*$|sec", self.headers[name]):
+        if self.learned.get(f"{name} counts") or HAS_UNIT.search(self.headers[name]):
             return
         numbers = self.numbers(name, missing_ok=True)
         dated = (numbers >= SERIAL_2000) & (numbers < SERIAL_2050)
@@ -168,9 +172,10 @@ class Table:
 
     def _dated_clock(self, name: str) -> Table | None:
         """`date` and this column as one, if it holds only a time of day."""
-        if name in self.typed and self.holds_numbers(name):
-            return None
-        clock = self.cells[name]
+        if (clock := digits_as_clock(self, name)) is None:
+            if name in self.typed and self.holds_numbers(name):
+                return None
+            clock = self.cells[name]
         if not (of_day := clock.str.contains(r"^\d+:\d")).any():
             return None
         joined = self.cells["date"].str.replace(r"[ T]\d+:\d\d.*$", "") + " " + clock

@@ -1,15 +1,16 @@
 """The one table reader: text, JSON lines, gzip, xlsx or Parquet, whole or in pieces."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from simulator.errors import TwinError
-from twin.inputs.date_column import TIME_COLUMNS, find_date, holds_clocks, holds_dates
+from twin.inputs.date_column import TIME_COLUMNS, find_clock, find_date, holds_dates, is_clock
 from twin.inputs.notes import counted
 from twin.inputs.rows import text_tables
 from twin.inputs.sheets import Layout, Sheet, Spellings, open_sheet, open_start
 from twin.inputs.table import EARLIEST_EPOCH_S, NoRowsError, Table
 from twin.inputs.text import Block
+from twin.inputs.totals import without_totals
 
 __all__ = [
     "EARLIEST_EPOCH_S",
@@ -60,12 +61,14 @@ def _tables(
     if sheet.parquet_names is not None:
         from twin.inputs.parquet import parquet_tables
 
-        return parquet_tables(sheet.path, headers, whole)
-    if sheet.json_names:
+        tables = parquet_tables(sheet.path, headers, whole)
+    elif sheet.json_names:
         from twin.inputs.json_lines import json_tables
 
-        return json_tables(sheet.path, blocks, headers)
-    return text_tables(sheet, blocks, layout, positions, headers, sheet.head[: layout.start - 1])
+        tables = json_tables(sheet.path, blocks, headers)
+    else:
+        tables = text_tables(sheet, blocks, layout, positions, headers, sheet.head[: layout.start - 1])
+    return without_totals(tables)
 
 
 def _locate(
@@ -82,19 +85,24 @@ def _locate(
             f"Add one, or map the file's names with `--column OURS=THEIRS`.{sheet.hint}"
         )
     where = f"{sheet.path}, line {header.layout.start}"
-    for ours in (*columns, *required):
-        if ours not in header.matches:
-            raise TwinError(
-                f"{where}: no column {columns.get(ours, ours)!r} among {header.cells[:30]}. "
-                f"Name it with `--column {ours}=THEIRS`."
-            )
+
+    def require(names: Iterable[str], found: Container[str]) -> None:
+        for ours in names:
+            if ours not in found:
+                raise TwinError(
+                    f"{where}: no column {columns.get(ours, ours)!r} among {header.cells[:30]}. "
+                    f"Name it with `--column {ours}=THEIRS`."
+                )
+
+    require(columns, header.matches)
     # A column that was asked for by name is not also taken for something else.
     claimed = {header.matches[ours][0] for ours in columns}
-    samples = sheet.samples(header.layout, DATING_ROWS) if header.matches.keys() & TIME_COLUMNS else []
+    is_timed = header.matches.keys() & TIME_COLUMNS or ("date" in known and len(header.cells) > len(header.matches))
+    samples = sheet.samples(header.layout, DATING_ROWS) if is_timed else []
     positions = {}
     for ours, matches in header.matches.items():
         found = [index for index in matches if ours in columns or index not in claimed]
-        if ours in TIME_COLUMNS and any(holds_clocks(samples[index]) for index in found):
+        if ours in TIME_COLUMNS and len(found) > 1 and any(is_clock(header.cells[i], samples[i]) for i in found):
             found = [index for index in found if not holds_dates(samples[index])]  # that one dates the other
         if len(found) > 1:
             first, second = (header.cells[index] for index in found[:2])
@@ -104,6 +112,9 @@ def _locate(
             )
         if found:
             positions[ours] = found[0]
+    if samples and (timed := next((ours for ours in ("time", "day") if ours in spellings), None)):
+        positions |= find_clock(where, header.cells, samples, positions, timed, timed in columns)
+    require(required, {*header.matches, *positions})
     if "date" not in positions and (date := find_date(where, header.cells, samples, positions)) is not None:
         positions["date"] = date
     headers = {ours: header.cells[index] for ours, index in positions.items()}
@@ -116,5 +127,5 @@ def bare_table(sheet: Sheet, names: Sequence[str]) -> Table:
     assert layout is not None and layout.width == len(names)
     positions = {name: index for index, name in enumerate(names)}
     headers = {name: name for name in names}
-    (table,) = text_tables(sheet, [sheet.block], layout, positions, headers, sheet.head[: layout.start])
+    (table,) = without_totals(text_tables(sheet, [sheet.block], layout, positions, headers, sheet.head[: layout.start]))
     return table

@@ -13,6 +13,7 @@ from simulator.arrays import Floats
 from simulator.errors import TwinError
 from twin.inputs.sheets import open_sheet
 from twin.inputs.tables import Table, named_table, read_table
+from twin.inputs.totals import without_subtotals
 from twin.inputs.view_clock import Clock, find_clock, read_days
 
 VIDEO = {"video": r"(video|content|item|asset)_?id|video_name|content|item|id|bvid"}
@@ -50,6 +51,7 @@ def read_view_series(
     columns = dict(columns or {}) | ({"driver": driver} if driver else {})
     spellings = SPELLINGS | ({"driver": "driver"} if "driver" in columns else {})
     table = read_table(path, spellings, ("video", "day", "views"), columns)
+    table = without_subtotals(table, "video", "views")
     notes = [f"{path.name}: {note}." for note in table.notes]
     days, dated = read_days(table)
     names = _names(table)

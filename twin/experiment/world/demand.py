@@ -12,6 +12,7 @@ from simulator.errors import TwinError
 from twin.experiment.scenario.defaults import with_defaults
 from twin.experiment.scenario.schema import DAY_S, Demand
 from twin.experiment.scenario.validation import validated
+from twin.inputs.advice import columns_under
 from twin.section import KeyedError, blame
 
 if TYPE_CHECKING:
@@ -78,7 +79,7 @@ def load_demand(keys: Demand, folder: Path) -> LoadedDemand:
         from twin.inputs.view_log import read_view_log
 
         paths.append(folder / Path(keys.log).expanduser())
-        with blame("demand", "log"):
+        with blame("demand", "log"), columns_under("demand"):
             log = read_view_log(paths[-1], keys.columns)
             keys = _with_log(keys, log)
         notes += [f"{keys.log}: {note}" for note in log.notes]

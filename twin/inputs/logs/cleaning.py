@@ -46,7 +46,6 @@ DEVICES = {
     **dict.fromkeys(("smarttv", "connectedtv", "ctv", "stb", "settopbox", "hdtv", "uhdtv"), "tv"),
     "gameconsole": "console",
 }
-IS_TOTAL = pl.col("time").is_null() & pl.col("viewer").str.contains("(?i)^(grand )?totals?:?$")  # a spreadsheet's row
 IS_ZERO = pl.col("viewer").is_in(["0", "0.0"])
 
 
@@ -55,7 +54,7 @@ def clean_each(views: pl.DataFrame, format: Format, dropped: Counter[str]) -> pl
     rules = {
         CORRUPT: pl.col("corrupt"),
         LIVE: pl.col("live") | (pl.max_horizontal("length_s", "wall_s") > DAY_S),
-        NO_VIEWER: pl.col("viewer").is_null() | IS_TOTAL,
+        NO_VIEWER: pl.col("viewer").is_null(),
         NO_VIDEO: pl.col("video").is_null(),
         SILENT: pl.col("silent"),
         SHARED: IS_ZERO & format.zero_is_shared,

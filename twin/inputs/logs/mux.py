@@ -25,10 +25,13 @@ SPELLINGS = {
     **dict.fromkeys(("view_max_playhead_position", "view_playing_time", "watch_time", "weighted_average_bitrate"), ""),
     **dict.fromkeys(("exit_before_video_start", "video_startup_failure", "view_dropped", "player_error_code"), ""),
 }
+OWN_FIELDS = "viewer_user_id|mux_viewer_id|view_max_playhead_position|view_playing_time"
 
 
 def recognises(sheet: Sheet) -> bool:
-    return _is_stream(sheet) or names_all(sheet, {"view_max_playhead_position": "mux_viewer_id"})
+    if _is_stream(sheet):  # other tables are saved as JSON lines too
+        return not sheet.json_names or names_all(sheet, {"events": OWN_FIELDS})
+    return names_all(sheet, {"view_max_playhead_position": "mux_viewer_id"})
 
 
 def rows(path: Path, source: Source) -> Rows:

@@ -15,7 +15,7 @@ def describe_traces(
 ) -> list[dict[str, Any]]:
     """A row of JSON values for each trace. Means and shares are weighted by time."""
     listed = [sources] if isinstance(sources, str | Path) else sources
-    found = read_all(lambda source: find_traces(str(source), Path(), format, columns), listed)
+    found = read_all(lambda source: find_traces(str(source), Path(), format, columns, in_scenario=False), listed)
     files = [file for each in found for file in each]
     return [_describe(name, file) for name, file in zip(trace_names(files), files, strict=True)]
 

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from difflib import get_close_matches
 from glob import glob, has_magic
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from simulator.errors import TwinError
+from twin.inputs.advice import columns_under
 from twin.inputs.traces.bundled import BUNDLED, PREFIX, bundled_traces, is_bundled
 from twin.inputs.traces.formats import TraceFile, check_format, read_trace
 
@@ -48,9 +50,19 @@ def read_all(read: Callable[[Named], Read], sources: Iterable[Named]) -> list[Re
 
 
 def find_traces(
-    source: str, base: Path, format: str | None = None, columns: Mapping[str, str] | None = None
+    source: str,
+    base: Path,
+    format: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    *,
+    in_scenario: bool = True,
 ) -> list[TraceFile]:
     """The traces of a file, folder, glob or bundled name. The user's own files come before bundled ones."""
+
+    def read(path: Path) -> TraceFile:
+        with columns_under("network") if in_scenario else nullcontext():
+            return read_trace(path, format, columns)
+
     check_format(format)
     if not source.strip():
         raise TwinError("A trace's name is empty. Give a file, a folder or a bundled name such as `lte`.")
@@ -67,7 +79,7 @@ def find_traces(
         raise _missing(source, path)
     if not paths:
         raise TwinError(f"{path}: no trace files there. Name a folder or a pattern that has some.")
-    files = read_all(lambda path: read_trace(path, format, columns), paths)
+    files = read_all(read, paths)
     if is_bundled(source):
         note = f"read from disk, though `{source}` is also a bundled name ({PREFIX}{source})"
         files[0] = replace(files[0], notes=(*files[0].notes, note))

@@ -129,7 +129,7 @@ def _no_unit(table: Table, name: str) -> TwinError:
     units = "bps, kbps, mbps, gbps, kB/s, MB/s or MiB/s" if name == "bandwidth" else "ns, us, ms, s or min"
     return TwinError(
         f"{table.path}, line {table.lines[0]}: the column {theirs!r} has no unit that is known. Rename it "
-        f"`{name}_UNIT`, or pass `--column '{name}_UNIT={theirs}'`, where UNIT is what it holds: {units}. "
+        f"`{name}_UNIT`, or name it with `--column '{name}_UNIT={theirs}'`, where UNIT is what it holds: {units}. "
         "Convert any other."
     )
 

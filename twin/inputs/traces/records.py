@@ -49,6 +49,8 @@ def parse_records(path: Path, text: str) -> Records:
     try:
         rows = json.loads(text, parse_int=float)
     except json.JSONDecodeError as error:
+        if error.msg == "Extra data" and text.lstrip().startswith("{"):  # an object a line, which is a table
+            return Records(path, text, [])
         raise TwinError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}). Correct it.") from None
     except RecursionError:
         rows = None

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from simulator.errors import TwinError
+from twin.inputs.sheets import PARQUET_SUFFIXES
 from twin.inputs.videos import comyco, dash, hls, pensieve, sabre, size_table
 from twin.inputs.videos.source import Source, Wanted, plain_name, video_text
 
@@ -31,7 +32,7 @@ FORMATS = (
     Format("sabre", sabre.read, _ending_in(".json"), r'"(segment_duration_ms|segment_sizes_bits)"'),
     Format("dash", dash.read, _ending_in(".mpd"), r"<(\w+:)?MPD\b"),
     Format("hls", hls.read, _ending_in(".m3u8", ".m3u"), r"#EXTM3U"),
-    Format("table", size_table.read, _ending_in(".csv", ".tsv", ".xlsx"), r"(?i)bytes[ _-]?\d"),
+    Format("table", size_table.read, _ending_in(".csv", ".tsv", ".xlsx", *PARQUET_SUFFIXES), r"(?i)bytes[ _-]?\d"),
 )
 CHOICES = (
     "a DASH or HLS manifest, a Sabre JSON file, a table with bytes_<kbps> columns, "

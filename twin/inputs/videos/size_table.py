@@ -9,6 +9,7 @@ import numpy as np
 from simulator.arrays import Floats, Ints
 from simulator.encoding import checked_ladder
 from simulator.errors import TwinError
+from twin.inputs.advice import columns_under
 from twin.inputs.sheets import Header, column_key, open_sheet
 from twin.inputs.tables import Table, named_table
 from twin.inputs.videos.size_lists import SIZE, inferred_segment_s
@@ -57,7 +58,8 @@ def _table(path: Path) -> tuple[Table, dict[str, float]]:
         sheet, first = replace(sheet, text="\n".join([*above, "label" + rest.removeprefix('""')])), "label"
     if first not in rates_kbps:
         spellings["label"] = re.escape(first)
-    return named_table(sheet, spellings), rates_kbps
+    with columns_under(None):
+        return named_table(sheet, spellings), rates_kbps
 
 
 def _rates_kbps(header: Header, path: Path) -> dict[str, float]:

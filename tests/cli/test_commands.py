@@ -55,10 +55,11 @@ def test_bundled_scenarios_are_valid(name):
 def test_a_failed_expectation_is_status_1():
     write(
         "gate.yaml",
-        "sessions: 50\nplayer: {profile: sabre}\nexpect:\n  startup_s: {max: 0.001}\n  stall_ratio: {max: 1}",
+        "sessions: 50\nplayer: {profile: sabre}\nexpect:\n  startup_s: {max: 0.001}\n  stall_ratio: {max: 90%}",
     )
     done = twin("run", "gate.yaml")
     assert (done.returncode, done.stderr.count("Expectation failed")) == (1, 1)
+    assert "Expectation met: stall_ratio is at most 90 %." in done.stderr
 
 
 def test_bad_input_is_status_2_and_one_line():

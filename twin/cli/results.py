@@ -11,7 +11,7 @@ from twin.cli.output import WIDTH, Cell, complain, print_table, say, say_basis
 from twin.experiment.judging.answer import number
 from twin.experiment.judging.metrics import METRICS
 from twin.experiment.results.result import Result
-from twin.report.run import failed_expectations
+from twin.report.run import failed_expectations, met_expectations
 from twin.report.run.standings import Entry, Standings
 from twin.report.run.tables import baseline_name, difference, difference_header
 
@@ -30,29 +30,29 @@ def print_result(result: Result) -> None:
     if len(standings.methods) > 1 and len(standings.entries) > MOST_ROWS:
         shown = _print_methods(standings)
     else:
-        shown = _print_ranking(standings, result.about["headline"])
+        shown = _print_ranking(standings)
     if standings.is_compared:
         say(f"Differences are against {baseline_name(standings)}.")
     if shown < len(standings.entries):
         say(f"These are {shown} of {len(standings.entries):,} variants, from the top. The report has more.")
-    for sentence in result.answer[:MOST_SENTENCES]:
+    for sentence in standings.answer[:MOST_SENTENCES]:
         say(sentence)
-    if len(result.answer) > MOST_SENTENCES:
+    if len(standings.answer) > MOST_SENTENCES:
         say("The report answers for the other conditions.")
     say_basis(result.about["basis"])
 
 
 def conclude(result: Result) -> None:
-    """Says where it is saved, and exits with status 1 if an expectation failed."""
+    """Says where it is saved and how each expectation fared, and exits with status 1 if one failed."""
     complain(f"Results are in {result.folder}; open report.html there.")
-    for failure in failed_expectations(result):
-        complain(failure)
+    for line in met_expectations(result) + failed_expectations(result):
+        complain(line)
     if result.failures:
         raise typer.Exit(1)
 
 
-def _print_ranking(standings: Standings, headline: list[str]) -> int:
-    entries = standings.top(MOST_ROWS)
+def _print_ranking(standings: Standings) -> int:
+    entries, headline = standings.top(MOST_ROWS), standings.answered
     names = [entry.name for entry in entries]
     details = [name for name in (*DETAILS, *EXTRAS) if name in standings.metrics and name not in headline]
     shown = details if standings.is_compared else headline + details

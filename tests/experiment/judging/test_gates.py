@@ -7,8 +7,11 @@ import pytest
 import twin
 from tests.helpers import SERVICE, verdicts
 from twin.experiment.judging.gates import failures
+from twin.experiment.judging.metrics import METRICS
 from twin.experiment.judging.verdicts import comparison_table
 from twin.experiment.scenario.schema import Compare, Gate
+from twin.experiment.world.misfits import SHARES
+from twin.report.run import met_expectations
 
 SMALL = {"sessions": 2000, "viewers": {"model": "population"}, "record": "summary"}
 RULES = {"player.abr": ["throughput", "bola", {"name": "fixed", "rung": 0}]}
@@ -57,3 +60,39 @@ def test_a_difference_that_is_not_known_fails(sweep, says):
 def test_a_gate_on_engagement_needs_viewers_who_can_quit(keys):
     with pytest.raises(twin.TwinError, match="Nobody quits"):
         twin.check(keys | TWO_RULES | {"expect": {"engagement": {"verdict": ["better", "tie"]}}})
+
+
+@pytest.mark.parametrize(
+    ("key", "limit", "says"),
+    [
+        ("expect.stall_ratio.max", 1, "write 0.01 or 1%"),
+        ("expect.stall_ratio.max", 2, "write 0.02 or 2%"),
+        ("expect.engagement.min", 25, "write 0.25 or 25%"),
+        ("expect.engagement.min_difference", -1, "For -1 points, write -0.01 or -1%"),
+        ("expect.engagement.min", 0, "tests nothing"),
+        ("expect.stall_ratio.max", "100%", "tests nothing"),
+        ("expect.stall_ratio.max", "nan%", "finite"),
+        ("expect.mean_bitrate_kbps.min_difference", "-5%", "the metric's unit"),
+        ("compare.tie_engagement", 0.1, "10 points"),
+        ("compare.tie_share", 1, "less than 1"),
+    ],
+)
+def test_a_limit_in_the_wrong_units_is_refused(key, limit, says):
+    with pytest.raises(twin.TwinError, match=f"{key}: .*{says}"):
+        twin.check(SMALL | TWO_RULES, {key: limit})
+
+
+def test_every_share_is_checked_so():
+    assert set(SHARES) == {"fairness", *(name for name, metric in METRICS.items() if metric.is_share)}
+
+
+def test_percentages_are_read_and_gates_are_stated_as_the_terminal_would():
+    gates = {"engagement": {"min_difference": -0.2, "max": "50 %"}, "stall_ratio": {"max": "0.1%"}}
+    twin.run(SMALL | TWO_RULES | {"expect": gates}, out="saved")
+    result = twin.load("saved")
+    assert (
+        result.failures[0] == f"throughput: stall_ratio is {100 * result.summary['stall_ratio'][0]:.4g} %, above 0.1 %."
+    )
+    assert met_expectations(result) == [
+        "Expectation met: engagement is at most 50 %, and differs from the baseline by at least -20 points."
+    ]

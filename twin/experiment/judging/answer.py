@@ -2,10 +2,13 @@
 
 from typing import Any
 
+import polars as pl
+
 from twin.experiment.judging.measure import Measured
 from twin.experiment.judging.metrics import METRICS
-from twin.experiment.judging.verdicts import compare
+from twin.experiment.judging.verdicts import compare, contests
 from twin.experiment.scenario.schema import Compare
+from twin.experiment.scenario.sweep import condition_of
 
 NAMED = 3  # rivals, at most, in one sentence
 Tabled = dict[tuple[str, str], dict[str, Any]]  # a metric's rows of the comparison, by variant and baseline
@@ -35,6 +38,18 @@ def change(row: dict[str, Any]) -> str:
 def needs(row: dict[str, Any]) -> str:
     """About what would settle an `unknown`."""
     return f"{row['needs']:,.0f} {row['needs_unit']}" if row.get("needs") else ""
+
+
+def sentences(variants: list[Measured], comparison: pl.DataFrame, metrics: list[str], settings: Compare) -> list[str]:
+    """One for each metric under each condition."""
+    groups, rows = contests(variants, settings.key), {metric: comparison.filter(metric=metric) for metric in metrics}
+    tabled = {name: {(row["variant"], row["baseline"]): row for row in rows[name].to_dicts()} for name in metrics}
+    return [
+        sentence(group, name, tabled[name], settings, condition_of(group[0].labels, settings.key) * (len(groups) > 1))
+        for group in groups
+        for name in metrics
+        if any(name in variant.estimates for variant in group)
+    ]
 
 
 def sentence(contest: list[Measured], metric: str, tabled: Tabled, settings: Compare, condition: str) -> str:

@@ -8,6 +8,7 @@ import polars as pl
 
 from twin.experiment.judging.answer import listed
 from twin.experiment.judging.measure import Measured
+from twin.experiment.judging.metrics import METRICS
 from twin.experiment.judging.statistics import FEWEST_REPLICATIONS
 from twin.experiment.scenario.schema import Gate
 
@@ -32,6 +33,23 @@ def failures(gates: Mapping[str, Gate], variants: list[Measured], against_baseli
     return failed
 
 
+def in_words(metric: str, gate: Gate) -> str:
+    """What it demands, in the terminal's units, so that a slip in units shows."""
+    demands = [
+        f"{'differs from the baseline by' if 'difference' in word else 'is'} "
+        f"{'at least' if 'min' in word else 'at most'} {_amount(metric, limit, change='difference' in word)}"
+        for word, limit in gate.limits.items()
+    ]
+    if gate.verdict:
+        demands.append(f"has the verdict {' or '.join(gate.verdict)}")
+    return f"{metric} {', and '.join(demands)}."
+
+
+def _amount(metric: str, value: float, *, change: bool) -> str:
+    scale, unit = (100, " points" if change else " %") if METRICS[metric].is_share else (1, "")
+    return f"{scale * value:{'+' * change},.{7 if abs(value) >= 1000 else 4}g}{unit}"
+
+
 def _blindness(metric: str, *variants: Measured) -> str:
     blind = sorted({name for variant in variants for name in variant.facts.blind})
     why = f"the twins' log does not show the effect of {listed(blind)}. Fit them to a log that does"
@@ -42,23 +60,25 @@ def _level(variant: Measured, metric: str, gate: Gate) -> Iterator[str]:
     subject, value = f"{variant.name}: {metric}", variant.estimates[metric].value
     if why := "nothing was played. Check the network" if math.isnan(value) else _blindness(metric, variant):
         yield f"{subject} cannot be judged, as {why}."
-    elif beyond := _beyond(value, value, gate.min, gate.max):
-        yield f"{subject} is {value:.4g}, {beyond}."
+    elif beyond := _beyond(metric, value, value, gate, change=False):
+        yield f"{subject} is {_amount(metric, value, change=False)}, {beyond}."
 
 
 def _difference(subject: str, row: dict[str, Any], gate: Gate, blindness: str) -> Iterator[str]:
     """The whole interval must lie within the limits."""
-    value, low, high, limits = row["difference"], row["low"], row["high"], (gate.min_difference, gate.max_difference)
+    metric, value, low, high = (row[key] for key in ("metric", "difference", "low", "high"))
     if low is None:
         why = blindness or f"it has no interval. Run more sessions, or with a CDN {FEWEST_REPLICATIONS} replications"
         yield f"{subject} cannot be judged, as {why}."
-    elif beyond := _beyond(value, value, *limits):
-        yield f"{subject} differs by {value:.4g}, {beyond}."
-    elif beyond := _beyond(low, high, *limits):
-        yield f"{subject} differs by {low:.4g} to {high:.4g}, so may be {beyond}. More sessions or traces narrow that."
+    elif beyond := _beyond(metric, value, value, gate, change=True):
+        yield f"{subject} differs by {_amount(metric, value, change=True)}, {beyond}."
+    elif beyond := _beyond(metric, low, high, gate, change=True):
+        span = " to ".join(_amount(metric, end, change=True) for end in (low, high))
+        yield f"{subject} differs by {span}, so may be {beyond}. More sessions or traces narrow that."
 
 
-def _beyond(low: float, high: float, least: float | None, most: float | None) -> str:
+def _beyond(metric: str, low: float, high: float, gate: Gate, *, change: bool) -> str:
+    least, most = (gate.limits.get(word + "_difference" * change) for word in ("min", "max"))
     if least is not None and low < least:
-        return f"below {least:g}"
-    return f"above {most:g}" if most is not None and high > most else ""
+        return f"below {_amount(metric, least, change=change)}"
+    return f"above {_amount(metric, most, change=change)}" if most is not None and high > most else ""

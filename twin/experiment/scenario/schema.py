@@ -207,21 +207,61 @@ class Qoe(Section):
     switch_penalty: float = setting(1.0, "In both, for each unit of change in quality", ge=0, le=1e9)
 
 
+def fraction(given: Any) -> float:
+    """`1%` is 0.01."""
+    text = str(given).strip()
+    try:
+        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        raise ValueError("Give a number, or a percentage such as 1%") from None
+
+
+def _limit(given: Any) -> float | str:
+    """A percentage stays as written, since only some metrics take one."""
+    if not abs(value := fraction(given)) < float("inf"):
+        raise ValueError("Give a finite number")
+    return str(given) if "%" in str(given) else value
+
+
+def _few_points(given: Any) -> float:
+    if (value := fraction(given)) >= 0.1:
+        raise ValueError(f"That is {100 * value:g} points. Give under 10; 0.1 point is 0.001 or 0.1%")
+    return value
+
+
+Limit: TypeAlias = Annotated[float | str, BeforeValidator(_limit)]
+Asked: TypeAlias = Literal["engagement", "qoe_lin", "stall_ratio", "fairness", "origin_gb", "origin_peak_mbps", "cost"]
+
+
 class Compare(Section):
+    metrics: Annotated[list[Asked], BeforeValidator(_listed)] = setting(
+        [], "Those that the terminal and the report answer for; by default engagement and traffic"
+    )
     key: str | None = setting(None, "Compare along this swept key, within each value of the others")
     pairs: Literal["baseline", "all"] = setting("baseline", "Each variant against its baseline, or every pair")
-    tie_engagement: float = setting(0.001, "A difference in engagement shown to be below this is a tie", ge=0)
-    tie_share: float = setting(0.01, "For other metrics, as a share of the baseline", ge=0)
+    tie_engagement: Annotated[float, BeforeValidator(_few_points)] = setting(
+        0.001, "A difference in engagement shown to be below this fraction is a tie", ge=0
+    )
+    tie_share: Annotated[float, BeforeValidator(fraction)] = setting(
+        0.01, "For other metrics, as a fraction of the baseline: `0.01` or `1%`", ge=0, lt=1
+    )
 
 
 class Gate(Section):
-    min: float | None = setting(None, "Every variant must reach this")
-    max: float | None = setting(None, "No variant may exceed this")
-    min_difference: float | None = setting(None, "The same, for the 95 % interval of each variant less its baseline")
-    max_difference: float | None = setting(None, "Likewise")
+    min: Limit | None = setting(None, "Every variant must reach this. Shares are fractions: 1 % is `0.01` or `1%`")
+    max: Limit | None = setting(None, "No variant may exceed this")
+    min_difference: Limit | None = setting(
+        None, "The same, for the 95 % interval of each variant less its baseline. 0.2 points is `0.002` or `0.2%`"
+    )
+    max_difference: Limit | None = setting(None, "Likewise")
     verdict: (
         Annotated[list[Literal["better", "worse", "tie", "trade-off", "unknown"]], BeforeValidator(_listed)] | None
     ) = setting(None, "The verdicts allowed, such as `[better, tie]`")
+
+    @property
+    def limits(self) -> dict[str, float]:
+        """Those that are given, as numbers."""
+        return {word: fraction(given) for word, given in self if given is not None and word != "verdict"}
 
 
 class Scenario(Section):

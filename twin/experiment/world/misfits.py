@@ -1,4 +1,4 @@
-"""Keys that can be judged only once the video and the demand are known."""
+"""Keys that can be judged only beside others, or once the video and the demand are known."""
 
 import numpy as np
 
@@ -6,16 +6,19 @@ from simulator.abr.optimal import MAX_PLANNED_SEGMENTS
 from simulator.encoding import ROUNDING
 from simulator.session import BUFFERED_SEGMENTS
 from twin.experiment.scenario.cdn_schema import Outage
-from twin.experiment.scenario.schema import DAY_S
+from twin.experiment.scenario.schema import DAY_S, Gate
 from twin.experiment.world.demand import LoadedDemand
 from twin.experiment.world.setup import Setup
 from twin.section import Key, KeyedError, nearest
 
 MAX_SEGMENTS = 10**12  # in a variant
+SHARES = ("engagement", "stall_ratio", "fairness", "byte_hit_ratio", "neighbour_hit_ratio", "shield_hit_ratio")
 
 
 def refuse_misfits(setup: Setup) -> None:
     scenario, player, titles = setup.scenario, setup.scenario.player, setup.catalogue.titles
+    for metric, gate in scenario.expect.items():
+        _refuse_wrong_units(metric, gate)
     for key in ("buffer_s", "top_buffer_s", "long_top_buffer_s"):
         target_s = getattr(player, key)
         if player.room_for_segment and target_s < titles["segment_s"].max():
@@ -57,6 +60,26 @@ def refuse_misfits(setup: Setup) -> None:
             raise KeyedError(
                 "player.abr", f"`optimal` plans at most {MAX_PLANNED_SEGMENTS} segments. Shorten the video."
             )
+
+
+def _refuse_wrong_units(metric: str, gate: Gate) -> None:
+    """The terminal shows shares as percent, and a limit copied from there would pass whatever happened."""
+    for word, limit in gate.limits.items():
+        key, in_percent = ("expect", metric, word), isinstance(getattr(gate, word), str)
+        if metric not in SHARES:
+            if in_percent:
+                raise KeyedError(
+                    key, f"Only {', '.join(SHARES)} take a percentage. Give a number in the metric's unit."
+                )
+        elif abs(limit) >= 1 and not in_percent:
+            unit = "points" if "difference" in word else "%"
+            raise KeyedError(
+                key,
+                f"Shares are fractions, so this is {100 * limit:g} {unit}, which tests nothing. "
+                f"For {limit:g} {unit}, write {limit / 100:g} or {limit:g}%.",
+            )
+        elif abs(limit) >= 1 or (word == "min" and limit <= 0) or (word == "max" and limit < 0):
+            raise KeyedError(key, "A share lies between 0 and 100 %, so this tests nothing. Give a limit within that.")
 
 
 def _refuse_unreachable_start(setup: Setup, target_key: str) -> None:

@@ -1,6 +1,8 @@
 """The report of a run."""
 
+from twin.experiment.judging.gates import failures, in_words
 from twin.experiment.results.result import Result
+from twin.experiment.scenario.schema import Gate
 from twin.report.page import Part, render, render_fragment
 from twin.report.run import choices, tables, timelines, viewing
 from twin.report.run.standings import Standings
@@ -22,11 +24,11 @@ def run_report(result: Result) -> str:
         timelines.sessions(result, standings),
         tables.every_metric(standings),
     ]
-    return result_page(result, result.about["name"], result.answer, parts)
+    return result_page(result, result.about["name"], standings.answer, parts)
 
 
 def result_page(result: Result, title: str, answer: list[str], parts: list[Part | None]) -> str:
-    notes = failed_expectations(result) + result.notes
+    notes = failed_expectations(result) + met_expectations(result) + result.notes
     return render(title, answer, result.about["basis"], notes, [part for part in parts if part])
 
 
@@ -34,7 +36,17 @@ def failed_expectations(result: Result) -> list[str]:
     return [f"Expectation failed for {failure}" for failure in result.failures]
 
 
+def met_expectations(result: Result) -> list[str]:
+    gates = {metric: Gate(**gate) for metric, gate in result.scenario.get("expect", {}).items()}
+    rows = result.comparison.filter(result.comparison["baseline"].is_in(result.about["baselines"]))
+    return [
+        f"Expectation met: {in_words(metric, gate)}"
+        for metric, gate in gates.items()
+        if not failures({metric: gate}, result.variants, rows)
+    ]
+
+
 def notebook_html(result: Result) -> str:
     """The answer and the top of the ranking, without scripts or styles."""
-    ranking = tables.ranking(Standings(result), NOTEBOOK_ROWS)
-    return render_fragment(result.answer, result.about["basis"], failed_expectations(result) + result.notes, ranking)
+    standings, notes = Standings(result), failed_expectations(result) + result.notes
+    return render_fragment(standings.answer, result.about["basis"], notes, tables.ranking(standings, NOTEBOOK_ROWS))

@@ -7,9 +7,10 @@ from typing import Any
 
 import polars as pl
 
-from twin.experiment.judging.answer import needs
+from twin.experiment.judging.answer import needs, sentences
 from twin.experiment.judging.metrics import METRICS
 from twin.experiment.results.result import Result
+from twin.experiment.scenario.schema import Compare
 
 METHOD = "viewers.model"
 MOST_CONDITIONS = 16  # that get figures
@@ -47,11 +48,12 @@ class Contest:
     as_swept: list[Entry]
     benefit: str
     cost: str
+    ranked_by: str
 
     @cached_property
     def entries(self) -> list[Entry]:
         """Best first."""
-        return sorted(self.as_swept, key=lambda entry: -entry.merit(self.benefit))
+        return sorted(self.as_swept, key=lambda entry: -entry.merit(self.ranked_by))
 
     @cached_property
     def front(self) -> list[Entry]:
@@ -86,8 +88,19 @@ class Standings:
     def __init__(self, result: Result) -> None:
         self.benefit, traffic = result.about["headline"]
         self.cost: str = "cost" if "cost" in result.summary.columns else traffic
-        self.headline: list[str] = list(dict.fromkeys([self.benefit, traffic, self.cost]))
         self.metrics = [name for name in METRICS if name in result.summary.columns]
+        settings = Compare(**result.scenario.get("compare", {}))
+        asked: list[str] = [name for name in dict.fromkeys(settings.metrics) if name in self.metrics]
+        self.answered = asked or [self.benefit, traffic]
+        self.answer = [
+            *(
+                f"{METRICS[name].label}: this run does not measure it."
+                for name in settings.metrics
+                if name not in asked
+            ),
+            *(sentences(result.variants, result.comparison, asked, settings) if asked else result.answer),
+        ]
+        self.headline: list[str] = list(dict.fromkeys([*self.answered, self.benefit, traffic, self.cost]))
         self.swept: list[str] = result.about["swept"]
         self.is_compared = not result.comparison.is_empty()
         groups = _groups(result, [*self.headline, *COMPARED])
@@ -95,7 +108,8 @@ class Standings:
         self.choice_keys = [key for key in self.swept if any(len(labels_of(group, key)) > 1 for group in groups)]
         self.condition_keys = [key for key in self.swept if key not in self.choice_keys and len(groups) > 1]
         self.contests = [
-            Contest(group[0].named(self.condition_keys), group, self.benefit, self.cost) for group in groups
+            Contest(group[0].named(self.condition_keys), group, self.benefit, self.cost, self.answered[0])
+            for group in groups
         ]
         self.drawn = self.contests[:MOST_CONDITIONS]
 

@@ -32,7 +32,7 @@ def ranking(standings: Standings, most_rows: int = MOST_ROWS) -> Part:
     cells = []
     for metric in standings.headline:
         cells.append((METRICS[metric].label, [number(metric, entry.values[metric]) for entry in entries]))
-        if standings.is_compared and metric in standings.headline[:2]:  # those that the answer speaks of
+        if standings.is_compared and metric in standings.answered:
             cells.append((difference_header(metric), [difference(entry, metric) for entry in entries]))
             cells.append(("Verdict", [_verdict(entry, metric) for entry in entries]))
     headers, values = zip(*names, *cells, strict=True)

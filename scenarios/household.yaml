@@ -6,5 +6,6 @@ network:
   slow_start: true
 viewers:
   model: none
+compare: {metrics: [fairness, qoe_lin]}
 sweep:
   player.abr: [dashjs, throughput, bola, bba]

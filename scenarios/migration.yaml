@@ -8,6 +8,7 @@ cdn:
   capacity: 20%
   regional_share: 0.4
 record: summary
+compare: {metrics: [cost, engagement], tie_share: 3%}   # a smaller saving would not repay the work
 sweep:
   cdn:
     on-demand: {}

@@ -1,14 +1,16 @@
-# An edge fails at the evening peak and comes back empty: what softens it? Synthetic demand.
-replications: 5
-demand: {days: 3, warmup_days: 2, videos: 300, uploads_per_day: 10, views_per_day: 20000}
+# An edge fails at the evening peak and comes back empty: what keeps viewers? Synthetic demand.
+# Only the hour of the outage and the hour after are scored. On a normal evening (`no-outage`) the origin copes.
+replications: 8
+demand: {days: 1.92, warmup_days: 1.83, videos: 300, uploads_per_day: 10, views_per_day: 20000}
 cdn:
   edges: 4
   capacity: 10%
-  regional_share: 0.5
-  origin_mbps: 40
+  regional_share: 0.8
+  origin_mbps: 22
   outages:
-    - {edge: 0, day: 2.8, hours: 1}
+    - {edge: 0, day: 1.83, hours: 1}
 record: summary
+compare: {metrics: [engagement, stall_ratio]}
 sweep:
   cdn:
     alone: {}

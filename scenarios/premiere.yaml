@@ -1,8 +1,8 @@
 # A premiere on a congested origin: does placing it ahead keep viewers? Synthetic demand.
-replications: 5
+replications: 10
 demand:
   days: 3
-  warmup_days: 2
+  warmup_days: 2.2   # ends before the copies start, so they are counted
   videos: 300
   uploads_per_day: 10
   views_per_day: 6000

@@ -29,4 +29,4 @@ sweep:                       # any keys; every combination runs, and the first i
   # `twin emulate` plays only dash.js's own rules, such as these. `throughput` and `bola` are the published ones.
 
 # expect:                    # exit with status 1 unless every variant passes
-#   stall_ratio: {max: 0.01}
+#   stall_ratio: {max: 1%}   # or 0.01: shares are fractions

@@ -5,6 +5,7 @@ from dataclasses import replace
 import polars as pl
 import pytest
 
+import twin
 from tests.helpers import SERVICE
 from twin.cli.results import print_result
 from twin.report.run import notebook_html, run_report
@@ -122,3 +123,23 @@ def test_the_gain_of_pairing_is_in_replications_with_a_cdn(run):
     rules = {"sweep": {"player.abr": ["throughput", "bola"]}}
     assert "times the sessions" in run_report(run(**rules))
     assert "times the replications" in run_report(run(**SERVICE | rules))
+
+
+@pytest.mark.parametrize(
+    ("name", "smaller", "label"),
+    [
+        ("household", {"sessions": 60}, "Fairness"),
+        ("edge-sizing", {"demand.views_per_day": 50, "demand.videos": 20, "viewers.model": "population"}, "Cost"),
+    ],
+)
+def test_a_bundled_scenario_answers_its_own_question(name, smaller, label, capsys):
+    result = twin.run(name, smaller, out=False)
+    print_result(result)
+    printed = capsys.readouterr().out
+    assert re.search(f"Variant +{label} +Difference.*Verdict", printed) and "GB" not in printed
+    assert f"\n{label}: " in printed and f"{label}: " in run_report(result)
+
+
+def test_a_metric_that_is_asked_for_and_not_measured_is_named(run, capsys):
+    print_result(run(compare={"metrics": "cost"}))
+    assert "Cost: this run does not measure it.\nEngagement: " in capsys.readouterr().out

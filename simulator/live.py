@@ -9,6 +9,7 @@ from simulator.settings import BUFFER_CATCH_UP, NO_CATCH_UP
 from simulator.titles import segment_end_s
 
 LOW_BUFFER_S = 0.5
+STEER_S = 0.5  # the longest between two looks at the latency; a rate held for longer overshoots
 CLOSE_ENOUGH = 0.02  # both of the latency target, and between playback rates
 
 

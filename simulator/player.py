@@ -93,7 +93,8 @@ def resume(session: Record, memory: Records, world: World, journal: Journal, unt
             transfer.plan_leg(session, rows)
 
         from_s = session.now_s
-        watch(session, world.behaviour, videos, journal, min(session.wake_s, until_s))
+        steer_s = from_s + live.STEER_S if settings.chunk_s > 0 else math.inf
+        watch(session, world.behaviour, videos, journal, min(session.wake_s, until_s, steer_s))
         if not playback.empty and playback.rung >= 0 and buffer_s(playback) <= settings.empty_s:
             playback.empty = True
             tell(RAN_DRY, session, memory, settings, videos)

@@ -160,3 +160,9 @@ def test_vmaf_is_that_of_the_segments_played():
         }
     )
     assert result.summary["vmaf"][0] == pytest.approx((40 + 4 * 80) / 5)
+
+
+def test_live_latency_settles_however_long_the_chunks_are():
+    live = {"chunk_s": 6, "target_latency_s": 18, "join_s": 3.7}
+    result = fixed([(1000, 4000, 0)], live=live, video__duration_s=600, video__segment_s=6)
+    assert session(result)["latency_s"] == pytest.approx(18, abs=0.05)

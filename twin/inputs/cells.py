@@ -37,6 +37,14 @@ def is_missing(cells: pl.Series) -> pl.Series:
     return cells.str.to_lowercase().is_in(MISSING)
 
 
+def hashtags_parted(cells: pl.Series) -> pl.Series:
+    """`#a #b` is `a|b`. A cell that begins otherwise, such as `c#` or `part #2`, is left alone."""
+    if not (is_hashed := cells.str.starts_with("#")).any():
+        return cells
+    parted = cells.str.strip_prefix("#").str.replace_all(r"[\s|,;]*#", "|")
+    return parted.zip_with(is_hashed, cells)
+
+
 class Texts(Mapping[str, pl.Series]):
     """Columns as cells, converted when first asked for. Those named in `ready` are cells already."""
 

@@ -15,21 +15,8 @@ DATE = re.compile(
 )
 DATE_NAME = re.compile(r"(.*_)?(date|day|weekday)")
 HHMMSS = r"([01]\d|2[0-3])([0-5]\d){2}"
-CLOCK_WORDS = {
-    "time",
-    "hour",
-    "hr",
-    "clock",
-    "tod",
-    "hhmmss",
-    "hhmm",
-    "uhrzeit",
-    "zeit",
-    "heure",
-    "hora",
-    "ora",
-    "tijd",
-}
+CLOCK_WORDS = {"time", "hour", "hr", "clock", "tod", "hhmmss", "hhmm"}
+CLOCK_WORDS |= {"uhrzeit", "zeit", "heure", "hora", "ora", "tijd"}
 PLAIN_WORDS = {"of", "day", "utc", "gmt", "local", "start", "upload", "publish", "request", "log", "event"}
 LENGTH_NAME = re.compile(r"dur|length|run_?time|watch|play|elapsed|taken|spent|av(era)?ge?|mean|stall|buffer|position")
 

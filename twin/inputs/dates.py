@@ -1,8 +1,9 @@
 """Cells as instants. What does not convert becomes null."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
+import numpy as np
 import polars as pl
 
 from twin.inputs.zones import HOUR_US, split_zones, to_utc_us
@@ -10,6 +11,7 @@ from twin.inputs.zones import HOUR_US, split_zones, to_utc_us
 DAYS = ["%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y", "%d-%b-%Y", "%d-%b-%y", "%b-%d-%Y"]
 CLOCKS = [" %H:%M:%S%.f", " %H:%M:%S%.f%#z", " %H:%M", " %H:%M%#z", " %I:%M:%S%.f %p", " %I:%M %p"]
 CLOCKS += ["", " %I:%M:%S%.f %p%#z", " %I:%M %p%#z"]
+SHORT_DATE = r"^[0-9]{1,2}[-./][0-9]{1,2}[-./][0-9]{1,2}"
 HALF_DAY_US = 12 * HOUR_US
 # Many spellings of a date are brought to one punctuation, so that a few formats cover them.
 DATE_PUNCTUATION = [
@@ -40,6 +42,14 @@ def to_instants_us(cells: pl.Series, days: Sequence[str] = DAYS) -> dict[str, pl
     cells, zones = split_zones(cells)
     readings = _by_order(cells, days)
     return readings if zones is None else {day: to_utc_us(reading, zones) for day, reading in readings.items()}
+
+
+def may_begin_with_year(short_dates: Collection[str]) -> bool:
+    """In 24-03-05 and 24-03-19 the last number moves further than the first, as days do and years seldom do."""
+    if not short_dates:
+        return False
+    first, middle, last = np.array([re.split("[-./]", date) for date in short_dates], int).T
+    return bool(middle.max() <= 12 and 1 <= last.min() <= last.max() <= 31 and np.ptp(last) > np.ptp(first))
 
 
 def _by_order(cells: pl.Series, days: Sequence[str]) -> dict[str, pl.Series]:

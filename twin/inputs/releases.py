@@ -10,7 +10,7 @@ import polars as pl
 
 from simulator.errors import TwinError
 from twin.inputs.numbers import to_numbers
-from twin.inputs.sheets import column_key, open_sheet
+from twin.inputs.sheets import PANDAS_INDEX, column_key, open_sheet
 from twin.inputs.tables import Table, named_table
 from twin.section import nearest
 
@@ -44,6 +44,7 @@ def read_catalogue(
     ignored = {column_key(name) for name in ignore}
     for name in ignored - set(keys):
         raise TwinError(f"{path}: no column {name!r} to ignore. {nearest(name, keys)}")
+    keys = ["" if re.fullmatch(PANDAS_INDEX, key) else key for key in keys]
     others = {
         key: cell
         for key, cell in zip(keys, header.cells, strict=True)

@@ -15,7 +15,7 @@ from simulator.arrays import Ints
 from simulator.errors import TwinError
 from twin.inputs.lines import whole_rows
 from twin.inputs.notes import counted
-from twin.inputs.sheets import SPACES, W3C_FIELDS, Layout, Sheet
+from twin.inputs.sheets import NUMBER, SPACES, W3C_FIELDS, Layout, Sheet, split_line
 from twin.inputs.table import NoRowsError, Table
 from twin.inputs.text import Block
 from twin.inputs.totals import end_labels
@@ -43,7 +43,7 @@ def text_tables(
     for index, block in enumerate(whole_rows(sheet.path, blocks)):
         body = block.text if index else "".join(block.text.split("\n", layout.start)[layout.start :])
         body = _blank_field_lists(sheet, body, first_line)
-        body, commented = _blank_comments(body, layout.separator)
+        body, commented = _blank_comments(sheet, body, layout, first_line)
         cells, typed = _typed_rows(sheet.path, body, layout, positions)
         if typed:
             line_count = len(next(iter(typed.values())))
@@ -130,12 +130,26 @@ def _blank_field_lists(sheet: Sheet, body: str, first_line: int) -> str:
     return W3C_FIELDS.sub("#", body)
 
 
-def _blank_comments(body: str, separator: str) -> tuple[str, int]:
+def _blank_comments(sheet: Sheet, body: str, layout: Layout, first_line: int) -> tuple[str, int]:
     """`#tag,3` is a row, so a comment has a space after its `#` or no separator."""
     if "#" not in body:
         return body, 0
+    separator = layout.separator
     rest = ".*" if separator == SPACES else rf"([ #].*|[^{separator}\n]*{re.escape(separator)}*)"
-    return re.subn(rf"(?m)^ *#{rest}$", " ", body)
+    comment = re.compile(rf"(?m)^ *#{rest}$")
+    rowlike = next((found for found in comment.finditer(body) if _fills_a_row(found[0], layout)), None)
+    if rowlike and not all(map(NUMBER.match, sheet.samples(layout)[0])):  # no number or date begins with `#`
+        line = first_line + body.count("\n", 0, rowlike.start())
+        raise TwinError(
+            f"{sheet.path}, line {line}: {rowlike[0][:40]!r} may be a comment or a row. "
+            "Put quotes around the first cell of such rows, and delete such comments."
+        )
+    return comment.subn(" ", body)
+
+
+def _fills_a_row(line: str, layout: Layout) -> bool:
+    cells = split_line(line, layout.separator)
+    return layout.separator != SPACES and len(cells) == layout.width and any(map(NUMBER.match, cells))
 
 
 def _split(path: Path, body: str, layout: Layout, positions: Iterable[int], first_line: int) -> pl.DataFrame:

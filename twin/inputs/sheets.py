@@ -23,6 +23,7 @@ SPACES = " "  # as a separator: any run of spaces and tabs
 W3C_FIELDS = re.compile("^#Fields:(.*)", re.MULTILINE)
 NUMBER = re.compile(r"[-+]?([.,]?\d[\d.,]*(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 BYTES_A_SECOND = r"(?:(?<![A-Z])([KMG]?)|(?=B(?:ps|/)))B(?=ps|(?i:[\W_]+(?:per[\W_]+)?s(?:ec|econd)?)(?![A-Za-z]))"
+PANDAS_INDEX = r"index_level_\d+|unnamed_0"  # its keys in Parquet, and in a CSV that was read and saved again
 COUNTER = re.compile(r"(^|_)(t|ts|time|timestamp|seconds?|day|hour|index|segment|chunk|number|id|video|object)(_|$)")
 
 

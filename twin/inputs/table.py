@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 
 from simulator.arrays import Floats, Ints
 from simulator.errors import TwinError
-from twin.inputs.clocks import DAY_S as DAY_S
-from twin.inputs.clocks import HAS_UNIT, digits_as_clock
+from twin.inputs.clocks import DAY_S, HAS_UNIT, digits_as_clock
 from twin.inputs.date_column import TIME_OF_DAY
 
 if TYPE_CHECKING:
@@ -28,6 +27,7 @@ COMPACT_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d([0-2]\d([0-5]\d){1,2})?$"
 SERIAL_1910, SERIAL_1970, SERIAL_2000, SERIAL_2050, SERIAL_2100 = 3654, 25_569, 36_526, 54_789, 73_051
 ROUNDED = r"^1[.,]\d{1,5}E\+1[258]$"  # what a spreadsheet leaves of a Unix time in ms, us or ns
 ROUNDED_ID = r"^\d[.,]\d{1,5}E\+[123]\d$"
+NUMERIC = r"^[-+]?[\d., ]+([eE][-+]?\d+)?$"
 ID_COLUMNS = ("viewer", "view", "video", "object", "uploader")
 ROUNDING = "was rounded by a spreadsheet. Export it again with all its digits."
 AS_DATE = "Write it as 2024-12-31 23:59:00."
@@ -101,7 +101,7 @@ class Table:
             return self.typed[name].dtype.is_numeric()
         first = self.cells[name][0]
         is_dotted_date = re.fullmatch(r"\d{1,2}\.\d{1,2}\.(\d{2}|\d{4})\.?|\d{4}\.\d{1,2}\.\d{1,2}", first)
-        return bool(re.fullmatch(r"[-+]?[\d., ]+([eE][-+]?\d+)?", first)) and not is_dotted_date
+        return bool(re.fullmatch(NUMERIC, first)) and not is_dotted_date
 
     def numbers(self, name: str, *, missing_ok: bool = False) -> Floats:
         """Finite numbers. With `missing_ok`, NaN stands for a cell that is empty or says it is missing."""
@@ -184,7 +184,7 @@ class Table:
         return replace(self, cells={name: joined.zip_with(of_day, clock)}, headers=headers, typed={})
 
     def _dates_s(self, name: str, from_earliest: bool) -> Floats:
-        from twin.inputs.dates import DAYS, to_instants_us
+        from twin.inputs.dates import DAYS, SHORT_DATE, may_begin_with_year, to_instants_us
         from twin.inputs.zones import split_zones
 
         if name in self.typed and not self.holds_numbers(name):
@@ -198,6 +198,11 @@ class Table:
                 self.refuse(name, bad, UNDATED)
             zones = split_zones(first)[1]
             self.refuse(name, bad, UNCLEAR_ZONE if zones is not None and zones[0] else f"is not a date. {AS_DATE}")
+        if any(order.endswith("%y") for order in self.learned.get(f"{name} days", ())):
+            seen = self.learned.setdefault(f"{name} short dates", set())
+            seen.update(self.cells[name].str.extract(SHORT_DATE, 0).drop_nulls().unique())
+            if may_begin_with_year(seen):
+                self.refuse(name, ~bad, "may have the year first or last. Write dates as 2024-12-31.")
         instants_us = np.array([reading.to_numpy() for reading in readings])
         if from_earliest:
             instants_us -= instants_us.min(axis=1, keepdims=True)

@@ -5,23 +5,13 @@ from pathlib import Path
 
 from simulator.errors import TwinError
 from twin.inputs.date_column import TIME_COLUMNS, find_clock, find_date, holds_dates, is_clock
-from twin.inputs.notes import counted
 from twin.inputs.rows import text_tables
 from twin.inputs.sheets import Layout, Sheet, Spellings, open_sheet, open_start
-from twin.inputs.table import EARLIEST_EPOCH_S, NoRowsError, Table
+from twin.inputs.table import Table
 from twin.inputs.text import Block
 from twin.inputs.totals import without_totals
 
-__all__ = [
-    "EARLIEST_EPOCH_S",
-    "NoRowsError",
-    "Table",
-    "bare_table",
-    "counted",
-    "named_table",
-    "read_table",
-    "read_tables",
-]
+__all__ = ["Table", "bare_table", "named_table", "read_table", "read_tables"]
 
 DATING_ROWS = 10
 

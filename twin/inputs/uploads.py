@@ -9,7 +9,8 @@ import polars as pl
 
 from simulator.arrays import Floats
 from simulator.errors import TwinError
-from twin.inputs.table import DAY_S
+from twin.inputs.cells import hashtags_parted
+from twin.inputs.clocks import DAY_S
 from twin.inputs.tables import Table, read_table
 
 SPELLINGS = {
@@ -104,7 +105,9 @@ def _tags(table: Table) -> pl.Expr:
     if not cells.str.contains("|", literal=True).any():
         cells = cells.str.replace_all("[,;]", "|")
     tag = pl.element().str.strip_chars(" \t'\"")
-    return pl.lit(cells.str.split("|").list.eval(tag.filter(tag != "")).list.unique(maintain_order=True))
+    return pl.lit(
+        hashtags_parted(cells).str.split("|").list.eval(tag.filter(tag != "")).list.unique(maintain_order=True)
+    )
 
 
 def _whole_days(days: Floats, notes: list[str]) -> tuple[int, int]:

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from simulator.arrays import Floats
 from simulator.errors import TwinError
+from twin.inputs.clocks import DAY_S
 from twin.inputs.sheets import column_key
-from twin.inputs.table import DAY_S, SERIAL_1970, SERIAL_2100
-from twin.inputs.tables import EARLIEST_EPOCH_S, Table
+from twin.inputs.table import EARLIEST_EPOCH_S, SERIAL_1970, SERIAL_2100
+from twin.inputs.tables import Table
 
 HOUR_S, MINUTE_S = 3600, 60
 MONTH_DAYS = 365.25 / 12

@@ -9,7 +9,8 @@ import polars as pl
 
 from simulator.arrays import Floats, Ints
 from twin.inputs.sheets import column_key
-from twin.inputs.tables import EARLIEST_EPOCH_S, Table, read_tables
+from twin.inputs.table import EARLIEST_EPOCH_S
+from twin.inputs.tables import Table, read_tables
 
 SPELLINGS = {
     "time": "time|time_s|timestamp|ts|date|datetime|date_time|start|start_s|start_time|view_start|time_of_day|log_time",

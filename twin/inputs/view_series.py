@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 
 from simulator.arrays import Floats
 from simulator.errors import TwinError
+from twin.inputs.cells import hashtags_parted
 from twin.inputs.sheets import open_sheet
+from twin.inputs.table import NUMERIC
 from twin.inputs.tables import Table, named_table, read_table
 from twin.inputs.totals import without_subtotals
 from twin.inputs.view_clock import Clock, find_clock, read_days
@@ -81,7 +83,7 @@ def read_view_series(
     for name in ("uploader", "tags"):
         if name in table:
             texts = table.cells[name].gather(grid.first_given(name))
-            arrays[name] = texts.str.replace_all(r"\s*[|,;]\s*", "|") if name == "tags" else texts
+            arrays[name] = hashtags_parted(texts).str.replace_all(r"\s*[|,;]\s*", "|") if name == "tags" else texts
             arrays[name] = arrays[name].to_numpy().astype(str)
     if "followers" in table:
         arrays["followers"] = table.amounts("followers", missing_ok=True)[grid.first_given("followers")]
@@ -186,7 +188,7 @@ def _read_attributes(path: Path, videos: pl.Series, key: str | None, notes: list
     scores = []
     for name in names:
         texts = table.text(name).drop_nulls()
-        if len(texts) and texts.str.contains(r"^[-+]?[\d., ]+([eE][-+]?\d+)?$").mean() > 0.5:  # type: ignore[operator]
+        if len(texts) and texts.str.contains(NUMERIC).mean() > 0.5:  # type: ignore[operator]
             scores.append(table.numbers(name, missing_ok=True))
         else:
             counts = texts.alias("label").value_counts().sort("count", "label", descending=True)

@@ -10,16 +10,19 @@ import polars as pl
 
 from simulator.arrays import Floats
 from simulator.errors import TwinError
+from twin.inputs.clocks import DAY_S
 from twin.inputs.logs.source import ROWS, Source, feature_columns
 from twin.inputs.logs.units import KBPS_IN, SECONDS_IN, per_unit
 from twin.inputs.sheets import Sheet, Spellings, column_key, open_start
 from twin.inputs.tables import Table, read_tables
+from twin.inputs.units import refuse_caseless_rate
 from twin.section import nearest
 
 NULL_MARKERS = "cells with a null marker, read as empty"
 YES = ["true", "t", "yes", "y", "1", "1.0", "wahr", "vrai"]
 NO = ["false", "f", "no", "n", "0", "0.0", "falsch", "faux"]
 
+CLOCK_LENGTH = r"^(?:(?P<days>[0-9]+) days?,? )?(?P<h>[0-9]+):(?P<min>[0-5][0-9]):(?P<s>[0-5][0-9](?:\.[0-9]+)?)$"
 OUTCOMES = "(view_)?(playing_time|max_playhead_position|end)|watch_(time|share)|played(_s)?|play_s|videotime_end"
 
 
@@ -45,9 +48,23 @@ class Fields:
 
     def seconds(self, name: str, usual_per_s: float = 1.0) -> pl.Series:
         """A unit in the header overrides the format's usual one."""
+        if self.holds_clock_lengths(name):
+            parts = self.text(name).str.extract_groups(CLOCK_LENGTH).struct.unnest().cast(pl.Float64)
+            lengths_s = parts["days"].fill_null(0) * DAY_S + parts["h"] * 3600 + parts["min"] * 60 + parts["s"]
+            odd = lengths_s.is_null().to_numpy() & ~self.table.missing(name)
+            self.table.refuse(name, odd, "is not written like 0:20:00, as others are. Write them all alike.")
+            return lengths_s
         return self.number(name, per_unit(self.table, name, SECONDS_IN) or usual_per_s)
 
+    def holds_clock_lengths(self, name: str) -> bool:
+        """Such as `0:20:00`, or pandas' `0 days 00:20:00`."""
+        if name not in self.table or name in self.table.typed:
+            return False
+        cells = self.table.cells[name]
+        return cells.str.contains(":", literal=True).any() and cells.str.contains(CLOCK_LENGTH).any()
+
     def kbps(self, name: str, usual_per_kbps: float = 1.0) -> pl.Series:
+        refuse_caseless_rate(self.table, name)
         return self.number(name, per_unit(self.table, name, KBPS_IN) or usual_per_kbps)
 
     def time(self, name: str) -> pl.Series:

@@ -19,7 +19,7 @@ from twin.inputs.logs.log import EVENTS, VIEWS, Batch, PlayerLog, conform, in_me
 from twin.inputs.logs.source import ABOUT_VIEW, Format, Source, feature_columns
 from twin.inputs.logs.spill import Scratch, Spill, bucket, bucket_ranges
 from twin.inputs.sheets import column_key
-from twin.inputs.tables import NoRowsError
+from twin.inputs.table import NoRowsError
 
 ASSEMBLED_ROWS = 500_000
 BATCH_ROWS = 1_000_000

@@ -4,18 +4,20 @@ import re
 from collections.abc import Mapping
 
 from simulator.errors import TwinError
+from twin.inputs.clocks import DAY_S
 from twin.inputs.sheets import column_key
 from twin.inputs.tables import Table
-from twin.inputs.traces.headed import KBPS_IN as TRACE_KBPS_IN
-from twin.inputs.traces.headed import SECONDS_IN as TRACE_SECONDS_IN
+from twin.inputs.units import KBPS_IN as COMMON_KBPS_IN
+from twin.inputs.units import SECONDS_IN as COMMON_SECONDS_IN
 
-SECONDS_IN = TRACE_SECONDS_IN | {
+SECONDS_IN = COMMON_SECONDS_IN | {
     "(m|milli)_(s|secs?|seconds?)|millisecs?|millisekunden|millisecondes|milisegundos": 1e-3,
     "sek|sekunden|secondes|segundos": 1.0,
     "m$|minuten|minutos": 60.0,
     "h|hrs?|hours?|stunden|heures|horas": 3600.0,
+    "days$": DAY_S,
 }
-KBPS_IN = TRACE_KBPS_IN | {"k_?bit$": 1.0, "m_?bit$": 1e3}
+KBPS_IN = COMMON_KBPS_IN | {"k_?bit$": 1.0, "m_?bit$": 1e3}
 
 
 def per_unit(table: Table, name: str, units: Mapping[str, float]) -> float | None:

@@ -7,12 +7,13 @@ import numpy as np
 import polars as pl
 
 from simulator.errors import TwinError
+from twin.inputs.clocks import DAY_S
 from twin.inputs.logs.fields import Fields, read_fields
 from twin.inputs.logs.log import ENDING
 from twin.inputs.logs.source import Rows, Source
 from twin.inputs.logs.units import KBPS_IN, SECONDS_IN, per_unit
 from twin.inputs.sheets import column_key
-from twin.inputs.table import DAY_S, EARLIEST_EPOCH_S
+from twin.inputs.table import EARLIEST_EPOCH_S, Table
 
 TIME_UNIT = "|".join(SECONDS_IN)
 TIMED = f"(_(in_)?({TIME_UNIT}))"
@@ -46,6 +47,7 @@ WELL_ABOVE_ONE = 1.05
 MOST_CORRUPT = 0.1  # more shares above 1 than this are another scale, and not dirt
 MOST_REPLAYS = 5  # as a median
 MOST_STARTUP_S = 100  # likewise
+LEAST_MEDIAN_S = {"duration_s": 0.5, "played_s": 0.1, "startup_s": 1e-3, "stall_s": 1e-3}
 COUNTS_NOTE = "the times are neither dates nor Unix times, so they only put the views in order"
 
 
@@ -94,7 +96,23 @@ def _lengths_of_time(fields: Fields) -> dict[str, pl.Series]:
         if 2 * too_long.sum() > len(too_long) and not per_unit(table, name, SECONDS_IN):
             fix = f"Rename it as `{name.removesuffix('_s')}_UNIT`, where UNIT is us, ms or s."
             table.refuse(name, (times > 1).fill_null(False).to_numpy(), f"is too long for seconds, as most are. {fix}")
+    for name, times_s in (found | {"duration_s": length_s}).items():
+        _refuse_days(table, name, times_s)
     return found | {"length_s": length_s}
+
+
+def _refuse_days(table: Table, name: str, times_s: pl.Series) -> None:
+    """A spreadsheet keeps 20 minutes as 0.0139 days. The first piece with any lengths settles it."""
+    if f"{name} judged" in table.learned or not len(given_s := times_s.filter(times_s > 0)):
+        return
+    table.learned[f"{name} judged"] = True
+    if np.median(given_s.to_numpy()) < LEAST_MEDIAN_S[name] and not per_unit(table, name, SECONDS_IN):
+        table.refuse(
+            name,
+            times_s.is_between(0, LEAST_MEDIAN_S[name], closed="none").fill_null(False).to_numpy(),
+            "is too short for seconds, as most are. A spreadsheet counts lengths of time in days. "
+            f"Rename it as `{name.removesuffix('_s')}_UNIT`, where UNIT is days, h, min or s.",
+        )
 
 
 def _times(fields: Fields) -> dict[str, pl.Series]:

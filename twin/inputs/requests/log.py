@@ -11,9 +11,9 @@ import polars as pl
 from simulator.arrays import Floats, Ints, Records
 from simulator.cdn.replay import Requests
 from simulator.errors import TwinError
+from twin.inputs.notes import counted
 from twin.inputs.requests.numbering import Numbering
 from twin.inputs.requests.spool import Column, sorted_by, spans
-from twin.inputs.tables import counted
 
 MOST_SITES = 1000
 COUNTER_SHARE = 0.99  # of steps that are exactly 1, in a time column that only counts the rows

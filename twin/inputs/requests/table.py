@@ -7,13 +7,15 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from simulator.arrays import Ints
+from simulator.arrays import Floats, Ints
 from twin.inputs import view_log
+from twin.inputs.notes import counted
 from twin.inputs.requests.drops import NO_BODY, NOT_GET, NOT_SUCCESS, SUCCESSES, UNRANGED, Drops
 from twin.inputs.requests.fields import host_is_served, with_request_line_parsed, with_status_codes
 from twin.inputs.requests.keys import hashed, without_cmcd
 from twin.inputs.requests.log import Piece
-from twin.inputs.tables import Table, counted, read_tables
+from twin.inputs.tables import Table, read_tables
+from twin.inputs.units import BYTES_IN, ending_unit
 
 # With the names that nginx, IIS, CloudFront, Cloudflare, Fastly and Akamai use.
 SPELLINGS = {
@@ -24,7 +26,8 @@ SPELLINGS = {
     "time": f"{view_log.SPELLINGS['time']}|(clock|unix|epoch)_time|(time|timestamp)_(s|ms|us|utc|local|iso8601)"
     "|msec|edge_start_timestamp|req_time_sec",
     "size": "bytes|body_bytes_sent|((edge_)?response|resp)_body_(size|bytes)"
-    " else ((object|obj|response|edge_response|file|content|sc)_?)?(size|bytes)(_bytes|_b)?|content_length|bytes_sent",
+    " else ((object|obj|response|edge_response|file|content|sc)_?)?(size|bytes)(_bytes|_b)?|content_length|bytes_sent"
+    f" else ((object|obj|response|file|content)_?)?size_(in_)?(bytes|{'|'.join(BYTES_IN)})",
     "site": f"{view_log.SPELLINGS['site']}|edge_id|edge_location|x_edge_location|edge_colo_code",
     "vhost": "(client_request|request|req|cs|http|virtual)_host else server_name|authority",
     "host": "domain",
@@ -64,10 +67,15 @@ def read(path: Path, columns: Mapping[str, str]) -> Iterator[Piece]:
         yield Piece(
             _names(table, ranges, with_host=host_is_served(table, columns)),
             view_log.seconds(table) if "time" in table else None,
-            table.amounts("size") if "size" in table else None,
+            _sizes_bytes(table) if "size" in table else None,
             table.filled("site") if "site" in table else None,
             notes,
         )
+
+
+def _sizes_bytes(table: Table) -> Floats:
+    sizes, unit_bytes = table.amounts("size"), ending_unit(table.headers["size"], BYTES_IN)
+    return np.round(sizes * unit_bytes) if unit_bytes else sizes
 
 
 def _successful(table: Table, drops: Drops) -> Table:

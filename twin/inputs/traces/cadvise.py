@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from twin.inputs.tables import counted
+from twin.inputs.notes import counted
 from twin.inputs.traces.source import Format, Reading, Source
 
 UNLIMITED_KBPS = 1_000_000.0

@@ -9,8 +9,8 @@ import numpy as np
 
 from simulator.errors import TwinError
 from simulator.trace import Trace
+from twin.inputs.notes import counted
 from twin.inputs.sheets import open_sheet
-from twin.inputs.tables import counted
 from twin.inputs.traces import cadvise, gnettrack, headed, hsdpa, mahimahi, oboe, pensieve, sabre, starlink
 from twin.inputs.traces.source import Format, Reading, Source
 

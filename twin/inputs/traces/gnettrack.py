@@ -6,7 +6,8 @@ import numpy as np
 
 from simulator.arrays import Floats
 from simulator.errors import TwinError
-from twin.inputs.tables import counted, named_table
+from twin.inputs.notes import counted
+from twin.inputs.tables import named_table
 from twin.inputs.traces.source import Format, Reading, Source
 from twin.inputs.traces.timeline import from_samples
 

@@ -9,31 +9,12 @@ import numpy as np
 from simulator.arrays import Floats
 from simulator.errors import TwinError
 from twin.inputs.sheets import column_key
-from twin.inputs.tables import EARLIEST_EPOCH_S, Table, named_table
+from twin.inputs.table import EARLIEST_EPOCH_S
+from twin.inputs.tables import Table, named_table
 from twin.inputs.traces.source import Format, Reading, Source, unused
 from twin.inputs.traces.timeline import clock_s, from_intervals, from_samples
+from twin.inputs.units import KBPS_IN, SECONDS_IN, ending_unit, refuse_caseless_rate
 
-SECONDS_IN = {
-    "s|secs?|seconds?": 1.0,
-    "ms|msecs?|millis|milliseconds?": 1e-3,
-    "us|\u03bcs|microseconds?": 1e-6,
-    "ns|nanoseconds?": 1e-9,
-    "mins?|minutes?": 60.0,
-}
-KILOS_IN = {
-    "": 1e-3,
-    "(k|kilo)": 1.0,
-    "(m|mega)": 1e3,
-    "(g|giga)": 1e6,
-    "(ki|kibi)": 2**10 / 1e3,
-    "(mi|mebi)": 2**20 / 1e3,
-    "(gi|gibi)": 2**30 / 1e3,
-}
-KBPS_IN = {
-    f"{prefix}_?{unit}(_?ps|_s|_sec|_per_s|_per_sec|_per_second{bare})": bits * kilo
-    for prefix, kilo in KILOS_IN.items()
-    for unit, bits, bare in [("b", 1, ""), ("bits?", 1, "|s"), ("bytes?", 8, "")]
-}
 TIME_UNIT = "|".join(SECONDS_IN)
 RATE_UNIT = "|".join(KBPS_IN)
 RATE = "bandwidth|bw|throughput|tput|rate|bitrate|capacity|download"
@@ -53,7 +34,7 @@ def recognises(source: Source) -> bool:
     if header is None:
         return False
     labels = [*source.columns, *(header.cells[found[0]] for found in header.matches.values())]
-    tells_a_unit = any(_unit(label, SECONDS_IN) or _unit(label, KBPS_IN) for label in labels)
+    tells_a_unit = any(ending_unit(label, SECONDS_IN) or ending_unit(label, KBPS_IN) for label in labels)
     # `time,bandwidth` says no more than two bare columns do, so a format may settle it.
     return tells_a_unit or "duration" in header.matches or source.bare_width not in (1, 2, 6)
 
@@ -69,7 +50,7 @@ def read(source: Source) -> Reading:
 def _periods(source: Source, table: Table) -> Reading:
     def unit(name: str, units: Mapping[str, float]) -> float | None:
         labels = [ours for ours in source.columns if _quantity(ours) == name] + [table.headers[name]]
-        return next(filter(None, (_unit(label, units) for label in labels)), None)
+        return next(filter(None, (ending_unit(label, units) for label in labels)), None)
 
     def times_s(name: str, from_earliest: bool) -> Floats:
         if not table.holds_numbers(name):
@@ -81,6 +62,8 @@ def _periods(source: Source, table: Table) -> Reading:
             raise _no_unit(table, name)
         return table.times_s(name, from_earliest=from_earliest)
 
+    if not any(ending_unit(ours, KBPS_IN) for ours in source.columns):
+        refuse_caseless_rate(table, "bandwidth")
     if not (unit_kbps := unit("bandwidth", KBPS_IN)):
         raise _no_unit(table, "bandwidth")
     kbps = table.amounts("bandwidth") * unit_kbps
@@ -114,13 +97,6 @@ def _quantity(ours: str) -> str:
 
 def _by_quantity(columns: Mapping[str, str]) -> dict[str, str]:
     return {_quantity(ours): theirs for ours, theirs in columns.items()}
-
-
-def _unit(label: str, units: Mapping[str, float]) -> float | None:
-    """The factor of the longest unit that ends the label: `k_bit_s` is not `bit_s`."""
-    words = column_key(label).split("_")
-    endings = ("_".join(words[start:]) for start in range(len(words)))
-    return next((units[unit] for ending in endings for unit in units if re.fullmatch(unit, ending)), None)
 
 
 def _no_unit(table: Table, name: str) -> TwinError:

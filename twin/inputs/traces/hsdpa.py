@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from twin.inputs.tables import EARLIEST_EPOCH_S, bare_table
+from twin.inputs.table import EARLIEST_EPOCH_S
+from twin.inputs.tables import bare_table
 from twin.inputs.traces.source import Format, Reading, Source
 from twin.inputs.traces.timeline import time_order
 

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from twin.inputs.tables import bare_table, counted
+from twin.inputs.notes import counted
+from twin.inputs.tables import bare_table
 from twin.inputs.traces.source import Format, Reading, Source
 from twin.inputs.traces.timeline import from_interval_ends, long_step_s, wrong_units
 

@@ -1,11 +1,12 @@
 """Pensieve's cooked traces."""
 
+from twin.inputs.clocks import DAY_S
 from twin.inputs.tables import bare_table
 from twin.inputs.traces.source import Format, Reading, Source
 from twin.inputs.traces.timeline import clock_s, from_interval_ends, long_step_s, wrong_units
 
 # Read as this format, Oboe's traces last days, in steps of minutes, at Gbit/s. 5G is as fast, but in short steps.
-SPARSE_STEP_S, FAST_KBPS, DAY_S = 100.0, 100_000.0, 86_400.0
+SPARSE_STEP_S, FAST_KBPS = 100.0, 100_000.0
 
 
 def read(source: Source) -> Reading:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from simulator.arrays import Floats
+from twin.inputs.notes import counted
 from twin.inputs.sheets import Sheet
-from twin.inputs.tables import Table, counted
+from twin.inputs.tables import Table
 from twin.inputs.traces.records import Records, parse_records
 
 

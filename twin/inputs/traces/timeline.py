@@ -4,7 +4,9 @@ import numpy as np
 
 from simulator.arrays import Floats, Ints
 from simulator.errors import TwinError
-from twin.inputs.tables import EARLIEST_EPOCH_S, Table, counted
+from twin.inputs.notes import counted
+from twin.inputs.table import EARLIEST_EPOCH_S
+from twin.inputs.tables import Table
 from twin.inputs.traces.source import Reading
 
 LONG_GAP_STEPS = 10

@@ -10,7 +10,7 @@ from simulator.arrays import Floats, Ints
 from simulator.encoding import checked_ladder
 from simulator.errors import TwinError
 from twin.inputs.advice import columns_under
-from twin.inputs.sheets import Header, column_key, open_sheet
+from twin.inputs.sheets import PANDAS_INDEX, Header, column_key, open_sheet
 from twin.inputs.tables import Table, named_table
 from twin.inputs.videos.size_lists import SIZE, inferred_segment_s
 from twin.inputs.videos.source import Source, Wanted, about, video_name
@@ -28,6 +28,10 @@ def read(path: Path, wanted: Wanted) -> Source:
     init_rows, segment_rows = _rows(table)
     sizes = cells[segment_rows]
     notes = [f"In {path.name}, {note}." for note in table.notes]
+    if "index" not in table and (np.diff(segment_rows) < 0).any():
+        notes.append(
+            f"In {path.name}, rows are put in the order of their unnamed numbers. Delete those to keep the file's."
+        )
     if not len(init_rows) and np.all(sizes[0] < INIT_SHARE * np.median(sizes, axis=0)):
         notes.append("The first row is read as a segment. If it is the init segment, label it `init`.")
     segment_s = inferred_segment_s(path, sizes, ladder_kbps, wanted, notes)
@@ -50,12 +54,12 @@ def _table(path: Path) -> tuple[Table, dict[str, float]]:
     if header is None:
         raise TwinError(f"{path}: has no bytes_<kbps> column. Head each rung's sizes so: bytes_300, bytes_750.")
     rates_kbps = _rates_kbps(header, path)
-    spellings = {name: name for name in rates_kbps} | {"index": INDEX}
+    spellings = {name: name for name in rates_kbps} | {"index": INDEX, "row": PANDAS_INDEX}
     # The `init` label must be seen whatever its column is called, and pandas gives it no name at all.
     first = column_key(header.cells[0])
     if not first:
         *above, rest = sheet.text.split("\n", header.layout.start - 1)
-        sheet, first = replace(sheet, text="\n".join([*above, "label" + rest.removeprefix('""')])), "label"
+        sheet, first = replace(sheet, text="\n".join([*above, "Unnamed: 0" + rest.removeprefix('""')])), "unnamed_0"
     if first not in rates_kbps:
         spellings["label"] = re.escape(first)
     with columns_under(None):
@@ -85,7 +89,7 @@ def _rows(table: Table) -> tuple[Ints, Ints]:
     """The `init` row if there is one, and the segments' rows in playing order."""
     name = "index" if "index" in table else "label"
     if name not in table:
-        return np.arange(0), np.arange(len(table.lines))
+        return np.arange(0), _by_row_number(table, np.arange(len(table.lines)))
     labels = table.cells[name].str.to_lowercase()
     is_init = labels.str.starts_with("init").to_numpy()
     table.refuse(name, is_init & (is_init.cumsum() > 1), "comes twice. Keep one such row.")
@@ -100,4 +104,13 @@ def _rows(table: Table) -> tuple[Ints, Ints]:
         rows = rows[order]
     else:
         table.refuse(name, labels.is_in(["total", "sum", "mean"]).to_numpy(), "is no segment. Delete the row.")
+        rows = _by_row_number(table, rows)
     return np.flatnonzero(is_init), rows
+
+
+def _by_row_number(table: Table, rows: Ints) -> Ints:
+    """The numbers that pandas and R give to rows. Joined tables repeat them, and then they tell nothing."""
+    if "row" not in table:
+        return rows
+    numbers = table.cells["row"].gather(rows).cast(int, strict=False)
+    return rows if numbers.has_nulls() or numbers.is_duplicated().any() else rows[numbers.arg_sort().to_numpy()]

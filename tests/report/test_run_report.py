@@ -138,8 +138,9 @@ def test_a_bundled_scenario_answers_its_own_question(name, smaller, label, capsy
     printed = capsys.readouterr().out
     assert re.search(f"Variant +{label} +Difference.*Verdict", printed) and "GB" not in printed
     assert f"\n{label}: " in printed and f"{label}: " in run_report(result)
+    assert result.answer[0].startswith(label)
 
 
-def test_a_metric_that_is_asked_for_and_not_measured_is_named(run, capsys):
-    print_result(run(compare={"metrics": "cost"}))
-    assert "Cost: this run does not measure it.\nEngagement: " in capsys.readouterr().out
+def test_a_metric_that_is_asked_for_and_not_measured_is_refused(run):
+    with pytest.raises(twin.TwinError, match="does not measure `cost`"):
+        run(compare={"metrics": "cost"})

@@ -35,9 +35,9 @@ def print_result(result: Result) -> None:
         say(f"Differences are against {baseline_name(standings)}.")
     if shown < len(standings.entries):
         say(f"These are {shown} of {len(standings.entries):,} variants, from the top. The report has more.")
-    for sentence in standings.answer[:MOST_SENTENCES]:
+    for sentence in result.answer[:MOST_SENTENCES]:
         say(sentence)
-    if len(standings.answer) > MOST_SENTENCES:
+    if len(result.answer) > MOST_SENTENCES:
         say("The report answers for the other conditions.")
     say_basis(result.about["basis"])
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from twin.experiment.judging.answer import sentence
+from twin.experiment.judging.answer import sentences
 from twin.experiment.judging.breakdown import BREAKDOWN, breakdown_rows
 from twin.experiment.judging.curves import distributions, load_over_time
 from twin.experiment.judging.gates import failures
@@ -18,7 +18,6 @@ from twin.experiment.running.caveats import basis_of, notes_of
 from twin.experiment.running.identity import versions
 from twin.experiment.running.study import Study
 from twin.experiment.scenario.filled_in import filled_in
-from twin.experiment.scenario.sweep import condition_of
 
 
 def gather(study: Study, keeper: Keeper) -> Result:
@@ -31,10 +30,6 @@ def gather(study: Study, keeper: Keeper) -> Result:
     groups = contests(variants, settings.key)
     comparison = comparison_table(pairs_in(groups, settings), settings)
     baselines = [group[0].name for group in groups]
-    tabled = {
-        metric: {(row["variant"], row["baseline"]): row for row in comparison.filter(metric=metric).to_dicts()}
-        for metric in headline
-    }
     about = {
         "format": FORMAT,
         "name": study.source.name or "scenario",
@@ -45,14 +40,7 @@ def gather(study: Study, keeper: Keeper) -> Result:
         "swept": list(variants[0].labels),
         "baselines": baselines,
         "headline": headline,
-        "answer": [
-            sentence(
-                group, metric, tabled[metric], settings, condition_of(group[0].labels, settings.key) * (len(groups) > 1)
-            )
-            for group in groups
-            for metric in headline
-            if any(metric in variant.estimates for variant in group)
-        ],
+        "answer": sentences(variants, comparison, list(dict.fromkeys(settings.metrics)) or headline, settings),
         "notes": notes_of(study, variants),
         "failures": failures(study.shared.expect, variants, comparison.filter(pl.col("baseline").is_in(baselines))),
     }

@@ -84,6 +84,9 @@ def open_study(scenario: ScenarioLike, overrides: Mapping[str, Any] | None) -> S
         loader = Loader()
         study = Study(source, [loader.setup(variant, source.folder) for variant in expand(source.data)], loader)
         measured = metrics_of(*study.setups)
+        for asked in study.shared.compare.metrics:
+            if asked not in measured:
+                raise KeyedError("compare.metrics", f"This run does not measure `{asked}`. {nearest(asked, measured)}")
         for name, gate in study.shared.expect.items():
             if name not in measured:
                 raise KeyedError(("expect", name), f"This run has no such metric. {nearest(name, measured)}")

@@ -24,7 +24,7 @@ def run_report(result: Result) -> str:
         timelines.sessions(result, standings),
         tables.every_metric(standings),
     ]
-    return result_page(result, result.about["name"], standings.answer, parts)
+    return result_page(result, result.about["name"], result.answer, parts)
 
 
 def result_page(result: Result, title: str, answer: list[str], parts: list[Part | None]) -> str:
@@ -49,4 +49,4 @@ def met_expectations(result: Result) -> list[str]:
 def notebook_html(result: Result) -> str:
     """The answer and the top of the ranking, without scripts or styles."""
     standings, notes = Standings(result), failed_expectations(result) + result.notes
-    return render_fragment(standings.answer, result.about["basis"], notes, tables.ranking(standings, NOTEBOOK_ROWS))
+    return render_fragment(result.answer, result.about["basis"], notes, tables.ranking(standings, NOTEBOOK_ROWS))

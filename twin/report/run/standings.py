@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from twin.experiment.judging.answer import needs, sentences
+from twin.experiment.judging.answer import needs
 from twin.experiment.judging.metrics import METRICS
 from twin.experiment.results.result import Result
 from twin.experiment.scenario.schema import Compare
@@ -89,17 +89,8 @@ class Standings:
         self.benefit, traffic = result.about["headline"]
         self.cost: str = "cost" if "cost" in result.summary.columns else traffic
         self.metrics = [name for name in METRICS if name in result.summary.columns]
-        settings = Compare(**result.scenario.get("compare", {}))
-        asked: list[str] = [name for name in dict.fromkeys(settings.metrics) if name in self.metrics]
-        self.answered = asked or [self.benefit, traffic]
-        self.answer = [
-            *(
-                f"{METRICS[name].label}: this run does not measure it."
-                for name in settings.metrics
-                if name not in asked
-            ),
-            *(sentences(result.variants, result.comparison, asked, settings) if asked else result.answer),
-        ]
+        asked = Compare(**result.scenario.get("compare", {})).metrics
+        self.answered = [name for name in dict.fromkeys(asked) if name in self.metrics] or [self.benefit, traffic]
         self.headline: list[str] = list(dict.fromkeys([*self.answered, self.benefit, traffic, self.cost]))
         self.swept: list[str] = result.about["swept"]
         self.is_compared = not result.comparison.is_empty()

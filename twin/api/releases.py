@@ -27,6 +27,7 @@ DEFAULT = "blend"
 MODELS: dict[str, type[Calibrated]] = {DEFAULT: Blend, "hybrid": Hybrid}
 RELIABLE_TITLES = 200
 Names = str | Sequence[str]
+ORDER = ("release", "title", "views")
 logger = logging.getLogger("twin")
 
 
@@ -43,7 +44,7 @@ class _Work:
         for name in set(self.trusted) - set(catalogue.titles.columns):
             raise TwinError(f"{path}: no metadata column {name!r} to use. {nearest(name, catalogue.titles.columns)}")
         # The models draw rows and columns by their places, so the file's order must not reach them.
-        titles = catalogue.titles.select(sorted(catalogue.titles.columns)).sort("release", pl.exclude("release"))
+        titles = catalogue.titles.select(sorted(catalogue.titles.columns)).sort(*ORDER, pl.exclude(ORDER))
         self.known = titles.drop_nulls("views")
         self.coming = titles.filter(pl.col("views").is_null())
         self.note(*catalogue.notes)

@@ -74,6 +74,8 @@ def sentence(contest: list[Measured], metric: str, tabled: Tabled, settings: Com
     text = f"{about.label}: {leader.name} {'leads' if any(level.values()) else 'wins'}, at {value}"
     rival = baseline.name if baseline.name in rows else ranked[1].name
     text += f", {change(rows[rival])}{' points' * about.is_share} against {rival}."
+    if level["trade-off"]:
+        level["trade-off"] += level.pop("gives less")
     remarks = [PHRASES[verdict].format(listed(names)) for verdict, names in level.items() if names]
     better = [row for row in to_baseline if row["verdict"] == "better"]
     if baseline.name in level["trade-off"] and better:

@@ -42,6 +42,7 @@ def neighbours_decimal_mark(cells: pl.Series) -> str | None:
 def may_mark_thousands(cells: pl.Series, mark: str) -> bool:
     """Whether the mark occurs, and only between groups of digits. Some locales leave four digits ungrouped."""
     whole = rf"^([^0-9]*|[-+]?([0-9]{{1,4}}|[1-9][0-9]{{0,2}}([{mark}][0-9]{{3}})+))$"
-    if not re.match(whole, cells[0]):  # most columns of decimals: spare the two searches
+    # Most columns are all decimals or all integers, and each search has a cost that a small file feels.
+    if not re.match(whole, cells[0]) or not cells.cast(pl.Int64, strict=False).has_nulls():
         return False
     return cells.str.contains(mark, literal=True).any() and cells.str.contains(whole).all()

@@ -10,6 +10,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from benchmarks.player_logs import write
 from twin.engagement.digitwise import Options, fit_digitwise
 from twin.engagement.fit import fit_twins
@@ -22,6 +24,7 @@ VIEWERS = 6
 
 
 def one_viewer() -> None:
+    threadpool_limits(1)  # as in `twin.fit`; idle threads would count as CPU time
     log = log_population(Population(), VIEWERS)
     (batch,) = log.batches()
     behaviour = fit_twins(log).behaviour

@@ -77,7 +77,7 @@ def test_a_ranking_that_the_real_player_reverses_is_reported(player, as_recorded
 def test_the_basis_counts_the_traces_that_were_played(player, as_recorded):
     player(as_recorded)
     result = twin.emulate(SCENARIO, {"sessions": "each-trace"}, sample=3)
-    assert result.about["basis"]["traces"] == "200 synthetic (3 played)"
+    assert result.about["basis"]["traces"] == "3 of 200 synthetic"
 
 
 def test_late_playbacks_are_repeated_with_fewer_at_once(player, as_recorded):

@@ -51,8 +51,6 @@ def emulated_result(study: Study, recorded: Recorded) -> Result:
     versions = next(iter(recorded.values()))[0].versions
     result.about["versions"] = result.about["versions"] | versions
     result.about["basis"]["player"] = "real dash.js {dashjs} in Chromium {chromium}".format(**versions)
-    traces = {row["trace"] for row in rows}  # the basis counts the scenario's, most of which were not played
-    result.about["basis"]["traces"] += f" ({len(traces):,} played)"
     result.about["emulation"] = {
         "errors": errors + (fidelity.errors("all variants", rows) if len(study.setups) > 1 else []),
         "ranking": fidelity.ranking(result.variants, foreseen, study.shared.compare),

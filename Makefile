@@ -6,8 +6,12 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/twin run quickstart
 
+# These keep real time, so they get the machine to themselves.
+REAL_TIME := tests/emulation/test_real_player.py tests/emulation/test_server.py
+
 test: .venv/installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(addprefix --ignore=,$(REAL_TIME))
+	$(BIN)/pytest $(REAL_TIME)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

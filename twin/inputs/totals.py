@@ -144,7 +144,8 @@ def _readings(cell: str, others: pl.Series) -> list[tuple[float, Floats]]:
     readings = [to_numbers(others.clone().extend_constant(cell, 1), mark).fill_nan(None) for mark in ".,"]
     most = max(each.count() for each in readings)
     found = [(each[-1], each[:-1].to_numpy()) for each in readings if each.count() == most and each[-1] is not None]
-    return [(total, values[(values >= 0) & (values < np.inf)]) for total, values in found if (values > 0).any()]
+    usable = ((total, values[(values >= 0) & (values < np.inf)]) for total, values in found)
+    return [(total, values) for total, values in usable if values.any()]
 
 
 def _summed(total: float, values: Floats, partial: bool) -> int:

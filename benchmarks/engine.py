@@ -42,7 +42,11 @@ def cases() -> list[tuple[str, float | None, dict[str, Any]]]:
         *((f"{rule}, sabre profile", 13, sessions(rule, 100_000, "sabre")) for rule in ("bola", "throughput")),
         ("a user's copy of throughput", None, sessions(own_rule, 100_000, "sabre")),
         *((f"{rule}, dashjs profile", 13, sessions(rule, 100_000)) for rule in ("bola", "throughput")),
-        *((f"{rule}, twins quitting", 8, sessions(rule, 250_000, "sabre", "twins")) for rule in ("bola", "throughput")),
+        *(
+            (f"{rule}, {profile}, twins quitting", 8, sessions(rule, 250_000, profile, "twins"))
+            for profile in ("sabre", "dashjs")
+            for rule in ("bola", "throughput")
+        ),
         *((rule, 3, sessions(rule, 40_000)) for rule in ("l2a", "lolp")),
         *(
             (f"dashjs-{rule}", 3, sessions(f"dashjs-{rule}", 40_000))

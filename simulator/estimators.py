@@ -20,6 +20,8 @@ ESTIMATE = record_type(
     slow_kbps=AVERAGE,
     fast_rtt=AVERAGE,
     slow_rtt=AVERAGE,
+    fast_fading=np.float64,  # log2 of what outlasts a second; dividing for it at each sample is slow
+    slow_fading=np.float64,
     fast_rtt_keep=np.float64,
     slow_rtt_keep=np.float64,
     recent=WINDOW,
@@ -56,8 +58,9 @@ def harmonic_mean(window: Record, size: int, value: float) -> float:
 @compiled
 def start_estimate(estimate: Record, settings: Record, kbps: float, segment_s: float) -> None:
     estimate.kbps = estimate.sample_kbps = kbps
-    estimate.fast_rtt_keep = np.exp2(-segment_s / settings.fast_half_life_s)
-    estimate.slow_rtt_keep = np.exp2(-segment_s / settings.slow_half_life_s)
+    estimate.fast_fading, estimate.slow_fading = -1 / settings.fast_half_life_s, -1 / settings.slow_half_life_s
+    estimate.fast_rtt_keep = np.exp2(segment_s * estimate.fast_fading)
+    estimate.slow_rtt_keep = np.exp2(segment_s * estimate.slow_fading)
 
 
 @compiled
@@ -69,8 +72,8 @@ def add_sample(estimate: Record, settings: Record, bits: float, transfer_s: floa
         sample_kbps = max(np.rint(sample_kbps), 1.0)
     if settings.estimator == EWMA:
         kbps = min(
-            smooth(estimate.fast_kbps, sample_kbps, exp2(took_s * (-1 / settings.fast_half_life_s))),
-            smooth(estimate.slow_kbps, sample_kbps, exp2(took_s * (-1 / settings.slow_half_life_s))),
+            smooth(estimate.fast_kbps, sample_kbps, exp2(took_s * estimate.fast_fading)),
+            smooth(estimate.slow_kbps, sample_kbps, exp2(took_s * estimate.slow_fading)),
         )
     else:
         kbps = harmonic_mean(estimate.recent, settings.window, sample_kbps)

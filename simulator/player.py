@@ -9,7 +9,7 @@ from simulator import live, network
 from simulator.abr.rule import ABANDON, CHOOSE_RUNG, DOWNLOADED, RAN_DRY, SEEKED
 from simulator.arrays import Floats, Record, Records
 from simulator.estimators import add_sample, start_estimate
-from simulator.jit import call, compiled
+from simulator.jit import call, compiled, rarely
 from simulator.journal import ABANDONED, OK, UNFINISHED, Journal, log_request
 from simulator.playback import buffer_s, end_stretch, place_playhead, plan_next_seek, start_playing, watch
 from simulator.session import (
@@ -93,8 +93,8 @@ def resume(session: Record, memory: Records, world: World, journal: Journal, unt
             transfer.plan_leg(session, rows)
 
         from_s = session.now_s
-        steer_s = from_s + live.STEER_S if settings.chunk_s > 0 else math.inf
-        watch(session, world.behaviour, videos, journal, min(session.wake_s, until_s, steer_s))
+        stop_s = min(until_s, from_s + live.STEER_S) if rarely(settings.chunk_s > 0) else until_s
+        watch(session, world.behaviour, videos, journal, min(session.wake_s, stop_s))
         if not playback.empty and playback.rung >= 0 and buffer_s(playback) <= settings.empty_s:
             playback.empty = True
             tell(RAN_DRY, session, memory, settings, videos)
@@ -129,7 +129,7 @@ def schedule(session: Record, settings: Record, phase: int) -> None:
             target_s -= title.segment_s
         wait_s = max(buffer_s(playback) - settings.turnaround_s - target_s, 0.0)
         if settings.poll_s > 0:
-            wait_s = np.ceil(wait_s / settings.poll_s) * settings.poll_s
+            wait_s = np.ceil(wait_s * (1 / settings.poll_s)) * settings.poll_s
     if playback.state != PLAYING and wait_s > 0 and buffer_s(playback) > 0:
         start_playing(session)  # no more is coming, whatever `start_buffer_s` asks
     session.phase, session.wake_s = phase, session.now_s + settings.turnaround_s + wait_s

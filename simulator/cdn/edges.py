@@ -43,7 +43,7 @@ def add_load(cdn: Cdn, kind: int, time_s: float, size: float) -> None:
 
 @compiled
 def needs_entries(cdn: Cdn, edge: int) -> bool:
-    return is_cramped(cdn.caches, edge) or is_cramped(cdn.caches, len(cdn.caches.stores) - 1)
+    return is_cramped(cache_at(cdn.caches, edge)) or is_cramped(cache_at(cdn.caches, len(cdn.caches.stores) - 1))
 
 
 @compiled

@@ -85,10 +85,10 @@ def _serving(address: int | None) -> Callable[..., int]:
     def serve(caches: Caches, tallies: Records, requests: Requests, worth: Floats, at: int) -> int:
         """Stops early at a site whose tables are full."""
         keys, at, end = requests.key, max(at, 0), len(worth)  # numba then knows that no index is negative
-        while at < end and not is_cramped(caches, requests.site[at]):
+        while at < end and not is_cramped(cache_at(caches, requests.site[at])):
             site, start = requests.site[at], at
             cache, misses, asked_bytes, miss_bytes = cache_at(caches, site), 0, 0.0, 0.0
-            while at < end and requests.site[at] == site and cache.store[0].taken < len(cache.entries):
+            while at < end and requests.site[at] == site and not is_cramped(cache):
                 if at + 2 * AHEAD < end and len(tallies) == 1:
                     prefetch(cache.buckets, bucket_of(cache, keys[at + 2 * AHEAD]))
                     prefetch(cache.entries, cache.buckets[bucket_of(cache, keys[at + AHEAD])])
@@ -107,7 +107,7 @@ def _serving(address: int | None) -> Callable[..., int]:
 
 @entry()
 def _push(caches: Caches, tallies: Records, copies: Copies, at: int) -> int:
-    while at < len(copies.key) and not is_cramped(caches, copies.site[at]):
+    while at < len(copies.key) and not is_cramped(cache_at(caches, copies.site[at])):
         cache = cache_at(caches, copies.site[at])
         if not cache.entries[find(cache, copies.key[at])].stored:
             taken = ask(cache, PUSH, copies.key[at], copies.bytes[at], copies.worth[at])[1] != NOWHERE

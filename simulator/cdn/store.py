@@ -126,9 +126,9 @@ def cache_at(caches: Caches, row: int) -> Cache:
 
 
 @compiled
-def is_cramped(caches: Caches, row: int) -> bool:
+def is_cramped(cache: Cache) -> bool:
     """Has it no entry for one more object? Tables start small, and are `enlarged` as they fill."""
-    cramped: bool = caches.stores[row].taken >= caches.entries.shape[1]
+    cramped: bool = cache.store[0].taken >= len(cache.entries)
     return cramped
 
 

@@ -28,7 +28,7 @@ def replay(policy, capacity, log, admission="all"):
     chosen = choose_policy(Choice(name=policy))
     caches = new_caches(chosen.new_stores(admission, [capacity]), room=8)
     for key, worth in log:
-        if is_cramped(caches, 0):
+        if is_cramped(cache_at(caches, 0)):
             caches = enlarged(caches)
         yield request(caches, key, size_of(key), worth), caches.entries[0][caches.entries[0]["stored"]]
 

@@ -10,7 +10,6 @@ from simulator.arrays import Floats, Ints
 from simulator.hawkes import DAY_S
 from twin.storage.forecast import HitForecast
 
-HOT_SHARE = 0.2
 EPOCH = np.datetime64("2030-01-01", "ms")  # the release model takes dates; any will do
 
 
@@ -65,6 +64,7 @@ def releases(round: Round) -> Wanted:
     import polars as pl
 
     from twin.demand.releases import hot_chances
+    from twin.demand.releases.standing import HOT_SHARE
 
     history, upload_s = round.forecast.history, round.upload_s
     coming = np.flatnonzero((upload_s >= round.now_s) & (upload_s < round.now_s + round.days * DAY_S))

@@ -6,7 +6,8 @@ from dataclasses import replace
 from twin.inputs.requests.keys import ADDRESS, DOMAIN
 from twin.inputs.tables import Table
 
-REQUEST_LINE = r"^(GET|HEAD|POST|PUT|DELETE|OPTIONS|PATCH|PURGE) (/|http|\S+ HTTP/)"
+OTHER_METHODS = "HEAD|POST|PUT|DELETE|OPTIONS|PATCH|PURGE"
+REQUEST_LINE = rf"^(GET|{OTHER_METHODS}) (/|http|\S+ HTTP/)"
 STATUS_CODE = r"(?:^|[ /])([1-5][0-9]{2})(?:[.,]0+)?(?:$|[ :(-])"  # 404.0, 404 Not Found, TCP_MISS/404
 NEARLY_ALL = 0.95  # scanners send an address as their Host
 

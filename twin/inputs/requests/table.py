@@ -11,7 +11,7 @@ from simulator.arrays import Floats, Ints
 from twin.inputs import view_log
 from twin.inputs.notes import counted
 from twin.inputs.requests.drops import NO_BODY, NOT_GET, NOT_SUCCESS, SUCCESSES, UNRANGED, Drops
-from twin.inputs.requests.fields import host_is_served, with_request_line_parsed, with_status_codes
+from twin.inputs.requests.fields import OTHER_METHODS, host_is_served, with_request_line_parsed, with_status_codes
 from twin.inputs.requests.keys import hashed, without_cmcd
 from twin.inputs.requests.log import Piece
 from twin.inputs.tables import Table, read_tables
@@ -43,7 +43,7 @@ SPELLINGS = {
 RANGE_COLUMNS = ("range", "range_start", "range_end")
 METHOD, STATUS = pl.col("method"), pl.col("status")
 # Other words, such as a status of HIT, drop nothing unless the column also holds HTTP's.
-OTHER_METHOD = METHOD.str.contains("(?i)^(HEAD|POST|PUT|DELETE|OPTIONS|PATCH|PURGE)$") | (METHOD == "GET").any()
+OTHER_METHOD = METHOD.str.contains(f"(?i)^({OTHER_METHODS})$") | (METHOD == "GET").any()
 OTHER_STATUS = STATUS.str.contains(r"^\d{3}$") | STATUS.is_in(SUCCESSES).any()
 DROPS = {  # each with the columns that it needs
     NOT_GET: (OTHER_METHOD & (METHOD.str.to_uppercase() != "GET"), {"method"}),

@@ -39,3 +39,19 @@ def test_twins_predict_a_change_to_the_opening(tmp_path, logged_sessions, change
     true, fitted = result.comparison.filter(metric="engagement").to_dicts()
     assert fitted["low"] < true["difference"] < fitted["high"]
     assert fitted["difference"] == pytest.approx(true["difference"], abs=0.012)
+
+
+def test_a_cap_is_not_blamed_for_the_switches_that_came_with_poor_pictures_in_the_log(tmp_path):
+    population = Population(kind="threshold", preset="episodes", logged_sessions=60)
+    service = {
+        "video": {"ladder_kbps": [400, 800, 1600, 3000, 5800], "duration_s": 1500, "segment_s": 4},
+        "network": {"traces": ["lte", "broadband", "3g"]},
+    }
+    arms = [service | {"player": {"abr": rule}} for rule in ("throughput", "bola", "dashjs", "bba")]
+    fit_twins(log_population(population, 200, arms)).save(tmp_path)
+    viewers = {"true": {"model": "population", "population": population}, "fitted": {"twins": tmp_path}}
+    sweep = {"viewers": viewers, "video.max_kbps": [5800, 1600]}
+    result = twin.run(service | {"sessions": 3000, "player": {"abr": "throughput"}, "sweep": sweep})
+    true, fitted = result.comparison.filter(metric="engagement").to_dicts()
+    assert (true["verdict"], fitted["verdict"]) == ("better", "unknown")
+    assert fitted["low"] < true["difference"] < fitted["high"]

@@ -14,7 +14,7 @@ GROUPS = 10
 
 def calibrate(held_out: Sliced, curves: Floats, departures: Floats) -> dict[str, Any]:
     """Quits by level of predicted hazard, and retention along the video. `departures` is [view, term]."""
-    views, slices = held_out
+    views, slices = held_out.views, held_out.slices
     if not len(slices):
         return {}
     expected = expected_quits(slices, curves, departures)

@@ -106,7 +106,8 @@ def _kinks(logged_s: Floats) -> Floats:
 
 def _misfit(surprises: Floats, expected: Floats) -> float:
     """How many times worse than chance allows the curves predict the arms' quits; at least 1."""
-    squares = (surprises**2 / expected.clip(FEWEST_QUITS))[expected > FEWEST_QUITS]
+    counts = expected > FEWEST_QUITS
+    squares = surprises[counts] ** 2 / expected[counts]
     return max(float(squares.sum()) / max(len(squares), 1) / CHANCE_SQUARES, 1.0)
 
 

@@ -16,6 +16,7 @@ from twin.engagement.discrepancy import effects_of_change
 from twin.engagement.doubts import blind_effects, doubts_of
 from twin.engagement.model import Twins
 from twin.engagement.personal import Evidence, boost_twins, shrink
+from twin.engagement.steady import steady_errors
 from twin.engagement.timelines import Sliced, blank_behaviour, joined, slice_batch
 from twin.engagement.unified import Unified
 from twin.inputs.logs.log import Batch, PlayerLog
@@ -73,7 +74,8 @@ def _fit(log: PlayerLog, progress: Callable[[int, int], None]) -> Twins:
         "synthetic": log.synthetic,
         "checks": checks,
     }
-    return Twins(behaviour, viewers, effects.errors, unified.logged_s, about, unified.booster)
+    steady = steady_errors(sample.slices, behaviour.curves)
+    return Twins(behaviour, viewers, effects.errors, steady, unified.logged_s, about, unified.booster)
 
 
 def _some_viewers(batch: Batch, share: float) -> Batch:

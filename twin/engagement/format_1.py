@@ -47,6 +47,7 @@ def migrated(saved: dict[str, Any]) -> dict[str, Any]:
         "about": saved["about"] | {"doubts": [DOUBT, unseen] if blind else [DOUBT], "knows_pictures": False},
         "behaviour": {"curves": curves} | {key: old[key] for key in old if key in (viewer.BEHAVIOUR.names or ())},
         "errors": [draw_errors(ways, seed).reshape(DRAWS, -1) for seed, ways in enumerate((folds, form))],
+        "steady_errors": np.zeros(viewer.BINS),
         "logged_s": logged_s,
     }
 

@@ -28,6 +28,7 @@ class Twins:
     behaviour: Record
     viewers: pl.DataFrame  # viewer, views, and a column for each sensitivity
     errors: Floats  # of the curves: see `errors`
+    steady_errors: Floats  # by picture: see `steady`
     logged_s: Floats  # [feature, bin]: how much of each the log held
     about: dict[str, Any]
     booster: "Booster | None" = None  # that found the curves' ramps; runs use the curves
@@ -43,6 +44,7 @@ class Twins:
             "kind": "engagement",
             "about": self.about,
             "behaviour": {name: np.asarray(self.behaviour[name]).tolist() for name in names},
+            "steady_errors": self.steady_errors.tolist(),
             "logged_s": self.logged_s.tolist(),
         }
         (folder / "model.json").write_text(json.dumps(saved))
@@ -64,10 +66,11 @@ def load_twins(folder: Path) -> Twins:
             new_record(viewer.BEHAVIOUR, **saved["behaviour"]),
             pl.read_parquet(folder / "viewers.parquet", glob=False),
             np.array(saved["errors"], np.float64).reshape(len(SOURCES), DRAWS, *CURVES),
+            np.array(saved["steady_errors"], np.float64).reshape(viewer.BINS),
             np.array(saved["logged_s"], np.float64).reshape(CURVES),
             saved["about"],
         )
-        numbers = (twins.sensitivities.view(np.float64), twins.behaviour.curves, twins.errors)
+        numbers = (twins.sensitivities.view(np.float64), twins.behaviour.curves, twins.errors, twins.steady_errors)
         if not all(part.size and np.isfinite(part).all() for part in numbers):
             raise ValueError("numbers are missing")
     return twins

@@ -1,7 +1,8 @@
 """A batch of a player log as slices."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -26,16 +27,17 @@ HELD_OUT_SHARE = 0.1
 CREDITS_SHARE, CREDITS_S = 0.03, 30.0  # to leave this near the end is to have finished
 
 
-class Sliced(NamedTuple):
+@dataclass(frozen=True)
+class Sliced:
     views: pl.DataFrame  # sorted by viewer; `late` marks each one's latest
     slices: Records  # a slice's `of_view` is a row of `views`
 
-    @property
+    @cached_property
     def who(self) -> Ints:
         """Each view's viewer, counted from 0."""
         return self.views["viewer"].rle_id().cast(pl.Int64).to_numpy()
 
-    @property
+    @cached_property
     def occasions(self) -> Ints:
         """Each view's occasion, counted from 0 by viewer. Only the replays of a session share one."""
         occasion = pl.struct(pl.col("viewer").rle_id(), pl.coalesce("replay", pl.col("view").cast(str)))

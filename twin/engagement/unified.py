@@ -109,10 +109,10 @@ class Unified:
         return information_by_cell(slices, self._expected[rows], self.departures, cells, values, len(self._start))
 
     def _use(self, sample: Sliced, departures: Floats) -> None:
-        self.sample, self._design = sample, self.circumstances.design(*sample)
+        self.sample, self._design = sample, self.circumstances.design(sample.views, sample.slices)
         self.departures = departures  # of each view's viewer
 
-    def _try(self, weights: Floats) -> float:
+    def _take_weights(self, weights: Floats) -> float:
         """Take these weights, and give the log likelihood."""
         slices, (cells, values), self.weights = self.sample.slices, self._design, weights
         in_circumstances = np.exp(np.einsum("sc,sc->s", self.heights[cells], values))
@@ -121,7 +121,7 @@ class Unified:
 
     def _meet_viewers(self) -> None:
         for _ in range(VIEWER_STEPS):
-            self._try(self.weights)
+            self._take_weights(self.weights)
             self.departures = departures_from_other_views(self.sample, self.curves, self._expected, self.departures)
         self._settle()
 
@@ -137,7 +137,7 @@ class Unified:
 
     def _settle(self) -> None:
         """Newton's method. The information is the costly part, and serves until the hazard has moved far."""
-        likelihood, moved = self._try(self.weights), np.inf
+        likelihood, moved = self._take_weights(self.weights), np.inf
         for _ in range(MOST_ROUNDS):
             if moved > STALE:
                 by_cell, moved = self.information(), 0.0
@@ -147,7 +147,7 @@ class Unified:
             longest = np.abs(move @ self.shapes)[by_cell.diagonal() > FEWEST_QUITS].max(initial=0)
             score = likelihood - before**2 @ (0.5 / self.spreads)
             for share in min(LONGEST_MOVE / (longest + 1e-9), 1) * SHORTENINGS:
-                likelihood = self._try(before + share * move)
+                likelihood = self._take_weights(before + share * move)
                 if (gain := likelihood - self.weights**2 @ (0.5 / self.spreads) - score) >= 0:
                     break
             moved += longest + STALE * (gain > LARGE_GAIN)

@@ -11,6 +11,7 @@ from twin.engagement.blocks import BLOCKS, as_departures, by_bin, expected_quits
 from twin.engagement.errors import FORM, draw_errors, scalings, unit_draws
 from twin.engagement.model import Twins
 from twin.engagement.slices import PLACE_STEPS, VIEW, slice_views
+from twin.engagement.steady import is_steady
 from twin.experiment.judging.metrics import PICTURE
 from twin.experiment.judging.tally import Tally
 from twin.experiment.world.plans import is_sampled
@@ -64,8 +65,9 @@ def follow(setup: Setup, twins: Twins, played: Played, stretches: Records) -> Ta
     expected = expected_quits(slices, behaviour.curves, departures)
     opening = viewer.OPENING_SHARES[slices["places"][:, viewer.ELAPSED] // PLACE_STEPS] * ~slices["starting"]
     waited = np.log1p(played.outcomes["startup_s"][chosen])[view]
+    steady = twins.steady_errors[slices["places"][:, viewer.QUALITY] // PLACE_STEPS] * is_steady(slices)
     return {
-        "lost_to_lingering": np.array([(expected * at_stake) @ (opening * waited)]),
+        "lost_beside_curves": np.array([LINGERING * opening * waited, steady]) @ (expected * at_stake),
         "followed": np.array([len(plans)], float),
         "lost": by_bin(slices, expected * at_stake, departures),
         "spent_s": by_bin(slices, slices["exposure_s"]),
@@ -92,7 +94,7 @@ def judge(setup: Setup, twins: Twins, tally: Tally) -> Trust:
             "Intervals on engagement allow for that."
         )
     errors = np.tensordot(errors, tally["lost"])
-    errors[FORM] += LINGERING * tally["lost_to_lingering"] * unit_draws(1, seed=3)[:, 0]
+    errors[FORM] += unit_draws(2, seed=3) @ tally["lost_beside_curves"]
     errors /= -max(tally["followed"][0], 1)
     return Trust(errors, {EFFECT_METRICS[effect] for effect in blind if effect in EFFECT_METRICS}, notes)
 

@@ -16,9 +16,16 @@ def test_more_sessions_are_not_called_more_traffic(caplog):
     for name, keys in {"a": {}, "more": {"sessions": 400}, "again": {"replications": 2}}.items():
         twin.run(SMALL, keys, out=name)
     rows = twin.compare("a", "more", "again")
-    assert rows.filter(metric="delivered_gb")["variant"].to_list() == ["again: bola"]
-    assert len(rows.filter(metric="qoe_lin")) == 2
-    assert "more and a play different numbers of sessions" in caplog.text
+    more, again = rows.filter(metric="delivered_gb").to_dicts()
+    assert (more["verdict"], again["reason"]) == ("unknown", None)
+    assert rows.filter(metric="qoe_lin")["reason"].is_null().all()
+    assert "over 200 sessions and the other over 400 sessions" in caplog.text
+
+
+def test_an_earlier_versions_totals_are_over_its_own_sessions():
+    twin.run(FORMAT_1 / "run" / "scenario.yaml", {"sessions": 12}, out="more")
+    reasons = twin.compare(FORMAT_1 / "run", "more").filter(metric="delivered_gb")["reason"]
+    assert len(reasons) and reasons.str.contains("over 12 sessions and the other over 6 sessions").all()
 
 
 def test_more_days_are_not_called_more_traffic():

@@ -37,7 +37,11 @@ def _warmth(setup: Setup, _: Audience, facts: Facts) -> str | None:
 
 def _extent(setup: Setup, *_: object) -> str:
     demand = setup.demand
-    return f"{(demand.length_s - demand.warmup_s) / DAY_S:.4g} days" if demand else f"{setup.sessions:,} sessions"
+    return extent_in_words(setup.sessions, (demand.length_s - demand.warmup_s) / DAY_S if demand else 0)
+
+
+def extent_in_words(sessions: int, scored_days: float) -> str:
+    return f"{scored_days:.4g} days" if scored_days else f"{sessions:,} sessions"
 
 
 def _planned_penalties(setup: Setup, _: Audience, facts: Facts) -> str | None:

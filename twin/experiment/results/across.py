@@ -12,7 +12,6 @@ import polars as pl
 
 from twin.experiment.judging.answer import doubt_notes, listed
 from twin.experiment.judging.measure import Measured
-from twin.experiment.judging.metrics import SUMS, TOTALS
 from twin.experiment.judging.statistics import BATCH
 from twin.experiment.judging.verdicts import Pair, comparison_table
 from twin.experiment.results.common_ground import on_common_ground
@@ -30,21 +29,15 @@ def compare_runs(runs: dict[str, Result]) -> pl.DataFrame:
     if qoe:
         weights = ", ".join(f"{name} {value:g}" for name, value in qoe.items())
         log.warning("The runs weigh QoE differently, so all are scored with the highest penalties: %s.", weights)
-    for (name, run), variants in zip(later, others, strict=True):
-        independent = not (first.scenario.get("demand") or run.scenario.get("demand"))
-        uneven = False
+    for (name, _), variants in zip(later, others, strict=True):
         for variant in variants:
             baseline = _counterpart(variant, baselines)
-            if independent and _sessions_a_replication(variant) != _sessions_a_replication(baseline):
-                variant, uneven = _without_totals(variant), True
             pairs.append(
                 (
                     replace(variant, name=f"{name}: {variant.name}"),
                     replace(baseline, name=f"{first_name}: {baseline.name}"),
                 )
             )
-        if uneven:
-            log.warning("%s and %s play different numbers of sessions, so total traffic is left out.", name, first_name)
     settings = validated({"compare": first.scenario.get("compare") or {}}).compare  # people edit that file
     paired = {variant.name: variant.facts.draws[BATCH] == baseline.facts.draws[BATCH] for variant, baseline in pairs}
     table = comparison_table(pairs, settings).with_columns(paired=pl.col("variant").replace_strict(paired))
@@ -77,15 +70,6 @@ def _likeness(one: Measured, other: Measured) -> int:
 def _shared_ending(one: str, other: str) -> int:
     alike = map(eq, reversed(one.split("/")), reversed(other.split("/")))
     return sum(takewhile(bool, alike))
-
-
-def _sessions_a_replication(variant: Measured) -> int:
-    return round(variant.sessions / float(variant.tally[BATCH][SUMS.index("replications")].sum()))
-
-
-def _without_totals(variant: Measured) -> Measured:
-    means = [name for name in variant.facts.metrics if name not in TOTALS]
-    return replace(variant, facts=replace(variant.facts, metrics=means))
 
 
 def what_differs(first: Result, other: Result) -> list[str]:

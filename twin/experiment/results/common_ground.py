@@ -10,9 +10,10 @@ from typing import Any
 from simulator.encoding import NOMINAL_SEGMENT_S
 from simulator.picture import H264
 from simulator.qoe import BASE_KBPS
-from twin.experiment.judging.assumptions import penalties_in_words
+from twin.experiment.judging.assumptions import extent_in_words, penalties_in_words
 from twin.experiment.judging.measure import Measured
 from twin.experiment.judging.metrics import SUMS
+from twin.experiment.judging.statistics import BATCH
 from twin.experiment.judging.tally import CLUSTERINGS
 from twin.experiment.results.result import Result
 
@@ -45,7 +46,7 @@ def on_common_ground(runs: list[Result]) -> tuple[list[list[Measured]], dict[str
         assumed = swept | _own_defaults(run) | (_earlier_ways(run) if _is_earlier(run) else {})
         if any(map(_is_earlier, runs)):
             assumed |= _own_video(run)
-        grounded.append([_rescored(variant, own, qoe, assumed) for variant in run.variants])
+        grounded.append([_rescored(each, own, qoe, assumed | {"extent": _extent(run, each)}) for each in run.variants])
     return grounded, qoe if any(own != qoe for own in weights) else None
 
 
@@ -56,6 +57,17 @@ def _rescored(variant: Measured, old: dict[str, float], new: dict[str, float], a
             tally[kind][SUMS.index(reward)] -= (new[weight] - old[weight]) * unit * tally[kind][SUMS.index(amount)]
     facts = replace(variant.facts, qoe=new, assumptions=assumed | variant.facts.assumptions)
     return replace(variant, facts=facts, tally=tally)
+
+
+def _extent(run: Result, variant: Measured) -> str:
+    """What its totals are over, for results that do not record it."""
+    days, warmup_days = (
+        variant.labels.get(f"demand.{key}", _block(run, "demand").get(key)) for key in ("days", "warmup_days")
+    )
+    sessions = round(variant.sessions / float(variant.tally[BATCH][SUMS.index("replications")].sum()))
+    if isinstance(days, int | float) and isinstance(warmup_days, int | float):
+        return extent_in_words(sessions, days - warmup_days)
+    return extent_in_words(sessions, 0)
 
 
 def _is_earlier(run: Result) -> bool:

@@ -73,6 +73,8 @@ ORDINARY_PLACE = BINS_PER_E_FOLD * math.log(ORDINARY_KBPS / LOWEST_KBPS)
 # an ordinary picture's, so that a poor one builds up in them.
 BINS_PER_BLUR = 32.0
 ORDINARY_BLUR = math.sqrt(BASE_KBPS / ORDINARY_KBPS)
+# Memories of stalls and of switches go by their square roots.
+BINS_PER_STALL_ROOT, BINS_PER_SWITCH_ROOT = 4.0, 8.0
 # Elapsed time has a bin for each of the first ticks, in which most leave, and then goes by its square root.
 ELAPSED_SHIFT = 6
 ELAPSED_EDGES_S = np.maximum(TICK_S * np.arange(BINS + 1), (np.arange(BINS + 1) - ELAPSED_SHIFT).clip(0) ** 2 / 2)
@@ -93,7 +95,7 @@ BEHAVIOUR = record_type(
     annoyance=ANNOYANCE,
     quits=np.bool_,
     curves=(np.float64, (len(FEATURES), BINS)),  # those of past stalls start at 0
-    # The share of each memory that outlasts a tick
+    # The share of each memory's place that outlasts a tick
     recent_stall_keep=np.float64,
     past_stall_keep=np.float64,
     recent_blur_keep=np.float64,
@@ -123,8 +125,9 @@ VIEWER = record_type(
     length_place=np.float64,
     quality_place=np.float64,
     blur=np.float64,
-    recent_stall_s=np.float64,
-    past_stall_s=np.float64,
+    # Memories are held as their places, like `blur`, which spares each tick their square roots.
+    recent_stall=np.float64,
+    past_stall=np.float64,
     recent_blur=np.float64,
     past_blur=np.float64,
     switching=np.float64,
@@ -138,7 +141,10 @@ VIEWER = record_type(
 
 def new_behaviour(**memories_s: float) -> Record:
     """Flat curves, with memories that fade to 37 % over these many seconds of playing, such as `switching=20`."""
-    keeps = {f"{name}_keep": math.exp(-TICK_S / memory_s) for name, memory_s in memories_s.items()}
+    keeps = {
+        f"{name}_keep": math.exp(-TICK_S / memory_s) ** (1 if name.endswith("blur") else 0.5)
+        for name, memory_s in memories_s.items()
+    }
     return new_record(BEHAVIOUR, quits=True, **keeps)
 
 
@@ -150,10 +156,10 @@ def bin_values() -> Floats:
     values[PROGRESS] = (place + 0.5) / BINS
     values[LENGTH] = values[STARTING_LENGTH] = 2 ** (place / 4)
     values[STALLED] = values[STARTING] = place * WAIT_TICK_S
-    values[RECENT_STALL] = values[PAST_STALL] = (place / 4) ** 2
+    values[RECENT_STALL] = values[PAST_STALL] = (place / BINS_PER_STALL_ROOT) ** 2
     values[[QUALITY, OPENING_QUALITY, STALLED_QUALITY]] = LOWEST_KBPS * np.exp(place / BINS_PER_E_FOLD)
     values[RECENT_BLUR] = values[PAST_BLUR] = place / BINS_PER_BLUR
-    values[[SWITCHING, OPENING_SWITCHING, PAST_SWITCHING]] = (place / 8) ** 2
+    values[[SWITCHING, OPENING_SWITCHING, PAST_SWITCHING]] = (place / BINS_PER_SWITCH_ROOT) ** 2
     return values
 
 
@@ -172,23 +178,16 @@ def quality_place(log_picture: float) -> float:
 
 
 @compiled
-def memory_places(viewer: Record) -> tuple[float, float, float, float]:
-    """The places of recent blur, past blur, switching and past switching."""
-    recent_blur, past_blur = BINS_PER_BLUR * viewer.recent_blur, BINS_PER_BLUR * viewer.past_blur
-    return recent_blur, past_blur, 8 * math.sqrt(viewer.switching), 8 * math.sqrt(viewer.past_switching)
-
-
-@compiled
-def stall_places(viewer: Record) -> tuple[float, float]:
-    """The places of recent stalls and past stalls."""
-    return 4 * math.sqrt(viewer.recent_stall_s), 4 * math.sqrt(viewer.past_stall_s)
+def _topped_up(place: float, bins_per_root: float, amount: float) -> float:
+    """The place of a memory that goes by its square root, once this much is added to it."""
+    return math.sqrt(place**2 + bins_per_root**2 * amount)
 
 
 @compiled
 def open_video(viewer: Record, behaviour: Record, duration_s: float) -> None:
     viewer.duration_s, viewer.length_place = duration_s, max(4 * math.log2(duration_s), 0.0)
     viewer.length_effect = read(behaviour.curves, LENGTH, viewer.length_place)
-    viewer.blur = viewer.recent_blur = viewer.past_blur = ORDINARY_BLUR
+    viewer.blur = viewer.recent_blur = viewer.past_blur = BINS_PER_BLUR * ORDINARY_BLUR
     viewer.quality_place = ORDINARY_PLACE
 
 
@@ -201,8 +200,8 @@ def reach(viewer: Record, behaviour: Record, position_s: float) -> None:
         viewer.tick_end_s = tick_s + TICK_S
         viewer.elapsed_bin = min(tick, int(math.sqrt(2 * tick_s)) + ELAPSED_SHIFT, BINS - 1)
         viewer.progress_bin = min(int(BINS * tick_s / viewer.duration_s), BINS - 1)
-        viewer.recent_stall_s *= behaviour.recent_stall_keep
-        viewer.past_stall_s *= behaviour.past_stall_keep
+        viewer.recent_stall *= behaviour.recent_stall_keep
+        viewer.past_stall *= behaviour.past_stall_keep
         viewer.switching *= behaviour.switching_keep
         viewer.past_switching *= behaviour.past_switching_keep
         viewer.recent_blur = viewer.blur + behaviour.recent_blur_keep * (viewer.recent_blur - viewer.blur)
@@ -215,11 +214,11 @@ def reach(viewer: Record, behaviour: Record, position_s: float) -> None:
 @compiled
 def see_picture(viewer: Record, behaviour: Record, log_picture: float, log_change: float) -> None:
     """A new rung is on screen. `log_picture` is ln(picture / BASE_KBPS), and has moved by `log_change`."""
-    viewer.quality_place, viewer.blur = quality_place(log_picture), exp2(-LOG2_E / 2 * log_picture)
+    viewer.quality_place, viewer.blur = quality_place(log_picture), BINS_PER_BLUR * exp2(-LOG2_E / 2 * log_picture)
     viewer.quality_effect = read(behaviour.curves, QUALITY, viewer.quality_place)
     viewer.opening_effect = read(behaviour.curves, OPENING_QUALITY, viewer.quality_place)
-    viewer.switching += log_change
-    viewer.past_switching += log_change
+    viewer.switching = _topped_up(viewer.switching, BINS_PER_SWITCH_ROOT, log_change)
+    viewer.past_switching = _topped_up(viewer.past_switching, BINS_PER_SWITCH_ROOT, log_change)
     viewer.annoyance += viewer.sensitivity.switches * behaviour.annoyance.per_switch * log_change
 
 
@@ -227,26 +226,26 @@ def see_picture(viewer: Record, behaviour: Record, log_picture: float, log_chang
 def remember_stall(viewer: Record, behaviour: Record, stall_s: float) -> None:
     viewer.annoyance += viewer.sensitivity.stalls * behaviour.annoyance.per_stall_s * stall_s
     felt_s = stall_s + STALL_ONSET_S * min(stall_s / FLICKER_S, 1.0)
-    viewer.recent_stall_s += felt_s
-    viewer.past_stall_s += felt_s
+    viewer.recent_stall = _topped_up(viewer.recent_stall, BINS_PER_STALL_ROOT, felt_s)
+    viewer.past_stall = _topped_up(viewer.past_stall, BINS_PER_STALL_ROOT, felt_s)
 
 
 @compiled
 def playing_log_hazard(viewer: Record, behaviour: Record) -> float:
     curves, own = behaviour.curves, viewer.sensitivity
-    recent_blur, past_blur, switching, past_switching = memory_places(viewer)
-    opening = OPENING_SHARES[viewer.elapsed_bin]
+    opening, switching = OPENING_SHARES[viewer.elapsed_bin], viewer.switching
+    blur = read(curves, RECENT_BLUR, viewer.recent_blur) + read(curves, PAST_BLUR, viewer.past_blur)
     picture = viewer.quality_effect + opening * viewer.opening_effect
     switches = read(curves, SWITCHING, switching) + opening * read(curves, OPENING_SWITCHING, switching)
     log_hazard: float = (
         (own.impatience + viewer.length_effect)
         + (curves[ELAPSED, viewer.elapsed_bin] + curves[PROGRESS, viewer.progress_bin])
-        + own.quality * (picture + (read(curves, RECENT_BLUR, recent_blur) + read(curves, PAST_BLUR, past_blur)))
-        + own.switches * (switches + read(curves, PAST_SWITCHING, past_switching))
+        + own.quality * (picture + blur)
+        + own.switches * (switches + read(curves, PAST_SWITCHING, viewer.past_switching))
     )
-    if viewer.past_stall_s > 0:
-        recent, past = stall_places(viewer)
-        log_hazard += own.stalls * (read(curves, RECENT_STALL, recent) + read(curves, PAST_STALL, past))
+    if viewer.past_stall > 0:
+        stalls = read(curves, RECENT_STALL, viewer.recent_stall) + read(curves, PAST_STALL, viewer.past_stall)
+        log_hazard += own.stalls * stalls
     return log_hazard
 
 

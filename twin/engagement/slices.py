@@ -25,6 +25,7 @@ SLICE = record_type(
 # Uneventful slices are sampled; about this many are kept from a whole video.
 SLICES_A_VIDEO = 30
 TROUBLED_BOOST = 4
+TROUBLED_PLACE = viewing.BINS_PER_STALL_ROOT * math.sqrt(0.1)  # a tenth of a second of recent stalls
 WAITS_KEPT = 0.5
 GOLDEN = (math.sqrt(5) - 1) / 2
 
@@ -56,8 +57,8 @@ def places(viewer: Record, wait_place: float) -> tuple[float, ...]:
     """The place of each of FEATURES."""
     elapsed, progress = float(viewer.elapsed_bin), float(viewer.progress_bin)
     length, quality = viewer.length_place, viewer.quality_place
-    recent_stall, past_stall = viewing.stall_places(viewer)
-    recent_blur, past_blur, switching, past_switching = viewing.memory_places(viewer)
+    recent_stall, past_stall, switching = viewer.recent_stall, viewer.past_stall, viewer.switching
+    recent_blur, past_blur, past_switching = viewer.recent_blur, viewer.past_blur, viewer.past_switching
     return (
         *(elapsed, progress, length, recent_stall, past_stall, quality, quality, recent_blur, past_blur),
         *(switching, switching, past_switching),
@@ -90,7 +91,7 @@ def _slice(views: Records, stretches: Records, behaviour: Record, viewers: Recor
                 viewing.reach(viewer, behaviour, position_s + INSTANT_S)
                 span_s = viewer.tick_end_s - position_s
                 keep = SLICES_A_VIDEO * viewing.TICK_S / view.duration_s
-                keep *= TROUBLED_BOOST if viewer.recent_stall_s > 0.1 or furthest_s < 10 else 1
+                keep *= TROUBLED_BOOST if viewer.recent_stall > TROUBLED_PLACE or furthest_s < 10 else 1
             else:
                 span_s = (ticks + 1) * viewing.WAIT_TICK_S - waited_s if ticks < viewing.BINS else left_s
                 keep = WAITS_KEPT

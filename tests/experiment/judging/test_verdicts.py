@@ -49,6 +49,27 @@ def test_more_comparisons_never_turn_a_trade_off_into_better():
     assert among_many["delivered_gb"]["needs"] == among_many["engagement"]["needs"] > 0
 
 
+@pytest.mark.parametrize(("margin", "verdict"), [(0.005, "better"), (0.05, "unknown")])
+def test_a_saving_is_better_only_once_a_large_loss_of_viewing_is_ruled_out(margin, verdict):
+    baseline, _, cheap = twin.run(SMALL | {"sweep": RULES}).variants
+    ours, theirs = cheap.estimates, baseline.estimates
+    wider = margin / (ours["engagement"] - theirs["engagement"]).margin()
+    own, other = ours["engagement"].errors, theirs["engagement"].errors
+    errors = {kind: other[kind] + wider * (own[kind] - other[kind]) for kind in own}
+    ours["engagement"] = replace(theirs["engagement"], errors=errors)
+    ours["mean_picture_kbps"] = theirs["mean_picture_kbps"]
+    rows = compare(cheap, baseline, Compare(), 1)
+    assert (rows["engagement"]["verdict"], rows["delivered_gb"]["verdict"]) == ("unknown", verdict)
+    assert compare(baseline, cheap, Compare(), 1)["delivered_gb"]["verdict"] == verdict.replace("better", "worse")
+
+
+def test_traffic_is_as_doubtful_as_the_viewing_that_makes_it():
+    (variant,) = twin.run({"sessions": 500, "viewers": {"count": 20}}).variants
+    engagement, traffic = (variant.estimates[name] for name in ("engagement", "delivered_gb"))
+    shares = [each.parts["form"].variance ** 0.5 / each.value for each in (engagement, traffic)]
+    assert shares[0] == pytest.approx(shares[1]) and shares[0] > 0
+
+
 def test_all_pairs():
     rows = twin.run(SMALL | {"sweep": RULES, "compare": {"pairs": "all"}}).comparison.filter(metric="engagement")
     assert rows["baseline"].to_list() == ["throughput", "throughput", "bola"]

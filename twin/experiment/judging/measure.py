@@ -45,5 +45,8 @@ class Measured:
         clusters = {(kind, draw): self.tally[kind] for kind, draw in draws.items() if kind not in FITTED}
         estimates = {name: estimate(clusters, METRICS[name]) for name in self.facts.metrics}
         for kind in draws.keys() & FITTED:
-            estimates["engagement"].errors[kind, draws[kind]] = self.tally[kind]
+            # Traffic follows viewing, so it is off by the same share as engagement.
+            watched = estimates["engagement"].value or 1.0
+            for name in ("engagement", *(name for name in estimates if METRICS[name].is_traffic)):
+                estimates[name].errors[kind, draws[kind]] = self.tally[kind] * (estimates[name].value / watched)
         return estimates

@@ -24,6 +24,7 @@ from twin.experiment.scenario.schema import Compare
 from twin.experiment.scenario.sweep import held_fixed
 
 ROUNDING = 1e-9
+MATERIAL_TIES = 10  # a loss this many times the largest tie must be ruled out before a saving is `better`
 COMPARISON: dict[str, Any] = {
     **dict.fromkeys(("variant", "baseline", "metric"), pl.String),
     **dict.fromkeys(("difference", "low", "high"), pl.Float64),
@@ -78,7 +79,8 @@ def compare(
         rows[name] |= UNJUDGED | {"reason": doubted[name]}
     for name, row in rows.items():
         if METRICS[name].is_traffic and row["verdict"] in OPPOSITES:
-            row |= _weighed(row["verdict"], [rows[name] for name in benefits], unjudged)
+            material = [MATERIAL_TIES * _negligible(variant, baseline, each, settings) for each in benefits]
+            row |= _weighed(row["verdict"], [rows[each] for each in benefits], material, unjudged)
     return rows
 
 
@@ -88,17 +90,23 @@ def picture_metric(variants: Sequence[Measured]) -> str:
     return next(shared, "mean_bitrate_kbps")
 
 
-def _weighed(verdict: str, benefits: list[dict[str, Any]], unjudged: set[str]) -> dict[str, Any]:
+def _weighed(verdict: str, benefits: list[dict[str, Any]], material: list[float], unjudged: set[str]) -> dict[str, Any]:
     """What becomes of a verdict on traffic, given what viewers lose by a saving or gain by a rise."""
     opposite = OPPOSITES[verdict]
     if any(row["verdict"] == opposite for row in benefits):
         return {"verdict": "trade-off"}
-    for row in benefits:
-        # More comparisons make a loss harder to show, which must not make a saving easier to call `better`.
-        is_likely = row["high"] < 0 if opposite == "worse" else row["low"] > 0
-        if row["verdict"] == "unknown" and (is_likely or (row["reason"] and math.isnan(row["low"]))):
+    for row, much in zip(benefits, material, strict=True):
+        # Doubt, or more comparisons, make a loss harder to show, which must not make a saving easier to call `better`.
+        least, most = (-row["high"], -row["low"]) if opposite == "worse" else (row["low"], row["high"])
+        if row["verdict"] == "unknown" and (least > 0 or most > much or (row["reason"] and math.isnan(least))):
             return {key: row[key] for key in ("verdict", "needs", "needs_unit", "reason")}
     return {"verdict": "unknown"} if opposite in unjudged else {}
+
+
+def _negligible(variant: Measured, baseline: Measured, name: str, settings: Compare) -> float:
+    """The largest difference that is a tie. It does not matter which is the baseline."""
+    level = (abs(variant.estimates[name].value) + abs(baseline.estimates[name].value)) / 2
+    return ROUNDING + (settings.tie_engagement if name == "engagement" else settings.tie_share * level)
 
 
 def _row(variant: Measured, baseline: Measured, name: str, settings: Compare, comparisons: int) -> dict[str, Any]:
@@ -106,8 +114,7 @@ def _row(variant: Measured, baseline: Measured, name: str, settings: Compare, co
     ours, theirs = variant.estimates[name], baseline.estimates[name]
     difference = ours - theirs
     margin, strict = difference.margin(), difference.margin(1 - (1 - CONFIDENCE) / comparisons)
-    level = (abs(ours.value) + abs(theirs.value)) / 2  # so that it does not matter which is the baseline
-    negligible = ROUNDING + (settings.tie_engagement if name == "engagement" else settings.tie_share * level)
+    negligible = _negligible(variant, baseline, name, settings)
     size = abs(difference.value)
     if size + strict <= negligible:
         verdict = "tie"

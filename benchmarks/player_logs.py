@@ -15,8 +15,10 @@ from pathlib import Path
 
 import polars as pl
 
+from twin.inputs.dialect import Stated
 from twin.inputs.logs import Batch, read_log
 from twin.inputs.logs.export import write_bitmovin
+from twin.inputs.sheets import open_sheet
 from twin.inputs.tables import read_tables
 
 VIEWERS, AT_ONCE = 20_000, 200
@@ -50,7 +52,8 @@ def main(millions: float) -> None:
         peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
         views, viewers = log.views.select(pl.len(), pl.col("viewer").n_unique()).collect().row(0)
         start_cpu = time.process_time()
-        rows = sum(len(table.numbers("duration")) for table in read_tables(path, {"duration": "", "video_id": ""}))
+        sheet = open_sheet(path, Stated(), whole=False)
+        rows = sum(len(table.numbers("duration")) for table in read_tables(sheet, {"duration": "", "video_id": ""}))
         table_s = time.process_time() - start_cpu
         start_cpu = time.process_time()
         pl.scan_csv(path, infer_schema=False).select(pl.all().str.len_bytes().sum()).collect(engine="streaming")

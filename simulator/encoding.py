@@ -33,12 +33,13 @@ class Encoding:
     vmaf: Floats | None = None  # [segment, rung]
     codec: str = ""  # of every rung, since a player switches only within one; empty if nothing states it
     resolutions: tuple[str, ...] = ()  # of each rung, such as "1280x720"; none, or empty, where nothing states it
+    audio_kbps: float = 0.0  # the part of each rung's rate that is sound
 
     @property
     def picture_kbps(self) -> Floats:
         """How each rung looks, as the bitrate at which typical H.264 video looks the same."""
-        vmaf = self.mean_vmaf
-        return picture_from_bitrate(self.ladder_kbps, self.codec or H264) if vmaf is None else picture_from_vmaf(vmaf)
+        vmaf, video_kbps = self.mean_vmaf, self.ladder_kbps - self.audio_kbps
+        return picture_from_bitrate(video_kbps, self.codec or H264) if vmaf is None else picture_from_vmaf(vmaf)
 
     @property
     def judged_by(self) -> str:

@@ -3,6 +3,10 @@
 from pathlib import Path
 
 import twin
+from twin.inputs.dialect import Stated
+from twin.inputs.sheets import open_sheet
+from twin.inputs.tables import read_table, read_tables
+from twin.inputs.traces import read_traces
 
 SERVICE = {
     "replications": 5,
@@ -39,3 +43,17 @@ def play(rows, **keys):
 
 def verdicts(result, metric):
     return dict(result.comparison.filter(metric=metric).select("variant", "verdict").rows())
+
+
+def read_trace(path, format=None, columns=None, dialect=None):
+    """The one trace of a file."""
+    (file,) = read_traces(path, format, Stated.of(columns, dialect))
+    return file
+
+
+def table_of(path, spellings, required=(), columns=None, dialect=None):
+    return read_table(open_sheet(Path(path), Stated.of(columns, dialect)), spellings, required)
+
+
+def pieces_of(path, spellings, required=()):
+    return list(read_tables(open_sheet(Path(path), Stated(), whole=False), spellings, required))

@@ -69,14 +69,13 @@ def test_an_access_logs_keys_and_drops():
         ("GET /a?CMCD=x&v=2", "200 5", ""),
         ("GET /a?v=2&CMCD=y", "200 5", ""),
         ("GET /a", "206 2", ' "bytes=0-1"'),
-        ("GET /a", "206 2", ""),
         ("POST /a", "200 5", ""),
         ("GET /a", "404 5", ""),
         ("GET /a", "200 -", ""),
     ]
     Path("access.log").write_text("\n".join([*(line.format(n, *each) for n, each in enumerate(requests)), "cut sh"]))
     log = read_request_log(Path("access.log"))
-    assert next(iter(log)).key.tolist() == [0, 0, 1, 1, 1, 2, 0]
+    assert next(iter(log)).key.tolist() == [0, 0, 1, 1, 1, 0]
     assert log.time_s(0) == 1431849903
     assert [note[-3:] for note in log.notes] == [": 1"] * 5
 
@@ -188,7 +187,7 @@ def test_an_object_has_one_key_in_typed_and_untyped_pieces(monkeypatch):
 
 def test_a_spreadsheets_days_are_not_taken_for_seconds(monkeypatch):
     Path("days.csv").write_text("time,object\n45292.25,a\n45293.5,b\n")
-    with pytest.raises(twin.TwinError, match=r"line 2: time '45292\.25' may be seconds or a spreadsheet"):
+    with pytest.raises(twin.TwinError, match=r"line 2: time '45292\.25' may be a count, or a spreadsheet"):
         read_request_log(Path("days.csv"))
     Path("named.csv").write_text("time_s,object\n45292.25,a\n45293.5,b\n")
     assert read_request_log(Path("named.csv")).time_s(1) == 45293.5

@@ -33,14 +33,18 @@ def test_a_run_written_as_an_access_log_replays_to_its_own_hit_ratio():
 @pytest.mark.parametrize(
     ("lines", "doubt"),
     [
-        ([nginx(f"/a?token={n}") for n in range(20)], "100% of requests are for a new object"),
-        ([nginx("/a", f"200 {100 * n}") for n in range(1, 21)], "95% of the first 20 requests are far"),
+        ([nginx(f"/{n}/a") for n in range(20)], "100% of requests are for a new object"),
+        (
+            [nginx("/a", f"200 {100 * n}") for n in range(1, 21)],
+            "smaller than their object: cut short, or of a live playlist that changes: 19",
+        ),
+        (["object,size\n", *(f"a,{100 * n}\n" for n in range(1, 21))], "95% of the first 20 requests are far"),
         (["object\n", *"a\n" * 20], "No times were found"),
     ],
 )
 def test_a_log_that_may_mislead_is_doubted(lines, doubt, caplog, monkeypatch):
     monkeypatch.setattr(logging.getLogger("twin"), "handlers", [caplog.handler])
-    twin.cache(write("clean.log", "".join(nginx("/a", f"200 {900 + n}") for n in range(20))), "lru", "200%")
+    twin.cache(write("clean.log", "".join(nginx("/a", "200 900") for _ in range(20))), "lru", "200%")
     assert not [record for record in caplog.records if record.levelno >= logging.WARNING]
     twin.cache(write("a.log", "".join(lines)), "lru", "200%")
     assert doubt in caplog.text

@@ -19,7 +19,7 @@ def twin(*arguments):
 def test_the_quickstart_gives_verdicts_and_a_results_folder():
     done = twin("run", "quickstart")
     assert done.returncode == 0
-    assert {"better", "worse", "tie"} <= set(done.stdout.split())
+    assert {"better", "worse", "trade-off"} <= set(done.stdout.split())
     assert "synthetic" in done.stdout
     assert max(map(len, done.stdout.splitlines())) <= 100
     written = {path.name for path in Path("results/quickstart").iterdir()}

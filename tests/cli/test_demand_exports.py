@@ -7,8 +7,8 @@ import pytest
 
 import twin
 from simulator.errors import TwinError
-from twin.inputs.releases import read_catalogue
-from twin.inputs.uploads import read_uploads
+from twin.inputs.demand.releases import read_catalogue
+from twin.inputs.demand.uploads import read_uploads
 
 DAYS = [date(2024, 3, 1) + timedelta(day) for day in range(40)]
 UPLOADS = [(day, genre) for day in DAYS for genre in ("music", "music", "games")]
@@ -57,7 +57,9 @@ def test_an_uploads_origin_may_be_a_date(table):
 @pytest.mark.parametrize(("last_day", "first_forecast"), [(100, DAYS[-1]), (900, DAYS[-1] + timedelta(1))])
 def test_an_unfinished_last_day_is_left_out(table, last_day, first_forecast):
     rows = [(video, day, last_day if day == DAYS[-1] else 1000) for video in "abcde" for day in DAYS]
-    ahead = twin.forecast("views", table("video,day,views", rows), model="last-value")
+    ahead = twin.forecast(
+        "views", table("video,day,views", rows), model="last-value", unfinished=last_day == 100 or None
+    )
     assert ahead["day"][0] == first_forecast and ahead["views"].min() >= 900
 
 
@@ -83,7 +85,7 @@ def test_a_vanished_video_is_pointed_out(table, caplog):
 
 def test_titles_to_come_may_have_zero_views(table):
     rows = [(f"T{index}", f"{DAYS[20 + index]:%d.%m.%Y}", views) for index, views in enumerate([5, 0, 7, 0, 0])]
-    titles = read_catalogue(table("title,release,views", rows), {}).titles
+    titles = read_catalogue(table("title,release,views", rows)).titles
     assert titles["views"].to_list() == [5, 0, 7, None, None] and titles["release"][0].date() == DAYS[20]
 
 
@@ -92,3 +94,8 @@ def test_titles_to_come_may_have_zero_views(table):
 def test_the_kinds_refuse_alike(kind, options, message):
     with pytest.raises(TwinError, match=message):
         twin.forecast(kind, "unread.csv", **options)
+
+
+def test_a_rising_daily_count_is_forecast_from_where_it_has_got_to(table):
+    rows = [("launch", day, round(1000 * 1.08**day)) for day in range(30)]
+    assert twin.forecast("views", table("video,day,daily_views", rows), horizon=7)["views"].min() == rows[-1][2]

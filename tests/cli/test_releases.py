@@ -8,7 +8,7 @@ import twin
 from tests.cli.test_commands import twin as command
 from tests.demand.releases.catalogues import synthetic_titles
 from tests.helpers import write
-from twin.inputs.releases import read_catalogue
+from twin.inputs.demand.releases import read_catalogue
 
 TITLES = synthetic_titles(150).with_columns(views=pl.when(pl.int_range(150) < 130).then("views"))
 
@@ -50,9 +50,9 @@ def test_the_backtest_has_the_baselines_and_the_papers_comparisons(monkeypatch):
 def test_rows_and_cells_that_are_left_out_are_counted():
     rows = "".join(f"t{n};2020;{n};1,5\n" for n in range(20))
     path = write("odd.csv", f"Name;Released;Views;Hours\n{rows}t0;2020;0;1,5\nx;;3;2\ny;2021;;Unknown\n")
-    catalogue = read_catalogue(path, {})
+    catalogue = read_catalogue(path)
     assert catalogue.titles["hours"].to_list() == [1.5] * 20 + [None]
-    assert len(catalogue.notes) == 3 and all(" 1 of the rows" in note for note in catalogue.notes)
+    assert len(catalogue.notes) == 4 and all(" 1 of the rows" in note for note in catalogue.notes[1:])
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ HEADER = (
 )
 STALLED_VIEW = [
     "setup,200,0,0",
-    "startup,800,0,0",
+    "startup,1000,0,0",
     "playing,20000,0,20000,1000000",
     "playing,10000,20000,30000,1000000",
     "rebuffering,3000,30000,30000",
@@ -35,7 +35,8 @@ TOTALS = ("watch_share", "ending", "startup_s", "played_s", "stall_s", "stall_co
 
 
 def view(name, rows, viewer="007", length_ms=100000):
-    return [f"{name},{viewer},v,{length_ms},{index},{row}" for index, row in enumerate(rows)]
+    lines = [f"{name},{viewer},v,{length_ms},{index},{row}" for index, row in enumerate(rows)]
+    return [line + "," * (HEADER.count(",") - line.count(",")) for line in lines]
 
 
 def bitmovin(lines, header=HEADER):

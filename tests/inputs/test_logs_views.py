@@ -104,7 +104,7 @@ def test_equal_rows_are_duplicates_only_where_a_time_says_so():
 
 def test_every_row_is_kept_or_counted():
     good = [f"u{index},v,0.5,60" for index in range(20)]
-    bad = ["null,v,1,60", "a,,1,60", "a,v,-1,60", "a,v,7,60", "a,v,NaN,60", "a,tv,1,90000", *["bot,v,1,60"] * 200]
+    bad = [",v,1,60", "a,,1,60", "a,v,-1,60", "a,v,7,60", "a,v,NaN,60", "a,tv,1,90000", *["bot,v,1,60"] * 200]
     log = read("viewer,video,watch_share,duration_s\n" + "\n".join(good + bad))
     once = (
         cleaning.NO_VIEWER,
@@ -115,7 +115,7 @@ def test_every_row_is_kept_or_counted():
         cleaning.LIVE,
     )
     counts = {rule: count for rule, count in log.dropped.items() if count}
-    assert counts == dict.fromkeys(once, 1) | {cleaning.SHARED: 200, cleaning.NULL_MARKERS: 2}
+    assert counts == dict.fromkeys(once, 1) | {cleaning.SHARED: 200, cleaning.NULL_MARKERS: 1}
     assert len(column(log, "view")) == 20
 
 
@@ -174,3 +174,8 @@ def test_a_log_that_would_lose_its_long_views_is_refused():
     assert read(log(30)).dropped[cleaning.PAST_END] == 30
     with pytest.raises(TwinError, match="31 of 300 views go well past the end"):
         read(log(31))
+
+
+def test_null_words_are_names():
+    log = read("viewer,video,watch_share,arm,region\nNA,None,0.5,none,NA\nnull,b,1,bola,EU\n", features=["region"])
+    assert log.views.select("viewer", "video", "policy", "region").collect().row(0) == ("NA", "None", "none", "NA")

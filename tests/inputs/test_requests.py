@@ -7,8 +7,9 @@ import pytest
 
 import twin
 from tests.helpers import write
-from twin.inputs import parquet, text
+from twin.inputs import parquet
 from twin.inputs.requests import read_request_log
+from twin.report.cache import verdict
 
 NOON_S = 1_431_864_000  # 2015-05-17
 
@@ -28,13 +29,6 @@ def keys(log):
 def test_a_host_may_end_in_a_digit_but_a_clients_port_is_no_host():
     hosts = ["cdn1:443 ", "cdn2:443 ", "cdn1:443 ", "10.0.0.7:5001 ", "10.0.0.8:5002 "]
     assert keys(read(*(nginx(before=host) for host in hosts))) == [0, 1, 0, 2, 2]
-
-
-def test_ranges_are_told_apart_or_counted():
-    log = read(*(nginx("206 5", after=each) for each in (' "bytes=0-4"', " range=bytes=0-4", ' r="bytes=5-9"', "")))
-    assert keys(log) == [0, 0, 1, 2]
-    assert log.notes == ("206 responses that log no range, taken as one object a URL: 1",)
-    assert keys(read("url,http_range\n", "/a,bytes=0-4\n/a,bytes=5-9\n/a,bytes=0-4\n/a,-\n/a,\n")) == [0, 1, 0, 2, 2]
 
 
 @pytest.mark.parametrize(
@@ -57,7 +51,7 @@ def test_how_long_a_request_took_is_not_its_time():
 
 
 def test_a_table_keeps_only_successful_gets(monkeypatch):
-    rows = "POST,/b,200,9\nGET,/a,200,5\nGET,/a,304,-\nGET,/c,206,7\nGET,,400,-\n"
+    rows = "POST,/b,200,9\nGET,/a,200,5\nGET,/a,304,-\nGET,/c,200,7\nGET,,400,-\n"
     log = read("method,url,status,bytes\n", rows)
     pl.read_csv("a.log", null_values="-").write_parquet("a.parquet")
     monkeypatch.setattr(parquet, "PIECE_ROWS", 1)
@@ -70,7 +64,8 @@ def test_a_table_keeps_only_successful_gets(monkeypatch):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("id,request_path\n1,/a\n", "both 'id' and 'request_path'"),
+        ("url,request_path\n/a,/a\n", "both 'url' and 'request_path'"),
+        (nginx() + "\0\0" + nginx(), "line 2: NUL bytes.*tr -d"),
         ('{\n  "url": "/a"\n}\n', "not a whole object a line"),
         ('{"url": "/a", "bytes": 5}\n\n{"url": "/a", "bytes": "x"}\n', "line 3: bytes 'x'"),
         ('{"url": "/a"}\n\n{"url": NaN}\n{"url": "/a"}\n', "line 3.*NaN"),
@@ -114,7 +109,7 @@ def fastly(second, method, host, path, query, status, size):
 def akamai(second, method, host, path, query, status, size):
     return {
         "reqTimeSec": f"{NOON_S + second}.000", "reqId": str(second), "reqHost": host, "reqMethod": method,
-        "reqPath": path, "statusCode": str(status), "bytes": str(size), "objSize": "9999", "totalBytes": "9999",
+        "reqPath": path, "statusCode": str(status), "bytes": str(size), "objSize": str(size), "totalBytes": "9999",
     } | ({"queryStr": query} if query else {})  # fmt: skip
 
 
@@ -130,6 +125,46 @@ def request_line(second, method, host, path, query, status, size):
         "msec": NOON_S + second, "server_name": host, "request": f"{method} {path}{query and '?'}{query} HTTP/1.1",
         "status": f"{status} Reason", "body_bytes_sent": size,
     }  # fmt: skip
+
+
+def caddy(second, method, host, path, query, status, size):
+    request = {"remote_port": second, "method": method, "host": host, "uri": f"{path}?{query}".rstrip("?")}
+    return {"ts": NOON_S + second, "request": request, "bytes_read": 0, "size": size, "status": status}
+
+
+def traefik(second, method, host, path, query, status, size):
+    return {
+        "time": f"2015-05-17T12:00:0{second}Z", "StartUTC": "2015-05-17T12:00:00Z", "RequestMethod": method,
+        "RequestHost": host, "RequestPath": f"{path}?{query}".rstrip("?"), "DownstreamStatus": status,
+        "DownstreamContentSize": size, "OriginStatus": 0, "RequestContentSize": 0,
+    }  # fmt: skip
+
+
+def google(second, method, host, path, query, status, size):
+    url = f"https://{host}{path}?{query}".rstrip("?")
+    request = {"requestMethod": method, "requestUrl": url, "requestSize": "1", "responseSize": str(size)}
+    return {"timestamp": f"2015-05-17T12:00:0{second}Z", "httpRequest": request | {"status": status}}
+
+
+def azure(second, method, host, path, query, status, size):
+    uri = f"https://{host}:443{path}?{query}".rstrip("?")
+    own = {"httpMethod": method, "requestUri": uri, "requestBytes": "1", "responseBytes": str(size)}
+    return {"time": f"2015-05-17T12:00:0{second}Z", "properties": own | {"httpStatusCode": str(status)}}
+
+
+def elastic(second, method, host, path, query, status, size):
+    http = {"request": {"method": method}, "response": {"status_code": status, "body": {"bytes": size}}}
+    return {"@timestamp": NOON_S + second, "url": {"domain": host, "path": path, "query": query}, "http": http}
+
+
+def squid(second, method, host, path, query, status, size):
+    url = f"http://{host}{path}?{query}".rstrip("?")
+    return f"{NOON_S + second}.000     15 192.0.2.1 TCP_MISS/{status:03} {size} {method} {url} - DIRECT/::1 video/mp4\n"
+
+
+def envoy(second, method, host, path, query, status, size):
+    request = f"{method} {path}{query and '?'}{query} HTTP/2"
+    return f'[2015-05-17T12:00:0{second}.000Z] "{request}" {status} - 0 {size} 5 4 "-" "agent" "id" "{host}" "::1"\n'
 
 
 def docker(lines):
@@ -164,6 +199,10 @@ SERVER_LOGS = {
     ],
 }
 SERVER_LOGS |= {
+    **{each.__name__: json_lines(each) for each in (caddy, traefik, google, azure, elastic)},
+    **{each.__name__: [each(*request) for request in REQUESTS] for each in (squid, envoy)},
+    "nginx behind a proxy": [line.replace("::1 ", "::1 - [::1] ") for line in SERVER_LOGS["nginx"]],
+    "nginx with three times": json_lines(lambda *row: nginx_json(*row) | {"time_local": "", "time_iso8601": ""}),
     "nginx as JSON": json_lines(nginx_json),
     "request lines": json_lines(request_line),
     "request lines beside paths": json_lines(lambda *request: request_line(*request) | {"uri": request[3]}),
@@ -185,29 +224,11 @@ def test_every_servers_log_gives_the_same_requests(name):
     assert_the_four_requests(read(*SERVER_LOGS[name]))
 
 
-@pytest.mark.parametrize("run", [1, 5, 9000])
-@pytest.mark.parametrize("name", SERVER_LOGS)
-def test_nul_bytes_cost_only_the_line_that_they_tear(name, run, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK_BYTES", 4096)
-    *lines, last = SERVER_LOGS[name]
-    log = read("\0" * run, *lines, last[:-3], "\0" * run, "\n", "\0" * run, last)
-    assert_the_four_requests(log)
-    assert "runs of NUL bytes between lines, where rows may be lost: 2" in log.notes
-    assert "lines torn by NUL bytes, taken as empty: 1" in log.notes
-
-
 def test_json_lines_that_are_cut_short_are_counted():
     lines = SERVER_LOGS["Fastly"]
     log = read("Export\n", *lines, "\n", lines[0][:30] + lines[0], lines[0][:30])
     assert_the_four_requests(log)
     assert log.notes[:2] == ("empty rows left out: 1", "lines that are no JSON object left out: 3")
-
-
-def test_cloudfronts_ranges_are_part_of_the_key():
-    rows = ["/a\t206\t0\t4", "/a\t206\t5\t9", "/a\t206\t0\t4", "/a\t206\t-\t-"]
-    log = read("#Fields: cs-uri-stem sc-status sc-range-start sc-range-end\n", "\n".join(rows))
-    assert keys(log) == [0, 1, 0, 2]
-    assert log.notes == ("206 responses that log no range, taken as one object a URL: 1",)
 
 
 def test_a_host_that_may_be_the_client_is_no_part_of_the_key():
@@ -253,8 +274,66 @@ def test_a_status_is_read_however_it_is_written(status):
 
 
 def test_requests_on_one_line_are_parted_or_counted():
-    log = read(nginx().strip() * 2, nginx("200 7"), nginx(after=" 0.1").strip(), nginx())
-    assert next(iter(log)).bytes.tolist() == [5, 5, 7]
+    log = read(nginx().strip() * 2, nginx(), nginx(after=" 0.1").strip(), nginx())
+    assert next(iter(log)).bytes.tolist() == [5, 5, 5]
     assert log.notes == ("lines of several requests that cannot be parted left out: 1",)
     first, *rest = SERVER_LOGS["Fastly"]
     assert "lines that are no JSON object left out: 1" in read(first.strip(), first, *rest).notes
+
+
+def test_lrbs_format_and_columns_by_number():
+    log = read("0 7 100\n1 8 200\n2 7 100\n")
+    assert (keys(log), next(iter(log)).bytes.tolist()) == ([0, 1, 0], [100, 200, 100])
+    log = read_request_log(write("a.txt", "x;7;100\ny;8;200\nz;7;100\n"), {"object": 2, "size": 3})
+    assert (keys(log), next(iter(log)).bytes.tolist()) == ([0, 1, 0], [100, 200, 100])
+
+
+@pytest.mark.parametrize(
+    ("field", "viewer", "inner"),
+    [
+        ("ClientRequestSource", "eyeball", "edgeWorkerFetch"),
+        ("WorkerSubrequest", False, True),
+        ("fastly_is_edge", True, False),
+        ("isReceivedFromClient", True, False),
+        ("isMidgress", "0", "2"),
+    ],
+)
+def test_only_viewers_requests_count(field, viewer, inner):
+    log = read(*(json.dumps({"url": "/a", field: each}) + "\n" for each in (viewer, inner, viewer)))
+    assert (log.requests, log.notes) == (2, ("requests made within the CDN left out: 1",))
+
+
+@pytest.mark.parametrize(
+    ("record", "sites"),
+    [
+        (lambda site, n: {"fastly_server": f"cache-{site}{n}-{site.upper()}"}, ["FRA", "LHR"]),
+        (lambda site, n: {"jsonPayload": {"cacheId": f"{site}-{n}"}}, ["FRA", "LHR"]),
+        (lambda site, n: {"jsonPayload": {"cacheId": f"{site}-{n}"} if n else {}}, [""]),  # only hits have one
+        (lambda site, _: {"properties": {"pop": site}}, ["fra", "lhr"]),
+        (lambda site, _: {"EdgeColoCode": site}, ["fra", "lhr"]),
+        (lambda site, _: {"edgeIP": site}, ["fra", "lhr"]),
+    ],
+)
+def test_each_vendors_site_is_found(record, sites):
+    lines = (json.dumps({"url": "/a"} | record(site, n)) + "\n" for site in ("fra", "lhr") for n in range(2))
+    assert read(*lines).sites == sites
+
+
+@pytest.mark.parametrize(
+    ("column", "hit", "miss"),
+    [
+        ("x-edge-result-type", "RefreshHit", "OriginShieldHit"),
+        ("CacheCacheStatus", "hit", "expired"),
+        ("response_state", "HIT-CLUSTER", "HITPASS"),
+        ("cacheStatus", "1", "0"),
+        ("properties.cacheStatus", "HIT", "REMOTE_HIT"),
+        ("httpRequest.cacheHit", "true", ""),
+        ("x-cache", '"MISS, HIT"', '"HIT, MISS"'),
+        ("status", "TCP_MEM_HIT/200", "TCP_MISS/200"),
+    ],
+)
+def test_the_logged_hit_ratio_stands_beside_the_replays(column, hit, miss):
+    path = write("a.csv", f"url,bytes,{column}\n/a,30,{miss}\n/b,10,{miss}\n/a,30,{miss}\n/a,30,{hit}\n")
+    rows = twin.cache(path, "lru", "100%", score_from="start")
+    assert rows.select("miss_ratio", "logged_miss_ratio", "logged_byte_miss_ratio").row(0) == (0.5, 0.75, 0.7)
+    assert "hit ratio is 25.0% of requests, and the replay's is 50.0%. If your" in verdict(rows, False)[-1]

@@ -12,16 +12,16 @@ import xlsxwriter
 
 import twin
 from simulator.errors import TwinError
+from tests.helpers import read_trace
 from twin.experiment.scenario.source import open_source
+from twin.inputs.demand.releases import read_catalogue
+from twin.inputs.demand.uploads import read_uploads
+from twin.inputs.demand.view_log import read_view_log
+from twin.inputs.demand.view_series import read_view_series
 from twin.inputs.logs import read_log
-from twin.inputs.releases import read_catalogue
 from twin.inputs.requests import read_request_log
 from twin.inputs.text import read_text
-from twin.inputs.traces.formats import read_trace
-from twin.inputs.uploads import read_uploads
 from twin.inputs.videos import load_video
-from twin.inputs.view_log import read_view_log
-from twin.inputs.view_series import read_view_series
 
 IDS = ["007", "7", "Zürich"]
 TIMES = [datetime(2024, 3, 10, 9, 5, 7) + timedelta(hours=11 * row, seconds=row) for row in range(12)]
@@ -41,7 +41,7 @@ def player_log(path):
 
 
 def view_log(path):
-    log = read_view_log(path, {})
+    log = read_view_log(path)
     return log.times_s.tolist(), log.videos.gather(log.video_of).to_list(), log.sites
 
 
@@ -60,7 +60,7 @@ def uploads(path):
 
 
 def releases(path):
-    return read_catalogue(path, {}).titles.sort("title").rows()
+    return read_catalogue(path).titles.sort("title").rows()
 
 
 def table(header, row):
@@ -198,15 +198,9 @@ ANY_DATES = {
     "basic ISO": spelt("%Y%m%dT%H%M%SZ"),
     "epoch s": lambda rows: saved(text(rows, time=lambda time: str(unix_s(time)))),
     "epoch ms": lambda rows: saved(text(rows, time=lambda time: str(1000 * unix_s(time)))),
-    "serial": serial,
 }
-COUNT_SECONDS = ("trace", "view log", "access log", "watch log")  # so a serial date is unclear
-CASES = [
-    (reader, variant)
-    for reader, (_, rows) in TABLES.items()
-    for variant in [*ANY_TABLE, *(ANY_DATES if any(isinstance(cell, date) for cell in rows[1]) else ())]
-    if variant != "serial" or reader not in COUNT_SECONDS
-]
+DATED = [reader for reader, (_, rows) in TABLES.items() if any(isinstance(cell, date) for cell in rows[1])]
+CASES = [(reader, variant) for reader in TABLES for variant in [*ANY_TABLE, *(ANY_DATES if reader in DATED else ())]]
 
 
 @cache
@@ -229,10 +223,10 @@ def test_a_document_gives_the_clean_result(name, variant):
     np.testing.assert_equal(read(ANY_TEXT[variant](content, name)), clean)
 
 
-@pytest.mark.parametrize("reader", COUNT_SECONDS)
-def test_serial_dates_are_refused_where_they_could_be_seconds(reader):
+@pytest.mark.parametrize("reader", DATED)
+def test_a_spreadsheets_numbers_for_dates_are_asked_about(reader):
     read, rows = TABLES[reader]
-    with pytest.raises(TwinError, match=r"line 2.*a spreadsheet's count of days"):
+    with pytest.raises(TwinError, match=r"line 2.*dates=spreadsheet"):
         read(serial(rows))
 
 
@@ -262,7 +256,7 @@ def test_a_trace_names_the_columns_that_it_does_not_use(content, unused):
 @pytest.mark.parametrize("rows", ["duration_s,bandwidth_kbps\n2,900\n", "0 5\n2 0.9\n"])
 def test_a_trace_keeps_its_synthetic_label(rows):
     labelled = read_trace(saved("# synthetic\n" + rows), "pensieve")
-    assert labelled.synthetic and labelled.trace.kbps.tolist() == [900] and not labelled.notes
+    assert labelled.synthetic and labelled.trace.kbps.tolist() == [900]
     assert not read_trace(saved("# not synthetic\n" + rows), "pensieve").synthetic
 
 
@@ -278,9 +272,9 @@ def test_a_log_s_clock_has_the_unit_in_its_name(unit, per_s):
     assert access_log(saved(text(rows)))[0] == [0, 150, 200_000, 300_000, 400_000]
 
 
-@pytest.mark.parametrize("known", ["2024-01-01", "2024", "45292"])
+@pytest.mark.parametrize("known", ["2024-01-01", "2024"])
 def test_releases_still_to_be_dated_are_counted(known):
-    catalogue = read_catalogue(saved(f"title,release,views\na,TBA,\nb,{known},5\nc,Coming soon,\nd,tbd 2026,\n"), {})
+    catalogue = read_catalogue(saved(f"title,release,views\na,TBA,\nb,{known},5\nc,Coming soon,\nd,tbd 2026,\n"))
     assert catalogue.titles.select("title", "release").rows() == [("b", datetime(2024, 1, 1))]
     assert catalogue.notes == ["Left out 3 of the rows without a release date."]
 
@@ -298,7 +292,7 @@ def test_odd_characters_do_not_change_the_encoding(content, encoding):
         (access_log, "time,object\n1,7.23457E+17\n2,7.23457E+17", "line 2.*rounded by a spreadsheet"),
         (releases, "title,release,views\na,2024,5\nb,2024-02-03,4", "line 2.*only a year"),
         (releases, "title,release,views\na,TBA,5", "line 2.*nor is any below"),
-        (uploads, "time\n45361\n45362\n2024", "line 4.*not a date"),
+        (uploads, "time\n45361\n45362\n2024", "line 2.*no date"),
     ],
 )
 def test_values_that_cannot_be_recovered_are_refused(read, content, message):
@@ -308,10 +302,14 @@ def test_values_that_cannot_be_recovered_are_refused(read, content, message):
 
 @pytest.mark.parametrize("ladder", ["[300, 1.800]", "[300, 1,800]", "[0.3, 1.8]"])
 def test_a_ladder_with_grouped_thousands_or_in_megabits_is_refused(ladder):
-    with pytest.raises(TwinError, match=r"in kbit/s|may be thousands"):
+    with pytest.raises(TwinError, match=r"in kbit/s|lowest first"):
         twin.check(saved(f"video:\n  ladder_kbps: {ladder}", "scenario.yaml"))
 
 
 def test_a_scenario_asks_for_quotes_around_a_name_of_digits():
     with pytest.raises(TwinError, match=r"line 2.*in quotes"):
         twin.check(saved("network:\n  traces: 007", "scenario.yaml"))
+
+
+def test_a_scenarios_number_may_have_three_decimals():
+    assert open_source(saved("video:\n  segment_s: 2.000", "scenario.yaml")).data == {"video": {"segment_s": 2}}

@@ -1,19 +1,17 @@
-"""Totals, dates split from their times, spaces and row names: every table reader, and what must not be mistaken."""
+"""Totals, and dates split from their times: every table reader, and what must not be mistaken."""
 
 import json
 import re
 from datetime import UTC, datetime
 from pathlib import Path
 
-import polars as pl
 import pytest
 
 import twin
 from simulator.errors import TwinError
-from tests.inputs.test_saved_files import TABLES, TIMES, trace, video, view_log, view_series
+from tests.helpers import pieces_of, read_trace, table_of
+from tests.inputs.test_saved_files import TABLES, TIMES, trace, view_log, view_series
 from twin.inputs import text
-from twin.inputs.tables import read_table, read_tables
-from twin.inputs.traces.formats import read_trace
 
 TIMED = ["trace", "watch log", "view log", "access log", "uploads"]
 PERIODS = [[1 + row % 4 / 4, 900 + 310 * row] for row in range(12)]
@@ -27,11 +25,11 @@ def saved(rows, separator=",", name="table.csv"):
 
 
 def cells(path, *names):
-    table = read_table(path, dict.fromkeys(names, ""))
-    return [list(row) for row in zip(*(table.cells[name] for name in names), strict=True)]
+    table = table_of(path, dict.fromkeys(names, ""), names[:1])
+    return [list(row) for row in zip(*(table.cells(name) for name in names), strict=True)]
 
 
-@pytest.mark.parametrize("label", ["Total", "Grand Total", "Gesamtergebnis", ""])
+@pytest.mark.parametrize("label", ["Total", "Grand Total", "Gesamtergebnis"])
 @pytest.mark.parametrize("kind", ["trace", "video", "watch log", "view series", "access log", "releases"])
 def test_a_row_of_totals_changes_nothing(kind, label):
     read, (header, *rows) = TABLES[kind]
@@ -43,10 +41,9 @@ def test_a_row_of_totals_changes_nothing(kind, label):
 @pytest.mark.parametrize(
     "rows",
     [
-        [TRACE, *PERIODS, SUMS],
-        [TRACE, *PERIODS, [16.5, 2605]],  # the sum of one column and the mean of the other
+        [TRACE, *PERIODS, ["Total", 31260]],
         [["", *TRACE], *([index, *row] for index, row in enumerate(PERIODS)), ["Total", 15, 30000]],  # out of date
-        [["", *TRACE], *(["", *row] for row in PERIODS), ["Sum", *SUMS], ["Average", 1.375, 2605]],
+        [["", *TRACE], *(["", *row] for row in PERIODS), ["Sum", *SUMS]],
     ],
 )
 @pytest.mark.parametrize(("separator", "mark"), [(",", "."), (";", ",")])
@@ -56,15 +53,12 @@ def test_totals_are_counted_and_left_out(rows, separator, mark):
     assert f"rows of totals left out: {len(rows) - 13}" in read_trace(path).notes
 
 
-def test_totals_in_parquet_and_in_a_long_file(monkeypatch):
-    sizes = [[70000 + 900 * row, 210000 - 900 * row] for row in range(6)]
-    pl.DataFrame([*sizes, [433500, 1246500]], ["bytes_300", "bytes_800"], orient="row").write_parquet("sizes.parquet")
-    assert video(Path("sizes.parquet")) == video(saved([["bytes_300", "bytes_800"], *sizes]))
+def test_totals_in_a_long_file(monkeypatch):
     monkeypatch.setattr(text, "BLOCK_BYTES", 256)
     for count in range(200, 240):  # wherever the last piece begins
         rows = [[f"v{row}", 100 + row] for row in range(count)]
-        path = saved([["id", "size"], *rows, ["", sum(size for _, size in rows)]])
-        tables = list(read_tables(path, {"id": "", "size": ""}))
+        path = saved([["object", "size"], *rows, ["Total", sum(size for _, size in rows)]])
+        tables = pieces_of(path, {"object": "", "size": ""}, ["object"])
         assert sum(len(each.lines) for each in tables) == count
         assert [note for each in tables for note in each.notes] == ["rows of totals left out: 1"]
 
@@ -72,7 +66,9 @@ def test_totals_in_parquet_and_in_a_long_file(monkeypatch):
 @pytest.mark.parametrize(
     "rows",
     [
-        [[10, 1000], [10, 1000], [10, 1000], [30, 3000]],  # too few to tell
+        [[10, 1000], [10, 1000], [10, 1000], [30, 3000]],
+        [SUMS, *PERIODS],
+        [["a", 10], ["b", 20], ["total", 700]],
         [*PERIODS, [16.5, 700]],
         [*([1, 500] for _ in range(12)), [12, 500]],
         [*(["a", 2 ** max(row - 1, 0)] for row in range(15))],  # doubling
@@ -82,7 +78,7 @@ def test_totals_in_parquet_and_in_a_long_file(monkeypatch):
     ],
 )
 def test_rows_that_only_resemble_totals_stay(rows):
-    assert cells(saved([["a", "b"], *rows]), "a", "b") == [list(map(str, row)) for row in rows]
+    assert cells(saved([["object", "size"], *rows]), "object", "size") == [list(map(str, row)) for row in rows]
 
 
 def test_a_large_last_request_is_no_total():
@@ -99,9 +95,8 @@ def test_each_days_total_is_no_video():
 @pytest.mark.parametrize(
     ("names", "day", "clock"),
     [
-        (["date", "time"], "%Y%m%d", "%H%M%S"),
-        (["date", "time"], "%F", "%-H%M%S"),
-        (["Datum", "Uhrzeit"], "%d.%m.%Y", "%T"),
+        (["date", "time"], "%Y%m%d", "%T"),
+        (["Datum", "Time"], "%d.%m.%Y", "%T"),
         *((names, "%F", "%T") for names in (["Date", "Hour"], ["time", "Time of day"], ["Date (UTC)", "Time (UTC)"])),
         (["sale_date", "sale_time"], "%F", "%T"),
     ],
@@ -119,7 +114,6 @@ def test_a_date_and_a_time_of_day_are_one(kind, names, day, clock):
     ("name", "values", "expected_s"),
     [
         ("hour", [8, 9], 90000),
-        ("time", ["0830", "0900"], 88200),
         ("time", [1709600000, 1709690001], 90001),
         ("avg_view_duration", ["00:03:20", "00:01:00"], 86400),
         ("caption", ["3:10 to Yuma", "Heat"], 86400),
@@ -137,35 +131,15 @@ def test_an_hour_beside_whole_times_takes_nothing_from_them():
 
 def test_an_unclear_time_of_day_is_refused_with_fixes_that_work():
     rows = [["2024-03-05", 30496, "a"], ["2024-03-06", 830, "a"]]
-    with pytest.raises(TwinError, match=r"line 2: time '30496' stands beside a date.*delete the dates"):
-        view_log(saved([["date", "time", "video"], *rows]))
-    assert view_log(saved([["time", "video"], *(row[1:] for row in rows)]))[0] == [0, 29666]
+    with pytest.raises(TwinError, match=r"line 1: 'time' beside a date may be a count.*`--column date=`"):
+        view_log(path := saved([["date", "time", "video"], *rows]))
+    assert table_of(path, {"time": ""}, columns={"date": ""}).times_s("time", counts=True).tolist() == [30496, 830]
     path = saved([["Date", "Kello"], ["2024-03-05", "08:00:00"]])
     with pytest.raises(TwinError, match=r"`--column time=Kello`.*`--column time=Date`"):
-        read_table(path, {"time": "date"})
+        table_of(path, {"time": "date"})
     for name, hour in (("Kello", 8), ("Date", 0)):
-        table = read_table(path, {"time": "date"}, columns={"time": name})
+        table = table_of(path, {"time": "date"}, columns={"time": name})
         assert table.times_s("time")[0] == datetime(2024, 3, 5, hour, tzinfo=UTC).timestamp()
-
-
-def test_single_spaces_keep_empty_cells_and_padding_may_not_hide_them():
-    rows = [["x", "", "3"], ["", "2", "3"], ['"y z"', "", ""]]
-    assert cells(saved([["a", "b", "c"], *rows], " "), "a", "b", "c") == [*rows[:2], ["y z", "", ""]]
-    with pytest.raises(TwinError, match=r"line 3: fewer than 3 cells.*Write NA"):
-        cells(saved([["a", "b", "c"], [1, 2, 3], [1, " ", 3]], "   "), "a", "b", "c")
-
-
-@pytest.mark.parametrize("separator", [" ", "\t"])
-@pytest.mark.parametrize("kind", ["trace", "video", "view series", "releases", "view log"])
-def test_row_names_without_quotes(kind, separator):
-    read, (header, *rows) = TABLES[kind]
-    named = [[index, *(f'"{cell}"' if " " in str(cell) else cell for cell in row)] for index, row in enumerate(rows, 1)]
-    assert read(saved([header, *named], separator)) == read(saved([header, *rows]))
-
-
-def test_a_count_of_seconds_is_no_row_name():
-    with pytest.raises(TwinError, match="more than 2 cells"):
-        trace(saved([["time_s", "kbps"], [1, 900, 20], [2, 700, 20], [3, 800, 20]], "\t"))
 
 
 @pytest.mark.parametrize(
@@ -190,7 +164,7 @@ def test_json_lines(kind):
         (
             "network: {traces: table.csv}",
             [["duration_s", "rate"], [1, 5]],
-            '{bandwidth_UNIT: "rate"}` under `network:`',
+            "{bandwidth_UNIT: rate}` under `network:`",
         ),
         ("video: {files: [table.csv]}", [["seg", "chunk", "bytes_300"], [1, 1, 7e4]], "could be index. Rename one."),
     ],

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 from simulator.errors import TwinError
+from tests.helpers import pieces_of, table_of
 from twin.inputs import parquet, rows, text
-from twin.inputs.tables import read_table, read_tables
 
 SPELLINGS = {"object": "id", "size": "bytes", "time": "timestamp"}
 ROWS = "".join(f'{index:03},{index}.5,"two\nlines"\n\n# a comment\n' for index in range(40))
@@ -23,27 +23,27 @@ def small_pieces(monkeypatch):
 
 def pieces(content, name="log.csv"):
     Path(name).write_bytes(content)
-    return list(read_tables(Path(name), SPELLINGS))
+    return pieces_of(Path(name), SPELLINGS)
 
 
 @pytest.mark.parametrize(
     ("content", "name"),
     [
-        *((LOG.encode(encoding), "log.csv") for encoding in ("utf-8-sig", "utf-16", "cp1252")),
+        *((LOG.encode(encoding), "log.csv") for encoding in ("utf-8-sig", "utf-16")),
         (LOG.replace("\n", "\r\n").encode(), "log.csv"),
         (gzip.compress(LOG.encode()), "log.csv.gz"),
     ],
 )
 def test_pieces_add_up_to_the_whole(content, name):
-    tables, whole = pieces(content, name), read_table(Path(name), SPELLINGS)
-    assert len(tables) > 5 and whole.cells["object"][-1] == "Zürich"
-    assert pl.concat(table.cells["object"] for table in tables).equals(whole.cells["object"])
+    tables, whole = pieces(content, name), table_of(Path(name), SPELLINGS)
+    assert len(tables) > 5 and whole.cells("object")[-1] == "Zürich"
+    assert pl.concat(table.cells("object") for table in tables).equals(whole.cells("object"))
     assert np.concatenate([table.lines for table in tables]).tolist() == list(range(3, 164, 4))
     assert [note for table in tables for note in table.notes] == list(whole.notes)
 
 
 def test_an_error_in_a_late_piece_names_its_line():
-    with pytest.raises(TwinError, match="line 164: more than 3 cells"):
+    with pytest.raises(TwinError, match="line 164: 4 cells, where"):
         pieces(f"{LOG}a,1,2,3\n".encode())
 
 
@@ -57,12 +57,12 @@ def test_parquet_keeps_its_types_and_names_rows():
     noon = datetime(2024, 3, 25, 12, tzinfo=UTC)
     path = Path("log[1].parquet")
     pl.DataFrame({"ID": [7, 8, None], "bytes": [0.1, 2, None], "timestamp": [noon, noon, None]}).write_parquet(path)
-    table = read_table(path, SPELLINGS)
-    assert table.cells["object"].to_list() == ["7", "8", ""]
+    table = table_of(path, SPELLINGS)
+    assert table.cells("object").to_list() == ["7", "8", ""]
     np.testing.assert_array_equal(table.numbers("size", missing_ok=True), [0.1, 2, np.nan])
     np.testing.assert_array_equal(table.times_s("time", missing_ok=True), [noon.timestamp()] * 2 + [np.nan])
     with pytest.raises(TwinError, match="row 3: bytes '' is not a finite number"):
-        list(read_tables(path, SPELLINGS))[1].numbers("size")
+        pieces_of(path, SPELLINGS)[1].numbers("size")
     with pytest.raises(TwinError, match="cannot be read as Parquet"):
         pieces(path.read_bytes()[:-20], "cut.parquet")
 
@@ -79,7 +79,12 @@ def test_typed_integers_read_as_their_text_does(odd, monkeypatch):
         try:
             tables = pieces(f"id,bytes,time\n{plain}{odd}\n{plain}".encode())
             return [
-                (each.lines.tolist(), each.amounts("size").tolist(), each.notes, [*map(list, each.cells.values())])
+                (
+                    each.lines.tolist(),
+                    each.amounts("size").tolist(),
+                    each.notes,
+                    [list(each.cells(name)) for name in each.columns],
+                )
                 for each in tables
             ]
         except TwinError as error:
@@ -88,4 +93,17 @@ def test_typed_integers_read_as_their_text_does(odd, monkeypatch):
     as_text = outcome()
     monkeypatch.setattr(rows, "LEAST_TO_TYPE", 0)
     assert outcome() == as_text
-    assert all(each.typed for each in pieces(f"id,bytes,time\n{plain}".encode()))
+    assert all(each.columns["size"].dtype == pl.Int64 for each in pieces(f"id,bytes,time\n{plain}".encode()))
+
+
+def test_a_code_page_that_shows_only_late_must_be_named(monkeypatch):
+    with pytest.raises(TwinError, match="TWIN_ENCODING"):
+        pieces(LOG.encode("cp1252"))
+    monkeypatch.setenv("TWIN_ENCODING", "cp1252")
+    assert pieces(LOG.encode("cp1252"))[-1].cells("object")[-1] == "Zürich"
+
+
+def test_a_late_row_cannot_change_the_dialect():
+    *_, last = pieces(("id;bytes\n" + "a;0,5\n" * 40 + "a;0.5\n").encode())
+    with pytest.raises(TwinError, match="line 42"):
+        last.numbers("size")

@@ -9,8 +9,8 @@ import pytest
 import xlsxwriter
 
 from simulator.errors import TwinError
+from tests.helpers import table_of
 from twin.inputs import text
-from twin.inputs.tables import read_table
 
 SPELLINGS = {"object": "id|url", "size": "bytes", "time": "timestamp"}
 CLEAN = "object,size\n007,1.5\nZürich,2500\n"
@@ -19,7 +19,7 @@ NOON_S = datetime(2024, 3, 25, 12, 0, 30, tzinfo=UTC).timestamp()
 
 def read(content, name="log.csv", **options):
     Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_table(Path(name), SPELLINGS, **options)
+    return table_of(Path(name), SPELLINGS, **options)
 
 
 def column(name, cells):
@@ -30,11 +30,11 @@ def column(name, cells):
     "content",
     [
         CLEAN,
-        *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")),
+        *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "cp1252")),
         *(CLEAN.replace("\n", ending) for ending in ("\r\n", "\r", "\n\n", ",\n", "\n,\n")),
         *(CLEAN.replace(",", separator) for separator in (";", "\t", "|", "   ", " , ")),
         CLEAN.replace(",", ";").replace(".", ","),
-        'object,size\n"007", "1,5"\nZürich,"2.500"',
+        'object,size\n"007", "1,5"\nZürich, "2500"',
         "Size of each object\n\n" + CLEAN,
         "Size of each object\n" + CLEAN.replace(",", " "),
         '# object size\n007 1.5\n# a 5" comment, here\nZürich 2500\n',
@@ -43,7 +43,7 @@ def column(name, cells):
 )
 def test_a_file_reads_the_same_however_it_was_saved(content):
     table = read(content)
-    assert table.cells["object"].to_list() == ["007", "Zürich"]
+    assert table.cells("object").to_list() == ["007", "Zürich"]
     assert table.numbers("size").tolist() == [1.5, 2500]
 
 
@@ -58,23 +58,24 @@ def test_a_workbook_keeps_its_row_numbers_dates_and_ids():
         sheet.write_row("B4", ["Object", "Size", "Time"])
         sheet.write_row("B5", ["007", 1.234, datetime(2024, 3, 25, 12, 0, 30)])
         book.add_worksheet().write("A1", "other")
-    table = read_table(Path("log.xlsx"), SPELLINGS)
+    table = table_of(Path("log.xlsx"), SPELLINGS)
     assert table.lines.tolist() == [5]
-    assert table.cells["object"].to_list() == ["007"]
+    assert table.cells("object").to_list() == ["007"]
     assert table.numbers("size").tolist() == [1.234]
     assert table.times_s("time").tolist() == [NOON_S]
     assert "other sheets left out: 1" in table.notes[0]
-    with pytest.raises(TwinError, match="on another sheet"):
-        read_table(Path("log.xlsx"), {"other": "other"})
+    with pytest.raises(TwinError, match="only the first sheet"):
+        table_of(Path("log.xlsx"), {"other": "other"})
 
 
 def test_every_line_is_a_row_or_is_counted():
     table = read('Title\nobject,size\n"two\nlines",1\n\n# comment\n#tag,2\n')
     assert table.lines.tolist() == [3, 7]
     assert table.notes == (
+        "read with the dialect header=2",
         "lines above the table left out, such as 'Title': 1",
-        "comment lines left out: 1",
         "empty rows left out: 1",
+        "comment lines left out: 1",
     )
 
 
@@ -84,109 +85,18 @@ def test_a_mapped_column_wins_and_is_not_used_twice():
     assert "size" not in read("url,bytes\na,2\n", columns={"object": "bytes"})
 
 
-@pytest.mark.parametrize(
-    ("cells", "expected"),
-    [
-        (["1,234", "0,5"], [1.234, 0.5]),
-        (["1,234", "1,234,567.5"], [1234, 1234567.5]),
-        (["1.234", "1.234,5"], [1234, 1234.5]),
-        (["1.234", "0.125"], [1.234, 0.125]),
-        (["1 234,5", "1,5E+03"], [1234.5, 1500]),
-    ],
-)
-def test_the_column_settles_its_decimal_mark(cells, expected):
-    assert column("size", cells).numbers("size").tolist() == expected
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        "object;size\na;2\nb;1.500",
-        'object,size\na,2\nb,"1,500"',
-        "object\tsize\na\t37\nb\t1.500",
-        "time\tsize\n1\t0\n2\t1.500",
-        "time\tsize\n192.168.100.200\t0\n192.168.100.200\t1.500",
-        *("time;size\n0.5;900\n1;1.500".replace(";", separator) for separator in ";\t"),
-    ],
-)
-def test_thousands_or_decimals_is_not_guessed(content):
-    with pytest.raises(TwinError, match=r"line 3: size '1.500' may hold decimals or thousands"):
-        read(content).numbers("size")
-
-
-@pytest.mark.parametrize("separator", ["\t", "|", " ", ";", ","])
-@pytest.mark.parametrize(
-    ("cells", "expected"),
-    [
-        (["950", "1.500"], [950, 1500]),
-        (["950", "-", "0", "12.340", "1.234"], [950, np.nan, 0, 12340, 1234]),
-        (["1500", "12.500"], [1500, 12500]),  # as in Spain
-        (["1.500", "1.234.567"], [1500, 1234567]),
-        (["950", "1.500", "0.125"], [950, 1.5, 0.125]),
-        (["950", "1.234", "2.25"], [950, 1.234, 2.25]),
-    ],
-)
-def test_a_column_shows_its_thousands_whatever_the_separator(cells, expected, separator):
-    table = read(f"object{separator}size\n" + "".join(f"a{separator}{cell}\n" for cell in cells))
-    np.testing.assert_array_equal(table.numbers("size", missing_ok=True), expected)
-
-
-@pytest.mark.parametrize(
-    ("content", "expected"),
-    [
-        ("time size\n1 1.500\n2 950.000", [1.5, 950]),
-        ("time\tsize\n1\t1.500\n2\t1234.567", [1.5, 1234.567]),
-        ("time\tsize\tunused\n25.03.2024\t1.500\t0.25", [1.5]),
-        ("time\tsize\tunused\n1\t1.500\t0,25", [1500]),
-        ("time\tsize\n25.03.2024 10:00\t1.500", [1500]),
-        ("a note\ttime\tsize\na\t25.03.2024 10:00\t1.500", [1500]),
-        ("time;size\n25.03.2024 10:00;1,500", [1.5]),
-        ("time,size\n25.03.2024 10:00,1.500", [1.5]),
-        ("time\tsize\n0.5\t2\n1\t1.234", [2, 1.234]),
-        ("time,size\n1,2\n2,1.234", [2, 1.234]),
-        ("time\tsize\n950\t1.500\n1.000\t2.250", [1500, 2250]),
-    ],
-)
-def test_three_decimals_are_decimals_unless_another_column_shows_thousands(content, expected):
-    assert read(content).numbers("size").tolist() == expected
-
-
-@pytest.mark.parametrize("separator", "\t;,| ")
-@pytest.mark.parametrize("mark", ".,")
-@pytest.mark.parametrize(("ours", "theirs"), [("views", "plays"), ("size", "Bytes"), ("bytes_300", "bytes_300")])
-def test_what_is_whole_by_nature_has_no_three_decimals(ours, theirs, mark, separator):
-    Path("a.txt").write_text(
-        f'title,{theirs}\na,"1_500"\nb,"23_412"\n'.replace(",", separator)
-        .replace("_5", f"{mark}5")
-        .replace("_4", f"{mark}4")
-    )
-    assert read_table(Path("a.txt"), {"title": "", ours: theirs.lower()}).numbers(ours).tolist() == [1500, 23412]
-
-
-@pytest.mark.parametrize("content", ["bytes\tid\n500.000\ta", "bytes,id\n500.000,a", "MegaBytes\tid\n1.234\ta"])
-def test_a_size_that_may_have_three_decimals_is_not_guessed(content):
-    with pytest.raises(TwinError, match="may hold decimals or thousands"):
-        read(content, columns={"size": content.split()[0].split(",")[0]}).numbers("size")
-
-
-@pytest.mark.parametrize("separator", " \t,;")
-def test_r_gives_its_row_names_no_header(separator):
-    table = read('"object"|"size"\n"1"|"a b"|1.5\n"3"|"c"|2.25\n'.replace("|", separator))
-    assert (table.cells["object"].to_list(), table.numbers("size").tolist()) == (["a b", "c"], [1.5, 2.25])
-
-
 @pytest.mark.parametrize("suffix", ["csv", "json", "parquet"])
 @pytest.mark.parametrize("name", ["day", "log_date", "Datum", "timestamp"])
 def test_a_time_of_day_finds_its_date(name, suffix):
     frame = pl.DataFrame({name: ["2024-03-25", "2024-03-26"], "id": "a", "time": ["12:00:30", "12:00:31"]})
     path = Path(f"log.{suffix}")
     {"csv": frame.write_csv, "json": frame.write_ndjson, "parquet": frame.write_parquet}[suffix](path)
-    assert read_table(path, SPELLINGS).times_s("time").tolist() == [NOON_S, NOON_S + 86_401]
+    assert table_of(path, SPELLINGS).times_s("time").tolist() == [NOON_S, NOON_S + 86_401]
 
 
 def test_one_of_two_dates_is_chosen_by_name():
     content = "made,seen,time\n2020-01-01,25.03.2024,12:00:30\n"
-    with pytest.raises(TwinError, match=r"both 'made' and 'seen'.*--column date=THEIRS"):
+    with pytest.raises(TwinError, match=r"both 'made' and 'seen'.*--column date=made"):
         read(content)
     assert read(content, columns={"date": "seen"}).times_s("time").tolist() == [NOON_S]
 
@@ -209,12 +119,12 @@ def test_days_without_dates_are_not_mixed(content, message):
 def test_another_encoding_is_read_once_it_is_named(name, encoding, monkeypatch):
     monkeypatch.setenv("TWIN_ENCODING", encoding)
     for saved_as in (encoding, "utf-8", "utf-16"):
-        assert read(f"object\n{name}\n".encode(saved_as)).cells["object"].to_list() == [name]
+        assert read(f"object\n{name}\n".encode(saved_as)).cells("object").to_list() == [name]
 
 
 def test_an_assumed_encoding_is_noted():
     table = read("object\nSão João, ação\n".replace(",", "").encode("cp1252"))
-    assert table.cells["object"].to_list() == ["São João ação"]
+    assert table.cells("object").to_list() == ["São João ação"]
     assert "read as cp1252" in table.notes[0] and "TWIN_ENCODING" in table.notes[0]
     with pytest.raises(TwinError, match="TWIN_ENCODING"):
         read("object\nžluťoučký\n".encode("cp1250"))
@@ -225,8 +135,8 @@ def test_accents_are_composed():
     pl.DataFrame({name: [name]}).write_parquet("a.parquet")
     columns = {"object": "Zürich"}
     tables = [read(content, columns=columns) for content in (f"{name}\n{name}", json.dumps({name: name}))]
-    for table in [*tables, read_table(Path("a.parquet"), SPELLINGS, columns=columns)]:
-        assert table.cells["object"].to_list() == ["Zürich"]
+    for table in [*tables, table_of(Path("a.parquet"), SPELLINGS, columns=columns)]:
+        assert table.cells("object").to_list() == ["Zürich"]
 
 
 def test_missing_numbers_are_allowed_only_on_request():
@@ -244,7 +154,7 @@ def test_missing_numbers_are_allowed_only_on_request():
         "2024-03-25T14:00:30+02:00",
         "2024.03.25_12.00.30",
         "25.03.2024 12:00:30",
-        "25/03/24 12:00:30",
+        "3/25/24 12:00:30",
         "3/25/2024 12:00:30 PM",
         "25 Mar 2024 12:00:30",
         "March 25, 2024 12:00:30",
@@ -277,7 +187,7 @@ def test_zones_may_differ_by_row_and_by_season():
         "03-31 03:30 Europe/Berlin",
         "03-31 02:30",
     ]
-    times_s = column("time", [f"2024-{cell}" for cell in cells]).times_s("time", from_earliest=True)
+    times_s = column("time", [f"2024-{cell}" for cell in cells]).times_s("time", relative=True)
     assert (times_s / 3600).tolist() == [0, 1, 0, 1, 2]
 
 
@@ -289,8 +199,8 @@ def test_a_zone_that_gives_no_one_instant_is_refused(zone):
 
 def test_day_or_month_first_is_refused_only_where_it_matters():
     table = column("time", ["01/02/2024 10:00", "01/02/2024 10:01"])
-    assert table.times_s("time", from_earliest=True).tolist() == [0, 60]
-    with pytest.raises(TwinError, match=r"line 2.*the day or the month first"):
+    assert table.times_s("time", relative=True).tolist() == [0, 60]
+    with pytest.raises(TwinError, match=r"line 2.*more than one order.*dates=day-first.*dates=month-first"):
         table.times_s("time")
 
 
@@ -303,9 +213,13 @@ def test_a_time_that_cannot_be_placed_is_refused(cells):
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [
-        ("object,size\na,1\nb,1,5\n", {}, "line 3: more than 2 cells"),
+        ("object,size\na,1\nb,1,5\n", {}, "line 3: 3 cells, where the table has 2"),
         ('object,size\na,1\n"b,2\nc,3\n', {}, "line 3: a quote"),
-        ('object,size\n"a" 1\n', {}, "line 2: the rows do not part"),
+        ('object,size\n"a" 1\n', {}, "line 2: a quote"),
+        ("object,size\na,1\nb\n", {}, "line 3: 1 cells, where the table has 2"),
+        ("object,size,time\na,1\nb,2,3,4\n", {}, "line 2: 2 cells"),
+        ('"object" "size"\n"1" "a" 5\n"2" "b" 6\n', {}, "no header names"),
+        (CLEAN.encode("utf-16-le"), {}, "UTF-16 without its mark"),
         ("object,size\n", {}, "line 1: no rows"),
         ("a,b\n1,2\n", {}, "no header names"),
         ("id,url\n1,2\n", {}, "both 'id' and 'url' could be object"),

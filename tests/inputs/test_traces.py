@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import twin
 from simulator.errors import TwinError
-from tests.helpers import write
-from twin.inputs.traces import describe_traces, read_trace
+from tests.helpers import read_trace, write
+from twin.inputs.traces import describe_traces
 
 SABRE = '[\n{"duration_ms": 1500, "bandwidth_kbps": 800, "latency_ms": 20},\n%s\n]'
 
@@ -60,7 +61,7 @@ def test_cadvise_reads_zero_as_unlimited_and_leaves_out_null():
     ]
     file = read(json.dumps(rows))
     assert periods(file) == [(5, 900), (5, 1e6), (5, 300)]
-    assert file.trace.rtt_ms.tolist() == [85] * 3
+    assert file.trace.rtt_ms.tolist() == [80, 85, 80]  # the client's latency applies only without its rate limit
     assert file.notes == ("rows without a rate left out: 1", "rows of 0 (no limit) read as 1000 Mbit/s: 1")
 
 
@@ -72,11 +73,11 @@ def test_gnettrack_averages_repeated_seconds_and_holds_pings():
     assert file.notes == ("rows averaged with another of the same time: 1", "rows without a rate left out: 1")
 
 
-def test_a_long_gap_holds_the_rate_and_is_noted():
+def test_a_short_gap_holds_the_rate_and_is_noted():
     file = read("time_s,kbps,rtt_s\n0,1,0.04\n1,2,\n2,3,0.04\n62,4,0.04")
     assert periods(file) == [(1, 1), (1, 2), (60, 3), (1, 4)]
     np.testing.assert_allclose(file.trace.rtt_ms, [40, np.nan, 40, 40])
-    assert file.notes == ("long gaps (60 s in all) that hold the rate before them: 1",)
+    assert file.notes == ("gaps (60 s in all) that hold the rate before them: 1",)
 
 
 def test_mapped_columns_carry_their_units():
@@ -183,3 +184,73 @@ def test_one_message_names_every_bad_trace_up_to_a_screenful():
     assert negative.startswith("a/negative.csv, line 2")
     assert empty.startswith("b/00.csv, line 1: the file is empty")
     assert alike == [f"b/{index:02}.csv, line 1: likewise." for index in range(1, 19)]
+
+
+def test_cadvises_earlier_schema():
+    file = read(json.dumps([{"duration": 10, "availableBandwidth": 5000, "latency": 70, "packetLoss": 0}]))
+    assert (periods(file), file.trace.rtt_ms.tolist()) == ([(10, 5000)], [70])
+
+
+@pytest.mark.parametrize("content", ["4.5,Mbits/sec\n900,Kbits/sec", "time_s,rate,unit\n0,4.5,Mbit/s\n1,112.5,kB/s"])
+def test_a_unit_in_its_own_column(content):
+    assert periods(read(content)) == [(1, 4500), (1, 900)]
+
+
+def test_iperf3s_json():
+    intervals = [
+        {"streams": [{"rtt": 25000}], "sum": {"seconds": 2, "bits_per_second": rate, "omitted": rate < 1e6}}
+        for rate in (5e5, 4e6, 6e6)
+    ]
+    file = read(json.dumps({"start": {}, "intervals": intervals}, indent=1))
+    assert (file.format, periods(file), file.trace.rtt_ms.tolist()) == ("iperf", [(2, 4000), (2, 6000)], [25, 25])
+
+
+def test_an_http_archive_adds_what_overlaps_and_cuts_out_idle_time():
+    def entry(second, size, receive_ms):
+        timings = {"blocked": -1, "dns": -1, "send": 0, "wait": 40, "receive": receive_ms}
+        response = {"bodySize": -1, "_transferSize": size}
+        return {"startedDateTime": f"2024-03-25T13:00:0{second}.000+01:00", "timings": timings, "response": response}
+
+    entries = [entry(0, 500_000, 2000), entry(1, 250_000, 1000), entry(5, 900, 1), entry(8, 125_000, 1000)]
+    file = read(json.dumps({"log": {"entries": entries}}))
+    assert (file.format, periods(file)) == ("har", [(1, 2000), (1, 4000), (1, 1000)])
+    assert set(file.trace.rtt_ms) == {40}
+
+
+def means(content, **options):
+    return {row["trace"]: row["mean_kbps"] for row in describe_traces(write("t.csv", content), **options)}
+
+
+@pytest.mark.parametrize("name", ["unit_id", "run_num", "Session"])
+def test_each_link_of_a_table_is_a_trace(name):
+    rows = "".join(f"{link},{2 * second + link},{1000 * link}\n" for second in range(9) for link in (1, 2))
+    assert means(f"{name},time_s,kbps\n{rows}") == {f"t.csv#{name}=1": 1000, f"t.csv#{name}=2": 2000}
+
+
+@pytest.mark.parametrize("order", [lambda row: row, lambda row: row[::-1]], ids=["by link", "by time"])
+def test_links_under_any_other_name_are_asked_about_and_never_averaged(order):
+    rows = sorted(((box, second) for box in (1, 2) for second in range(9)), key=order)
+    content = "box,time_s,kbps\n" + "".join(f"{box},{second},{1000 * box}\n" for box, second in rows)
+    with pytest.raises(TwinError, match="--split-by 'box'"):
+        means(content)
+    assert list(means(content, split_by="box").values()) == [1000, 2000]
+    scenario = {"sessions": "each-trace", "viewers": {"model": "none"}, "network": {"traces": "t.csv"}}
+    assert twin.run(scenario, {"network.split_by": "box"}).sessions["trace"].to_list() == ["t.csv#box=1", "t.csv#box=2"]
+
+
+def test_a_coarse_clock_of_one_link_is_averaged():
+    assert means("time_s,kbps\n0,100\n0,300\n1,200\n1,200") == {"t.csv": 200}
+
+
+@pytest.mark.parametrize(("header", "format"), [("time_s,mbps\n", None), ("", "pensieve")])
+def test_a_gap_of_hours_parts_a_trace(header, format):
+    rows = [f"{start + second},{mbps}\n" for start, mbps in ((0, 8), (36_000, 2)) for second in range(120)]
+    assert means(header + "".join(rows), format=format) == {"t.csv#1": 8000, "t.csv#2": 2000}
+    assert list(means(header + "".join(rows[:150]), format=format).values()) == [pytest.approx(6800, rel=0.01)]
+
+
+def test_a_trace_too_slow_for_any_rung_is_refused_unless_it_is_meant():
+    scenario = {"viewers": {"model": "none"}, "network": {"traces": write("t.csv", "duration_s,kbps\n1,3\n1,40")}}
+    with pytest.raises(TwinError, match=r"t.csv averages 21.5 kbit/s.*unit is likely wrong.*`network.scale: 1`"):
+        twin.check(scenario)
+    twin.check(scenario, {"network.scale": 1})

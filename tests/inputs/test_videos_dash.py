@@ -6,6 +6,9 @@ import pytest
 from simulator.errors import TwinError
 from twin.inputs.videos import load_video
 
+HIGH = 'id="high" mimeType="video/mp4"'
+SWITCHES_TO = '<SupplementalProperty schemeIdUri="urn:mpeg:dash:adaptation-set-switching:2016" value="{}"/>'
+
 
 def mpd(body, attributes='mediaPresentationDuration="PT5S"'):
     body = body if "<Period" in body else f"<Period>{body}</Period>"
@@ -115,8 +118,8 @@ def test_one_rung_without_files_makes_all_sizes_generated():
 def test_only_the_main_video_in_one_codec_makes_rungs():
     groups = [
         group("", 250, 700, attributes='mimeType="video/mp4" codecs="hvc1.1.6"'),
-        group("", 300, 800, attributes='mimeType="video/mp4" codecs="avc1.4d401f"'),
-        group("", 800, 3000, attributes='codecs="avc3.640028,mp4a.40.2"'),
+        group(SWITCHES_TO.format("b"), 300, 800, attributes='mimeType="video/mp4" codecs="avc1.4d401f"'),
+        group("", 800, 3000, attributes='id="b" codecs="avc3.640028,mp4a.40.2"'),
         group('<EssentialProperty schemeIdUri="http://dashif.org/guidelines/trickmode"/>', 40),
         group('<Role value="sign"/>', 150),
         group("", 12, attributes='mimeType="image/jpeg" width="320"'),
@@ -130,7 +133,8 @@ def test_only_the_main_video_in_one_codec_makes_rungs():
 
 def test_periods_are_joined_on_the_ladder_that_plays_longest():
     advert = f"<Period>{group(ranges(7), 500)}</Period>"
-    film = f'<Period start="PT2S">{group(ranges(10, 20), 300)}{group(ranges(30, 40), 800)}</Period>'
+    low = group(SWITCHES_TO.format("high") + ranges(10, 20), 300)
+    film = f'<Period start="PT2S">{low}{group(ranges(30, 40), 800, attributes=HIGH)}</Period>'
     path = mpd(advert + film, 'mediaPresentationDuration="P0Y0M0DT0H0M6.000S"')
     assert sizes_of(path) == [[7, 10, 20], [7, 30, 40]]
 
@@ -189,3 +193,69 @@ def test_the_codec_picks_a_ladder_whose_looks_outlast_trimming_capping_and_recut
     assert encoding.mean_vmaf == pytest.approx([50])
     with pytest.raises(TwinError, match="no hevc ladder"):
         load_video(path, codec="hevc")
+
+
+def described(scheme, value):
+    return f'<EssentialProperty schemeIdUri="urn:mpeg:{scheme}" value="{value}"/>'
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        group("", 1010, 2520),
+        group(SWITCHES_TO.format("high") + described("mpegB:cicp:TransferCharacteristics", 16), 1200, 3000),
+        group(described("dash:srd:2014", "0,1,0,1,1,2,2"), 300, 500, 700),
+    ],
+    ids=["another language", "HDR", "a tile"],
+)
+def test_a_ladder_is_what_one_player_can_switch_among(other):
+    video = load_video(mpd(group("", 1000, 2500, attributes=HIGH) + other))
+    assert video.encoding.ladder_kbps.tolist() == [1000, 2500]
+    assert any("Left out" in note or "Not rungs" in note for note in video.notes)
+
+
+def test_trick_play_inside_the_set_is_no_rung():
+    trick = '<Representation id="t" bandwidth="90000" maxPlayoutRate="24" codingDependency="false"/>'
+    assert load_video(mpd(group(trick, 1000, 2500))).encoding.ladder_kbps.tolist() == [1000, 2500]
+
+
+def period(attributes, segment_s, *rates_kbps):
+    template = f'<SegmentTemplate duration="{segment_s}"/>'
+    return f"<Period {attributes}>{group(template, *rates_kbps)}</Period>"
+
+
+@pytest.mark.parametrize(
+    ("periods", "kind"),
+    [
+        ([period('duration="PT30S"', 1, 900), period('duration="PT120S"', 6, 500, 2000)], "static"),
+        (
+            [
+                period('duration="PT50S"', 1, 900),
+                period('duration="PT42S"', 6, 500, 2000),
+                period('duration="PT36S"', 6, 510, 2030),
+            ],
+            "static",
+        ),
+        ([period('start="PT0S"', 6, 500, 2000), period('start="PT1800S"', 2, 900)], "dynamic"),
+        ([period('start="PT0S"', 2, 900), period('start="PT30S"', 6, 500, 2000)], "dynamic"),
+    ],
+)
+def test_the_programmes_ladder_and_grid_beat_an_adverts(periods, kind):
+    encoding = load_video(mpd("".join(periods), f'type="{kind}"')).encoding
+    assert (encoding.ladder_kbps.tolist(), encoding.segment_s) == ([500, 2000], 6)
+
+
+def test_a_period_begins_at_its_presentation_time_offset():
+    files({f"{10 * index}.m4s": 1 + index for index in range(9)})
+    template = timeline('<S t="0" d="10" r="8"/>').replace("timescale", 'presentationTimeOffset="30" timescale')
+    assert sizes_of(mpd(group(template, 300))) == [[4, 5, 6, 7, 8]]
+
+
+def test_a_timeline_may_set_its_numbers():
+    files({"5.m4s": 50, "6.m4s": 60, "9.m4s": 90})
+    template = timeline('<S n="5" d="10" r="1"/><S n="9" d="10"/>').replace("$Time$", "$Number$")
+    assert sizes_of(mpd(group(template, 300))) == [[50, 60, 90]]
+
+
+def test_a_whole_number_may_have_a_point():
+    assert load_video(mpd(group('<SegmentTemplate timescale="1000" duration="4000.0"/>', 300))).encoding.segment_s == 4

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+import twin
 from simulator.errors import TwinError
 from twin.inputs.videos import load_video
 
@@ -168,7 +169,7 @@ def test_a_live_window_gives_the_rate_but_not_the_length():
     ("lines", "message"),
     [
         (["#EXTINF:abc,", "a.ts"], "line 2: #EXTINF holds 'abc,'"),
-        (["#EXTINF:0.0,take 1", "a.ts"], "line 2: #EXTINF holds"),
+        (["#EXTINF:0.0,take 1", "a.ts"], "not a whole list of segments"),
         (["#EXTINF:2,", "a.ts", "b.ts"], "line 4: no #EXTINF"),
         (["#EXTINF:2,", "#EXTINF:2,", "a.ts"], "line 2: #EXTINF has no address"),
         (ranged(-5), "line 3: #EXT-X-BYTERANGE"),
@@ -197,3 +198,42 @@ def test_the_codec_picks_a_ladder_which_keeps_its_resolutions():
     assert encoding.resolutions == ("640x360", "1920x1080")
     with pytest.raises(TwinError, match="no av1 ladder, only h264 and hevc"):
         load_video(path, codec="av1")
+
+
+def test_audio_that_no_file_measures_plays_as_if_it_were_stated():
+    scenario = {"sessions": 50, "viewers": {"model": "population"}, "video": {"files": [with_audio()]}}
+    columns = ["engagement", "mean_bitrate_kbps", "delivered_gb"]
+    assumed, stated = (twin.run(scenario, keys).summary[columns].rows() for keys in ({}, {"video.audio_kbps": 128}))
+    assert assumed == stated
+
+
+def test_audio_inside_the_segments_is_no_picture():
+    encoding = load_video(with_audio("")).encoding
+    assert (encoding.ladder_kbps.tolist(), encoding.picture_kbps.tolist()) == ([328, 828], [200, 700])
+
+
+@pytest.mark.parametrize(("light", "heavy"), [((700, 2100, 3600), (6160, 8160)), ((400, 700), (1200, 2600, 5200))])
+def test_all_audio_tiers_are_one_ladder(light, heavy):
+    tiers = {"light": light, "heavy": heavy}
+    variants = [variant(kbps, more=f',RESOLUTION=640x360,AUDIO="{tier}"') for tier in tiers for kbps in tiers[tier]]
+    assert ladder_of(*variants) == [*light, *heavy]
+
+
+def test_stereo_is_a_ladder_of_its_own():
+    stereo = (variant(kbps, more=',REQ-VIDEO-LAYOUT="CH-STEREO"') for kbps in (3000, 6000))
+    assert ladder_of(variant(2000), variant(4000, more=',REQ-VIDEO-LAYOUT="CH-MONO"'), *stereo) == [2000, 4000]
+
+
+def test_a_bitrate_tag_holds_until_the_next_and_gives_the_sizes():
+    segment = "#EXTINF:4,\nabsent.ts"
+    playlist("3000.m3u8", "#EXT-X-BITRATE:1000", *[segment] * 3, "#EXT-X-BITRATE:3000", segment, END)
+    encoding = load_video(playlist("master.m3u8", variant(3000))).encoding
+    assert (encoding.ladder_kbps.tolist(), encoding.segment_bytes.ravel().tolist()) == ([1500], [5e5, 5e5, 5e5, 15e5])
+
+
+def test_an_empty_last_segment_is_left_out():
+    video = load_video(
+        playlist("p.m3u8", *ranged(500_000, 500_000, length_s=4), *ranged(940, length_s="0.000000"), END)
+    )
+    assert (video.encoding.duration_s, video.encoding.ladder_kbps.tolist()) == (8, [1000])
+    assert "Left out: 1 segment of no length." in video.notes

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import twin
 from simulator.errors import TwinError
 from twin.inputs.videos import load_video
 
@@ -248,3 +249,10 @@ def test_what_is_no_video_is_refused(name, message):
     write("deep.json", "[" * 100_000)
     with pytest.raises(TwinError, match=message):
         load_video(Path(name))
+
+
+def test_a_stated_segment_length_beats_the_one_that_the_sizes_suggest():
+    path = write("sizes.csv", "bytes_600\n" + "255000\n" * 10)  # the encoder filled 85 % of 4 s
+    assert (load_video(path).encoding.duration_s, load_video(path, segment_s=4).encoding.duration_s) == (30, 40)
+    with pytest.raises(TwinError, match="each value would be taken for it"):
+        twin.check({"video": {"files": [path]}, "sweep": {"video.segment_s": [4, 2]}})

@@ -114,5 +114,5 @@ PLAYER_LOGS = {
     "watching.csv": table("viewer,video,duration_s,watch_share", [("u", "v", 60, 0.5), ("w", "v", 60, 0.25)]),
 }
 VIEWS = table("video,day,views", [(video, f"2024-03-{day}", 90 - day) for video in "ab" for day in range(20, 24)])
-UPLOADS = table("time,tags,views", [(f"2024-03-{day} 10:00", "cats|pets", 5) for day in range(13, 30)])
+UPLOADS = table("time,tags,views", [(f"2024-03-{day} 10:05", "cats|pets", 5) for day in range(13, 30)])
 RELEASES = table("title,release,views,genre", [(f"t{day}", f"2024-03-{day}", day, "news") for day in range(20, 24)])

@@ -10,15 +10,15 @@ import numpy as np
 import pytest
 
 import twin
+from tests.helpers import read_trace
 from tests.safety import samples
+from twin.inputs.demand.releases import read_catalogue
+from twin.inputs.demand.uploads import read_uploads
+from twin.inputs.demand.view_log import read_view_log
+from twin.inputs.demand.view_series import read_view_series
 from twin.inputs.logs import read_log
-from twin.inputs.releases import read_catalogue
 from twin.inputs.requests import read_request_log
-from twin.inputs.traces import read_trace
-from twin.inputs.uploads import read_uploads
 from twin.inputs.videos import load_video
-from twin.inputs.view_log import read_view_log
-from twin.inputs.view_series import read_view_series
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "20"))
 NUMBERS = b"0 -1 0.5 1e-320 1e308 1e999 nan NaN .nan inf -inf .inf Infinity 4294967296 null true [] {}".split()
@@ -68,9 +68,9 @@ CASES = {
     **{name: (content, read_request_log) for name, content in samples.REQUESTS.items()},
     **{name: (content, player_log) for name, content in samples.PLAYER_LOGS.items()},
     "views.csv": (samples.VIEWS, read_view_series),
-    "view-log.csv": (samples.REQUESTS["requests.csv"].replace("object", "video"), lambda path: read_view_log(path, {})),
+    "view-log.csv": (samples.REQUESTS["requests.csv"].replace("object", "video"), lambda path: read_view_log(path)),
     "uploads.csv": (samples.UPLOADS, read_uploads),
-    "releases.csv": (samples.RELEASES, lambda path: read_catalogue(path, {})),
+    "releases.csv": (samples.RELEASES, lambda path: read_catalogue(path)),
 }
 
 

@@ -50,11 +50,14 @@ def test_a_warm_cache_misses_as_libcachesims(data):
 
 
 def test_a_raw_access_log_equals_its_parse(data):
+    """The parse has the bytes of each response. The few that were cut short stand for their whole object."""
+    sent, whole = pl.read_csv(data / "cache" / "apache_site.csv.gz"), pl.col("size").max().over("obj")
+    sent.with_columns(size=pl.when(pl.col("size") < 0.9 * whole).then(whole).otherwise("size")).write_csv("whole.csv")
     raw, parsed = (
-        twin.cache(data / "cache" / name, "lru,gdsf,tinylfu,belady")
-        for name in ("apache_combined.log.gz", "apache_site.csv.gz")
+        twin.cache(path, "lru,gdsf,tinylfu,belady") for path in (data / "cache" / "apache_combined.log.gz", "whole.csv")
     )
-    assert raw.equals(parsed)
+    assert raw.drop("bytes", "byte_miss_ratio").equals(parsed.drop("bytes", "byte_miss_ratio"))
+    assert set(raw["bytes"]) == {sent["size"].tail(raw["requests"][0]).sum()}
 
 
 @pytest.mark.parametrize("zipf", [0.6, 1.0])

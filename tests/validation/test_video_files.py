@@ -24,10 +24,10 @@ FILES = {
     "dash_mpd/motion-20120802-manifest.mpd": (5, 4190.76, 2, 112.43, 31.749, True),
     "dash_mpd/oops-20120802-manifest.mpd": (5, 4190.76, 2, 242.93, 31.749, True),
     "dash_mpd/vod-aip-unif-streaming.mpd": (5, 4017, 2, 146.248, 128, True),
-    "hls/alternateAudio.m3u8": (2, 591.68, 2, 300, None, True),
+    "hls/alternateAudio.m3u8": (2, 591.68 - 195.023 / 2, 2, 300, None, True),
     "hls/brightcove.m3u8": (3, 1928, 2, 300, 40, True),
     "hls/byteRange.m3u8": (1, 416, 10, 161.4167, None, False),
-    "hls/master-fmp4.m3u8": (8, 7962.844, 2, 300, None, True),
+    "hls/master-fmp4.m3u8": (8, 7962.844 - 128, 2, 300, None, True),
     "hls/master.m3u8": (3, 1928, 10, 40, 40, True),
     "../../dashjs/segment_sizes.csv": (6, 4500, 2, 90, None, False),
 }

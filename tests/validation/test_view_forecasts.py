@@ -5,7 +5,7 @@ import pytest
 from twin.demand.views import DEFAULT, MODELS
 from twin.demand.views.backtest import replay, score
 from twin.demand.views.panel import Panel
-from twin.inputs.view_series import read_view_series
+from twin.inputs.demand.view_series import read_view_series
 
 
 def test_the_default_beats_the_measured_baselines(data):

@@ -1,6 +1,7 @@
 """`twin.cache`: replay a request log against cache policies and capacities."""
 
 import logging
+import math
 from collections.abc import Callable, Collection, Mapping
 from datetime import date
 from pathlib import Path
@@ -25,6 +26,7 @@ from twin.storage.log_placement import PLACEMENTS
 
 USUAL_CAPACITIES = "1%,5%,20%"
 SUMMED = ("capacity", "requests", "bytes", "misses", "miss_bytes", "pushed_bytes", "cold_requests", "least_miss_bytes")
+LOGGED = ("logged_misses", "logged_miss_bytes")  # by the log's own cache, where it has a cache status
 ONE_OFF_SHARE, RESIZED_SHARE, SIZES_CHECKED = 0.9, 0.1, 100_000  # for doubts about a log's keys
 LOG = logging.getLogger("twin")
 
@@ -42,7 +44,10 @@ def cache(
     target_hit: float | None = None,
     by: str | None = None,
     format: str | None = None,
-    columns: Mapping[str, str] | None = None,
+    key: str | None = None,
+    slice: str | float = "1MB",
+    columns: Mapping[str, str | int] | None = None,
+    dialect: Mapping[str, str | int] | None = None,
     out: str | Path | None = None,
     replace: bool = False,
     jobs: int | None = None,
@@ -67,7 +72,10 @@ def cache(
         raise TwinError(f"--jobs {jobs}: give 1 or more, or leave it out to use every core.")
     destination = destination_for(CACHE_REPLAY, out, replace=replace)
 
-    log = read_request_log(Path(path), columns, format=format, object_bytes=object_bytes)
+    slice_bytes = math.ceil(parse_size("--slice", str(slice)))
+    log = read_request_log(
+        Path(path), columns, dialect=dialect, format=format, key=key, slice_bytes=slice_bytes, object_bytes=object_bytes
+    )
     if by and log.sites == [""]:
         raise TwinError(f"{path}: has no sites. Name their column with `--column site=THEIRS`, or leave out --by.")
     sweep = Sweep(log, policies, admission, forecaster, first_scored(log, score_from), jobs or cpu_count(), progress)
@@ -105,8 +113,14 @@ def _variants(policies: Mapping[str, ChosenPolicy], placements: list[str]) -> li
 
 def _ranked(rows: pl.DataFrame) -> pl.DataFrame:
     """Sums the rows that differ only in their counts."""
-    summed = rows.group_by(pl.exclude(SUMMED), maintain_order=True).sum().select(rows.columns)
-    whole = [name for name in SUMMED if (summed[name] % 1 == 0).all()]  # all, unless the log has fractional sizes
+    counts = [name for name in (*SUMMED, *LOGGED) if name in rows]
+    summed = rows.group_by(pl.exclude(counts), maintain_order=True).sum().select(rows.columns)
+    if LOGGED[0] in rows:
+        summed = summed.with_columns(
+            logged_miss_ratio=(pl.col("logged_misses") / pl.col("requests")).fill_nan(None),
+            logged_byte_miss_ratio=(pl.col("logged_miss_bytes") / pl.col("bytes")).fill_nan(None),
+        )
+    whole = [name for name in counts if (summed[name] % 1 == 0).all()]  # all, unless the log has fractional sizes
     return (
         summed.with_columns(
             pl.col(whole).cast(pl.Int128 if (summed["bytes"] >= 2.0**63).any() else pl.Int64),
@@ -151,7 +165,7 @@ def _doubts(log: RequestLog) -> list[str]:
     if (one_off := log.objects / log.requests) > ONE_OFF_SHARE:
         doubts.append(
             f"{one_off:.0%} of requests are for a new object. If URLs carry tokens that your cache ignores, "
-            "remove them; if the wrong column was read, give `--column object=THEIRS`."
+            "add `--key path`; if the wrong column was read, give `--column object=THEIRS`."
         )
     first = log.read(0, min(log.requests, SIZES_CHECKED))
     stored = log.pair_bytes[first.pair]

@@ -18,7 +18,7 @@ from simulator.errors import TwinError
 from twin.experiment.scenario.cdn_schema import capacity_bytes
 from twin.experiment.scenario.source import parse_yaml
 from twin.experiment.world.plugins import ChosenPolicy, choose_policy
-from twin.inputs.dates import to_instants_us
+from twin.inputs.dates import instants_us, possible_orders
 from twin.inputs.requests import RequestLog
 from twin.inputs.table import EARLIEST_EPOCH_S
 from twin.section import Choice, KeyedError
@@ -117,9 +117,10 @@ def _time_s(log: RequestLog, text: str) -> float:
         return time_s
     if log.has_clock and (span := re.fullmatch(rf"({NUMBER}) *({'|'.join(UNITS_S)})", text)):
         return log.time_s(0) + float(span[1]) * UNITS_S[span[3]]
-    instants_us: set[Any] = {reading[0] for reading in to_instants_us(pl.Series([text])).values()}
-    if is_dated and len(instants_us) == 1 and None not in instants_us:
-        return float(instants_us.pop() / 1e6)
+    cell = pl.Series([text])
+    times_us: set[Any] = {instants_us(cell, order)[0] for order in possible_orders(cell) or [""]}
+    if is_dated and len(times_us) == 1 and None not in times_us:
+        return float(times_us.pop() / 1e6)
     forms = ["`start`", "a share such as 25%", "a time as in the log" if log.has_times else "a request's number"]
     forms += ["a span such as 7d"] * log.has_clock + ["a date such as 2024-12-31T23:59"] * is_dated
     raise TwinError(f"--score-from {text}: not a point in this log. Give {', or '.join(forms)}.")

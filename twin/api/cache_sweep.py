@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -58,12 +59,20 @@ class Sweep:
             runs.append(Run(sites, foresight, placements.get(trial.variant.placement)))
         with explaining(*self.policies.values()):
             replay(self.log, runs, self.scored_from, forecast, self.jobs, self.progress)
-        return [run.sites.tallies for run in runs]
+        tallies = [run.sites.tallies for run in runs]
+        for each in tallies if "sent" in self.log.columns else ():
+            each["bytes"] = self.served["bytes"]  # a miss fetches the whole object, however little of it was sent
+        return tallies
+
+    @cached_property
+    def served(self) -> pl.DataFrame:
+        return self.log.served(self.scored_from)
 
     def rows(self, trials: Sequence[Trial]) -> pl.DataFrame:
         """One for each trial and site."""
         sizes = {trial.each_cache: trial.capacities_bytes for trial in trials}
         least = dict(zip(sizes, least_miss_bytes(self.log, np.array([*sizes.values()]), self.scored_from), strict=True))
+        logged = self.served.drop("bytes") if "hit" in self.log.columns else ()
         frames = [
             pl.DataFrame(
                 {
@@ -76,7 +85,7 @@ class Sweep:
                     "least_miss_bytes": least[each_cache],
                     "sees_future": self.policies[policy].policy.foresight == "future" or placement == "foresight",
                 }
-            ).with_columns(target_hit=pl.lit(target_hit, pl.Float64))
+            ).with_columns(*logged, target_hit=pl.lit(target_hit, pl.Float64))
             for ((policy, placement), each_cache, capacities_bytes, target_hit), tallies in zip(
                 trials, self.tallies(trials), strict=True
             )

@@ -53,7 +53,8 @@ def fit(
     *,
     out: str | Path | None = None,
     format: str | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | int] | None = None,
+    dialect: Mapping[str, str | int] | None = None,
     features: Sequence[str] = (),
     model: str = "twins",
     replace: bool = False,
@@ -63,7 +64,7 @@ def fit(
     if model not in MODELS:
         raise TwinError(f"There is no model `{model}` to fit. {nearest(model, MODELS)}")
     destination = destination_for(model_kind("report.html", "service.yaml"), out, replace=replace)
-    log = read_log(path, format=format, columns=dict(columns or {}), features=features, progress=progress)
+    log = read_log(path, format=format, columns=columns, dialect=dialect, features=features, progress=progress)
     try:
         scenario, assumed = derive_scenario(log)
         twins = fit_twins(log, progress)

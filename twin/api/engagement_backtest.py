@@ -26,7 +26,8 @@ def backtest(
     path: Path,
     *,
     format: str | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | int] | None = None,
+    dialect: Mapping[str, str | int] | None = None,
     features: Sequence[str] = (),
     min_views: int = 1,
     split: str | None = None,
@@ -44,7 +45,9 @@ def backtest(
         raise TwinError(f"`{split}` says which rows are tested, so it cannot be a feature. Leave that --feature out.")
     destination = destination_for(BACKTEST, out, replace=True)
     extra = [] if split is None else [split]
-    log = read_log(path, format=format, columns=dict(columns or {}), features=[*features, *extra], progress=progress)
+    log = read_log(
+        path, format=format, columns=columns, dialect=dialect, features=[*features, *extra], progress=progress
+    )
     features = list(log.features)
     column = features.pop() if extra else None
     notes: list[str] = []

@@ -17,8 +17,9 @@ from twin.demand.releases.columns import filled_in_later, screen
 from twin.demand.releases.hybrid import Hybrid
 from twin.demand.releases.standing import period_of, ranked
 from twin.folders import destination_for, model_kind
-from twin.inputs.releases import read_catalogue
-from twin.inputs.sheets import column_key
+from twin.inputs.demand.releases import read_catalogue
+from twin.inputs.dialect import Stated
+from twin.inputs.names import column_key
 from twin.report import releases as report
 from twin.report.saving import BACKTEST, FORECAST, save
 from twin.section import nearest
@@ -34,10 +35,8 @@ logger = logging.getLogger("twin")
 class _Work:
     """A catalogue, and what has been said about it."""
 
-    def __init__(
-        self, path: Path, columns: Mapping[str, str] | None, features: Names, ignore: Names, *, needs_views: bool = True
-    ) -> None:
-        catalogue = read_catalogue(path, columns or {}, _listed(ignore), needs_views=needs_views)
+    def __init__(self, path: Path, stated: Stated, features: Names, ignore: Names, *, needs_views: bool = True) -> None:
+        catalogue = read_catalogue(path, stated, _listed(ignore), needs_views=needs_views)
         self.path, self.trusted = path, [column_key(name) for name in _listed(features)]
         self.notes: list[str] = []
         self.basis = {"Catalogue": path.name}
@@ -95,7 +94,8 @@ def fit(
     path: Path,
     *,
     out: str | Path | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | int] | None = None,
+    dialect: Mapping[str, str | int] | None = None,
     model: str = DEFAULT,
     features: Names = (),
     ignore: Names = (),
@@ -104,7 +104,7 @@ def fit(
 ) -> Calibrated:
     """`features` are columns to use although they look like ids or outcomes."""
     destination = destination_for(model_kind(), out, replace=replace)
-    work = _Work(path, columns, features, ignore)
+    work = _Work(path, Stated.of(columns, dialect), features, ignore)
     if len(work.coming):
         work.note(f"Left out {len(work.coming):,} of the titles for having no views.")
     fitted = work.fitted(model, windows_days)
@@ -119,7 +119,8 @@ def forecast(
     *,
     model: str | Path = DEFAULT,
     out: str | Path | bool | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | int] | None = None,
+    dialect: Mapping[str, str | int] | None = None,
     features: Names = (),
     ignore: Names = (),
     horizon: float | None = None,
@@ -133,7 +134,7 @@ def forecast(
     horizon = None if horizon is None else checked_days(horizon, "--horizon")
     destination = destination_for(FORECAST, out or False, "releases-forecast", replace=replace)
     saved = str(model) not in MODELS and Path(model).exists()
-    work = _Work(path, columns, features, ignore, needs_views=not saved)
+    work = _Work(path, Stated.of(columns, dialect), features, ignore, needs_views=not saved)
     if work.coming.is_empty():
         raise TwinError(f"{path}: every title has views. Add the titles to forecast, with their views left empty.")
     fitted = work.restored(Path(model)) if saved else work.fitted(str(model), None)
@@ -159,7 +160,8 @@ def forecast(
 def backtest(
     path: Path,
     *,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | int] | None = None,
+    dialect: Mapping[str, str | int] | None = None,
     features: Names = (),
     ignore: Names = (),
     origin: str | int | date | Sequence[str | int | date] = (),
@@ -181,7 +183,7 @@ def backtest(
     ]
     windows = None if windows_days is None else _windows(windows_days)
     destination = destination_for(BACKTEST, out, replace=True)
-    work = _Work(path, columns, features, ignore)
+    work = _Work(path, Stated.of(columns, dialect), features, ignore)
     if len(work.coming):
         work.note(f"Left out {len(work.coming):,} of the titles for having no views.")
     work.check_history()

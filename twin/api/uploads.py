@@ -19,8 +19,9 @@ from twin.demand.uploads.history import History, Horizon
 from twin.demand.uploads.models import DEFAULT, MODELS, SIMPLE, UploadsModel
 from twin.demand.uploads.summary import summarise
 from twin.folders import destination_for, model_kind
-from twin.inputs.uploads import FEWEST_DAYS, UploadLog, read_uploads
-from twin.inputs.view_clock import Clock
+from twin.inputs.demand.uploads import FEWEST_DAYS, UploadLog, read_uploads
+from twin.inputs.demand.view_clock import Clock
+from twin.inputs.dialect import Stated
 from twin.report import uploads as reports
 from twin.report.saving import BACKTEST, FORECAST, save
 from twin.section import nearest
@@ -45,7 +46,8 @@ def fit(
     path: Path,
     *,
     out: str | Path | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | int] | None = None,
+    dialect: Mapping[str, str | int] | None = None,
     model: str = DEFAULT,
     train_days: int = TRAIN_DAYS,
     genres: str = "auto",
@@ -56,7 +58,7 @@ def fit(
     if model not in MODELS:
         raise TwinError(f"There is no model `{model}` to fit. {nearest(model, MODELS)}")
     destination = destination_for(model_kind("genres.csv", "report.html"), out, replace=replace)
-    history, found, notes = _recent(path, columns, train_days, genres, tag_threshold)
+    history, found, notes = _recent(path, Stated.of(columns, dialect), train_days, genres, tag_threshold)
     fitted = MODELS[model]().fit(history)
     table = summarise(fitted, history)
     if "ks_p" in table and (misfits := (table["ks_p"] < 0.01).sum()):
@@ -87,7 +89,8 @@ def forecast(
     model: str | Path = DEFAULT,
     horizon: int = HORIZON_DAYS,
     out: str | Path | bool | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | int] | None = None,
+    dialect: Mapping[str, str | int] | None = None,
     train_days: int | None = None,
     genres: str = "auto",
     tag_threshold: int | None = None,
@@ -99,13 +102,16 @@ def forecast(
     destination = destination_for(FORECAST, out or False, "uploads-forecast", replace=replace)
     if model in MODELS:
         days = TRAIN_DAYS if train_days is None else train_days
-        name, (history, found, notes) = str(model), _recent(path, columns, days, genres, tag_threshold)
+        name, (history, found, notes) = (
+            str(model),
+            _recent(path, Stated.of(columns, dialect), days, genres, tag_threshold),
+        )
         fitted = MODELS[name]().fit(history)
     else:
         if train_days is not None or genres != "auto" or tag_threshold is not None:
             raise TwinError("A saved model has its own training days and genres. Give those to `twin fit uploads`.")
         name, fitted, found, days, end = _load(model)
-        log = _read(path, columns)
+        log = _read(path, Stated.of(columns, dialect))
         notes, history = log.notes, _history(path, log, found).window(log.end, days)
         if log.end < end:
             note(notes, "The model was fitted on later days than this log's last, so this is no true forecast.")
@@ -128,7 +134,8 @@ def backtest(
     train_days: int | Sequence[int] = (),
     origin: Day | Sequence[Day] = (),
     out: str | Path | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | int] | None = None,
+    dialect: Mapping[str, str | int] | None = None,
     genres: str = "auto",
     tag_threshold: int | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
@@ -139,7 +146,7 @@ def backtest(
     for days in asked:
         _check_days("--train-days", days, FEWEST_DAYS, LONGEST_TRAINING_DAYS)
     destination = destination_for(BACKTEST, out, replace=True)
-    log = _read(path, columns)
+    log = _read(path, Stated.of(columns, dialect))
     names = list(MODELS)
     if model is not None:
         check_model(model)
@@ -198,10 +205,10 @@ def _load(model: str | Path) -> tuple[str, UploadsModel, Genres, int, int]:
 
 
 def _recent(
-    path: Path, columns: Mapping[str, str] | None, days: int, method: str, threshold: int | None
+    path: Path, stated: Stated, days: int, method: str, threshold: int | None
 ) -> tuple[History, Genres, list[str]]:
     _check_days("--train-days", days, FEWEST_DAYS, LONGEST_TRAINING_DAYS)
-    log = _read(path, columns)
+    log = _read(path, stated)
     found = _genres(log, method, threshold)
     history = _history(path, log, found).window(log.end, days)
     logger.info(
@@ -210,8 +217,8 @@ def _recent(
     return history, found, log.notes
 
 
-def _read(path: Path, columns: Mapping[str, str] | None) -> UploadLog:
-    log = read_uploads(path, columns)
+def _read(path: Path, stated: Stated) -> UploadLog:
+    log = read_uploads(path, stated)
     note([], *log.notes)
     return log
 

@@ -20,8 +20,9 @@ from twin.demand.views import DEFAULT, MODELS
 from twin.demand.views.backtest import replay, score
 from twin.demand.views.panel import WEEK_DAYS, Panel
 from twin.folders import destination_for, model_kind
-from twin.inputs.view_clock import Clock
-from twin.inputs.view_series import MOST_CELLS, read_view_series
+from twin.inputs.demand.view_clock import Clock
+from twin.inputs.demand.view_series import MOST_CELLS, Counting, read_view_series
+from twin.inputs.dialect import Stated
 from twin.report.saving import BACKTEST, FORECAST, save
 from twin.report.views import CHARTED, describe, fit_report, forecast_report, scores_report
 from twin.section import nearest
@@ -48,17 +49,20 @@ def fit(
     horizon: float = HORIZON_DAYS,
     window: float | None = None,
     replace: bool = False,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | int] | None = None,
+    dialect: Mapping[str, str | int] | None = None,
     driver: str | None = None,
     attributes: str | Path | None = None,
     cumulative: bool | None = None,
-    absent_is_zero: bool = False,
+    absent_is_zero: bool | None = None,
+    unfinished: bool | None = None,
 ) -> ViewsFit:
     from twin.demand.views.implied_demand import implied_demand
 
     fresh = _new(model, horizon, window)
     destination = destination_for(model_kind("report.html"), out, replace=replace)
-    panel, clock, notes = _read(path, columns, driver, attributes, cumulative, absent_is_zero)
+    counting = Counting(cumulative, absent_is_zero, unfinished)
+    panel, clock, notes = _read(path, Stated.of(columns, dialect), driver, attributes, counting)
     fitted = ViewsFit(model, fresh.fit(panel), implied_demand(panel), describe(path.name, panel, clock, model), notes)
     _note_limits(notes, fresh, panel, 0)
     if destination:
@@ -76,18 +80,21 @@ def forecast(
     window: float | None = None,
     out: str | Path | bool | None = None,
     replace: bool = False,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | int] | None = None,
+    dialect: Mapping[str, str | int] | None = None,
     driver: str | None = None,
     attributes: str | Path | None = None,
     cumulative: bool | None = None,
-    absent_is_zero: bool = False,
+    absent_is_zero: bool | None = None,
+    unfinished: bool | None = None,
 ) -> pl.DataFrame:
     """`model` is a name or a saved folder. A row for each video and step: `video`, `day`, `views`, `low`, `high`."""
     check_model(model)
     named = model in list(MODELS) or not Path(model).exists()
     name, chosen = (str(model), _new(str(model), horizon, window)) if named else _restore(Path(model))
     destination = destination_for(FORECAST, out or False, "views-forecast", replace=replace)
-    panel, clock, notes = _read(path, columns, driver, attributes, cumulative, absent_is_zero)
+    counting = Counting(cumulative, absent_is_zero, unfinished)
+    panel, clock, notes = _read(path, Stated.of(columns, dialect), driver, attributes, counting)
     steps = _steps(panel, horizon)
     panel, behind = _aligned(panel, clock, notes)
     ahead = (chosen.fit(panel) if named else chosen).predict(panel, steps)
@@ -118,17 +125,20 @@ def backtest(
     sample: int = SAMPLE,
     out: str | Path | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | int] | None = None,
+    dialect: Mapping[str, str | int] | None = None,
     driver: str | None = None,
     attributes: str | Path | None = None,
     cumulative: bool | None = None,
-    absent_is_zero: bool = False,
+    absent_is_zero: bool | None = None,
+    unfinished: bool | None = None,
 ) -> pl.DataFrame:
     """`origin` is the first day forecast. Models are refitted every `rolling` days, and slow ones get a `sample`."""
     if sample < 0:
         raise TwinError(f"--sample {sample}: give a number of videos, or 0 to leave the slow models out.")
     destination = destination_for(BACKTEST, out, replace=True)
-    panel, clock, notes = _read(path, columns, driver, attributes, cumulative, absent_is_zero)
+    counting = Counting(cumulative, absent_is_zero, unfinished)
+    panel, clock, notes = _read(path, Stated.of(columns, dialect), driver, attributes, counting)
     start, steps = _split(path, panel, clock, origin, horizon, notes)
     refit_steps = steps if rolling is None else _steps(panel, rolling, "--rolling")
     known = ~np.isnan(panel.views)
@@ -177,21 +187,9 @@ def _restore(folder: Path) -> tuple[str, Any]:
 
 
 def _read(
-    path: Path,
-    columns: Mapping[str, str] | None,
-    driver: str | None,
-    attributes: str | Path | None,
-    cumulative: bool | None,
-    absent_is_zero: bool,
+    path: Path, stated: Stated, driver: str | None, attributes: str | Path | None, counting: Counting
 ) -> tuple[Panel, Clock, list[str]]:
-    series = read_view_series(
-        path,
-        columns=columns,
-        driver=driver,
-        attributes=attributes,
-        cumulative=cumulative,
-        absent_is_zero=absent_is_zero,
-    )
+    series = read_view_series(path, stated, counting, driver=driver, attributes=attributes)
     notes: list[str] = []
     note(notes, *series.notes)
     return Panel(**series.arrays), series.clock, notes
@@ -257,7 +255,7 @@ def _note_limits(notes: list[str], model: Any, panel: Panel, steps: int) -> None
     if not isinstance(model, MODELS[DEFAULT]):
         return
     if not model.longest_lead:
-        note(notes, f"There is too little data to train {DEFAULT}, so it gives each video's recent median.")
+        note(notes, f"There is too little data to train {DEFAULT}, so it gives each video's recent level.")
     elif steps > model.longest_lead:
         note(notes, f"The model has learnt to see {model.longest_lead:,} steps ahead. Later ones are less certain.")
 

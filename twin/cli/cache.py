@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import twin
-from twin.cli.options import Columns, Json, Replace, pairs
+from twin.cli.options import Columns, Dialect, Json, Replace, stated
 from twin.cli.output import print_json, print_table, progress_bar, say
 
 
@@ -34,11 +34,16 @@ def cache(
     ] = None,
     by: Annotated[str | None, typer.Option(metavar="site", help="A row for each site.")] = None,
     format: Annotated[
-        str | None, typer.Option(metavar="table|combined|oracleGeneral", help="Where the file does not tell.")
+        str | None, typer.Option(metavar="NAME", help="Such as table, lrb or oracleGeneral, if the file does not tell.")
     ] = None,
+    key: Annotated[
+        str | None, typer.Option(metavar="url|path", help="What names an object. By default the URL without tokens.")
+    ] = None,
+    slice: Annotated[str, typer.Option(metavar="SIZE", help="Files read in ranges are stored in such parts.")] = "1MB",
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write cache.csv and report.html here.")] = None,
     jobs: Annotated[int | None, typer.Option(help="Cores to use; by default all.")] = None,
     columns: Columns = None,
+    dialect: Dialect = None,
     replace: Replace = False,
     as_json: Json = False,
 ) -> None:
@@ -58,7 +63,9 @@ def cache(
             target_hit=target_hit,
             by=by,
             format=format,
-            columns=pairs("--column", columns),
+            key=key,
+            slice=slice,
+            **stated(columns, dialect),
             out=out,
             replace=replace,
             jobs=jobs,

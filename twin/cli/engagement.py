@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import twin
-from twin.cli.options import Columns, Json, ModelOut, Replace, pairs
+from twin.cli.options import Columns, Dialect, Json, ModelOut, Replace, stated
 from twin.cli.output import complain, print_json, print_table, progress_bar, say
 
 
@@ -15,6 +15,7 @@ def engagement(
     out: ModelOut,
     log_format: Annotated[str | None, typer.Option("--format", metavar="NAME", help="Such as bitmovin or mux.")] = None,
     columns: Columns = None,
+    dialect: Dialect = None,
     features: Annotated[
         list[str] | None, typer.Option("--feature", metavar="COLUMN", help="Known before the view. Repeatable.")
     ] = None,
@@ -25,7 +26,7 @@ def engagement(
     """Fit twins of your viewers, for `viewers.twins` in any scenario."""
     from twin.report.engagement import baseline_table, dropped_table, headline, sensitivity_table
 
-    options = {"format": log_format, "columns": pairs("--column", columns), "features": features or (), "model": model}
+    options = {"format": log_format, **stated(columns, dialect), "features": features or (), "model": model}
     with progress_bar("Fitting") as progress:
         fitted = twin.fit("engagement", path, out=out, replace=replace, progress=progress, **options)
     if as_json:

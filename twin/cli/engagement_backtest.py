@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import twin
-from twin.cli.options import Columns, Json, pairs
+from twin.cli.options import Columns, Dialect, Json, stated
 from twin.cli.output import print_json, print_table, progress_bar, say
 
 
@@ -14,6 +14,7 @@ def engagement(
     path: Annotated[Path, typer.Argument(metavar="FILE", help="A player log, or a table with a row a view.")],
     log_format: Annotated[str | None, typer.Option("--format", metavar="NAME", help="Such as bitmovin or mux.")] = None,
     columns: Columns = None,
+    dialect: Dialect = None,
     features: Annotated[
         list[str] | None,
         typer.Option("--feature", metavar="COLUMN", help="A column known before the view. Repeatable."),
@@ -44,7 +45,7 @@ def engagement(
             "engagement",
             path,
             format=log_format,
-            columns=pairs("--column", columns),
+            **stated(columns, dialect),
             features=features or (),
             min_views=min_views,
             split=split,

@@ -7,10 +7,13 @@ import typer
 
 from simulator.errors import TwinError
 
+COLUMN_HELP = "Give a table's column by its name or number; `OURS=` leaves it out."
+DIALECT_HELP = "Say how a table is written: separator, header, decimal or dates."
 Json = Annotated[bool, typer.Option("--json", help="Print only a JSON list of rows.")]
 ScenarioName = Annotated[str, typer.Argument(metavar="SCENARIO", help="A YAML file, or a name from `twin list`.")]
 Settings = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Override a dotted key.")]
-Columns = Annotated[list[str] | None, typer.Option("--column", metavar="OURS=THEIRS", help="Name a table's column.")]
+Columns = Annotated[list[str] | None, typer.Option("--column", metavar="OURS=THEIRS", help=COLUMN_HELP)]
+Dialect = Annotated[list[str] | None, typer.Option("--dialect", metavar="KEY=VALUE", help=DIALECT_HELP)]
 ModelOut = Annotated[Path, typer.Option("--out", metavar="MODEL", help="The folder to save the model in.")]
 Replace = Annotated[bool, typer.Option("--replace", help="Overwrite what an earlier run saved there.")]
 
@@ -20,6 +23,11 @@ def pairs(option: str, given: list[str] | None) -> dict[str, str]:
         if "=" not in pair[1:]:
             raise TwinError(f"{option} {pair}: it needs a name, `=` and a value, with no spaces around the `=`.")
     return {name.strip(): value for name, _, value in (pair.partition("=") for pair in given or ())}
+
+
+def stated(columns: list[str] | None, dialect: list[str] | None) -> dict[str, Any]:
+    """What the options say of a table, as the Python functions take it."""
+    return {"columns": pairs("--column", columns), "dialect": pairs("--dialect", dialect)}
 
 
 def overrides(settings: list[str] | None) -> dict[str, Any]:

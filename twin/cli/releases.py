@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import twin
-from twin.cli.options import Columns, Json, ModelOut, Replace, pairs
+from twin.cli.options import Columns, Dialect, Json, ModelOut, Replace, stated
 from twin.cli.output import complain, print_json, print_table, progress_bar, say
 
 PRINTED = 20
@@ -22,8 +22,10 @@ Windows = Annotated[
 ]
 
 
-def _reading(columns: list[str] | None, features: list[str] | None, ignore: list[str] | None) -> dict[str, Any]:
-    return {"columns": pairs("--column", columns), "features": features or (), "ignore": ignore or ()}
+def _reading(
+    columns: Columns, dialect: Dialect, features: list[str] | None, ignore: list[str] | None
+) -> dict[str, Any]:
+    return {**stated(columns, dialect), "features": features or (), "ignore": ignore or ()}
 
 
 def fit(
@@ -31,6 +33,7 @@ def fit(
     out: ModelOut,
     model: Annotated[str, typer.Option(metavar="NAME", help="blend, or the paper's hybrid.")] = "blend",
     columns: Columns = None,
+    dialect: Dialect = None,
     features: Features = None,
     ignore: Ignore = None,
     windows: Windows = None,
@@ -38,7 +41,7 @@ def fit(
     as_json: Json = False,
 ) -> None:
     """Learn which titles turn out hot, from what is known before release."""
-    options = _reading(columns, features, ignore)
+    options = _reading(columns, dialect, features, ignore)
     fitted = twin.fit("releases", path, out=out, model=model, windows_days=windows, replace=replace, **options)
     kinds = fitted.encoder.kinds.items()
     if as_json:
@@ -56,6 +59,7 @@ def forecast(
         float | None, typer.Option(metavar="DAYS", help="Only titles due this soon after the last one with views.")
     ] = None,
     columns: Columns = None,
+    dialect: Dialect = None,
     features: Features = None,
     ignore: Ignore = None,
     replace: Replace = False,
@@ -64,7 +68,7 @@ def forecast(
     """Give each title that has no views yet its chance of being hot."""
     from twin.report.releases import forecast_table, headline
 
-    options = _reading(columns, features, ignore)
+    options = _reading(columns, dialect, features, ignore)
     rows = twin.forecast("releases", path, model=model, out=out or True, horizon=horizon, replace=replace, **options)
     if as_json:
         print_json(rows.to_dicts())
@@ -83,6 +87,7 @@ def backtest(
         list[str] | None, typer.Option(metavar="WHAT", help="Add the paper's embeddings, optimisers or windows.")
     ] = None,
     columns: Columns = None,
+    dialect: Dialect = None,
     features: Features = None,
     ignore: Ignore = None,
     windows: Windows = None,
@@ -93,7 +98,7 @@ def backtest(
     from twin.report.backtest import scores_table
     from twin.report.releases import verdict
 
-    options = _reading(columns, features, ignore) | {"origin": origins or (), "compare": compare or ()}
+    options = _reading(columns, dialect, features, ignore) | {"origin": origins or (), "compare": compare or ()}
     with progress_bar("Backtesting") as progress:
         rows = twin.backtest("releases", path, windows_days=windows, out=out, progress=progress, **options)
     if as_json:

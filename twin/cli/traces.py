@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import twin
-from twin.cli.options import Columns, Json, pairs
+from twin.cli.options import Columns, Dialect, Json, stated
 from twin.cli.output import complain, print_json, print_table
 
 
@@ -14,11 +14,13 @@ def traces(
     trace_format: Annotated[
         str | None, typer.Option("--format", metavar="NAME", help="For files that do not tell their units.")
     ] = None,
+    split_by: Annotated[str | None, typer.Option(metavar="COLUMN", help="Gives a trace for each link in it.")] = None,
     columns: Columns = None,
+    dialect: Dialect = None,
     as_json: Json = False,
 ) -> None:
     """Show what was understood of network traces."""
-    rows = twin.describe_traces(paths, trace_format, pairs("--column", columns))
+    rows = twin.describe_traces(paths, trace_format, split_by=split_by, **stated(columns, dialect))
     if as_json:
         return print_json(rows)
     numbers = ("duration_s", "mean_kbps", "min_kbps", "max_kbps", "rtt_ms")

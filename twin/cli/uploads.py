@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import twin
-from twin.cli.options import Columns, Json, ModelOut, Replace, pairs
+from twin.cli.options import Columns, Dialect, Json, ModelOut, Replace, stated
 from twin.cli.output import complain, print_json, print_table, progress_bar, say
 
 Log = Annotated[Path, typer.Argument(metavar="FILE", help="A row an upload: time; optional tags, uploader, views.")]
@@ -23,13 +23,14 @@ def fit(
     genres: Genres = "auto",
     tag_threshold: Threshold = None,
     columns: Columns = None,
+    dialect: Dialect = None,
     replace: Replace = False,
     as_json: Json = False,
 ) -> None:
     """Fit a Hawkes process to each genre's uploads, and say what set them off."""
     from twin.report.uploads import CAUSES, CAUSES_TEXT, PARAMETERS, genre_table
 
-    options = {"genres": genres, "tag_threshold": tag_threshold, "columns": pairs("--column", columns)}
+    options = {"genres": genres, "tag_threshold": tag_threshold, **stated(columns, dialect)}
     rows = twin.fit("uploads", path, out=out, model=model, train_days=train_days, replace=replace, **options).genres
     if as_json:
         print_json(rows.to_dicts())
@@ -51,13 +52,14 @@ def forecast(
     genres: Genres = "auto",
     tag_threshold: Threshold = None,
     columns: Columns = None,
+    dialect: Dialect = None,
     replace: Replace = False,
     as_json: Json = False,
 ) -> None:
     """Forecast each genre's uploads by day, with intervals."""
     from twin.report.uploads import totals_table
 
-    options = {"genres": genres, "tag_threshold": tag_threshold, "columns": pairs("--column", columns)}
+    options = {"genres": genres, "tag_threshold": tag_threshold, **stated(columns, dialect)}
     saving = {"out": out or True, "replace": replace}
     rows = twin.forecast("uploads", path, model=model, horizon=horizon, train_days=train_days, **saving, **options)
     if as_json:
@@ -81,12 +83,13 @@ def backtest(
     genres: Genres = "auto",
     tag_threshold: Threshold = None,
     columns: Columns = None,
+    dialect: Dialect = None,
     as_json: Json = False,
 ) -> None:
     """Forecast past days of an upload log from the days before them."""
     from twin.report.uploads import ERROR_TEXT, errors_table, verdict
 
-    options = {"genres": genres, "tag_threshold": tag_threshold, "columns": pairs("--column", columns)}
+    options = {"genres": genres, "tag_threshold": tag_threshold, **stated(columns, dialect)}
     split = {"horizon": horizon, "train_days": train_days or (), "origin": origin or ()}
     with progress_bar("Backtesting") as progress:
         rows = twin.backtest("uploads", path, model=model, out=out, progress=progress, **split, **options)

@@ -59,12 +59,13 @@ ALWAYS = {
 def obstacle(setup: Setup) -> KeyedError | None:
     """Why this variant cannot be played for real, if it cannot."""
     scenario, rule = setup.scenario, setup.rule
+    if setup.catalogue.audio_kbps:
+        return KeyedError("video.audio_kbps", "The emulator plays video without audio. Set this to 0.")
     absent = {
         "cdn": (scenario.cdn, "a CDN"),
         "demand": (scenario.demand, "views on a clock"),
         "network.players_per_link": (scenario.network.players_per_link > 1, "a shared link"),
         "network.slow_start": (scenario.network.slow_start, "slow start"),
-        "video.audio_kbps": (scenario.video.audio_kbps, "audio"),
         "viewers.seeks_per_minute": (scenario.viewers.seeks_per_minute, "seeks"),
     }
     for key, (wanted, what) in absent.items():

@@ -1,23 +1,28 @@
 """Cells as instants. What does not convert becomes null."""
 
 import re
-from collections.abc import Collection, Sequence
+from itertools import product
 
 import numpy as np
 import polars as pl
 
-from twin.inputs.zones import HOUR_US, split_zones, to_utc_us
+from twin.inputs.names import HOUR_S
 
-DAYS = ["%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y", "%d-%b-%Y", "%d-%b-%y", "%b-%d-%Y"]
-CLOCKS = [" %H:%M:%S%.f", " %H:%M:%S%.f%#z", " %H:%M", " %H:%M%#z", " %I:%M:%S%.f %p", " %I:%M %p"]
-CLOCKS += ["", " %I:%M:%S%.f %p%#z", " %I:%M %p%#z"]
-SHORT_DATE = r"^[0-9]{1,2}[-./][0-9]{1,2}[-./][0-9]{1,2}"
-HALF_DAY_US = 12 * HOUR_US
+TIME_OF_DAY = r"\d\d?:[0-5]\d(:[0-5]\d([.,]\d+)?)?( ?[AaPp][Mm])?( ?(Z|UTC|GMT|[-+]\d\d:?\d\d))?"
+MIDNIGHT = r"[ T]00:00[:.0]*Z?$"
+BARE_DATE = rf"([A-Za-z]+,? )?(\d+[-./ ]\w+[-./ ]\d+|[A-Za-z]+ \d\d?,? \d{{4}}|(19|20)\d{{6}})({MIDNIGHT})?"
+DIGITS_ALONE = r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d([0-2]\d([0-5]\d){0,2})?$"
+SHORT_DATE = r"^(\d\d?)[-./ ](\d\d?)[-./ ](\d{4}|\d\d?)(\D|$)"  # in which the order is not plain
+ORDERS = {"day-first": "${3}-${2}-${1}${4}", "month-first": "${3}-${1}-${2}${4}", "year-first": "${1}-${2}-${3}${4}"}
+DAYS = ["%Y-%m-%d", "%d-%b-%Y", "%d-%b-%y", "%b-%d-%Y"]
+CLOCKS = [" %H:%M:%S%.f", " %H:%M", " %I:%M:%S%.f %p", " %I:%M %p"]
+CLOCKS = [*(clock + zone for clock in CLOCKS for zone in ("", "%#z")), ""]
+WEEKDAY = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
 # Many spellings of a date are brought to one punctuation, so that a few formats cover them.
-DATE_PUNCTUATION = [
-    (r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ", ""),
+PUNCTUATION = [
     (r"^(\w+) +(\d+) (\d+:\d+:\d+) (\d{4})$", "${2}-${1}-${4} ${3}"),
     (r"(\d)(st|nd|rd|th)\b", "${1}"),
+    (r"^(\d{8})[T_ ]?(\d\d)$", "${1} ${2}:00"),
     (r"^(\d{8})[T_ ]?(\d\d)(\d\d)(\d\d)", "${1} ${2}:${3}:${4}"),
     (r"^(\d{8})[T_ ]?(\d\d)(\d\d)", "${1} ${2}:${3}"),
     (r"^(\d{4})(\d\d)(\d\d)( |$)", "${1}-${2}-${3}${4}"),
@@ -26,48 +31,76 @@ DATE_PUNCTUATION = [
     (r"( \d+:\d+)\.(\d+)", "${1}:${2}"),
     (r"(:\d+),(\d+)", "${1}.${2}"),
     (r"([A-Za-z]{3})[A-Za-z]+-", "${1}-"),
-    (r" ?(Z|UTC|GMT)$", "+00:00"),
+    (r"Z$", "+00:00"),
+    (r"^([0-6]\d-\d+-\d\d?\b)", "20${1}"),
+    (r"^([7-9]\d-\d+-\d\d?\b)", "19${1}"),
+]
+# An abbreviation is one offset, whatever the season. CST, IST and AST are left out, since each means several.
+ZONES = {
+    -10: "HST", -9: "AKST", -8: "PST AKDT", -7: "MST PDT", -6: "MDT", -5: "EST CDT", -4: "EDT", -3: "BRT",
+    0: "UTC GMT WET", 1: "CET MEZ WEST BST WAT", 2: "CEST MESZ EET SAST CAT", 3: "EEST MSK EAT",
+    8: "AWST HKT SGT", 9: "JST KST", 9.5: "ACST", 10: "AEST", 10.5: "ACDT", 11: "AEDT", 12: "NZST", 13: "NZDT",
+}  # fmt: skip
+EAST_US = {name: int(hours * HOUR_S * 1e6) for hours, names in ZONES.items() for name in names.split()}
+NAMED_ZONE = r"(:\d\d(?:[.,]\d+)?(?: ?[AP]M)?) ?[\[(]?([A-Z]{3,4}|[A-Za-z]+/[\w/+-]+)[\])]?( \d{4})?$"
+OFFSET_ALONE = [  # as in `GMT+1` and `+01:00[Europe/Berlin]`
+    (r" ?(GMT|UTC)([+-])(\d)\b", "${2}0${3}"),
+    (r" ?(GMT|UTC)([+-])", "${2}"),
+    (r"(:.*[+-]\d\d:?\d\d) ?(\[.*\]|\(.*\)|[A-Z]{3,4})$", "${1}"),
 ]
 
 
-def to_instants_us(cells: pl.Series, days: Sequence[str] = DAYS) -> dict[str, pl.Series]:
-    """Microseconds since 1970 UTC, under each order of day and month that reads the most cells."""
-    iso = cells.str.strip_suffix("Z").str.strip_suffix(" UTC").str.replace("T", " ", literal=True)
-    if re.match(r"\d{4}-", cells[0]) and not (instants := _read_dates(iso, DAYS[0], CLOCKS[:1])).has_nulls():
-        return {DAYS[0]: instants}
-    if cells.str.contains(r"^\d+:\d+:\d").all():
-        (clock_us,) = to_instants_us("1970-01-01 " + cells).values()
-        # Without a date, a clock that starts another day cannot be told from rows out of order.
-        return {DAYS[0]: clock_us.set(~clock_us.diff().is_between(-HOUR_US, HALF_DAY_US).fill_null(True), None)}
+def possible_orders(cells: pl.Series) -> list[str]:
+    """Those in which every date such as 01/02/24 among the cells is a date; none if there is no such cell."""
+    starts = cells.str.replace(WEEKDAY, "").str.head(len("31.12.2024 ")).unique()
+    days = starts.str.extract(SHORT_DATE, 0).drop_nulls().str.replace(r"\D$", "")
+    return [order for order in ORDERS if len(days) and not instants_us(days, order).has_nulls()]
+
+
+def instants_us(cells: pl.Series, dates: str | None) -> pl.Series:
+    """Microseconds since 1970 UTC. `dates` is one of `ORDERS` or a pattern; without one, 01/02/2024 is no date."""
+    if len(runs := cells.rle().struct.unnest()) < len(cells) / 2:  # a busy log has many rows a second
+        return instants_us(runs["value"], dates).gather(np.repeat(np.arange(len(runs)), runs["len"]))
+    if dates and "%" in dates:  # polars takes no hour without its minute
+        return _parsed(cells + " 0", [f"{dates} %M"]) if re.search("%H(?!.*%M)", dates) else _parsed(cells, [dates])
+    if iso := re.fullmatch(r"\d{4}-\d\d-\d\d([T ])[\d:.]{8,}(Z|[-+][\d:]+)?", cells[0]):
+        pattern = f"%Y-%m-%d{iso[1]}%H:%M:%S%.f" + "%#z" * (iso[2] not in (None, "Z"))
+        if not (instants := _parsed(cells.str.strip_suffix("Z"), [pattern])).has_nulls():
+            return instants
     cells, zones = split_zones(cells)
-    readings = _by_order(cells, days)
-    return readings if zones is None else {day: to_utc_us(reading, zones) for day, reading in readings.items()}
+    for pattern, replacement in [(WEEKDAY, ""), (SHORT_DATE, ORDERS.get(dates or "", "")), *PUNCTUATION]:
+        cells = cells.str.replace(pattern, replacement) if cells.str.contains(pattern).any() else cells
+    local_us = _parsed(cells, [day + clock for day, clock in product(DAYS, CLOCKS)])
+    return local_us if zones is None else _in_utc(local_us, zones)
 
 
-def may_begin_with_year(short_dates: Collection[str]) -> bool:
-    """In 24-03-05 and 24-03-19 the last number moves further than the first, as days do and years seldom do."""
-    if not short_dates:
-        return False
-    first, middle, last = np.array([re.split("[-./]", date) for date in short_dates], int).T
-    return bool(middle.max() <= 12 and 1 <= last.min() <= last.max() <= 31 and np.ptp(last) > np.ptp(first))
-
-
-def _by_order(cells: pl.Series, days: Sequence[str]) -> dict[str, pl.Series]:
-    for pattern, replacement in DATE_PUNCTUATION:
+def split_zones(cells: pl.Series) -> tuple[pl.Series, pl.Series | None]:
+    """The dates without their zones' names, which polars does not read, and those names if there are any."""
+    if not cells.str.contains(r":\d.*[A-Za-z]{2}").any():
+        return cells, None
+    for pattern, replacement in OFFSET_ALONE:
         cells = cells.str.replace(pattern, replacement)
-    if cells.str.contains(r"^\d{4}-").all():
-        return {DAYS[0]: _read_dates(cells, DAYS[0])}
-    readings = {day: _read_dates(cells, day) for day in days}
-    most = max(reading.count() for reading in readings.values())
-    return {day: reading for day, reading in readings.items() if reading.count() == most}
+    return cells.str.replace(NAMED_ZONE, "${1}${3}"), cells.str.extract(NAMED_ZONE, 2)
 
 
-def _read_dates(cells: pl.Series, day: str, clocks: Sequence[str] = CLOCKS) -> pl.Series:
-    instants = pl.Series([None], dtype=pl.Int64).new_from_index(0, len(cells))
-    for clock in clocks:
-        if not instants.has_nulls():
-            break
-        dates = cells.str.to_datetime(day + clock, time_unit="us", strict=False)
-        # `%Y` would take the 24 of 01-02-24 for a year of the first century.
-        instants = instants.zip_with(~(dates.dt.year() > 1000).fill_null(False), dates.dt.epoch("us"))
+def _parsed(cells: pl.Series, patterns: list[str]) -> pl.Series:
+    instants = pl.Series(dtype=pl.Int64).clear(len(cells))
+    for pattern in patterns:
+        if len(left := instants.is_null().arg_true()):
+            read = cells.gather(left).str.to_datetime(pattern, time_unit="us", strict=False)
+            # `%Y` would take the 24 of 24-Mar-25 for a year of the first century.
+            instants.scatter(left, read.dt.epoch("us").set((read.dt.year() < 1000).fill_null(False), None))
     return instants
+
+
+def _in_utc(local_us: pl.Series, zones: pl.Series) -> pl.Series:
+    """Null in an unknown zone, and in an hour that its clocks repeat or skip."""
+    utc_us = local_us - zones.fill_null("UTC").replace_strict(EAST_US, default=None, return_dtype=pl.Int64)
+    for zone in zones.filter(zones.str.contains("/")).unique():
+        rows = zones.eq_missing(zone).arg_true()
+        times = local_us[rows].cast(pl.Datetime("us")).dt
+        try:
+            utc_us.scatter(rows, times.replace_time_zone(zone, ambiguous="null", non_existent="null").dt.epoch("us"))
+        except pl.exceptions.PolarsError:
+            continue
+    return utc_us

@@ -1,92 +1,107 @@
-"""JSON with an object a line, as tables. Its keys are the header."""
+"""JSON with an object a line. Its keys are the header, and nested ones are joined with dots."""
 
 import json
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from simulator.errors import TwinError
-from twin.inputs.cells import Texts
-from twin.inputs.lines import whole_rows
-from twin.inputs.notes import counted
-from twin.inputs.table import NoRowsError, Table
+from twin.inputs.table import Piece, as_cells
 from twin.inputs.text import Block
+
+Keys = tuple[str, ...]  # from the outermost in
 
 BEFORE = r"^(<[0-9]+>[^{]*|[^{,;\t]*\]: )"  # what syslog puts in front
 AROUND = " \t[],"  # the objects may be those of a list
 DOCKER = r'^\{.*"log": ?".*"stream": ?"std(out|err)"'
-NAMING_CHARACTERS = 2**23
+NAMING_CHARACTERS, DEEPEST = 2**22, 8
 
 
-def field_names(text: str) -> list[str]:
-    """The keys at the start of a text. Some CDNs leave out empty fields, so one line is not enough."""
-    names: dict[str, Any] = {}
+def fields(text: str) -> dict[str, Keys]:
+    """By name, those at the start of a text. Some CDNs leave out empty fields, so one line is not enough."""
+    merged: dict[str, Any] = {}
     for line in _unwrapped(text[:NAMING_CHARACTERS]):
-        names |= _parsed(line) or {}
-    return [name for name in names if name.isprintable()]
+        _merge(merged, _parsed(line) or {}, DEEPEST)
+    return {name: keys for keys in _leaves(merged) if (name := ".".join(keys)).isprintable()}
 
 
-def first_rows(text: str, names: Iterable[str]) -> list[list[str]]:
-    return [[str(record.get(name, "")) for name in names] for record in map(_parsed, _unwrapped(text)) if record]
+def first_rows(text: str, wanted: Iterable[Keys]) -> list[list[str]]:
+    def cell(record: Any, keys: Keys) -> str:
+        return str(reduce(lambda outer, key: outer.get(key, "") if isinstance(outer, dict) else "", keys, record))
+
+    return [[cell(record, keys) for keys in wanted] for record in map(_parsed, _unwrapped(text)[:20]) if record]
 
 
 def logged_lines(text: str) -> pl.Series:
     """The lines as their program wrote them: Docker wraps each in a JSON object."""
-    lines = pl.Series("line", text.split("\n"))
+    lines = pl.Series("line", [text.removesuffix("\n")]).str.split("\n").explode()
     if not lines.head(100).str.contains(DOCKER).any():
         return lines
     return lines.str.json_path_match("$.log").str.strip_chars_end("\r\n").fill_null(lines)
 
 
-def json_tables(path: Path, blocks: Iterable[Block], headers: Mapping[str, str]) -> Iterator[Table]:
-    """A table for each block that has rows."""
-    first_line, blanks, others = 1, 0, 0
-    learned: dict[str, Any] = {}
-    table = None
-    for block in whole_rows(path, blocks, quoted=False):
+def json_pieces(
+    path: Path, blocks: Iterable[Block], wanted: Mapping[int, Keys], left_out: Counter[str]
+) -> Iterator[Piece]:
+    first_line, schema = 1, _schema(list(wanted.values()))
+    for block in blocks:
         lines = _unwrapped(block.text)
-        rows, fields = _fields(path, first_line, lines, dict.fromkeys(headers.values(), pl.String))
-        if len(rows):
-            if table is not None:
-                yield table
-            cells = Texts(path, {ours: fields[theirs] for ours, theirs in headers.items()})
-            table = Table(
-                path, cells, headers, rows.to_numpy().astype(int) + first_line, share_read=block.share, learned=learned
+        rows = (lines.str.starts_with("{") & lines.str.ends_with("}")).arg_true()
+        if (frame := _decoded(lines[rows], schema)) is None:
+            rows = rows.filter([_parsed(line) is not None for line in lines[rows]])
+            frame = _decoded(lines[rows], schema)
+        if frame is None:
+            bad = bisect_left(range(len(rows)), True, key=lambda at: _decoded(lines[rows[: at + 1]], schema) is None)
+            raise TwinError(
+                f"{path}, line {first_line + rows[bad]}: NaN, or a value where others have an object. Write null."
             )
-        blank = int((lines == "").sum())
-        first_line, blanks, others = first_line + len(lines), blanks + blank, others + len(lines) - len(rows) - blank
-    if table is None:
-        raise NoRowsError(f"{path}: no rows. Save a whole JSON object a line.")
-    left_out = (*counted("empty rows left out", blanks), *counted("lines that are no JSON object left out", others))
-    yield replace(table, notes=block.notes + left_out)
+        columns = {
+            at: as_cells(path, reduce(lambda outer, key: outer.struct.field(key), inner, frame[first]))
+            for at, (first, *inner) in wanted.items()
+        }
+        blank = int((lines == "").sum()) * bool(block.text)
+        left_out.update(
+            {
+                "empty rows left out": blank,
+                "lines that are no JSON object left out": int((lines != "").sum()) - len(rows),
+            }
+        )
+        yield Piece(columns, rows.to_numpy().astype(int) + first_line, block.share)
+        first_line += len(lines)
+
+
+def _merge(merged: dict[str, Any], record: dict[str, Any], depth: int) -> None:
+    for key, value in record.items():
+        if type(value) is dict and depth:
+            _merge(merged.setdefault(key, {}), value, depth - 1)
+        elif key not in merged:
+            merged[key] = {}
+
+
+def _leaves(merged: dict[str, Any]) -> list[Keys]:
+    return [(key, *inner) for key, value in merged.items() for inner in _leaves(value) or [()]]
+
+
+def _schema(wanted: list[Keys]) -> dict[str, Any]:
+    inner = {first: [keys[1:] for keys in wanted if keys[0] == first and keys[1:]] for first, *_ in wanted}
+    return {first: pl.Struct(_schema(rest)) if rest else pl.String for first, rest in inner.items()}
 
 
 def _unwrapped(text: str) -> pl.Series:
     return logged_lines(text).str.replace(BEFORE, "").str.strip_chars(AROUND)
 
 
-def _fields(path: Path, first_line: int, lines: pl.Series, schema: Mapping[str, Any]) -> tuple[pl.Series, pl.DataFrame]:
-    """Which lines are objects, and their fields as text."""
-    rows = (lines.str.starts_with("{") & lines.str.ends_with("}")).arg_true()
-    if (fields := _decoded(lines[rows], schema)) is None:
-        rows = rows.filter([_parsed(line) is not None for line in lines[rows]])
-        fields = _decoded(lines[rows], schema)
-    if fields is None:
-        bad = bisect_left(range(len(rows)), True, key=lambda last: _decoded(lines[rows[: last + 1]], schema) is None)
-        raise TwinError(f"{path}, line {first_line + rows[bad]}: holds what JSON forbids, such as NaN. Write null.")
-    return rows, fields
-
-
 def _decoded(objects: pl.Series, schema: Mapping[str, Any]) -> pl.DataFrame | None:
     try:
-        fields = pl.read_ndjson(objects.str.join("\n").item().encode(), schema=schema)
+        frame = pl.read_ndjson(objects.str.join("\n").item().encode(), schema=schema)
     except pl.exceptions.PolarsError:
         return None
-    return fields if len(fields) == len(objects) else None
+    return frame if len(frame) == len(objects) else None
 
 
 def _parsed(line: str) -> dict[str, Any] | None:

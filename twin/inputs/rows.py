@@ -1,170 +1,150 @@
-"""The text under a header, as tables. Every line is a row, a count or an error."""
-
-from __future__ import annotations
+"""The text under a header, parsed by polars. Every line is a row, a count or an error."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
-from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+import polars as pl
 
 from simulator.arrays import Ints
 from simulator.errors import TwinError
-from twin.inputs.lines import whole_rows
-from twin.inputs.notes import counted
-from twin.inputs.sheets import NUMBER, SPACES, W3C_FIELDS, Layout, Sheet, split_line
-from twin.inputs.table import NoRowsError, Table
-from twin.inputs.text import Block
-from twin.inputs.totals import end_labels
+from twin.inputs.dialect import SPACES
+from twin.inputs.sheets import QUOTED, Header, Sheet
+from twin.inputs.table import Piece
 
-if TYPE_CHECKING:
-    import polars as pl
-
+PADDING = " \t\u00a0"
 LEAST_TO_TYPE = 2**16  # characters; on fewer, a second try at reading them costs more than it may save
 
 
-def text_tables(
-    sheet: Sheet,
-    blocks: Iterable[Block],
-    layout: Layout,
-    positions: Mapping[str, int],
-    headers: Mapping[str, str],
-    above: list[str],
-) -> Iterator[Table]:
-    """A table for each block that has rows."""
-    titles = [title for line in above if (title := line.strip(" \t,;"))]
-    first_line, comments, blanks = layout.start + 1, 0, 0
-    has_commas = False
-    learned: dict[str, Any] = {}
-    table = None
-    for index, block in enumerate(whole_rows(sheet.path, blocks)):
-        body = block.text if index else "".join(block.text.split("\n", layout.start)[layout.start :])
-        body = _blank_field_lists(sheet, body, first_line)
-        body, commented = _blank_comments(sheet, body, layout, first_line)
-        cells, typed = _typed_rows(sheet.path, body, layout, positions)
-        if typed:
-            line_count = len(next(iter(typed.values())))
-            lines, blank = np.arange(first_line, first_line + line_count), 0
-        else:
-            line_count = body.count("\n") + 1
-            cells, lines, blank = _filled_rows(sheet.path, body, layout, positions, first_line, line_count)
-        labels = end_labels(body, first_line, line_count)
-        first_line, comments, blanks = first_line + line_count, comments + commented, blanks + blank
-        if not len(lines):
-            continue
-        if table is not None:
-            yield table
-        has_commas = has_commas or (
-            ('"' if layout.separator == "," else ",") in body
-            and any(column.str.contains(",", literal=True).any() for column in cells.values())
-        )
-        table = Table(sheet.path, cells, headers, lines, typed, layout.separator, has_commas, block.share, learned)
-        table = replace(table, samples=partial(sheet.samples, layout), labels=labels)
-        table.refuse_rounded_ids()
-    if table is None:
-        raise NoRowsError(f"{sheet.path}, line {layout.start}: no rows under the header. Add at least one.")
-    notes = (
-        *block.notes,
-        *counted(f"lines above the table left out, such as {''.join(titles[-1:])[:30]!r}", len(titles)),
-        *counted("comment lines left out", comments),
-        *counted("empty rows left out", blanks - comments),
-    )
-    yield replace(table, notes=notes)
+def text_pieces(sheet: Sheet, header: Header, wanted: Sequence[int], left_out: Counter[str]) -> Iterator[Piece]:
+    """With the first column too, wanted or not, since it may label a row of totals."""
+    width, first_line = len(header.cells), header.line + 1
+    for row in sheet.rows_under(header)[:1]:  # rows, or the header alone, may all end in a separator
+        width = width if any([*row[width:], *header.cells[len(row) :]]) else len(row)
+    titles = [title for line in sheet.head[: header.line - header.is_written] if (title := line.strip(" \t,;"))]
+    if titles and not sheet.w3c_header:
+        left_out[f"lines above the table left out, such as {titles[-1][:30]!r}"] = len(titles)
+    for index, block in enumerate(sheet.blocks()):
+        text = block.text if index else "".join(block.text.split("\n", header.line)[header.line :])
+        if text := _tidied(sheet, text.rstrip("\n") if block.share == 1 else text[:-1], header.separator, first_line):
+            body = _Body(sheet, text, header.separator, width, first_line)
+            frame = body.typed() if len(text) >= LEAST_TO_TYPE and width <= 2 * len(wanted) else None
+            frame, lines, count = body.cells(wanted, left_out) if frame is None else (frame, None, len(frame))
+            lines = np.arange(count) if lines is None else lines
+            yield Piece({int(column.name): column for column in frame}, first_line + lines, block.share)
+            first_line += count
 
 
-def _typed_rows(
-    path: Path, body: str, layout: Layout, positions: Mapping[str, int]
-) -> tuple[Mapping[str, pl.Series], dict[str, pl.Series]]:
-    """The wanted cells, and those of their columns that are plain integers, if the text allows that shorter way."""
-    from twin.inputs.cells import Texts
-    from twin.inputs.integers import typed_columns
-
-    repays = len(body) >= LEAST_TO_TYPE and layout.width <= 2 * len(positions)  # it parses every column
-    if not repays or layout.separator == SPACES or (frame := typed_columns(body, layout)) is None:
-        return {}, {}
-    columns = {ours: frame[str(index)] for ours, index in positions.items()}
-    typed = {ours: column for ours, column in columns.items() if column.dtype.is_integer()}
-    return Texts(path, columns, ready=columns.keys() - typed.keys()), typed
-
-
-def _filled_rows(
-    path: Path, body: str, layout: Layout, positions: Mapping[str, int], first_line: int, line_count: int
-) -> tuple[dict[str, pl.Series], Ints, int]:
-    """The wanted cells of the rows that are not blank, their lines, and the count of blank ones."""
-    if layout.separator == SPACES:
-        from twin.inputs.spaces import single_spaced
-
-        body = single_spaced(path, body, layout.width, first_line)
-    # Other columns matter only where a row looks blank or spans lines.
-    for wanted in (positions.values(), range(layout.width)):
-        cells = _split(path, body, layout, wanted, first_line)
-        filled = np.array([(column != "").to_numpy() for column in cells])
-        kept = np.logical_or.reduce(filled)
-        if len(cells) == line_count and kept.all():
-            break
-    lines = np.arange(len(cells)) + first_line
-    if len(lines) < line_count:  # some quoted cell spans lines
-        breaks = sum(column.str.count_matches("\n").to_numpy().astype(np.int64) for column in cells)
-        lines += np.cumsum(breaks) - breaks
-    if filled[-1].any():
-        raise TwinError(
-            f"{path}, line {lines[filled[-1].argmax()]}: more than {layout.width} cells. "
-            "Delete the extra ones, give every column a name, or quote a value that holds the separator."
-        )
-    if not kept.all():
-        cells, lines = cells.filter(kept), lines[kept]
-    return {ours: cells[str(index)] for ours, index in positions.items()}, lines, len(kept) - len(lines)
+def _tidied(sheet: Sheet, text: str, separator: str, first_line: int) -> str:
+    """Line for line: without a W3C log's directives, runs of spaces that are one separator, or spaces around quotes."""
+    if sheet.w3c_header and "#" in text:
+        for found in re.finditer("#Fields:(.*)", text):  # wherever the server restarted, or files were joined
+            if found[1].split() != sheet.w3c_header.cells:
+                line = first_line + text.count("\n", 0, found.start())
+                raise TwinError(f"{sheet.path}, line {line}: the fields change here. Split the file at this line.")
+        text = re.sub("(?m)^#.*", "#", text)
+    if separator == SPACES:
+        text = text if '"' in text else text.replace("\t", " ")
+        if "\t" in text or pl.Series([text]).str.contains("(?m)  |^ | $")[0]:
+            text = re.sub(rf"(?m)({QUOTED})|^ | $", r"\1", re.sub(rf"({QUOTED})|[ \t]+", lambda at: at[1] or " ", text))
+    elif '"' in text and " " in text and pl.Series([text]).str.contains_any([f'{separator} "', f'" {separator}'])[0]:
+        text = re.sub(rf" *({QUOTED}) *", r"\1", text)
+    return text
 
 
-def _blank_field_lists(sheet: Sheet, body: str, first_line: int) -> str:
-    """A W3C log names its fields again wherever the server restarted or files were joined."""
-    if "#" not in body:  # far quicker to find than a word
-        return body
-    for found in W3C_FIELDS.finditer(body):
-        if sheet.w3c_names and found[1].split() != sheet.w3c_names:
-            line = first_line + body.count("\n", 0, found.start())
-            raise TwinError(f"{sheet.path}, line {line}: the fields change here. Split the file at this line.")
-    return W3C_FIELDS.sub("#", body)
+@dataclass(frozen=True)
+class _Body:
+    """Some whole lines of a table."""
+
+    sheet: Sheet
+    text: str
+    separator: str
+    width: int
+    first_line: int
+
+    @cached_property
+    def content(self) -> bytes:
+        """Under a header of the columns' positions."""
+        return f"{self.separator.join(map(str, range(self.width)))}\n{self.text}\n".encode()
+
+    def cells(self, wanted: Sequence[int], left_out: Counter[str]) -> tuple[pl.DataFrame, Ints | None, int]:
+        """The rows; their lines from 0, unless every line is a row; and the count of lines."""
+        text, separator = self.text, self.separator
+        is_quoted = '"' in text and (text[0] == '"' or f'{separator}"' in text or '\n"' in text)
+        # Polars would fill a short row, so the separators are counted beside it.
+        marks = self.content.translate(None, bytes(range(256)).translate(None, f'{separator}\n"'.encode()))
+        marks, even = marks.replace(b'""' if is_quoted else b'"', b""), (separator * (self.width - 1) + "\n").encode()
+        rows = None if marks == even * (count := marks.count(b"\n")) else self._rows(is_quoted)
+        cells = pl.col(map(str, sorted({0, *wanted})))
+        if is_quoted or any(space in text for space in PADDING if space != separator):
+            cells = cells.str.strip_chars(PADDING)
+        options = {"infer_schema": False, "empty_string_is_null": False, "truncate_ragged_lines": True}
+        scan = pl.scan_csv(self.content, separator=separator, quote_char='"' * is_quoted or None, **options)  # type: ignore[arg-type]
+        try:
+            frame = scan.select(cells).collect(engine="in-memory")
+        except pl.exceptions.PolarsError:
+            self._rows(is_quoted)  # which names the line
+            raise
+        if (is_blank := frame["0"].str.len_bytes().to_numpy() == 0).any() or rows:
+            ends, lines, widths = rows or self._rows(is_quoted)
+            kept = widths == self.width
+            for row in np.flatnonzero(is_blank | ~kept):
+                line = self.content[ends[row] + 1 : ends[row + 1]].decode().lstrip(PADDING)
+                if not line.strip(f'{PADDING}{separator}"') or (line.startswith("#") and not kept[row]):
+                    kept[row] = False
+                    left_out["comment lines left out" if line.startswith("#") else "empty rows left out"] += 1
+                elif not kept[row]:
+                    raise TwinError(
+                        f"{self.sheet.path}, line {self.first_line + lines[row]}: {widths[row]} cells, where the table "
+                        f"has {self.width}. Name every column, fill every row, and quote a cell that holds a separator."
+                    )
+            return frame.filter(kept), lines[kept], count - 1
+        return frame, None, count - 1
+
+    def _rows(self, is_quoted: bool) -> tuple[Ints, Ints, Ints]:
+        """The byte at which the header and each row ends; and each row's line from 0, and count of cells."""
+        codes = np.frombuffer(self.content, np.uint8)
+        breaks, separators, quotes = (np.flatnonzero(codes == ord(mark)) for mark in f'\n{self.separator}"')
+        quotes = quotes[: len(quotes) * is_quoted]
+        stray = ~np.isin(codes[quotes + np.resize([-1, 1], len(quotes))], list(f'{self.separator}\n"'.encode()))
+        if stray.any() or len(quotes) % 2:
+            line = self.first_line - 1 + breaks.searchsorted(quotes[stray.argmax() // 2 * 2 if stray.any() else -1])
+            raise TwinError(f"{self.sheet.path}, line {line}: a quote is out of place. Quote only whole cells.")
+        ends, separators = (each[quotes.searchsorted(each) % 2 == 0] for each in (breaks, separators))
+        return ends, breaks.searchsorted(ends[:-1]), np.diff(separators.searchsorted(ends)) + 1
+
+    def typed(self) -> pl.DataFrame | None:
+        """A shorter way, in which plain integers never become text. None unless they would print as exactly this text.
+
+        So there is no empty cell, blank line, quote, sign or leading zero, and 007 is never taken for 7.
+        """
+        first = self.text[: max(self.text.find("\n"), 0)].split(self.separator)
+        if (
+            len(first) != self.width
+            or not all(first)
+            or 2 * sum(map(str.isdecimal, first)) < self.width
+            or '"' in self.text
+        ):
+            return None
+        schema = {str(index): pl.Int64 if cell.isdecimal() else pl.String for index, cell in enumerate(first)}
+        try:
+            frame = pl.read_csv(self.content, separator=self.separator, schema=schema, quote_char=None).rechunk()
+        except pl.exceptions.PolarsError:
+            return None
+        # No cell is shorter than it prints, so the lengths agree only if every cell is just as it prints.
+        size = len(self.content) - self.content.index(b"\n") - 1
+        if any(column.has_nulls() for column in frame) or sum(map(_printed_bytes, frame)) != size:
+            return None
+        return frame.with_columns(pl.col(pl.String).str.strip_chars(PADDING))
 
 
-def _blank_comments(sheet: Sheet, body: str, layout: Layout, first_line: int) -> tuple[str, int]:
-    """`#tag,3` is a row, so a comment has a space after its `#` or no separator."""
-    if "#" not in body:
-        return body, 0
-    separator = layout.separator
-    rest = ".*" if separator == SPACES else rf"([ #].*|[^{separator}\n]*{re.escape(separator)}*)"
-    comment = re.compile(rf"(?m)^ *#{rest}$")
-    rowlike = next((found for found in comment.finditer(body) if _fills_a_row(found[0], layout)), None)
-    if rowlike and not all(map(NUMBER.match, sheet.samples(layout)[0])):  # no number or date begins with `#`
-        line = first_line + body.count("\n", 0, rowlike.start())
-        raise TwinError(
-            f"{sheet.path}, line {line}: {rowlike[0][:40]!r} may be a comment or a row. "
-            "Put quotes around the first cell of such rows, and delete such comments."
-        )
-    return comment.subn(" ", body)
-
-
-def _fills_a_row(line: str, layout: Layout) -> bool:
-    cells = split_line(line, layout.separator)
-    return layout.separator != SPACES and len(cells) == layout.width and any(map(NUMBER.match, cells))
-
-
-def _split(path: Path, body: str, layout: Layout, positions: Iterable[int], first_line: int) -> pl.DataFrame:
-    from polars.exceptions import PolarsError
-
-    from twin.inputs.cells import split_cells
-
-    try:
-        return split_cells(body, layout, positions)
-    except PolarsError:
-        index = next((index for index, line in enumerate(body.split("\n")) if line.count('"') % 2), None)
-        raise TwinError(
-            f"{path}, line {first_line}: the rows do not part into cells as the header does, here or below. "
-            "Give every column a name, row names too, and put quotes only around whole cells."
-            if index is None
-            else f"{path}, line {first_line + index}: a quote is out of place, here or below. "
-            "Close it, or double it inside a quoted cell."
-        ) from None
+def _printed_bytes(column: pl.Series) -> int:
+    """Without signs, and with a separator after each cell."""
+    if column.dtype == pl.String:
+        return int(column.str.len_bytes().sum()) + len(column)
+    values = column.to_numpy()
+    fewest, most = (len(str(max(extreme, 0))) for extreme in (values.min(), values.max()))
+    return (fewest + 1) * len(values) + sum(int(np.count_nonzero(values >= 10**each)) for each in range(fewest, most))

@@ -1,127 +1,125 @@
-"""Some columns of a file. Cells are converted on request, and keep their line."""
-
-from __future__ import annotations
+"""Some columns of a file. Cells are converted on request, by the file's dialect, and keep their line."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import NamedTuple, Self
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from simulator.arrays import Floats, Ints
 from simulator.errors import TwinError
-from twin.inputs.clocks import DAY_S, HAS_UNIT, digits_as_clock
-from twin.inputs.date_column import TIME_OF_DAY
+from twin.inputs.dates import DIGITS_ALONE, TIME_OF_DAY, instants_us, possible_orders
+from twin.inputs.dialect import Dialect, Stated
+from twin.inputs.names import CASELESS_RATE, DAY_S, HOUR_S, SECONDS_IN, ending_unit, our_name
 
-if TYPE_CHECKING:
-    import polars as pl
-
-# Unix times from 1973 to 5138 tell their unit by their size.
-EARLIEST_EPOCH_S = 1e8
-UNITS_PER_S = (1.0, 1e3, 1e6, 1e9)
-COMPACT_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d([0-2]\d([0-5]\d){1,2})?$"
-# As spreadsheets number dates. Lower numbers could be years.
-SERIAL_1910, SERIAL_1970, SERIAL_2000, SERIAL_2050, SERIAL_2100 = 3654, 25_569, 36_526, 54_789, 73_051
-ROUNDED = r"^1[.,]\d{1,5}E\+1[258]$"  # what a spreadsheet leaves of a Unix time in ms, us or ns
-ROUNDED_ID = r"^\d[.,]\d{1,5}E\+[123]\d$"
-NUMERIC = r"^[-+]?[\d., ]+([eE][-+]?\d+)?$"
-ID_COLUMNS = ("viewer", "view", "video", "object", "uploader")
-ROUNDING = "was rounded by a spreadsheet. Export it again with all its digits."
-AS_DATE = "Write it as 2024-12-31 23:59:00."
-UNDATED = (
-    "reads as a time of day, and has no date to tell its day. "
-    "Name the date's column with `--column date=THEIRS`, or write times as 2024-12-31 23:59:00."
-)
-UNCLEAR_ZONE = (
-    "is not one instant: its zone is unknown, has several meanings or changes its clocks then, or it is not a date. "
-    "Write it as 2024-12-31 23:59:00+01:00."
-)
+NULL_WORDS = ["", "-", "NA", "N/A", "#N/A", "NaN", "Null", "None", "\\N", "undefined"]
+NULL_WORDS += [spell(word) for word in NULL_WORDS for spell in (str.lower, str.upper)]
+NUMERIC = r"^[-+]?(\d[\d '\u00a0\u202f\u2019]*([.,]\d{3})*([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?$"
+THOUSANDS = "[ '\u00a0\u202f\u2019{}]"
+UNCLEAR = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
+EARLIEST_EPOCH_S = 1e8  # Unix times from 1973 to 5138 tell their unit by their size
+SERIAL_1970 = 25_569  # as spreadsheets number days
+AS_DATE = "Write it as 2024-12-31 23:59:00"
 
 
 class NoRowsError(TwinError):
     """A header with nothing under it, which a reader of many files may forgive."""
 
 
+class Piece(NamedTuple):
+    """Some rows, as a kind of file gives them."""
+
+    columns: Mapping[int, pl.Series]  # by position in the file
+    lines: Ints
+    share: float  # of the file, up to their end
+
+
 @dataclass(frozen=True)
 class Table:
     path: Path
-    cells: Mapping[str, pl.Series]  # by our names: trimmed text, never null
+    columns: Mapping[str, pl.Series]  # by our names: trimmed text that is never null, or else numbers or dates
     headers: Mapping[str, str]  # our name -> the file's
     lines: Ints
-    typed: Mapping[str, pl.Series] = field(default_factory=dict)  # Parquet's numbers and dates; plain integers
-    separator: str = ","
-    has_commas: bool = False  # in these cells or earlier ones
-    share_read: float = 1.0  # of the file, up to the end of these rows
-    learned: dict[str, Any] = field(default_factory=dict)  # what the file's earlier rows proved; shared by its tables
-    notes: tuple[str, ...] = ()  # what was left out, with counts
+    dialect: Dialect = Dialect(decimal=".")  # noqa: RUF009 (it is frozen)
+    stated: Stated = Stated()  # noqa: RUF009
+    share_read: float = 1.0
+    notes: tuple[str, ...] = ()  # how the file was read, and what was left out
     row_word: str = "line"
-    samples: Callable[[], Sequence[Sequence[str]]] = list  # the first cells of every column, wanted or not
-    labels: Mapping[int, str] = field(default_factory=dict)  # by line: the `Total` that a first or last one begins with
 
     def __contains__(self, name: str) -> bool:
-        return name in self.cells
+        return name in self.columns
 
-    def refuse(self, name: str, bad: NDArray[np.bool_], problem: str) -> None:
+    def refuse(self, name: str, bad: NDArray[np.bool_] | pl.Series, problem: str) -> None:
         """Raise at the first bad row, if there is one. `problem` follows the value and gives the fix."""
         if bad.any():
-            row = int(bad.argmax())
-            value = self.cells[name][row][:40]
+            row = int(np.argmax(np.asarray(bad)))
+            value = self.cells(name)[row][:40]
             raise TwinError(f"{self.path}, {self.row_word} {self.lines[row]}: {self.headers[name]} {value!r} {problem}")
 
-    def refuse_rounded_ids(self) -> None:
-        """They would merge. Long ids come in whole columns, so the first rows tell."""
-        for name in ID_COLUMNS:
-            if name in self.headers and name not in self.typed:
-                self.refuse(name, self.cells[name].head(1000).str.contains(ROUNDED_ID).to_numpy(), ROUNDING)
+    def cells(self, name: str) -> pl.Series:
+        column = self.columns[name]
+        return column if column.dtype == pl.String else as_cells(self.path, column)
 
     def filled(self, name: str) -> pl.Series:
-        """Cells that may not be empty."""
-        self.refuse(name, (self.cells[name] == "").to_numpy(), "is empty. Fill it in or delete the row.")
-        return self.cells[name]
+        """Names that may not be empty."""
+        self.refuse(name, (cells := self.cells(name)) == "", "is empty. Fill it in or delete the row.")
+        return cells
 
     def text(self, name: str) -> pl.Series:
-        """Null where a cell is empty or says it is missing."""
-        return self.cells[name].clone().scatter(np.flatnonzero(self.missing(name)), None)
+        """Names, with null for an empty cell. `NA` and `none` are names like any other."""
+        is_empty = (cells := self.cells(name)) == ""
+        return cells.set(is_empty, None) if is_empty.any() else cells
 
-    def with_cells(self, name: str, cells: pl.Series) -> Table:
-        typed = {other: column for other, column in self.typed.items() if other != name}
-        return replace(self, cells={**self.cells, name: cells}, typed=typed)
+    def missing(self, name: str) -> NDArray[np.bool_]:
+        """Which numbers or times are empty, or say that they are missing."""
+        if (column := self.columns[name]).dtype == pl.String:
+            return column.is_in(NULL_WORDS).to_numpy()
+        return (column.fill_nan(None) if column.dtype.is_float() else column).is_null().to_numpy()
 
-    def only(self, rows: NDArray[np.bool_], *names: str) -> Table:
+    def with_cells(self, name: str, cells: pl.Series) -> Self:
+        return replace(self, columns={**self.columns, name: cells})
+
+    def only(self, rows: NDArray[np.bool_], *names: str) -> Self:
         """These rows, of the named columns or else of all."""
-        cells = {name: self.cells[name].filter(rows) for name in names or self.cells}
-        typed = {name: column.filter(rows) for name, column in self.typed.items() if name in cells}
-        return replace(self, cells=cells, typed=typed, lines=self.lines[rows])
+        columns = {name: self.columns[name].filter(rows) for name in names or self.columns}
+        return replace(self, columns=columns, lines=self.lines[rows])
 
-    def holds_numbers(self, name: str) -> bool:
-        if name in self.typed:
-            return self.typed[name].dtype.is_numeric()
-        first = self.cells[name][0]
-        is_dotted_date = re.fullmatch(r"\d{1,2}\.\d{1,2}\.(\d{2}|\d{4})\.?|\d{4}\.\d{1,2}\.\d{1,2}", first)
-        return bool(re.fullmatch(NUMERIC, first)) and not is_dotted_date
+    def unit(self, name: str, units: Mapping[str, float]) -> float | None:
+        """The factor of the unit that ends the user's name for a column, or else the file's."""
+        labels = [ours for ours, theirs in self.stated.columns.items() if our_name(ours, {name: ""}) == name and theirs]
+        return next(filter(None, (ending_unit(label, units) for label in (*labels, self.headers[name]))), None)
+
+    def refuse_caseless_rate(self, name: str) -> None:
+        """Tools that tidy names make `kb_s` of both kB/s and kb/s."""
+        header = self.headers.get(name, "")
+        if (header.islower() or header.isupper()) and (found := CASELESS_RATE.search(header)):
+            prefix = (found[1] or "").lower()
+            raise TwinError(
+                f"{self.path}: the column {header!r} may hold bits or bytes, as its name is all in one case. "
+                f"Rename it, with `{prefix}bit_s` or `{prefix}byte_s` for `{found[0]}`."
+            )
 
     def numbers(self, name: str, *, missing_ok: bool = False) -> Floats:
-        """Finite numbers. With `missing_ok`, NaN stands for a cell that is empty or says it is missing."""
-        from twin.inputs.cells import is_missing
-        from twin.inputs.decimal_mark import decimal_mark
-        from twin.inputs.numbers import may_mark_thousands, to_numbers
-
-        stored = name in self.typed and self.holds_numbers(name)
-        numbers = (self.typed if stored else self.cells)[name].cast(float, strict=False)
-        values: Floats = numbers.to_numpy(writable=True)
-        bad = ~np.isfinite(values)
-        if missing_ok and bad.any():
-            bad[bad] = np.isinf(values[bad]) if stored else ~is_missing(self.cells[name].filter(bad)).to_numpy()
-        if not stored and (self.is_local or bad.any() or may_mark_thousands(self.cells[name], ".")):
-            absent = ~np.isfinite(values) & ~bad
-            values = to_numbers(self.cells[name], decimal_mark(self, name)).to_numpy(writable=True)
-            bad = ~np.isfinite(values) & ~absent
-        self.refuse(name, bad, "is not a finite number. Correct it or delete the row.")
-        if not stored and re.match(ROUNDED, self.cells[name][0]) and self.cells[name].str.contains(ROUNDED).all():
-            self.refuse(name, ~bad, ROUNDING)
+        """Finite numbers. With `missing_ok`, NaN stands for a cell that is empty or says that it is missing."""
+        column, mark = self.columns[name], self.dialect.decimal
+        if not column.dtype.is_numeric():
+            column = self.cells(name)
+            if mark is None:
+                fix = self.stated.fix("Save it without thousands marks or three decimals", "decimal", "point", "comma")
+                self.refuse(name, column.str.contains(UNCLEAR), f"may hold decimals or thousands. {fix}")
+            column = to_numbers(column, mark or ".")
+        values: Floats = column.cast(pl.Float64).to_numpy(writable=True)
+        if (bad := ~np.isfinite(values)).any() and missing_ok:
+            bad[bad] = ~self.only(bad, name).missing(name)
+        if bad.any():
+            fix, other = "Correct it or delete the row", "point" if mark == "," else "comma"
+            is_numeric = re.match(NUMERIC, self.cells(name)[int(bad.argmax())])
+            fix = self.stated.fix(fix, "decimal", other) if is_numeric else f"{fix}."
+            self.refuse(name, bad, f"is not a finite number. {fix}")
         return values
 
     def amounts(self, name: str, *, missing_ok: bool = False) -> Floats:
@@ -130,102 +128,84 @@ class Table:
         self.refuse(name, values < 0, "is negative. Correct it or delete the row.")
         return values
 
-    def missing(self, name: str) -> NDArray[np.bool_]:
-        """Which cells are empty or say they are missing."""
-        from twin.inputs.cells import is_missing
+    def holds_dates(self, name: str) -> bool:
+        """Whether a column of times is written as dates or times of day, and not as numbers."""
+        column, dates = self.columns[name], self.dialect.dates or ""
+        first = str(column[0] if column[0] not in (None, *NULL_WORDS) else column[int(self.missing(name).argmin())])
+        is_date_in_digits = dates == "year-first" and re.match(DIGITS_ALONE, first.removesuffix(".0"))
+        return bool("%" in dates or is_date_in_digits or not (column.dtype.is_numeric() or re.match(NUMERIC, first)))
 
-        if name not in self.typed:
-            return is_missing(self.cells[name]).to_numpy()
-        column = self.typed[name]
-        return (column.fill_nan(None) if column.dtype.is_float() else column).is_null().to_numpy()
+    def times_s(self, name: str, *, counts: bool = False, relative: bool = False, missing_ok: bool = False) -> Floats:
+        """Seconds since 1970, from dates, Unix times, or numbers in the header's unit. No zone means UTC.
 
-    def times_s(self, name: str, *, from_earliest: bool = False, missing_ok: bool = False) -> Floats:
-        """Seconds since 1970, or since the earliest row, from dates or Unix times. No zone means UTC."""
-        if name != "date" and "date" in self and (dated := self._dated_clock(name)):
-            return dated.times_s(name, from_earliest=from_earliest, missing_ok=missing_ok)
+        With `counts`, smaller numbers without a unit stay as they are. `relative` times count from the earliest.
+        """
         if missing_ok and (absent := self.missing(name)).any():
             times_s = np.full(len(absent), np.nan)
             if not absent.all():
-                times_s[~absent] = self.only(~absent, name).times_s(name, from_earliest=from_earliest)
+                times_s[~absent] = self.only(~absent, name).times_s(name, counts=counts, relative=relative)
             return times_s
-        if self.holds_numbers(name) and not self.holds_compact_dates(name):
-            return self._numbered_times_s(name, from_earliest)
-        return self._dates_s(name, from_earliest)
+        readings = self._dates_s(name) if self.holds_dates(name) else [self._numbered_s(name, counts)]
+        if relative:
+            readings = [np.round(each - each.min(), 6) for each in readings]
+        for other in readings[1:]:
+            fix = self.stated.fix("Write dates as 2024-12-31", "dates", *possible_orders(self.cells(name)))
+            self.refuse(name, other != readings[0], f"may have its day, month and year in more than one order. {fix}")
+        return readings[0]
 
-    def holds_compact_dates(self, name: str) -> bool:
-        """Such as 20241231 or 20241231235900, or 235900 beside a date."""
-        if digits_as_clock(self, name) is not None:
-            return True
-        first = (self.typed if name in self.typed else self.cells)[name][0]
-        return bool(re.fullmatch(COMPACT_DATE, str(first))) and self.cells[name].str.contains(COMPACT_DATE).all()
-
-    def refuse_serial_dates(self, name: str) -> None:
-        """For a column that may count seconds. Only the file's first piece is judged, as a count passes these too."""
-        if self.learned.get(f"{name} counts") or HAS_UNIT.search(self.headers[name]):
-            return
-        numbers = self.numbers(name, missing_ok=True)
-        dated = (numbers >= SERIAL_2000) & (numbers < SERIAL_2050)
-        if (dated | np.isnan(numbers)).all():
-            fix = f"Write dates as 2024-12-31 23:59:00, or name a column of seconds {name}_s."
-            self.refuse(name, dated, f"may be seconds or a spreadsheet's count of days. {fix}")
-        self.learned[f"{name} counts"] = True
-
-    def _dated_clock(self, name: str) -> Table | None:
-        """`date` and this column as one, if it holds only a time of day."""
-        if (clock := digits_as_clock(self, name)) is None:
-            if name in self.typed and self.holds_numbers(name):
-                return None
-            clock = self.cells[name]
-        if not (of_day := clock.str.contains(r"^\d+:\d")).any():
-            return None
-        joined = self.cells["date"].str.replace(r"[ T]\d+:\d\d.*$", "") + " " + clock
-        joined = joined.scatter(np.flatnonzero(self.missing("date")), "")
-        headers = {name: f"{self.headers['date']} and {self.headers[name]}"}
-        return replace(self, cells={name: joined.zip_with(of_day, clock)}, headers=headers, typed={})
-
-    def _dates_s(self, name: str, from_earliest: bool) -> Floats:
-        from twin.inputs.dates import DAYS, SHORT_DATE, may_begin_with_year, to_instants_us
-        from twin.inputs.zones import split_zones
-
-        if name in self.typed and not self.holds_numbers(name):
-            readings = [self.typed[name].dt.epoch("us")]
+    def _dates_s(self, name: str) -> list[Floats]:
+        """One reading, or several if the file's head left the order of day and month open."""
+        if self.columns[name].dtype in (pl.Date, pl.Datetime):
+            readings = [self.columns[name].dt.epoch("us")]
+        elif re.fullmatch(TIME_OF_DAY, (cells := self.cells(name))[0]):
+            readings = [instants_us("1970-01-01 " + cells, None)]
+            is_next = readings[0].diff().is_between(-HOUR_S * 1e6, DAY_S / 2 * 1e6).fill_null(True)
+            self.refuse(name, ~is_next, f"has no date to tell its day. {self.stated.fix(AS_DATE, 'date', 'THEIRS')}")
         else:
-            by_order = to_instants_us(self.cells[name], self.learned.get(f"{name} days", DAYS))
-            self.learned[f"{name} days"], readings = list(by_order), list(by_order.values())
-        if (bad := readings[0].is_null().to_numpy()).any():
-            first = self.cells[name].filter(bad)[:1]
-            if re.match(TIME_OF_DAY, first[0]):
-                self.refuse(name, bad, UNDATED)
-            zones = split_zones(first)[1]
-            self.refuse(name, bad, UNCLEAR_ZONE if zones is not None and zones[0] else f"is not a date. {AS_DATE}")
-        if any(order.endswith("%y") for order in self.learned.get(f"{name} days", ())):
-            seen = self.learned.setdefault(f"{name} short dates", set())
-            seen.update(self.cells[name].str.extract(SHORT_DATE, 0).drop_nulls().unique())
-            if may_begin_with_year(seen):
-                self.refuse(name, ~bad, "may have the year first or last. Write dates as 2024-12-31.")
-        instants_us = np.array([reading.to_numpy() for reading in readings])
-        if from_earliest:
-            instants_us -= instants_us.min(axis=1, keepdims=True)
-        differs = (instants_us != instants_us[0]).any(axis=0)
-        self.refuse(name, differs, "may have the day or the month first. Write dates as 2024-12-31.")
-        times_s: Floats = instants_us[0] / 1e6
-        return times_s
+            is_open = not (self.dialect.dates or re.match(r"\d{4}", cells[0]))
+            orders = possible_orders(cells) if is_open else []
+            readings = [instants_us(cells, order) for order in orders or [self.dialect.dates]]  # type: ignore[list-item]
+        fix = self.stated.fix(f"{AS_DATE}, with any zone as +01:00", "dates", "PATTERN")
+        self.refuse(name, readings[0].is_null(), f"is not a date, or its zone makes it no one instant. {fix}")
+        return [each.to_numpy() / 1e6 for each in readings]
 
-    def _numbered_times_s(self, name: str, from_earliest: bool) -> Floats:
-        """A spreadsheet's count of days, or a Unix time."""
-        values = self.numbers(name)
-        median = np.median(values)
-        if SERIAL_1970 < median < SERIAL_2100:
-            self.refuse(
-                name, (values < SERIAL_1910) | (values >= SERIAL_2100), f"is not a date as others are. {AS_DATE}"
-            )
-            return np.round((values - (values.min() if from_earliest else SERIAL_1970)) * DAY_S, 3)
-        per_s = next((unit for unit in UNITS_PER_S if median / unit < 1e3 * EARLIEST_EPOCH_S), 1.0)
-        bad = (values / per_s < EARLIEST_EPOCH_S) | (values / per_s >= 1e3 * EARLIEST_EPOCH_S)
-        self.refuse(name, bad, f"is neither a date nor a Unix time. {AS_DATE}")
-        return (values - (values.min() if from_earliest else 0.0)) / per_s
+    def _numbered_s(self, name: str, counts: bool) -> Floats:
+        values, latest_s = self.numbers(name), 1e3 * EARLIEST_EPOCH_S
+        if unit_s := self.unit(name, SECONDS_IN):
+            values = values * unit_s if unit_s >= 1 else values / round(1 / unit_s)
+            fix = f"If it is a Unix time, head the column with its true unit, such as `{name}_ms`."
+            self.refuse(name, values >= latest_s, f"is too large for its unit. {fix}")
+            return values
+        if self.dialect.dates == "spreadsheet":
+            return np.round((values - SERIAL_1970) * DAY_S, 3)
+        if (most := values.max()) >= latest_s:
+            values = values / 1000.0 ** np.searchsorted(latest_s * 1000.0 ** np.arange(3), values, side="right")
+        if not counts or most >= 10 * EARLIEST_EPOCH_S:  # no count of seconds reaches 31 years
+            fix = self.stated.fix(AS_DATE, f"{name}_UNIT", self.headers[name])
+            self.refuse(name, (values < EARLIEST_EPOCH_S) | (values >= latest_s), f"is no date or Unix time. {fix}")
+        return values
 
-    @property
-    def is_local(self) -> bool:
-        """Whether the file looks saved where the comma is the decimal mark."""
-        return self.separator == ";" or self.has_commas
+
+def to_numbers(cells: pl.Series, decimal: str) -> pl.Series:
+    """Null where a cell is no number. The other mark, or a space, may only stand between thousands."""
+    plain = cells.cast(pl.Float64, strict=False)
+    if decimal == "." and not (plain.has_nulls() and cells.filter(plain.is_null()).str.contains(NUMERIC).any()):
+        return plain
+    thousands = THOUSANDS.format("," if decimal == "." else ".")
+    grouped = cells.str.contains(rf"^[-+]?[1-9]\d{{0,2}}({thousands}\d{{3}})+([{decimal}]\d*)?$")
+    bare = cells.str.replace_all(thousands, "").str.replace(",", ".", literal=True)
+    return bare.cast(pl.Float64, strict=False).set(cells.str.contains(thousands) & ~grouped, None)
+
+
+def as_cells(path: Path, column: pl.Series) -> pl.Series:
+    """A column of any type as trimmed text."""
+    if column.dtype.is_float():
+        column = column.fill_nan(None)
+        if ((column == column.floor()) & (column.abs() < 2**53)).all():
+            column = column.cast(pl.Int64)  # ids that a missing value once turned into floats
+    try:
+        column = column.cast(pl.List(pl.String)).list.join("|") if isinstance(column.dtype, pl.List) else column
+        cells = column.cast(pl.String).fill_null("").str.strip_chars()
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        raise TwinError(f"{path}: {column.name!r} holds {column.dtype}. Save it as text, numbers or dates.") from None
+    return cells if cells.str.len_bytes().sum() == cells.str.len_chars().sum() else cells.str.normalize("NFC")

@@ -36,7 +36,7 @@ def read_workbook(path: Path) -> Block:
         is_row = pl.any_horizontal(pl.nth(range(1, cells.width)).is_not_null())
         cells = cells.with_columns(pl.when(is_row).then(pl.first().str.replace("^#", "\u00a0#")).otherwise(pl.first()))
     first, *others = book.sheet_names
-    notes = (f"read the sheet {first!r}; other sheets left out: {len(others)}",) if others else ()
+    notes = (f"only the first sheet, {first!r}, is read; other sheets left out: {len(others)}",) if others else ()
     return Block(cells.write_csv(include_header=False), notes=notes)
 
 

@@ -3,6 +3,7 @@
 from decimal import ROUND_CEILING, Context
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from simulator.cdn.steadiness import NEARLY_ALL
@@ -17,6 +18,11 @@ COLD_TEXT = (
     "the caches had not filled by the end of warm-up. Give a longer log, a later --score-from or less capacity; "
     "`--score-from start` scores a cold start."
 )
+APART_TEXT = (
+    " If your real capacity was among these, the replay is not like your cache: it knows no expiry, purge or "
+    "`no-store`, and its key may differ."
+)
+FAR_FROM_LOG = 0.1
 BYTE_UNITS = ("bytes", "kB", "MB", "GB", "TB", "PB", "EB")
 
 
@@ -56,6 +62,10 @@ def rows_table(rows: pl.DataFrame, in_objects: bool) -> Table:
             missed = [f"{row['miss_bytes']:,}", f"{row['byte_miss_ratio'] or 0:.2%}", f"{row['miss_ratio'] or 0:.2%}"]
             lines.append([where, _marked_name(row), *missed, *[f"{row['pushed_bytes']:,}"] * pushes])
             where = ""
+        if "logged_misses" in rows:
+            own = group.row(0, named=True)
+            shares = (f"{own[name] or 0:.2%}" for name in ("logged_byte_miss_ratio", "logged_miss_ratio"))
+            lines.append(["", "as logged", f"{own['logged_miss_bytes']:,}", *shares, *[""] * pushes])
         least, asked = group["least_miss_bytes"][0], max(group["bytes"][0], 1)
         lines.append(["", "bound", f"{least:,}", f"{least / asked:.2%}", "", *[""] * pushes])
     return Table(headers, lines)
@@ -81,11 +91,27 @@ def verdict(rows: pl.DataFrame, in_objects: bool) -> list[str]:
             who = f"{best[0]} fetches" if len(best) == 1 else f"{', '.join(best)} tie for"
             lines.append(f"{where}, {who} the fewest bytes{gain}.")
     found = rows.filter(pl.col("target_hit").is_not_null()).unique(["policy", "placement"], maintain_order=True)
-    return lines + [
-        f"For a byte hit ratio of {row['target_hit'] * 100:g}%, "
-        f"{_name(row)} needs {_capacity(row, in_objects)} in each cache."
-        for row in found.iter_rows(named=True)
-    ]
+    return (
+        lines
+        + _against_log(swept)
+        + [
+            f"For a byte hit ratio of {row['target_hit'] * 100:g}%, "
+            f"{_name(row)} needs {_capacity(row, in_objects)} in each cache."
+            for row in found.iter_rows(named=True)
+        ]
+    )
+
+
+def _against_log(swept: pl.DataFrame) -> list[str]:
+    """The hit ratio of the log's own cache, beside the replay's."""
+    if "logged_misses" not in swept or not len(swept):
+        return []
+    totals = swept.group_by("policy", "placement", "each_cache").agg(pl.sum("requests", "misses", "logged_misses"))
+    logged, replayed = (1 - totals[name] / totals["requests"] for name in ("logged_misses", "misses"))
+    least, most = (f"{each:.1%}" for each in np.sort(replayed.to_numpy())[[0, -1]])
+    sentence = f"The log's own hit ratio is {logged[0]:.1%} of requests, and the replay's is {least}"
+    is_apart = (replayed - logged).abs().to_numpy().min() > FAR_FROM_LOG
+    return [sentence + f" to {most}" * (most != least) + "." + APART_TEXT * bool(is_apart)]
 
 
 def replay_report(

@@ -5,7 +5,7 @@ import polars as pl
 
 from simulator.arrays import Floats
 from twin.demand.views.panel import Forecast, Panel
-from twin.inputs.view_clock import Clock
+from twin.inputs.demand.view_clock import Clock
 from twin.report.backtest import backtest_report
 from twin.report.forecast import forecast_figure
 from twin.report.page import Part, Table, render

@@ -12,7 +12,7 @@ import twin
 from simulator.cdn.edges import LOAD_S, PUSHED
 from simulator.library import VIDEO
 from tests.helpers import write
-from twin.inputs.view_log import read_view_log
+from twin.inputs.demand.view_log import read_view_log
 from twin.storage.forecast import History
 
 START = datetime(2024, 3, 1, 15, 1, 17)
@@ -47,13 +47,13 @@ def write_log(videos):
     ],
 )
 def test_the_time_of_day_is_as_written(time):
-    assert read_view_log(write("views.csv", f"time,video\n{time},a\n"), {}).clock_s == 54_077
+    assert read_view_log(write("views.csv", f"time,video\n{time},a\n")).clock_s == 54_077
 
 
 def test_parquet_keeps_its_zone():
     times = pl.Series([START + timedelta(hours=1), START]).dt.replace_time_zone("Asia/Tokyo")
     pl.DataFrame({"time": times, "video": "a"}).write_parquet("views.parquet")
-    assert read_view_log(Path("views.parquet"), {}).clock_s == 54_077
+    assert read_view_log(Path("views.parquet")).clock_s == 54_077
 
 
 @pytest.mark.parametrize(("given", "start_hour"), [(None, 15), (3, 3)])

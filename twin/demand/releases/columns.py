@@ -6,7 +6,7 @@ from collections.abc import Collection
 import polars as pl
 
 from twin.demand.releases.standing import ranked
-from twin.inputs.releases import CORE, ID_NAME
+from twin.inputs.demand.releases import CORE, ID_NAME
 
 AFTER_RELEASE = re.compile(
     r"(^|_)(views?|viewers|viewed|plays|streams|watch(ed|es|ing)?|likes|dislikes|comments|shares|favou?rites|votes?"

@@ -13,7 +13,7 @@ from twin.demand.model import State
 from twin.demand.views.features import Features, Indices
 from twin.demand.views.history import bounded
 from twin.demand.views.panel import Forecast, Panel
-from twin.demand.views.simple import RecentMedian
+from twin.demand.views.simple import RecentLevel
 
 FEWEST_VIDEOS, FEWEST_VALUES = 12, 300
 FEWEST_ROWS, MOST_ROWS = 12_000, 450_000
@@ -78,7 +78,7 @@ class Boosted:
 
     def predict(self, panel: Panel, steps: int) -> Forecast:
         if not self.boosters or not panel.views.size:
-            return RecentMedian().predict(panel, steps)
+            return RecentLevel().predict(panel, steps)
         if self.driven and panel.driver is None:
             raise TwinError("This model was fitted with a driver series. Name its column with --driver.")
         features, count = Features(panel, driven=self.driven), len(panel.videos)

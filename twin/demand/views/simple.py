@@ -12,6 +12,8 @@ from twin.demand.model import State
 from twin.demand.views.history import filled, lives, period, with_rough_interval
 from twin.demand.views.panel import Forecast, Panel
 
+FEWEST_CHANGES, STEADY = 6, 0.7  # in a trend, the net change is this share of all movement
+
 
 @dataclass
 class Direct(ABC):
@@ -56,6 +58,17 @@ class RecentMedian(Direct):
     def points(self, panel: Panel, steps: int) -> Floats:
         levels = [np.median(life[3 * len(life) // 4 :]) for life in lives(panel.views, 4 * period(panel))]
         return np.repeat(np.array(levels)[:, None], steps, axis=1)
+
+
+class RecentLevel(Direct):
+    """The recent median; or the last value of a video that rises or falls so steadily that a median lags it."""
+
+    def points(self, panel: Panel, steps: int) -> Floats:
+        changes = [np.diff(life) for life in lives(panel.views, 2 * period(panel))]
+        trends = [len(each) >= FEWEST_CHANGES and abs(each.sum()) > STEADY * np.abs(each).sum() for each in changes]
+        return np.where(
+            np.array(trends)[:, None], LastValue().points(panel, steps), RecentMedian().points(panel, steps)
+        )
 
 
 @dataclass

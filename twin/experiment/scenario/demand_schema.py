@@ -36,7 +36,8 @@ class Demand(Section):
     log: Text | None = setting(
         None, "Replay a table of `time`, `video` and optional `site` and `duration_s`, instead of drawing views"
     )
-    columns: dict[str, str] = setting({}, "Our column names, mapped to that table's own")
+    columns: dict[str, str | int] = setting({}, "Our column names, mapped to that table's names or numbers")
+    dialect: dict[str, str | int] = setting({}, "How that table is written, where its head leaves that open")
     uploads_model: Text | None = setting(None, "From `twin fit uploads`; it sets the keys that are left out")
     views_model: Text | None = setting(None, "From `twin fit views`; likewise")
     days: float | None = setting(None, "Simulated: 7, or the whole log", ge=1e-6, le=3650)

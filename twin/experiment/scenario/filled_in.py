@@ -33,9 +33,8 @@ def _in_common(values: list[Any], written: Any, key: str) -> Any:
     """Where the variants differ, what the user wrote stands."""
     if all(value == values[0] for value in values):
         return values[0]
-    if key in (*CHOICES, "viewers.devices", "demand.genres", "demand.columns", "network.columns") or not all(
-        isinstance(value, dict) for value in values
-    ):
+    is_whole = key in (*CHOICES, "viewers.devices", "demand.genres") or key.endswith((".columns", ".dialect"))
+    if is_whole or not all(isinstance(value, dict) for value in values):
         return written
     inner = {
         name: _in_common([value[name] for value in values], (written or {}).get(name), f"{key}.{name}".lstrip("."))

@@ -18,7 +18,7 @@ def available() -> list[dict[str, Any]]:
     rows += [_row("admission", name, about) for name, about in ADMISSIONS.items()]
     for name, settings in PROFILES.items():
         rows.append(_row("profile", name, "Keys under `player`", settings | {"viewers.model": VIEWER_MODELS[name]}))
-    rows += [_row("format", name, each.summary) for name, each in FORMATS.items()]
+    rows += [_row("format", name, summary) for name, summary in FORMATS.items()]
     rows += [_row("trace", name, about) for name, about in BUNDLED.items()]
     for name, path in bundled_scenarios().items():
         rows.append(_row("scenario", name, path.read_text(encoding="utf-8").partition("\n")[0].lstrip("# ")))

@@ -64,7 +64,9 @@ class Video(Section):
     keyframe_s: float = setting(
         0.2, "Each segment pays this many seconds of bits, in a re-cut or if generated at other than 2 s", ge=0, le=10
     )
-    audio_kbps: float = setting(0.0, "An audio track, fetched with each video segment", ge=0, le=100_000)
+    audio_kbps: float | None = setting(
+        None, "An audio track, fetched with each segment; by default only what HLS rates include", ge=0, le=100_000
+    )
 
     @field_validator("ladder_kbps")
     @classmethod
@@ -92,7 +94,9 @@ class Shaping(Section):
     max_kbps: float | None = setting(None, "Lowers higher rates to this", gt=0)
     start_s: float | None = setting(None, "Keeps each trace from here", ge=0)
     end_s: float | None = setting(None, "Keeps each trace up to here", gt=0)
-    columns: dict[str, str] | None = setting(None, "Our column names, mapped to a table's own")
+    columns: dict[str, str | int] | None = setting(None, "Our column names, mapped to a table's names or numbers")
+    dialect: dict[str, str | int] | None = setting(None, "How a table is written, where its head leaves that open")
+    split_by: Text | None = setting(None, "The column that parts a table of many links into a trace each")
 
 
 class TraceSource(Shaping):

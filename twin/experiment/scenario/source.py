@@ -2,7 +2,6 @@
 
 import io
 import itertools
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -21,7 +20,6 @@ MAX_CHARACTERS = 1_000_000
 MAX_BYTES = 2**22  # that many characters, in any encoding
 MAX_NODES = 100_000
 MAX_DEPTH = 20
-THOUSANDS_OR_DECIMAL = re.compile(r"[1-9]\d{0,2}\.\d\d0")  # nobody needs that last 0 in a decimal
 
 
 @dataclass
@@ -155,9 +153,6 @@ def _key_lines(root: Any, label: str) -> dict[Key, int]:
         characters += sum(len(each.value) for each in (node, *names) if each.id == "scalar")
         if nodes > MAX_NODES or characters > MAX_CHARACTERS:
             raise _too_large(label)
-        if node.tag.endswith(":float") and THOUSANDS_OR_DECIMAL.fullmatch(node.value):
-            either = f"{node.value.replace('.', '')} or {float(node.value):g}"
-            raise TwinError(f"{label}, line {node.start_mark.line + 1}: {node.value} may be thousands. Write {either}.")
         if node.id == "mapping":
             children = [(split(name.value), name, value) for name, value in node.value]
         else:

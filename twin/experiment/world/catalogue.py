@@ -57,8 +57,9 @@ class Catalogue:
     has_vmaf: bool
     judged_by: str  # "vmaf", or the codec's name; where its files differ, each of those, joined by "and"
     synthetic: bool
-    recut: bool  # these two as in `VideoFile`, for any of its titles
-    measured_ladder: bool
+    recut: bool  # as in `VideoFile`, for any of its titles
+    own_segment_s: tuple[float, ...]  # of each file that has true sizes
+    audio_kbps: float  # fetched with each segment
     notes: list[str]
 
 
@@ -103,11 +104,12 @@ def _catalogue(video: Video, generated_s: Sequence[float | None], folder: Path) 
         notes.append("Only some of the videos have VMAF scores, and `vmaf` covers only those.")
     generated = [file.generated_sizes for file in files] or [True] * len(wholes)
     distinct = len(files) or 1
+    audio_kbps = video.audio_kbps or sum(file.fetched_audio_kbps for file in files) / distinct
     return Catalogue(
         *pack_titles(encodings),
         shapes=np.arange(len(files)) if files else np.zeros(len(encodings), np.int64),
         ladders=[_ladder(encoding) for encoding in encodings[:distinct]],
-        whole_bytes=np.array([_bytes(*each, video.audio_kbps) for each in zip(wholes, generated, strict=True)]),
+        whole_bytes=np.array([_bytes(*each, audio_kbps) for each in zip(wholes, generated, strict=True)]),
         top_picture_kbps=max(float(whole.picture_kbps.max()) for whole in wholes[:distinct]),
         names=video.files,
         paths=[*(path for file in files for path in file.paths), *logs],
@@ -115,7 +117,8 @@ def _catalogue(video: Video, generated_s: Sequence[float | None], folder: Path) 
         judged_by=" and ".join(sorted({encoding.judged_by for encoding in encodings})),
         synthetic=any(generated),
         recut=any(file.recut for file in files) if files else video.segment_s != NOMINAL_SEGMENT_S,
-        measured_ladder=any(file.measured_ladder for file in files),
+        own_segment_s=tuple(file.whole.segment_s for file in files if not file.generated_sizes),
+        audio_kbps=audio_kbps,
         notes=notes,
     )
 

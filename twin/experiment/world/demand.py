@@ -16,11 +16,11 @@ from twin.experiment.scenario.defaults import with_defaults
 from twin.experiment.scenario.demand_schema import Demand
 from twin.experiment.scenario.schema import Scenario
 from twin.experiment.scenario.validation import validated
-from twin.inputs.advice import columns_under
+from twin.inputs.dialect import Stated
 from twin.section import Key, KeyedError, blame
 
 if TYPE_CHECKING:
-    from twin.inputs.view_log import ViewLog
+    from twin.inputs.demand.view_log import ViewLog
 
 DAYS, EDGES = 7.0, 4
 MAX_VIEWS, MAX_UPLOADS, MAX_DAYS, MAX_SITES = 100_000_000, 5_000_000, 3650, 1000
@@ -105,11 +105,11 @@ def load_demand(keys: Demand, folder: Path) -> LoadedDemand:
             with blame("demand", f"{kind}_model"):
                 keys = _with_model(keys, paths[-1].parent, kind, notes)
     if keys.log:
-        from twin.inputs.view_log import read_view_log
+        from twin.inputs.demand.view_log import read_view_log
 
         paths.append(folder / Path(keys.log).expanduser())
-        with blame("demand", "log"), columns_under("demand"):
-            log = read_view_log(paths[-1], keys.columns)
+        with blame("demand", "log"):
+            log = read_view_log(paths[-1], Stated.of(keys.columns, keys.dialect, "demand"))
             keys = _with_log(keys, log)
         notes += [f"{keys.log}: {note}" for note in log.notes]
     if isinstance(keys.genres, dict):

@@ -82,7 +82,7 @@ NEEDS = (
     ),
     *map(_left_to_network, Shaping.model_fields),
     Need(
-        ("network.format", "network.columns"),
+        ("network.format", "network.columns", "network.dialect", "network.split_by"),
         lambda setup: setup.networks.paths,
         "Only bundled traces are played. Name your files in `network.traces`, or remove this.",
     ),

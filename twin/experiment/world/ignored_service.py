@@ -64,9 +64,9 @@ SERVICE_NEEDS: tuple[tuple[tuple[str, ...], Test, str], ...] = (
     ),
     (("video.duration_s",), _takes_duration, "`demand.log` gives each video's length. Remove this, or that column."),
     (
-        ("demand.columns",),
+        ("demand.columns", "demand.dialect"),
         lambda setup: setup.demand and setup.demand.log,
-        "It names the columns of `demand.log`. Give one, or remove this.",
+        "It describes the table of `demand.log`. Give one, or remove this.",
     ),
     (
         _keys("demand", "upload_branching", "upload_delay_hours"),

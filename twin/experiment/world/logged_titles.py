@@ -14,7 +14,7 @@ from twin.experiment.world.catalogue import Catalogue
 from twin.section import KeyedError
 
 if TYPE_CHECKING:
-    from twin.inputs.view_log import ViewLog
+    from twin.inputs.demand.view_log import ViewLog
 
 FILES = "video.files"
 LENGTH_TOLERANCE = 0.01  # or a segment, if that is more: a manifest may round its length up to one

@@ -12,6 +12,7 @@ from twin.experiment.world.setup import Setup
 from twin.section import Key, KeyedError, nearest
 
 MAX_SEGMENTS = 10**12  # in a variant
+SLOWEST_SHARE = 0.25  # of the lowest rung; on a slower link, playback is mostly stalls
 SHARES = ("engagement", "stall_ratio", "fairness", "byte_hit_ratio", "neighbour_hit_ratio", "shield_hit_ratio")
 
 
@@ -28,6 +29,7 @@ def refuse_misfits(setup: Setup) -> None:
         if (np.minimum(target_s / titles["segment_s"] + 4, titles["segments"]) > BUFFERED_SEGMENTS).any():
             raise KeyedError(f"player.{key}", f"A buffer holds at most {BUFFERED_SEGMENTS - 4} segments. Lower it.")
         _refuse_unreachable_start(setup, key)
+    _refuse_slow_traces(setup)
     if setup.rule.name == "fixed" and setup.rule.parameters["rung"] >= (rungs := titles["rungs"].max()):
         raise KeyedError("player.abr.rung", f"The ladder has {rungs} rungs. Give one from 0 to {rungs - 1}.")
     if scenario.network.players_per_link > 1 and not player.rtt_moves_trace:
@@ -59,6 +61,17 @@ def refuse_misfits(setup: Setup) -> None:
         if titles["segments"].max() > MAX_PLANNED_SEGMENTS:
             raise KeyedError(
                 "player.abr", f"`optimal` plans at most {MAX_PLANNED_SEGMENTS} segments. Shorten the video."
+            )
+
+
+def _refuse_slow_traces(setup: Setup) -> None:
+    lowest_kbps = min(ladder[0].bitrate_kbps for ladder in setup.catalogue.ladders)
+    for name, mean_kbps, peak_kbps in setup.networks.as_read:
+        if peak_kbps < lowest_kbps and mean_kbps < SLOWEST_SHARE * lowest_kbps:
+            raise KeyedError(
+                "network.traces",
+                f"{name} averages {mean_kbps:.3g} kbit/s and never reaches the lowest rung, {lowest_kbps:g} kbit/s, so "
+                "its unit is likely wrong. Correct its header. If it really is so slow, set `network.scale: 1`.",
             )
 
 

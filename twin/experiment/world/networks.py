@@ -12,11 +12,10 @@ from simulator.errors import TwinError
 from simulator.network import pack_traces
 from simulator.trace import Trace
 from twin.experiment.scenario.schema import Network, Shaping, TraceSource
+from twin.inputs.dialect import Stated
 from twin.inputs.traces import TraceFile, find_traces, reshape, trace_names
+from twin.inputs.traces.formats import MIN_MEAN_KBPS
 from twin.section import blame
-
-LEAST_MEAN_KBPS = 1.0
-SHORTEST_S = 0.001
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,7 @@ class Networks:
     synthetic: list[bool]
     lack_rtt: bool  # some do, and take the player's
     notes: list[str]
+    as_read: list[tuple[str, float, float]]  # of each file's trace whose rates nobody shaped: its name, mean and peak
 
     @property
     def lengths_s(self) -> Floats:
@@ -47,13 +47,18 @@ def load_networks(network: Network, default_rtt_ms: float, folder: Path) -> Netw
     traces: list[Trace] = []
     weights: list[float] = []
     families: list[str] = []
+    as_read: list[tuple[str, float, float]] = []
     shared = {key: value for key in Shaping.model_fields if (value := getattr(network, key)) is not None}
     for index, entry in enumerate(network.traces):
         source = entry.model_copy(update={key: value for key, value in shared.items() if getattr(entry, key) is None})
         with blame("network", "traces", index):
-            files = find_traces(source.path, folder, source.format, source.columns)
+            link = {} if source.split_by is None else {"link": source.split_by}
+            stated = Stated.of((source.columns or {}) | link, source.dialect, "network")
+            files = find_traces(source.path, folder, source.format, stated)
             traces += [_shaped(file, source) for file in files]
         found += files
+        if not (source.scale or source.mean_kbps or source.min_kbps or source.max_kbps):
+            as_read += [(file.name, file.trace.mean_kbps, float(file.trace.kbps.max())) for file in files if file.path]
         weights += [source.weight / len(files)] * len(files)
         families += [source.path] * len(files)
     repaired = [file for file in found if file.notes]
@@ -69,10 +74,11 @@ def load_networks(network: Network, default_rtt_ms: float, folder: Path) -> Netw
         np.array(weights) / sum(weights),
         np.array([trace.mean_kbps for trace in traces]),
         *pack_traces(traces, default_rtt_ms),
-        [file.path for file in found if file.path],
+        list(dict.fromkeys(file.path for file in found if file.path)),
         [file.synthetic for file in found],
         any(np.isnan(trace.rtt_ms).any() for trace in traces),
         notes,
+        as_read,
     )
 
 
@@ -90,12 +96,10 @@ def _shaped(file: TraceFile, source: TraceSource) -> Trace:
         raise TwinError(f"{file.name}: {error}") from None
     if source.mean_kbps:
         trace = replace(trace, kbps=trace.kbps * (source.mean_kbps / trace.mean_kbps))
-    if trace.mean_kbps < LEAST_MEAN_KBPS:
+    if trace.mean_kbps < MIN_MEAN_KBPS:
         raise TwinError(
             f"{file.name}: its mean is {trace.mean_kbps:.2g} kbit/s, too slow to play anything. Check its units."
         )
-    if trace.length_s < SHORTEST_S:
-        raise TwinError(f"{file.name}: it lasts only {trace.length_s:.2g} s. Check its units, or give a longer one.")
     return trace if source.rtt_ms is None else replace(trace, rtt_ms=np.full(len(trace.kbps), source.rtt_ms))
 
 

@@ -63,7 +63,7 @@ def sample_patterns(arrivals: Arrivals, world: World, shapes: Ints, watched: Int
         titles[name][plans["title"]][pattern] for name in ("segment_s", "duration_s", "bytes_row")
     )
     lengths_s = np.minimum(duration_s - segment_s * segment, segment_s)
-    audio_bytes = np.rint(BYTES_PER_KBIT * setup.scenario.video.audio_kbps * lengths_s)
+    audio_bytes = np.rint(BYTES_PER_KBIT * setup.catalogue.audio_kbps * lengths_s)
     patterns = Patterns(np.searchsorted(pattern, np.arange(len(plans) + 1)), segment, rung, audio_bytes)
 
     firsts, sizes = np.append(0, counts.cumsum()), world.videos[bytes_row + segment, rung] + audio_bytes

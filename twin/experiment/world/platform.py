@@ -160,7 +160,7 @@ class Platform:
         catalogue = self.setup.catalogue
         title = catalogue.titles[self.arrivals.titles[video]]
         lengths_s = np.minimum(title.duration_s - title.segment_s * np.arange(title.segments), title.segment_s)
-        audio_bytes = np.rint(125 * self.setup.scenario.video.audio_kbps * lengths_s)[:, None]
+        audio_bytes = np.rint(125 * self.setup.catalogue.audio_kbps * lengths_s)[:, None]
         sizes: Floats = catalogue.table[title.bytes_row : title.bytes_row + title.segments, : title.rungs] + audio_bytes
         return sizes
 

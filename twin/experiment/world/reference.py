@@ -56,8 +56,11 @@ def _largest(catalogues: list[Floats]) -> Floats:
 
 def _refuse_unknown_lengths(variants: Sequence[Variant], catalogues: Sequence[Catalogue]) -> None:
     """Bare sizes that are read at two segment lengths would be two videos, not one that is re-cut."""
-    lengths_s: dict[tuple[str, ...], float | None] = {}
+    lengths_s: dict[tuple[str, ...], tuple[float, ...]] = {}
     for variant, catalogue in zip(variants, catalogues, strict=True):
-        video = variant.scenario.video
-        if catalogue.measured_ladder and lengths_s.setdefault(tuple(video.files), video.segment_s) != video.segment_s:
-            raise KeyedError("video.segment_s", "These files do not tell their segment length. Give `ladder_kbps` too.")
+        if lengths_s.setdefault(tuple(variant.scenario.video.files), own_s := catalogue.own_segment_s) != own_s:
+            raise KeyedError(
+                "video.segment_s",
+                "These files do not tell their segment length, and each value would be taken for it. "
+                "Give `ladder_kbps` too, or state the length in a Sabre file.",
+            )

@@ -97,7 +97,7 @@ class Setup:
             "estimator": ESTIMATORS[player.estimator or ""],
             "rule": self.rule.link(),
             "events": self.rule.rule.events(bool(player.abandonment)),
-            "audio_kbps": scenario.video.audio_kbps,
+            "audio_kbps": self.catalogue.audio_kbps,
             "slow_start": scenario.network.slow_start,
             "seeks_per_minute": scenario.viewers.seeks_per_minute,
             "seek_s": scenario.viewers.seek_s,

@@ -6,7 +6,7 @@ import polars as pl
 import polars.selectors as cs
 
 from twin.inputs.logs.log import EVENTS, STATE, conform
-from twin.inputs.logs.source import ABOUT_VIEW, ROWS
+from twin.inputs.logs.source import ABOUT_VIEW, FASTEST_PLAYBACK, ROWS, Format
 
 DUPLICATES = "duplicate rows"
 UNTIMED = "rows whose time is in no known state"
@@ -18,16 +18,21 @@ LIMITED = ("position_s", "end_s", "furthest_s", "stall_count")
 AMOUNTS = ("duration_s", "position_s", "end_s", "watch_share", "furthest_s", "startup_s", "played_s", "stall_s")
 
 
-def assemble(rows: pl.DataFrame, has_events: bool, dropped: Counter[str]) -> tuple[pl.DataFrame, pl.DataFrame | None]:
+def assemble(
+    rows: pl.DataFrame, has_events: bool, format: Format, dropped: Counter[str]
+) -> tuple[pl.DataFrame, pl.DataFrame | None]:
     """Views and events share `key`. A view is marked `corrupt`, `live` or `error`, and not yet dropped."""
-    rows = _in_order(conform(rows, ROWS), has_events, dropped)
+    rows = format.completed(_in_order(conform(rows, ROWS), has_events, dropped))
     negative = pl.any_horizontal(pl.col(*AMOUNTS, "stall_count") < 0)
     rows = rows.with_columns(
         pl.when(pl.col(name) > 0).then(name) for name in ("length_s", "kbps", "mean_bitrate_kbps", "throughput_kbps")
     ).with_columns(corrupt=negative | pl.any_horizontal(pl.col(LIMITED) > EPOCH_POSITION_S))
     if not has_events:
         return rows.with_columns(
-            pl.col("corrupt", "live", "error").fill_null(False), last_s="furthest_s", silent=False, wall_s="played_s"
+            pl.col("corrupt", "live", "error", "idle").fill_null(False),
+            last_s="furthest_s",
+            silent=False,
+            wall_s="played_s",
         ), None
 
     rows = _with_start(rows)
@@ -56,6 +61,7 @@ def _with_start(rows: pl.DataFrame) -> pl.DataFrame:
         first=first,
         plays=plays,
         started=(index * plays).cum_max() >= (index * first).cum_max(),
+        after_ad=(index * state.eq_missing("ad")).cum_max() >= (index * first).cum_max(),
         end_s=pl.coalesce("end_s", pl.col("position_s") + duration_s * plays),
         position_s=pl.coalesce("position_s", (pl.col("end_s") - duration_s * plays).clip(0)),
     )
@@ -63,7 +69,9 @@ def _with_start(rows: pl.DataFrame) -> pl.DataFrame:
     at_once = pl.col("first") & ~(state.is_not_null() & (duration_s > 0)).any().over("key")
     waits = ~pl.col("started") & state.is_in(["stalled", "seeking"])
     return rows.with_columns(
-        state=pl.when(waits | at_once)
+        state=pl.when(waits & pl.col("after_ad"))  # the first frame was a pre-roll's
+        .then(pl.lit("ad", STATE))
+        .when(waits | at_once)
         .then(pl.lit("starting", STATE))
         .when(pl.col("started") & (state == "starting"))
         .then(pl.lit("seeking", STATE))
@@ -97,13 +105,14 @@ def _merged(stretches: pl.DataFrame) -> pl.DataFrame:
 
 def _views(rows: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
     index = pl.int_range(1, pl.len() + 1)
-    content = ~pl.col("state").is_in(["starting", "seeking", "ad"]).fill_null(False)
+    jumped = pl.col("end_s") - pl.col("position_s") > FASTEST_PLAYBACK * pl.col("duration_s") + 1
+    reached_s = pl.when(jumped).then(pl.col("position_s") + pl.col("duration_s")).otherwise("end_s")
     said = rows.select(cs.by_name(*ABOUT_VIEW) | cs.starts_with("feature ")).columns
     views = (
         rows.with_columns(
             error_at=index * pl.col("error").fill_null(False),
             plays_at=index * pl.col("plays"),
-            shown_s=pl.when(content & pl.col("started")).then("end_s"),
+            shown_s=pl.when("plays").then(reached_s),  # a seek alone reaches nowhere
             last_s=pl.max_horizontal("position_s", "end_s", "furthest_s"),
         )
         .group_by("key", maintain_order=True)
@@ -111,6 +120,7 @@ def _views(rows: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
             pl.col(name for name in said if name != "length_s").first(ignore_nulls=True),
             pl.max("length_s", "error_at", "plays_at", "shown_s", "last_s"),
             pl.col("corrupt", "live").any(),
+            pl.col("idle").fill_null(False).all(),
             pl.min("time"),
             pl.mean("throughput_kbps"),
         )
@@ -119,7 +129,7 @@ def _views(rows: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
     return views.join(_totals(events), on="key", how="left", suffix=" timed", maintain_order="left").with_columns(
         *(pl.col(f"{name} timed").alias(name) for name in ("startup_s", "played_s", "stall_s", "stall_count")),
         mean_bitrate_kbps=pl.coalesce("mean_bitrate_kbps", "mean_bitrate_kbps timed"),
-        furthest_s=pl.when(ever_played).then(pl.coalesce("furthest_s", "shown_s")).otherwise(0.0),
+        furthest_s=pl.when(ever_played).then(pl.min_horizontal("furthest_s", "shown_s")).otherwise(0.0),
         error=pl.col("error_at") >= pl.max_horizontal("plays_at", 1),  # the player did not recover from it
         silent=~ever_played & (pl.max_horizontal("played_s", "furthest_s", "watch_share", 0) > 0),
     )

@@ -4,13 +4,14 @@ from collections import Counter
 
 import polars as pl
 
-from twin.inputs.clocks import DAY_S
 from twin.inputs.logs.assemble import DUPLICATES, UNTIMED
 from twin.inputs.logs.fields import NULL_MARKERS
 from twin.inputs.logs.log import ENDING
 from twin.inputs.logs.source import Format
+from twin.inputs.names import DAY_S
 
 NO_VIEW = "rows without a view id"
+IDLE = "page loads on which nobody pressed play"
 CORRUPT = "views with a negative time or position, or a date as a position"
 LIVE = "views that are live or over 24 h"
 NO_VIEWER = "views without a viewer id"
@@ -24,6 +25,7 @@ RULES = (
     NO_VIEW,
     DUPLICATES,
     UNTIMED,
+    IDLE,
     CORRUPT,
     LIVE,
     NO_VIEWER,
@@ -52,6 +54,7 @@ IS_ZERO = pl.col("viewer").is_in(["0", "0.0"])
 def clean_each(views: pl.DataFrame, format: Format, dropped: Counter[str]) -> pl.DataFrame:
     """The rules that look at one view alone."""
     rules = {
+        IDLE: pl.col("idle"),
         CORRUPT: pl.col("corrupt"),
         LIVE: pl.col("live") | (pl.max_horizontal("length_s", "wall_s") > DAY_S),
         NO_VIEWER: pl.col("viewer").is_null(),

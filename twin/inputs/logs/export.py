@@ -46,7 +46,7 @@ def _rows(batch: Batch) -> pl.DataFrame:
         device_class=pl.col("device").str.to_titlecase(),
         isp="connection",
         experiment_name="policy",
-        avg_download_speed="throughput_kbps",
+        download_speed=pl.col("throughput_kbps") * 1e3,
         start_s=pl.coalesce("time", FIRST_TIME_S + view),
         lost=pl.col("ending") == "lost",
     )

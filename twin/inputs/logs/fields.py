@@ -1,7 +1,7 @@
 """A table's columns as a log needs them: null where a cell is missing, or the whole column is."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +10,18 @@ import polars as pl
 
 from simulator.arrays import Floats
 from simulator.errors import TwinError
-from twin.inputs.clocks import DAY_S
+from twin.inputs.columns import locate
 from twin.inputs.logs.source import ROWS, Source, feature_columns
 from twin.inputs.logs.units import KBPS_IN, SECONDS_IN, per_unit
-from twin.inputs.sheets import Sheet, Spellings, column_key, open_start
-from twin.inputs.tables import Table, read_tables
-from twin.inputs.units import refuse_caseless_rate
+from twin.inputs.names import DAY_S, Spellings, column_key
+from twin.inputs.sheets import Sheet, open_sheet
+from twin.inputs.table import Table
+from twin.inputs.tables import located_tables
 from twin.section import nearest
 
 NULL_MARKERS = "cells with a null marker, read as empty"
+UNSET_IDS = ("null", "undefined", "\\n")  # what JavaScript and databases print for no value
+WARNING = "warn|info"
 YES = ["true", "t", "yes", "y", "1", "1.0", "wahr", "vrai"]
 NO = ["false", "f", "no", "n", "0", "0.0", "falsch", "faux"]
 
@@ -28,18 +31,28 @@ OUTCOMES = "(view_)?(playing_time|max_playhead_position|end)|watch_(time|share)|
 
 class Fields:
     def __init__(self, table: Table, source: Source) -> None:
-        self.table, self._source = table, source
+        self.table, self.source = table, source
         self._counted: set[str] = set()
 
     def text(self, name: str) -> pl.Series:
+        """Names, null only where the cell is empty."""
+        return self.table.text(name) if name in self.table else self._nulls(pl.String)
+
+    def word(self, name: str) -> pl.Series:
+        """One of a format's own words or codes, in lower case. Here `null` and its like are no word."""
         if name not in self.table:
             return self._nulls(pl.String)
-        text = self.table.text(name)
-        self._count_markers(name, text.is_null())
-        return text
+        missing = pl.Series(self.table.missing(name))
+        self._count_markers(name, missing)
+        return self.table.cells(name).str.to_lowercase().set(missing, None)
 
-    def first_text(self, *names: str) -> pl.Series:
-        return pl.select(pl.coalesce(map(self.text, names))).to_series()
+    def text_or(self, name: str, other: str, *, unset: Sequence[str] = ()) -> pl.Series:
+        """An id that the operator may have left unset, or else the vendor's own."""
+        first = self.text(name)
+        if other not in self.table:
+            return first
+        is_unset = first.str.to_lowercase().is_in([*UNSET_IDS, *unset]).fill_null(False)
+        return pl.select(pl.coalesce(first.set(is_unset, None), self.text(other), first)).to_series()
 
     def number(self, name: str, divisor: float = 1.0) -> pl.Series:
         if name not in self.table:
@@ -49,7 +62,7 @@ class Fields:
     def seconds(self, name: str, usual_per_s: float = 1.0) -> pl.Series:
         """A unit in the header overrides the format's usual one."""
         if self.holds_clock_lengths(name):
-            parts = self.text(name).str.extract_groups(CLOCK_LENGTH).struct.unnest().cast(pl.Float64)
+            parts = self.table.cells(name).str.extract_groups(CLOCK_LENGTH).struct.unnest().cast(pl.Float64)
             lengths_s = parts["days"].fill_null(0) * DAY_S + parts["h"] * 3600 + parts["min"] * 60 + parts["s"]
             odd = lengths_s.is_null().to_numpy() & ~self.table.missing(name)
             self.table.refuse(name, odd, "is not written like 0:20:00, as others are. Write them all alike.")
@@ -58,13 +71,13 @@ class Fields:
 
     def holds_clock_lengths(self, name: str) -> bool:
         """Such as `0:20:00`, or pandas' `0 days 00:20:00`."""
-        if name not in self.table or name in self.table.typed:
+        if name not in self.table or self.table.columns[name].dtype != pl.String:
             return False
-        cells = self.table.cells[name]
+        cells = self.table.cells(name)
         return cells.str.contains(":", literal=True).any() and cells.str.contains(CLOCK_LENGTH).any()
 
     def kbps(self, name: str, usual_per_kbps: float = 1.0) -> pl.Series:
-        refuse_caseless_rate(self.table, name)
+        self.table.refuse_caseless_rate(name)
         return self.number(name, per_unit(self.table, name, KBPS_IN) or usual_per_kbps)
 
     def time(self, name: str) -> pl.Series:
@@ -73,13 +86,17 @@ class Fields:
         return self._nullable(name, self.table.times_s(name, missing_ok=True))
 
     def flag(self, name: str) -> pl.Series:
-        words = self.text(name).str.to_lowercase()
+        words = self.word(name)
         unclear = ~words.is_in(YES + NO).fill_null(True)
         self.table.refuse(name, unclear.to_numpy(), "is neither true nor false. Correct it or delete the row.")
         return words.is_in(YES).fill_null(False)
 
     def has_code(self, name: str) -> pl.Series:
-        return (~self.text(name).is_in(["0", "0.0"])).fill_null(False)
+        return (~self.word(name).is_in(NO)).fill_null(False)
+
+    def is_warning(self, name: str) -> pl.Series:
+        """Whether an error's severity says that playback went on."""
+        return self.word(name).str.contains(WARNING).fill_null(False)
 
     def key(self, name: str) -> pl.Series:
         ids = self.text(name)
@@ -87,14 +104,14 @@ class Fields:
 
     def rows(self, **columns: Any) -> pl.DataFrame:
         """These columns of `ROWS`, and the features."""
-        for index, feature in enumerate(self._source.features):
+        for index, feature in enumerate(self.source.features):
             as_number, as_text = feature_columns(index)
             columns[as_text] = self.text(as_text)
-            if feature not in self._source.categories:
+            if feature not in self.source.categories:
                 try:
                     columns[as_number] = self.number(as_text)
                 except TwinError:
-                    self._source.categories.add(feature)
+                    self.source.categories.add(feature)
         frame: pl.DataFrame = pl.select(**columns)
         said = [name for name in frame.columns if name in ("key", "state") or frame[name].count()]
         return frame.select(said).cast({name: ROWS[name] for name in said if name in ROWS})
@@ -108,23 +125,18 @@ class Fields:
 
     def _count_markers(self, name: str, missing: pl.Series) -> None:
         header = self.table.headers[name]
-        if header not in self._counted and name not in self.table.typed and missing.any():
+        if header not in self._counted and self.table.columns[name].dtype == pl.String and missing.any():
             self._counted.add(header)
-            self._source.dropped[NULL_MARKERS] += int((self.table.cells[name].filter(missing) != "").sum())
+            self.source.dropped[NULL_MARKERS] += int((self.table.cells(name).filter(missing) != "").sum())
 
 
-def read_fields(
-    path: Path, source: Source, spellings: Spellings, required: Sequence[str], columns: Mapping[str, str]
-) -> Iterator[Fields]:
-    features = {feature_columns(index)[1]: name for index, name in enumerate(source.features)}
-    if features:
-        spellings = {**spellings, **{ours: re.escape(column_key(name)) for ours, name in features.items()}}
-        if header := open_start(path)[0].find_header(spellings, columns):
-            require_features(path, source.features, header.cells)
-            # A feature may be a column that the user also maps to something else.
-            taken = {column_key(theirs) for theirs in columns.values()}
-            columns = {**columns, **{ours: name for ours, name in features.items() if column_key(name) in taken}}
-    for table in read_tables(path, spellings, required, columns):
+def read_fields(path: Path, source: Source, spellings: Spellings, required: Sequence[str]) -> Iterator[Fields]:
+    sheet = open_sheet(path, source.stated, whole=False)
+    header, positions = locate(sheet, spellings, required)
+    require_features(path, source.features, header.cells)
+    keys = [column_key(cell) for cell in header.cells]
+    positions |= {feature_columns(index)[1]: keys.index(column_key(name)) for index, name in enumerate(source.features)}
+    for table in located_tables(sheet, header, positions, required):
         source.notes += [f"{path.name}: {note}" for note in table.notes]
         yield Fields(table, source)
 

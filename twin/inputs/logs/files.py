@@ -4,9 +4,11 @@ import glob
 from pathlib import Path
 
 from simulator.errors import TwinError
+from twin.inputs.dialect import Stated
 from twin.inputs.logs.formats import FORMATS
 from twin.inputs.logs.results import ABOUT, SESSIONS
-from twin.inputs.sheets import PARQUET_SUFFIXES, open_start
+from twin.inputs.sheets import open_sheet
+from twin.inputs.text import PARQUET_SUFFIXES
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", *PARQUET_SUFFIXES)
 
@@ -38,11 +40,11 @@ def _is_log(file: Path) -> bool:
     return not hidden and file.name.lower().removesuffix(".gz").endswith(SUFFIXES)
 
 
-def detect_format(files: list[Path]) -> str:
+def detect_format(files: list[Path], stated: Stated) -> str:
     first_of: dict[str, Path] = {}
     for file in files:
-        sheet, _ = open_start(file)
-        if sheet.text.strip():
+        sheet = open_sheet(file, Stated(dialect=stated.dialect), whole=False)
+        if sheet.start.text.strip():
             first_of.setdefault(next(name for name, known in FORMATS.items() if known.recognises(sheet)), file)
     if len(first_of) > 1:
         found = " and ".join(f"{file} reads as {name}" for name, file in first_of.items())

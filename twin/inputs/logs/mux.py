@@ -8,7 +8,7 @@ import polars as pl
 from twin.inputs.logs.fields import Fields, names_all, read_fields
 from twin.inputs.logs.mux_stream import read_stream
 from twin.inputs.logs.source import MS, Rows, Source
-from twin.inputs.sheets import Sheet, open_start
+from twin.inputs.sheets import Sheet, open_sheet
 
 SPELLINGS = {
     "view": "view_id",
@@ -21,6 +21,7 @@ SPELLINGS = {
     "rebuffer_count": "buffering_count",
     "rebuffer_duration": "buffering_duration",
     "request_throughput": "view_average_request_throughput",
+    "error_severity": "view_error_severity|player_error_severity",
     "stream_type": "video_stream_type",
     **dict.fromkeys(("mux_viewer_id", "video_title", "video_duration", "player_source_duration", "view_start"), ""),
     **dict.fromkeys(("view_max_playhead_position", "view_playing_time", "watch_time", "weighted_average_bitrate"), ""),
@@ -31,13 +32,13 @@ OWN_FIELDS = "viewer_user_id|mux_viewer_id|view_max_playhead_position|view_playi
 
 def recognises(sheet: Sheet) -> bool:
     if _is_stream(sheet):  # other tables are saved as JSON lines too
-        return not sheet.json_names or names_all(sheet, {"events": OWN_FIELDS})
+        return not sheet.json_fields or names_all(sheet, {"events": OWN_FIELDS})
     return names_all(sheet, {"view_max_playhead_position": "mux_viewer_id"})
 
 
 def rows(path: Path, source: Source) -> Rows:
-    if not _is_stream(open_start(path)[0]):
-        for fields in read_fields(path, source, SPELLINGS, ("view", "view_max_playhead_position"), source.columns):
+    if not _is_stream(open_sheet(path, source.stated, whole=False)):
+        for fields in read_fields(path, source, SPELLINGS, ("view", "view_max_playhead_position")):
             yield _views(fields), fields.table.share_read
         return
     for fields, events in read_stream(path, source, SPELLINGS):
@@ -49,7 +50,7 @@ def rows(path: Path, source: Source) -> Rows:
 
 
 def _is_stream(sheet: Sheet) -> bool:
-    return bool(re.search(r'\A\s*(\[\s*)?{|^{"', sheet.text[:1000], re.MULTILINE))
+    return bool(re.search(r'\A\s*(\[\s*)?{|^{"', sheet.start.text[:1000], re.MULTILINE))
 
 
 def _views(fields: Fields) -> pl.DataFrame:
@@ -59,14 +60,16 @@ def _views(fields: Fields) -> pl.DataFrame:
     stalls = fields.number("rebuffer_count")
     return fields.rows(
         key=fields.key("view"),
-        viewer=fields.first_text("viewer", "mux_viewer_id"),
-        video=fields.first_text("video", "video_title"),
+        viewer=fields.text_or("viewer", "mux_viewer_id", unset=("none", "nan")),
+        video=fields.text_or("video", "video_title"),
         device=fields.text("device"),
         connection=fields.text("connection"),
         policy=fields.text("policy"),
         time=fields.time("view_start"),
-        live=fields.text("stream_type").str.to_lowercase().str.starts_with("live"),
-        error=failed | fields.flag("view_dropped") | fields.has_code("player_error_code"),
+        live=fields.word("stream_type").str.starts_with("live"),
+        error=failed
+        | fields.flag("view_dropped")
+        | (fields.has_code("player_error_code") & ~fields.is_warning("error_severity")),
         # The player measured the source; the other length is only declared.
         length_s=pl.when(source_s > 0).then(source_s).otherwise(fields.seconds("video_duration", MS)),
         furthest_s=started.then(fields.seconds("view_max_playhead_position", MS)).otherwise(0),

@@ -13,11 +13,10 @@ import numpy as np
 import polars as pl
 
 from simulator.errors import TwinError
-from twin.inputs.lines import whole_rows
-from twin.inputs.logs.fields import Fields, require_features
-from twin.inputs.logs.source import ROWS, Source, feature_columns
-from twin.inputs.sheets import Spellings, column_key
-from twin.inputs.tables import Table
+from twin.inputs.logs.fields import WARNING, Fields, require_features
+from twin.inputs.logs.source import FASTEST_PLAYBACK, ROWS, Source, feature_columns
+from twin.inputs.names import Spellings, column_key
+from twin.inputs.table import Table
 from twin.inputs.text import text_blocks
 
 # The state that an event begins. Other events leave it as it is.
@@ -30,9 +29,18 @@ BEGINS = {
     "seeking": "seeking",
     "pause": "paused",
 }
-HARMLESS = ("seeked", "adbreakend", "renditionchange", "timeupdate", "playerready", "none")
+HARMLESS = (
+    "seeked",
+    "adbreakend",
+    "adplay",
+    "adended",
+    "warning",
+    "renditionchange",
+    "timeupdate",
+    "playerready",
+    "none",
+)
 STRETCH = ("state", "sequence", "duration_s", "position_s", "end_s", "kbps", "latency_s", "error")
-FASTEST_PLAYBACK = 4  # a playhead that outruns the clock by more than this has jumped
 
 
 class Event(NamedTuple):
@@ -46,22 +54,22 @@ class Event(NamedTuple):
 
 def read_stream(path: Path, source: Source, spellings: Spellings) -> Iterator[tuple[Fields, pl.DataFrame]]:
     """The views' own fields, and their stretches, whose `record` is the view's row."""
-    if unknown := [ours for ours in source.columns if ours not in spellings]:
+    if unknown := [ours for ours in source.stated.columns if ours not in spellings]:
         raise TwinError(f"{path}: no use for a field {unknown[0]!r}. Map {', '.join(spellings)}.")
-    names = {ours: [ours, usual] for ours, usual in spellings.items()}
-    names |= {ours: [column_key(theirs)] for ours, theirs in source.columns.items()}
+    names = {ours: [ours, *usual.split("|")] for ours, usual in spellings.items()}
+    names |= {ours: [column_key(theirs)] for ours, theirs in source.stated.columns.items()}
     names |= {feature_columns(index)[1]: [column_key(name)] for index, name in enumerate(source.features)}
     number, seen, kinds = 0, set[str](), set[str]()
-    for block in whole_rows(path, text_blocks(path), quoted=False):
+    for block in text_blocks(path):
         records: list[list[str]] = []
         lines, stretches = [], []
-        for line in block.text.split("\n"):
+        for line in block.text.removesuffix("\n").split("\n"):
             number += 1
             if not line.strip():
                 continue
             try:
                 view = _keyed(json.loads(line))
-                stretches += [(len(records), *stretch) for stretch in _stretches(view.get("events") or [])]
+                stretches += [(len(records), *stretch) for stretch in _stretches(view)]
                 kinds.update(str(event.get("type") or event.get("name")) for event in view.get("events") or [])
                 records.append([_text(view, choices) for choices in names.values()])
             except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
@@ -80,7 +88,7 @@ def read_stream(path: Path, source: Source, spellings: Spellings) -> Iterator[tu
     if passed := sorted(kind for kind in kinds if column_key(kind).replace("_", "") not in (*BEGINS, *HARMLESS)):
         source.notes.append(f"{path.name}: events taken not to change the player's state: {', '.join(passed[:20])}")
     require_features(path, source.features, sorted(seen))
-    for ours, theirs in source.columns.items():
+    for ours, theirs in source.stated.columns.items():
         if column_key(theirs) not in seen:
             raise TwinError(f"{path}: no view has a field {theirs!r}. Name another with `--column {ours}=THEIRS`.")
 
@@ -114,6 +122,8 @@ def _event(record: dict[str, Any]) -> Event:
     kind = record.get("type") or record.get("name")
     if viewer_s is None or not kind:
         raise ValueError("an event has no type or no viewer_time")
+    severity = _keyed(record.get("error_info") or record.get("details") or {}).get("error_severity", "")
+    kind = "warning" if "error" in kind.lower() and re.search(WARNING, str(severity).lower()) else kind
     rendition = record.get("rendition_info") or record.get("rendition") or record.get("details") or {}
     bitrate = rendition.get("bitrate") or rendition.get("video_source_bitrate")
     return Event(
@@ -126,20 +136,24 @@ def _event(record: dict[str, Any]) -> Event:
     )
 
 
-def _stretches(records: list[dict[str, Any]]) -> Iterator[tuple[Any, ...]]:
+def _stretches(view: dict[str, Any]) -> Iterator[tuple[Any, ...]]:
+    records = view.get("events") or []
     events = sorted(dict.fromkeys(_event(_keyed(record)) for record in records), key=lambda event: event[:2])
     state = resumes = kbps = None
-    started = False
+    shown, played_s = False, 0.0
     for index, (event, following) in enumerate(pairwise([*events, *events[-1:]])):
         if event.type in ("seeked", "adbreakend"):
             state = resumes if state in ("seeking", "ad") else state
-        elif event.type == "play" and started:  # the wait for `playing` belongs to the pause or the seek
+            state = "ad" if shown and state == "starting" else state  # start-up ended with a pre-roll's first frame
+        elif event.type == "adbreakstart" and not shown:
+            state = "starting"
+        elif event.type == "play" and shown:  # the wait for `playing` belongs to the pause or the seek
             resumes = "playing"
         else:
             state = BEGINS.get(event.type, state)
         if state not in ("seeking", "ad"):
             resumes = state
-        started, kbps = started or state == "playing", event.kbps or kbps
+        shown, kbps = shown or state in ("playing", "ad"), event.kbps or kbps
         duration_s = round(following.viewer_s - event.viewer_s, 6)
         end_s = following.position_s
         if event.position_s is not None and end_s is not None:
@@ -147,5 +161,9 @@ def _stretches(records: list[dict[str, Any]]) -> Iterator[tuple[Any, ...]]:
                 0 <= end_s - event.position_s <= FASTEST_PLAYBACK * duration_s + 1
             )
             end_s = event.position_s + duration_s * (state == "playing") if jumped else end_s
+        if following is event and state == "playing":  # a view that was dropped has only its total to end it
+            duration_s = max((_seconds(view.get("view_playing_time")) or 0) - played_s, 0)
+            end_s = None
+        played_s += duration_s * (state == "playing")
         latency_s = None if event.server_s is None else event.server_s - event.viewer_s
         yield state, index, duration_s, event.position_s, end_s, kbps, latency_s, event.type == "error"

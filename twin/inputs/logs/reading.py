@@ -11,6 +11,7 @@ import polars.selectors as cs
 
 from simulator.arrays import Ints
 from simulator.errors import TwinError
+from twin.inputs.dialect import Stated
 from twin.inputs.logs.assemble import assemble
 from twin.inputs.logs.cleaning import NO_VIEW, PAST_END, RULES, clean_each, clean_viewers, video_lengths
 from twin.inputs.logs.files import detect_format, find_files
@@ -18,7 +19,7 @@ from twin.inputs.logs.formats import FORMATS
 from twin.inputs.logs.log import EVENTS, VIEWS, Batch, PlayerLog, conform, in_memory
 from twin.inputs.logs.source import ABOUT_VIEW, Format, Source, feature_columns
 from twin.inputs.logs.spill import Scratch, Spill, bucket, bucket_ranges
-from twin.inputs.sheets import column_key
+from twin.inputs.names import column_key
 from twin.inputs.table import NoRowsError
 
 ASSEMBLED_ROWS = 500_000
@@ -44,16 +45,17 @@ def read_log(
     path: str | Path,
     *,
     format: str | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | int] | None = None,
+    dialect: Mapping[str, str | int] | None = None,
     features: Sequence[str] = (),
     progress: Callable[[int, int], None] | None = None,
 ) -> PlayerLog:
     """A file, a folder or a pattern, cleaned. `columns` maps our names to the file's; `features` are the file's."""
     if format is not None and format not in FORMATS:
         raise TwinError(f"There is no log format {format!r}. Choose from {', '.join(FORMATS)}.")
-    source = Source(columns or {}, _checked(features))
+    source = Source(Stated.of(columns, dialect), _checked(features))
     files = find_files(Path(path).expanduser(), source.notes)
-    format = format or detect_format(files)
+    format = format or detect_format(files, source.stated)
 
     def between(start: float, end: float) -> Report:
         return lambda share: progress(round(STEPS * (start + share * (end - start))), STEPS) if progress else None
@@ -96,6 +98,7 @@ def _read_files(
     rows, has_events, count = Spill(scratch), False, 0
     sizes = np.array([file.stat().st_size + 1 for file in files])
     for file, size, before in zip(files, sizes, sizes.cumsum() - sizes, strict=True):
+        source.settled.clear()
         try:
             for frame, share in format.rows(file, source) if size > 1 or len(files) == 1 else ():
                 has_events |= "state" in frame
@@ -118,7 +121,7 @@ def _read_views(
     by_viewer, timelines = Spill(scratch), Spill(scratch) if has_events else None
     places, lengths, count = [], [], 0
     for buckets in bucket_ranges(rows.counts, ASSEMBLED_ROWS):
-        views, events = assemble(rows.take(buckets), has_events, source.dropped)
+        views, events = assemble(rows.take(buckets), has_events, format, source.dropped)
         views = clean_each(views, format, source.dropped)
         views = views.with_columns(bucket("viewer"), view=count + pl.int_range(pl.len()))
         count += len(views)

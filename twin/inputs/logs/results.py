@@ -6,9 +6,10 @@ from pathlib import Path
 import polars as pl
 
 from simulator.errors import TwinError
+from twin.inputs.dialect import Stated
 from twin.inputs.logs.fields import Fields, read_fields
 from twin.inputs.logs.source import Rows, Source
-from twin.inputs.sheets import Sheet
+from twin.inputs.sheets import Sheet, open_sheet
 from twin.inputs.tables import read_tables
 from twin.inputs.text import read_text
 
@@ -30,14 +31,14 @@ def rows(path: Path, source: Source) -> Rows:
     own_share = 0.25 if timeline.exists() else 1.0
     quits: dict[str, bool] = {}
     spellings = dict.fromkeys((*SESSION_COLUMNS, "device", "segment_s"), "")
-    for fields in read_fields(path, source, spellings, SESSION_COLUMNS, source.columns):
+    for fields in read_fields(path, source, spellings, SESSION_COLUMNS):
         frame = fields.rows(
             key=_key(fields),
             viewer=fields.text("viewer"),
             video=fields.text("video"),
             device=fields.text("device"),
             replay=pl.format("{}/{}", fields.number("replication"), fields.number("session")),
-            policy=fields.table.cells["variant"],
+            policy=fields.table.cells("variant"),
             clock=fields.number("start_s"),
             order=fields.number("session"),
             length_s=fields.number("duration_s"),
@@ -57,15 +58,16 @@ def rows(path: Path, source: Source) -> Rows:
     if not timeline.exists():
         source.notes.append(f"the run has no {TIMELINE}, so no events; `--set record=segments` writes one")
         return
-    for table in read_tables(timeline, dict.fromkeys((*TIMELINE_COLUMNS, "picture_kbps"), ""), TIMELINE_COLUMNS):
-        fields = Fields(table, Source({}, ()))
+    sheet = open_sheet(timeline, Stated(), whole=False)
+    for table in read_tables(sheet, dict.fromkeys((*TIMELINE_COLUMNS, "picture_kbps"), ""), TIMELINE_COLUMNS):
+        fields = Fields(table, Source(Stated(), ()))
         stretches = {name: fields.number(name) for name in (*STRETCH, "picture_kbps")}
         frame = fields.rows(key=_key(fields), state=fields.text("state"), sequence=pl.Series(table.lines), **stretches)
         yield frame, own_share + (1 - own_share) * table.share_read
 
 
 def _key(fields: Fields) -> pl.Expr:
-    variant = fields.table.cells["variant"]
+    variant = fields.table.cells("variant")
     return pl.struct(variant=variant, replication=fields.number("replication"), session=fields.number("session")).hash()
 
 

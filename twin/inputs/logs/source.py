@@ -1,17 +1,19 @@
 """What a format is given, and the rows that it gives back."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from twin.inputs.dialect import Stated
 from twin.inputs.logs.log import ENDING, STATE
 from twin.inputs.sheets import Sheet
 
 MS = 1e3  # in a second
+FASTEST_PLAYBACK = 4  # a playhead that outruns the clock by more than this, and a second, has jumped
 
 # Said of a whole view, on any of its rows.
 ABOUT_VIEW: dict[str, Any] = {
@@ -27,6 +29,8 @@ ROWS: dict[str, Any] = {
     "time": pl.Float64,  # a view has the earliest of its rows'
     "live": pl.Boolean,
     "error": pl.Boolean,
+    "idle": pl.Boolean,  # the player was there, but the row does not show that anyone pressed play
+    "closes": pl.Boolean,  # the page was closed
     "throughput_kbps": pl.Float64,
     "state": STATE,  # null on a row that is no stretch of time
     **dict.fromkeys(("sequence", "client_s"), pl.Float64),  # they order a view's rows
@@ -41,12 +45,13 @@ Rows = Iterator[tuple[pl.DataFrame, float]]  # each piece comes with the share o
 class Source:
     """The user's choices, and what reading has found so far."""
 
-    columns: Mapping[str, str]
+    stated: Stated
     features: Sequence[str]
     dropped: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
     categories: set[str] = field(default_factory=set)  # features that are not all numbers
     synthetic: bool = False
+    settled: dict[str, float] = field(default_factory=dict)  # scales and units, from the first rows that show them
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,7 @@ class Format:
     recognises: Callable[[Sheet], bool]
     rows: Callable[[Path, Source], Rows]
     zero_is_shared: bool = False  # players report the id 0 for whoever is not signed in
+    completed: Callable[[pl.DataFrame], pl.DataFrame] = lambda rows: rows  # given whole views' rows, in order
     simulated: bool = False  # so ids and lengths are right as they stand
 
 

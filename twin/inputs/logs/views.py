@@ -1,19 +1,20 @@
 """A plain table with a row a view."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from simulator.errors import TwinError
-from twin.inputs.clocks import DAY_S
+from twin.inputs.dates import TIME_OF_DAY
 from twin.inputs.logs.fields import Fields, read_fields
 from twin.inputs.logs.log import ENDING
 from twin.inputs.logs.source import Rows, Source
 from twin.inputs.logs.units import KBPS_IN, SECONDS_IN, per_unit
-from twin.inputs.sheets import column_key
-from twin.inputs.table import EARLIEST_EPOCH_S, Table
+from twin.inputs.names import DAY_S, column_key
+from twin.inputs.table import EARLIEST_EPOCH_S
 
 TIME_UNIT = "|".join(SECONDS_IN)
 TIMED = f"(_(in_)?({TIME_UNIT}))"
@@ -27,7 +28,7 @@ SPELLINGS = {
     f"|(share|fraction|{PERCENT})_(watched|viewed|complete)",
     "watch_percent": "",  # these two are for `--column`, to say what values above 1 mean
     "watch_replays": "",
-    "time": "timestamp|datetime|date_time|ts|time_(s|ms)|start_time|started_at|view_start|(viewed|watched)_at",
+    "time": "timestamp|datetime|date_time|ts|time_(s|ms|us|min|h)|start_time|started_at|view_start|(viewed|watched)_at",
     "date": "",
     "order": "seq|sequence|sequence_number",
     "duration_s": f"(video_|content_)?(duration|length){TIMED}?",
@@ -53,10 +54,10 @@ COUNTS_NOTE = "the times are neither dates nor Unix times, so they only put the 
 
 
 def rows(path: Path, source: Source) -> Rows:
-    columns = dict(source.columns)
+    columns = dict(source.stated.columns)
     if re.fullmatch(SPELLINGS["video"], column_key(columns.get("order", ""))):  # a course, watched in order
-        columns.setdefault("video", columns["order"])
-    for fields in read_fields(path, source, SPELLINGS, ("viewer", "video"), columns):
+        source.stated = replace(source.stated, columns={"video": columns["order"]} | columns)
+    for fields in read_fields(path, source, SPELLINGS, ("viewer", "video")):
         frame = fields.rows(
             key=fields.key("view"),
             **{name: fields.text(name) for name in ("viewer", "video", "device", "connection", "policy")},
@@ -98,15 +99,16 @@ def _lengths_of_time(fields: Fields) -> dict[str, pl.Series]:
             fix = f"Rename it as `{name.removesuffix('_s')}_UNIT`, where UNIT is us, ms or s."
             table.refuse(name, (times > 1).fill_null(False).to_numpy(), f"is too long for seconds, as most are. {fix}")
     for name, times_s in (found | {"duration_s": length_s}).items():
-        _refuse_days(table, name, times_s)
+        _refuse_days(fields, name, times_s)
     return found | {"length_s": length_s}
 
 
-def _refuse_days(table: Table, name: str, times_s: pl.Series) -> None:
+def _refuse_days(fields: Fields, name: str, times_s: pl.Series) -> None:
     """A spreadsheet keeps 20 minutes as 0.0139 days. The first piece with any lengths settles it."""
-    if f"{name} judged" in table.learned or not len(given_s := times_s.filter(times_s > 0)):
+    table, settled = fields.table, fields.source.settled
+    if name in settled or not len(given_s := times_s.filter(times_s > 0)):
         return
-    table.learned[f"{name} judged"] = True
+    settled[name] = 1.0
     if np.median(given_s.to_numpy()) < LEAST_MEDIAN_S[name] and not per_unit(table, name, SECONDS_IN):
         table.refuse(
             name,
@@ -121,19 +123,16 @@ def _times(fields: Fields) -> dict[str, pl.Series]:
     times = {"order": fields.number("order")}
     if "time" not in table:
         return times | {"time": fields.time("date")}
-    first = str(fields.text("time").drop_nulls().first() or "")
-    if re.match(r"\d+:\d", first) and "date" not in table:
-        table.refuse("time", ~table.missing("time"), "has no date. Add one, or name it with `--column date=THEIRS`.")
-    if re.fullmatch(r"[-+]?[\d.,]+", first) and not table.holds_compact_dates("time"):
-        table.refuse_serial_dates("time")
-        numbers = fields.number("time")
-        if table.learned.setdefault("counts", (numbers < EARLIEST_EPOCH_S).mean() == 1):
-            return times | {"clock": numbers, "time": fields.time("date")}
-    return times | {"time": fields.time("time")}
+    if table.columns["time"].dtype == pl.String and table.cells("time").head(1).str.contains(f"^{TIME_OF_DAY}$").any():
+        table.refuse("time", ~table.missing("time"), f"has no date. {table.stated.fix('Add one', 'date', 'THEIRS')}")
+    times_s = pl.Series(table.times_s("time", counts=True, missing_ok=True), nan_to_null=True)
+    if (times_s >= EARLIEST_EPOCH_S).any():
+        return times | {"time": times_s}
+    return times | {"clock": times_s, "time": fields.time("date")}
 
 
 def _ending(fields: Fields) -> pl.Series:
-    words = fields.text("ending").str.to_lowercase()
+    words = fields.word("ending")
     unknown = ~words.is_in(ENDING.categories.to_list()).fill_null(True)
     fields.table.refuse("ending", unknown.to_numpy(), "is not quit, finished or lost. Correct it or leave it empty.")
     return words
@@ -150,14 +149,14 @@ def _share(fields: Fields) -> pl.Series:
             )
         return fields.number("watch_share")
     header = table.headers[name]
-    if name not in table.typed and (signed := table.cells[name].str.ends_with("%")).any():
+    if table.columns[name].dtype == pl.String and (signed := table.cells(name).str.ends_with("%")).any():
         table.refuse(name, ~signed.to_numpy() & ~table.missing(name), "lacks the % that others have. Add it.")
-        bare = table.with_cells(name, table.cells[name].str.strip_chars_end("% \u00a0\u202f"))
+        bare = table.with_cells(name, table.cells(name).str.strip_chars_end("% \u00a0\u202f"))
         return pl.Series(bare.numbers(name, missing_ok=True) / 100, nan_to_null=True)
     shares = fields.number(name)
-    if "per_share" not in table.learned and (shares > 0).any():
-        table.learned["per_share"] = _per_share(fields, name, header, shares.filter(shares > 0).to_numpy())
-    shares /= float(table.learned.get("per_share", 1))
+    if "per_share" not in fields.source.settled and (shares > 0).any():
+        fields.source.settled["per_share"] = _per_share(fields, name, header, shares.filter(shares > 0).to_numpy())
+    shares /= fields.source.settled.get("per_share", 1)
     return shares.clip(upper_bound=1) if name == "watch_replays" else shares
 
 

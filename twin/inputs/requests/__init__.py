@@ -1,48 +1,59 @@
-"""Request logs. A new format is a file in this folder and a line here."""
+"""Request logs. A new format is a line in `lines.FORMATS`, or a file in this folder and a line here."""
 
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from simulator.errors import TwinError
+from twin.inputs.dialect import Stated
 from twin.inputs.json_lines import DOCKER
-from twin.inputs.requests import combined, oracle_general, table
+from twin.inputs.requests import lines, oracle_general, table
+from twin.inputs.requests.fields import pieces
+from twin.inputs.requests.keys import Key
 from twin.inputs.requests.log import RequestLog, gather
-from twin.inputs.sheets import open_start
+from twin.inputs.requests.objects import SLICE_BYTES
+from twin.inputs.sheets import Sheet, open_sheet
 from twin.section import nearest
 
 __all__ = ["RequestLog", "read_request_log"]
 
-FORMATS = {"table": table.read, "combined": combined.read, "oracleGeneral": oracle_general.read}
+FORMATS = ("table", *lines.FORMATS, "lrb", "oracleGeneral")
 
 
 def read_request_log(
     path: Path,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, Any] | None = None,
     *,
+    dialect: Mapping[str, Any] | None = None,
     format: str | None = None,
+    key: str | None = None,
+    slice_bytes: float = SLICE_BYTES,
     object_bytes: float | None = None,
 ) -> RequestLog:
-    format = format or _format_of(path)
-    if format not in FORMATS:
+    stated, keyed = Stated.of(columns, dialect), Key.parse(key)
+    if format and format not in FORMATS:
         raise TwinError(f"No log format is named {format!r}. {nearest(format, FORMATS)}")
-    return gather(path, FORMATS[format](path, columns or {}), object_bytes)
-
-
-def _format_of(path: Path) -> str:
-    if oracle_general.recognises(path):
-        return "oracleGeneral"
+    if format == "oracleGeneral" or (not format and oracle_general.recognises(path)):
+        return gather(path, oracle_general.read(path, stated), object_bytes, slice_bytes)
     if path.suffix.lower() == ".zst":
         raise TwinError(f"{path}: zstd is read only with `--format oracleGeneral`. Add that, or unpack the file.")
-    sheet, _ = open_start(path)
-    if sheet.json_names or sheet.w3c_names:
+    sheet = open_sheet(path, stated, whole=False)
+    format = format or _format_of(sheet)
+    tables = lines.read(sheet, format) if format in lines.FORMATS else table.read(sheet, is_lrb=format == "lrb")
+    return gather(path, pieces(tables, keyed), object_bytes, slice_bytes)
+
+
+def _format_of(sheet: Sheet) -> str:
+    start = sheet.start.text[: 2**16]
+    if sheet.json_fields or sheet.w3c_header or any(map(str.isdecimal, sheet.stated.columns.values())):
         return "table"
-    if combined.recognises(sheet.text[: 2**16]):
-        return "combined"
-    if re.match(DOCKER, sheet.text):
+    if name := lines.format_of(start):
+        return name
+    if re.match(DOCKER, start):
         raise TwinError(
-            f"{path}: a Docker log that starts with no access log. Unwrap it with `jq -j .log`, and read that."
+            f"{sheet.path}: a Docker log that starts with no access log. Unwrap it with `jq -j .log`, and read that."
         )
-    if re.match(r'\s*\[?\s*\{\s*"', sheet.text):
-        raise TwinError(f"{path}: JSON, but not a whole object a line. Save it so, as `jq -c` does.")
-    return "table"
+    if re.match(r'\s*\[?\s*\{\s*"', start):
+        raise TwinError(f"{sheet.path}: JSON, but not a whole object a line. Save it so, as `jq -c` does.")
+    return "lrb" if table.is_lrb(sheet) else "table"

@@ -1,54 +1,176 @@
-"""A server's fields, as people log them, brought to one form."""
+"""A server's fields, as people log them, turned into viewers' requests. The other rows are counted."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from twin.inputs.requests.keys import ADDRESS, DOMAIN
-from twin.inputs.tables import Table
+import numpy as np
+import polars as pl
 
-OTHER_METHODS = "HEAD|POST|PUT|DELETE|OPTIONS|PATCH|PURGE"
-REQUEST_LINE = rf"^(GET|{OTHER_METHODS}) (/|http|\S+ HTTP/)"
-STATUS_CODE = r"(?:^|[ /])([1-5][0-9]{2})(?:[.,]0+)?(?:$|[ :(-])"  # 404.0, 404 Not Found, TCP_MISS/404
+from simulator.arrays import Floats, Ints
+from simulator.errors import TwinError
+from twin.inputs.names import BYTES_IN, column_key
+from twin.inputs.notes import counted
+from twin.inputs.requests.keys import ADDRESS, DOMAIN, Key, hashed
+from twin.inputs.requests.log import Piece
+from twin.inputs.requests.objects import UNRANGED, WHOLE
+from twin.inputs.table import Table
+
+REQUEST_LINE = r"^(GET|HEAD|POST|PUT|DELETE|OPTIONS|PATCH|PURGE) (/|http|\S+ HTTP/)"
+STATUS_CODE = r"(?:^|[ /])([0-9]{3})(?:[.,]0+)?(?:$|[ :(-])"  # 404.0, 404 Not Found, TCP_MISS/404
+# Served from this cache's own copy. In `MISS, HIT`, the last word is the edge's.
+HIT = (
+    r'(?i)(^|[ ,"])((TCP_)?(MEM_|IMS_|REFRESH_?)?HIT|STALE|UPDATING|REVALIDATED|TCP_REFRESH_UNMODIFIED|true|1)'
+    r'(-[\w-]+|_ABORTED|/\d+| from .*|"\])?$'
+)
+# Where a vendor names a server, the part of the name that is its site
+SITE_IN = {"fastly_server": r"^.*-([^-]+)$", "json_payload_cache_id": r"^([A-Za-z]{3})-.*$"}
 NEARLY_ALL = 0.95  # scanners send an address as their Host
 
 
-def with_request_line_parsed(table: Table, columns: Mapping[str, str]) -> Table:
+def pieces(tables: Iterator[Table], key: Key) -> Iterator[Piece]:
+    """What the first requests show of the log's layout holds for the rest."""
+    left_out, unused = Counter[str](), None
+    assumed: tuple[str, ...] = ()
+    for whole in tables:
+        table = _viewers_requests(_with_status(_with_request_line(whole)), left_out)
+        if unused is None and len(table.lines):
+            unused, assumed = _unusable(table, key)
+        notes = (*table.notes, *assumed, *(note for what, count in left_out.items() for note in counted(what, count)))
+        table = replace(
+            table, columns={name: each for name, each in table.columns.items() if name not in (unused or ())}
+        )
+        yield _piece(table, key, notes) if len(table.lines) else Piece(np.empty(0, np.int64), notes=notes)
+
+
+def _with_request_line(table: Table) -> Table:
     """`GET /a?b HTTP/1.1` is a method and an object. Unlike nginx's `uri`, it has the query."""
-    for name in ("object",) if "object" in columns else ("request_line", "object"):
-        if name in table and name not in table.typed:
-            cells, key = table.cells[name], f"{name} holds request lines"
-            if table.learned.get(key) or cells.head(1000).str.contains(REQUEST_LINE).any():
-                table.learned[key] = True
-                method, url = cells.str.split_exact(" ", 1).struct.unnest()
-                table = table.with_cells("method", method.fill_null("")).with_cells("object", url.fill_null(""))
-                return replace(table, headers={**table.headers, "method": table.headers[name]})
+    for name in ("object",) if "object" in table.stated.columns else ("request_line", "object"):
+        if (
+            name in table
+            and table.columns[name].dtype == pl.String
+            and table.columns[name].head(1000).str.contains(REQUEST_LINE).any()
+        ):
+            method, url = table.columns[name].str.split_exact(" ", 1).struct.unnest()
+            return table.with_cells("method", method.fill_null("")).with_cells("object", url.fill_null(""))
     return table
 
 
-def with_status_codes(table: Table) -> Table:
-    """Three digits, where a cell has them. `status` may be the cache's HIT or MISS, beside `status_code`."""
-    for name in ("status", "status_code"):
-        if name in table:
-            cells = table.cells[name]
-            if name == "status" and cells.str.contains("^[0-9]{3}$").all():
-                break
-            if (codes := cells.str.extract(STATUS_CODE)).count():
-                return table.with_cells("status", codes.fill_null(cells))
-    return table
+def _with_status(table: Table) -> Table:
+    """Three digits, where a row has them. `status` may be the cache's HIT or MISS, beside `status_code`."""
+    if "status" not in table or (cells := table.cells("status")).unique().str.contains("^[0-9]{3}$").all():
+        return table
+    if "cache" not in table and cells.str.contains("(?i)hit|miss").any():
+        table = table.with_cells("cache", cells)
+    codes = [table.cells(name).str.extract(STATUS_CODE) for name in ("status", "status_code") if name in table]
+    return table.with_cells("status", pl.select(pl.coalesce(*codes, cells)).to_series())
 
 
-def host_is_served(table: Table, columns: Mapping[str, str]) -> bool:
-    """Whether `host` is what was asked for. In some logs it is the client. The first rows settle it."""
-    if "host" not in table or "host" in columns or "client_ip" in table:
-        return "host" in table
-    if "host is served" not in table.learned:
-        given = ~table.missing("host")
-        hosts = table.cells["host"].filter(given)
+def _viewers_requests(table: Table, left_out: Counter[str]) -> Table:
+    """Those that a viewer made with GET, and that got a body. A row is counted under the first reason that fits it."""
+    reasons: dict[tuple[str, str], Callable[[pl.Series], pl.Series]] = {
+        ("from_viewer", "requests made within the CDN"): lambda cells: ~cells.str.contains("(?i)^(eyeball|true|1|-|)$"),
+        ("from_within", "requests made within the CDN"): lambda cells: cells.str.contains("(?i)^(true|[1-9])"),
+        ("method", "requests other than GET"): lambda cells: cells.str.to_uppercase() != "GET",
+        ("status", "responses other than 200 or 206"): lambda cells: ~cells.str.contains("^(200|206)$|^[A-Za-z]"),
+    }
+    if "status" in table:
+        reasons["size", "responses without a body"] = lambda cells: cells.is_in(["", "-", "0"])
+    kept = np.ones(len(table.lines), bool)
+    for (name, what), is_left_out in reasons.items():
+        if name in table and (name == "size" or is_left_out(table.cells(name).unique()).any()):
+            dropped = kept & is_left_out(table.cells(name)).to_numpy()
+            left_out[f"{what} left out"] += int(dropped.sum())
+            kept &= ~dropped
+    return table if kept.all() else table.only(kept)
+
+
+def _unusable(head: Table, key: Key) -> tuple[list[str], tuple[str, ...]]:
+    """The columns that were found by their names, and turn out not to be what those say; and notes on that."""
+    if head.columns["object"].dtype == pl.String and (parameter := key.unclear_parameter(_urls(head))):
+        raise TwinError(
+            f"{head.path}: the URLs of one path differ in `{parameter}`, which may be a token or may name the object. "
+            "Add `--key path` if your cache ignores it, or else `--key url`. `--key path,NAME` keeps one parameter."
+        )
+    unused: list[str] = []
+    notes: tuple[str, ...] = ()
+    if "site" in head and "site" not in head.stated.columns and (head.cells("site") == "").any():
+        unused, notes = ["site"], (f"not every request has `{head.headers['site']}`, so all go to one cache",)
+    if "host" in head and "host" not in head.stated.columns and "client_ip" not in head:  # it may be the client
+        hosts = head.cells("host").filter(given := ~head.missing("host"))
         clients, domains = (hosts.str.contains(f"^{each}(:[0-9]+)?$").sum() for each in (ADDRESS, DOMAIN))
         if max(clients, domains) < NEARLY_ALL * len(hosts) and hosts.n_unique() > 1:
-            fixes = (f"`--column {ours}={table.headers['host']}`" for ours in ("host", "client_ip"))
-            table.refuse(
-                "host", given, f"may be part of the URL, or a client or server. Say which: {', or else '.join(fixes)}."
-            )
-        table.learned["host is served"] = clients <= domains
-    return bool(table.learned["host is served"])
+            fixes = ", or else ".join(head.stated.option(ours, head.headers["host"]) for ours in ("host", "client_ip"))
+            head.refuse("host", given, f"may be part of the URL, or a client or server. Say which: {fixes}.")
+        unused += ["host"] * (clients > domains)
+    return unused, notes
+
+
+def _piece(table: Table, key: Key, notes: tuple[str, ...]) -> Piece:
+    columns = {}
+    if "time" in table:
+        if column_key(table.headers["time"]) == "msec":  # nginx's, which despite its name is in seconds
+            table = replace(table, headers={**table.headers, "time": "msec, in s"})
+        columns["time_s"] = table.times_s("time", counts=True)
+    if "size" in table:
+        sizes, unit_bytes = table.amounts("size"), table.unit("size", BYTES_IN)
+        columns["bytes"] = np.round(sizes * unit_bytes) if unit_bytes else sizes
+    if "status" in table or "range" in table or "length" in table:
+        columns |= _extents(table, columns.get("bytes"))
+    if "cache" in table:
+        words = (cells := table.cells("cache")).unique()
+        columns["hit"] = cells.is_in(list(words.filter(words.str.contains(HIT)))).cast(pl.Float64).to_numpy()
+    site = table.filled("site") if "site" in table else None
+    if site is not None and (pattern := SITE_IN.get(column_key(table.headers["site"]))):
+        site = site.str.replace(pattern, "${1}").str.to_uppercase()
+    return Piece(_names(table, key), columns, site, notes)
+
+
+def _extents(table: Table, sent: Floats | None) -> dict[str, Floats]:
+    """Which of an object's bytes each response held: their count, the first of them, and the object's least length."""
+
+    def number(name: str, pattern: str) -> Floats:
+        if name not in table or not (cells := table.cells(name)).str.contains(pattern).any():
+            return np.full(len(table.lines), np.nan)
+        plain = cells.cast(pl.Float64, strict=False)
+        return (cells.str.extract(pattern).cast(pl.Float64) if plain.has_nulls() else plain).to_numpy()
+
+    start = number("range", r'^(?:\[")?(?:bytes[= ])?([0-9]+)(?:-|$)')
+    last = np.fmin(number("range", "[0-9]-([0-9]+)"), number("range_end", "^([0-9]+)$"))
+    length, status = number("length", r'^(?:\[")?([1-9][0-9]*)'), number("status", "^(20[06])$")
+    length = np.where(length > 0, length, np.nan)
+    is_ranged = (start >= 0) & (status != 200)  # a server may answer a range with the whole object
+    asked = np.where(is_ranged, (last - start + 1).clip(1), np.nan)
+    if sent is None and not (asked > 0).any():
+        return {}
+    sent = np.fmin(np.fmin(asked, length), np.nan if sent is None else sent)  # some logs count the headers too
+    reach = np.where(is_ranged, np.fmax(start + sent, number("range", "/([0-9]+)")), np.fmax(length, sent))
+    start = np.where(is_ranged, start, np.where(status == 206, UNRANGED, WHOLE))
+    return {"bytes": np.nan_to_num(sent), "start": start, "reach": np.nan_to_num(reach)}
+
+
+def _urls(table: Table) -> pl.Series:
+    urls = table.filled("object")
+    if "query_string" not in table:
+        return urls
+    queries = (
+        table.cells("query_string").str.strip_prefix("-").str.strip_prefix("?")
+    )  # servers log an empty field as `-`
+    if (queries == "").all():
+        return urls
+    return urls.zip_with((queries == "") | urls.str.contains("?", literal=True), urls + "?" + queries)
+
+
+def _names(table: Table, key: Key) -> Ints:
+    """A plain integer is its own name, whether its piece of the file came typed or as text."""
+    stored, hosts = table.columns["object"], [name for name in ("vhost", "host") if name in table]
+    if stored.dtype == pl.Int64 and not (stored.has_nulls() or hosts or "query_string" in table):
+        return stored.to_numpy(writable=True)
+    keys = key.of(_urls(table))
+    for name in hosts:
+        keys = table.cells(name).str.strip_prefix("-") + keys
+    names, integers = hashed(keys), keys.cast(pl.Int64, strict=False)
+    if integers.count():
+        plain = integers.cast(pl.String).eq_missing(keys)
+        names[plain.to_numpy()] = integers.filter(plain).to_numpy()
+    return names

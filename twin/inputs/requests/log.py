@@ -1,8 +1,8 @@
 """A request log of any format, read once into time order, and then replayed as often as needed."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,7 @@ from simulator.cdn.replay import Requests
 from simulator.errors import TwinError
 from twin.inputs.notes import counted
 from twin.inputs.requests.numbering import Numbering
+from twin.inputs.requests.objects import stored_objects
 from twin.inputs.requests.spool import Column, sorted_by, spans
 
 MOST_SITES = 1000
@@ -24,8 +25,8 @@ class Piece:
     """What a format yields: rows in the file's order. The last piece's notes cover them all."""
 
     name: Ints  # of the object: any 64 bits
-    time_s: Floats | None = None
-    bytes: Floats | None = None
+    # Those that the log has: `time_s`, `bytes`, `hit` in its own cache, and a server's `start` and `reach`
+    columns: Mapping[str, Floats] = field(default_factory=dict)
     site: pl.Series | None = None
     notes: tuple[str, ...] = ()
 
@@ -65,15 +66,26 @@ class RequestLog:
     def time_s(self, request: int) -> float:
         return float(self.read(request, request + 1).time_s[0])
 
+    def served(self, first: int) -> pl.DataFrame:
+        """By site, from this request on: the `bytes` that viewers got, and any misses of the log's own cache."""
+        sums = np.zeros((3, len(self.sites)))
+        for start, stop in spans(self.requests):
+            if (start := max(start, first)) < stop:
+                requests = self.read(start, stop)
+                held = {name: self.columns[name].read(start, stop) for name in self.columns.keys() & {"sent", "hit"}}
+                sent, missed = held.get("sent", requests.bytes), 1 - held.get("hit", np.full(stop - start, np.nan))
+                sums += [np.bincount(requests.site, each, len(self.sites)) for each in (sent, missed, missed * sent)]
+        return pl.DataFrame(dict(zip(("bytes", "logged_misses", "logged_miss_bytes"), sums, strict=True)))
+
     @property
     def distinct_bytes(self) -> Floats:
         """By site."""
         return np.bincount(self.pair_site, self.pair_bytes, len(self.sites)).astype(float)
 
 
-def gather(path: Path, pieces: Iterable[Piece], object_bytes: float | None) -> RequestLog:
+def gather(path: Path, pieces: Iterable[Piece], object_bytes: float | None, slice_bytes: float) -> RequestLog:
     """`object_bytes` replaces any sizes that the log has."""
-    columns, sites, notes = _spool(path, pieces, keep_sizes=object_bytes is None)
+    columns, sites, notes = _spool(path, pieces)
     rows, has_times, has_clock = columns["key"].rows, "time_s" in columns, False
     if has_times:
         early, ticks = _steps(columns["time_s"])
@@ -83,6 +95,11 @@ def gather(path: Path, pieces: Iterable[Piece], object_bytes: float | None) -> R
             _, ticks = _steps(columns["time_s"])
         first_s, last_s = (columns["time_s"].read(row, row + 1)[0] for row in (0, rows - 1))
         has_clock = bool(last_s > first_s and ticks < COUNTER_SHARE * (rows - 1))
+    if "start" in columns:
+        columns, stored_notes = stored_objects(path, columns, _number_keys(columns["key"]), slice_bytes)
+        rows, notes = columns["key"].rows, notes + stored_notes
+    if object_bytes:
+        columns = {name: column for name, column in columns.items() if name not in ("bytes", "sent")}
     least = most = object_bytes or 1.0
     if "bytes" in columns:
         extremes = [(sizes.min(), sizes.max()) for span in spans(rows) for sizes in [columns["bytes"].read(*span)]]
@@ -108,30 +125,33 @@ def gather(path: Path, pieces: Iterable[Piece], object_bytes: float | None) -> R
     )
 
 
-def _spool(
-    path: Path, pieces: Iterable[Piece], *, keep_sizes: bool
-) -> tuple[dict[str, Column], list[str], tuple[str, ...]]:
+def _spool(path: Path, pieces: Iterable[Piece]) -> tuple[dict[str, Column], list[str], tuple[str, ...]]:
     columns: dict[str, Column] = {}
     sites: dict[str, None] = {}
     empty = 0
     notes: tuple[str, ...] = ()
     for piece in pieces:
-        values = {"key": piece.name, "time_s": piece.time_s, "bytes": piece.bytes if keep_sizes else None}
+        values: dict[str, Records] = {"key": piece.name, **piece.columns} if len(piece.name) else {}
         if piece.site is not None:
             sites |= dict.fromkeys(piece.site.unique().sort())
             if len(sites) > MOST_SITES:
-                raise TwinError(f"{path}: over {MOST_SITES} sites. Name the right column with `--column site=THEIRS`.")
+                raise TwinError(
+                    f"{path}: over {MOST_SITES} sites. Name another `--column site=THEIRS`, or none with `site=`."
+                )
             values["site"] = piece.site.cast(pl.Enum(list(sites))).to_physical().cast(pl.Int64).to_numpy()
-        kept = slice(None) if values["bytes"] is None or values["bytes"].all() else values["bytes"] > 0
+        kept = slice(None) if "bytes" not in values or values["bytes"].all() else values["bytes"] > 0
+        rows = columns["key"].rows if columns else 0
         for name, column in values.items():
-            if column is not None:
-                if name not in columns:
-                    columns[name] = Column(column.dtype)
-                columns[name].append(column[kept])
+            if name not in columns:
+                columns[name] = Column(column.dtype)
+            columns[name].append(np.zeros(rows - columns[name].rows))  # for the pieces that had no such field
+            columns[name].append(column[kept])
         empty, notes = empty + len(piece.name) - len(piece.name[kept]), piece.notes
     notes += counted("requests of size 0 left out", empty)
     if not columns or not columns["key"].rows:
         raise TwinError(f"{path}: no requests to replay ({'; '.join(notes) or 'it is empty'}). Name another log.")
+    for held in columns.values():
+        held.append(np.zeros(columns["key"].rows - held.rows))
     return columns, list(sites), notes
 
 
@@ -142,6 +162,14 @@ def _steps(times_s: Column) -> tuple[int, int]:
         steps_s = np.diff(times_s.read(max(start - 1, 0), stop))
         early, ticks = early + int(np.count_nonzero(steps_s < 0)), ticks + int(np.count_nonzero(steps_s == 1))
     return early, ticks
+
+
+def _number_keys(names: Column) -> int:
+    """Replace names by keys, and count them."""
+    numbering = Numbering()
+    for start, stop in spans(names.rows):
+        names.write(start, numbering.number(names.read(start, stop))[0])
+    return numbering.count
 
 
 def _number(columns: dict[str, Column], object_bytes: float) -> tuple[int, dict[str, Records]]:

@@ -2,7 +2,7 @@
 
 import gzip
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 import pyzstd
 
 from simulator.errors import TwinError
+from twin.inputs.dialect import Stated
 from twin.inputs.requests.log import Piece
 
 RECORD = np.dtype([("time_s", "<u4"), ("name", "<i8"), ("bytes", "<u4"), ("next_request", "<i8")])
@@ -20,11 +21,13 @@ OPENERS: dict[str, Any] = {".gz": gzip.open, ".zst": pyzstd.open}
 
 def recognises(path: Path) -> bool:
     suffixes = [suffix for suffix in path.name.lower().split(".")[1:] if f".{suffix}" not in OPENERS]
-    return bool(suffixes) and suffixes[-1] in ("bin", "oraclegeneral")
+    return (
+        bool(suffixes) and (suffixes[-1] == "bin" or "oraclegeneral" in suffixes) and suffixes[-1] not in ("csv", "txt")
+    )
 
 
-def read(path: Path, columns: Mapping[str, str]) -> Iterator[Piece]:
-    if columns:
+def read(path: Path, stated: Stated) -> Iterator[Piece]:
+    if stated.columns:
         raise TwinError(f"{path}: an oracleGeneral file has no columns to name. Leave out `--column`.")
     try:
         with OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
@@ -33,6 +36,6 @@ def read(path: Path, columns: Mapping[str, str]) -> Iterator[Piece]:
                 upcoming = records["next_request"].copy()
                 if len(block) % RECORD.itemsize or ((np.abs(upcoming) > LONGEST) & (upcoming != NEVER)).any():
                     raise TwinError(f"{path}: not whole oracleGeneral records of 24 bytes. Copy or convert it again.")
-                yield Piece(records["name"], records["time_s"].astype(float), records["bytes"].astype(float))
+                yield Piece(records["name"], {name: records[name].astype(float) for name in ("time_s", "bytes")})
     except (OSError, EOFError, zlib.error, pyzstd.ZstdError) as error:
         raise TwinError(f"{path}: cannot be read ({error}). Check the path, or copy it again.") from None

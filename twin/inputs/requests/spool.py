@@ -55,8 +55,10 @@ class Column:
             ) from None
 
 
-def spans(rows: int) -> list[tuple[int, int]]:
-    return [(start, min(start + CHUNK_ROWS, rows)) for start in range(0, rows, CHUNK_ROWS)]
+def spans(rows: int, growth: int = 1) -> list[tuple[int, int]]:
+    """Chunks, which are shorter for rows that will each become `growth` rows."""
+    step = max(CHUNK_ROWS // growth, 1)
+    return [(start, min(start + step, rows)) for start in range(0, rows, step)]
 
 
 def sorted_by(name: str, columns: Mapping[str, Column]) -> dict[str, Column]:

@@ -1,120 +1,62 @@
 """A row a request, in any file that the table reader takes."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from functools import reduce
-from pathlib import Path
+import re
+from collections.abc import Iterator
+from dataclasses import replace
 
-import numpy as np
-import polars as pl
+from twin.inputs.names import BYTES_IN
+from twin.inputs.sheets import Sheet
+from twin.inputs.table import Table
+from twin.inputs.tables import read_tables
 
-from simulator.arrays import Floats, Ints
-from twin.inputs import view_log
-from twin.inputs.notes import counted
-from twin.inputs.requests.drops import NO_BODY, NOT_GET, NOT_SUCCESS, SUCCESSES, UNRANGED, Drops
-from twin.inputs.requests.fields import OTHER_METHODS, host_is_served, with_request_line_parsed, with_status_codes
-from twin.inputs.requests.keys import hashed, without_cmcd
-from twin.inputs.requests.log import Piece
-from twin.inputs.tables import Table, read_tables
-from twin.inputs.units import BYTES_IN, ending_unit
-
-# With the names that nginx, IIS, CloudFront, Cloudflare, Fastly and Akamai use.
+# With the names that nginx, IIS, Caddy, Traefik, Elastic's schema, CloudFront, Cloudflare, Fastly, Akamai,
+# Google Cloud CDN and Azure Front Door use.
+NESTED = "(properties_|http_request_|json_payload_|http_)?"
+RESPONSE_HEADER = "resp_headers|response_headers|sent_http|downstream"
 SPELLINGS = {
-    "object": "(client_)?request_uri else (object|obj|key|cache_key|item|content|asset|video|file|url|uri)(_?id)?|id"
-    "|cs_uri(_stem)?|((client_)?(request|req)_)?(uri|url|path) else request(_line)?",
+    "object": f"{NESTED}(client_)?request_ur[il]|url_(original|full)"
+    " else (object|obj|key|cache_key|item|content|asset|video|file|url|uri)(_?id)?"
+    "|cs_uri(_stem)?|((client_)?(request|req)_|url_)?(uri|url|path) else id else request(_line)?",
     "request_line": "request",
     # Not `request_time`, which in nginx is how long a request took.
-    "time": f"{view_log.SPELLINGS['time']}|(clock|unix|epoch)_time|(time|timestamp)_(s|ms|us|utc|local|iso8601)"
-    "|msec|edge_start_timestamp|req_time_sec",
-    "size": "bytes|body_bytes_sent|((edge_)?response|resp)_body_(size|bytes)"
-    " else ((object|obj|response|edge_response|file|content|sc)_?)?(size|bytes)(_bytes|_b)?|content_length|bytes_sent"
-    f" else ((object|obj|response|file|content)_?)?size_(in_)?(bytes|{'|'.join(BYTES_IN)})",
-    "site": f"{view_log.SPELLINGS['site']}|edge_id|edge_location|x_edge_location|edge_colo_code",
-    "vhost": "(client_request|request|req|cs|http|virtual)_host else server_name|authority",
+    "time": "msec|edge_start_timestamp|req_time_sec|timestamp|ts|(clock|unix|epoch|log)_time|date_?time"
+    "|(time|timestamp)_(s|ms|us|ns|min|h) else (time|timestamp)_iso8601 else (time|timestamp)_local"
+    " else start|start_s|start_time|view_start|time_of_day else date",
+    "size": "bytes|body_bytes_sent|((edge_|http_)?response|resp)_body_(size|bytes)|downstream_content_size"
+    f" else {NESTED}((object|obj|response|edge_response|file|content|sc)_?)?(size|bytes)(_bytes?|_b)?|bytes_sent"
+    f" else content_length else ((object|obj|response|file|content)_?)?size_(in_)?(bytes|{'|'.join(BYTES_IN)})",
+    "length": f"(sc|rsp)_content_len|(response|{RESPONSE_HEADER})_content_length else (object|obj)_size",
+    "site": f"site_id|edge(_id)?|(x_)?edge_location|edge_colo_code|colo|{NESTED}pop|(server_|fastly_)?datacenter"
+    " else fastly_server|json_payload_cache_id else edge_ip else region",
+    "vhost": "(client_request|request|req|cs|http|virtual)_host|url_domain else server_name|authority",
     "host": "domain",
     "client_ip": "remote_addr",
     "query_string": "((cs_uri|uri|url|request|req)_)?(query(_?str|_?string)?|args)",
-    "range": "(http|cs|byte)_range",
-    "range_start": "sc_range_start",
+    "range": f"(({RESPONSE_HEADER})_)?content_range"
+    " else range|(http|cs|byte|request|req|request_headers)_range|sc_range_start",
     "range_end": "sc_range_end",
-    "method": "(http|req|request|client_request|cs)_method",
-    "status": "((http|resp|response|edge_response|sc)_)?status(_code)? else (http|resp|response)_code",
+    "method": f"{NESTED}((http|req|request|client_request|cs)_)?method",
+    "status": f"{NESTED}((http|resp|response|edge_response|sc|downstream)_)?status(_code)?"
+    " else (http|resp|response)_code",
     "status_code": "http_status(_code)?",
+    "cache": f"x_edge_result_type|{NESTED}((cache_|upstream_)?cache_(status|hit))|response_state"
+    " else (resp_headers_|sent_http_)?(x|cf)_cache(_status)?",
+    "from_viewer": f"client_request_source|fastly_is_edge|{NESTED}is_received_from_client",
+    "from_within": "worker_subrequest|(is_)?midgress(_traffic)?",
 }
-RANGE_COLUMNS = ("range", "range_start", "range_end")
-METHOD, STATUS = pl.col("method"), pl.col("status")
-# Other words, such as a status of HIT, drop nothing unless the column also holds HTTP's.
-OTHER_METHOD = METHOD.str.contains(f"(?i)^({OTHER_METHODS})$") | (METHOD == "GET").any()
-OTHER_STATUS = STATUS.str.contains(r"^\d{3}$") | STATUS.is_in(SUCCESSES).any()
-DROPS = {  # each with the columns that it needs
-    NOT_GET: (OTHER_METHOD & (METHOD.str.to_uppercase() != "GET"), {"method"}),
-    NOT_SUCCESS: (OTHER_STATUS & ~STATUS.is_in(SUCCESSES), {"status"}),
-    NO_BODY: (STATUS.is_in(SUCCESSES) & pl.col("size").is_in(["", "-"]), {"status", "size"}),
-}
+LRB_COLUMNS = {"time": "1", "object": "2", "size": "3"}
 
 
-def read(path: Path, columns: Mapping[str, str]) -> Iterator[Piece]:
-    drops, unranged = Drops(), 0
-    for whole in read_tables(path, SPELLINGS, ("object",), columns):
-        table = _successful(with_status_codes(with_request_line_parsed(whole, columns)), drops)
-        ranges = _joined(table, RANGE_COLUMNS)
-        if "status" in table:
-            partial = table.cells["status"] == "206"
-            unranged += int((partial if ranges is None else partial & (ranges.str.strip_chars() == "")).sum())
-        notes = table.notes + drops.notes + counted(UNRANGED, unranged)
-        if not len(table.lines):
-            yield Piece(np.empty(0, np.int64), notes=notes)
-            continue
-        yield Piece(
-            _names(table, ranges, with_host=host_is_served(table, columns)),
-            view_log.seconds(table) if "time" in table else None,
-            _sizes_bytes(table) if "size" in table else None,
-            table.filled("site") if "site" in table else None,
-            notes,
-        )
+def is_lrb(sheet: Sheet) -> bool:
+    """Three whole numbers a line, or more in a `.tr` file: time, id, size and any features."""
+    more = "*" if ".tr" in sheet.path.suffixes else "{0}"
+    rows = [line for line in sheet.head[:-1] or sheet.head if line.strip()]
+    return bool(rows) and all(re.fullmatch(rf"\s*\d+[ \t]+\d+[ \t]+\d+([ \t]+\d+){more}\s*", row) for row in rows)
 
 
-def _sizes_bytes(table: Table) -> Floats:
-    sizes, unit_bytes = table.amounts("size"), ending_unit(table.headers["size"], BYTES_IN)
-    return np.round(sizes * unit_bytes) if unit_bytes else sizes
-
-
-def _successful(table: Table, drops: Drops) -> Table:
-    reasons = {why: dropped for why, (dropped, needs) in DROPS.items() if needs <= table.headers.keys()}
-    if not reasons:
-        return table
-    rows = pl.DataFrame({name: table.cells[name] for name in ("method", "status", "size") if name in table})
-    kept = np.zeros(len(rows), bool)
-    kept[drops.kept(rows.with_row_index(), reasons)["index"].to_numpy()] = True
-    return table.only(kept)
-
-
-def _joined(table: Table, names: Sequence[str]) -> pl.Series | None:
-    """Those of the columns that the table has, as one. Servers log an empty field as `-`."""
-    parts = [table.cells[name].replace("-", "") for name in names if name in table]
-    return reduce(lambda left, right: left + " " + right, parts) if parts else None
-
-
-def _names(table: Table, ranges: pl.Series | None, *, with_host: bool) -> Ints:
-    hosts = _joined(table, ["vhost", "host"] if with_host else ["vhost"])
-    queries = _joined(table, ["query_string"])
-    if hosts is None and queries is None and ranges is None:
-        return _plain_names(table)
-    urls = table.filled("object")
-    if queries is not None:
-        urls = urls.zip_with(
-            (queries == "") | urls.str.contains("?", literal=True), urls + "?" + queries.str.strip_prefix("?")
-        )
-    parts = [part for part in (hosts, without_cmcd(urls), ranges) if part is not None]
-    return hashed(reduce(lambda left, right: left + " " + right, parts))
-
-
-def _plain_names(table: Table) -> Ints:
-    """A plain integer is its own name, whether its piece of the file came typed or as text."""
-    stored = table.typed.get("object")
-    if stored is not None and stored.dtype.is_integer() and not stored.has_nulls():
-        return stored.to_numpy(writable=True) if stored.dtype == pl.Int64 else hashed(stored)
-    cells = without_cmcd(table.filled("object"))
-    names, integers = hashed(cells), cells.cast(pl.Int64, strict=False)
-    plain = integers.cast(pl.String).eq_missing(cells)
-    names[plain.to_numpy()] = integers.filter(plain).to_numpy()
-    return names
+def read(sheet: Sheet, *, is_lrb: bool) -> Iterator[Table]:
+    if is_lrb:
+        stated = replace(sheet.stated, columns=LRB_COLUMNS | dict(sheet.stated.columns))
+        notes = (*sheet.start.notes, "read in LRB's format, as time, object and size")
+        sheet = replace(sheet, start=sheet.start._replace(notes=notes), stated=stated)
+    return read_tables(sheet, SPELLINGS, ("object",))

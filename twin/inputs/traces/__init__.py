@@ -3,7 +3,7 @@
 from twin.inputs.traces.bundled import BUNDLED
 from twin.inputs.traces.describe import describe_traces
 from twin.inputs.traces.find import find_traces, trace_names
-from twin.inputs.traces.formats import FORMATS, TraceFile, read_trace
+from twin.inputs.traces.formats import FORMATS, TraceFile, read_traces
 from twin.inputs.traces.shaping import reshape
 
 __all__ = [
@@ -12,7 +12,7 @@ __all__ = [
     "TraceFile",
     "describe_traces",
     "find_traces",
-    "read_trace",
+    "read_traces",
     "reshape",
     "trace_names",
 ]

@@ -6,16 +6,23 @@ from typing import Any
 
 import numpy as np
 
+from twin.inputs.dialect import Stated
 from twin.inputs.traces.find import find_traces, read_all, trace_names
 from twin.inputs.traces.formats import TraceFile
 
 
 def describe_traces(
-    sources: str | Path | Sequence[str | Path], format: str | None = None, columns: Mapping[str, str] | None = None
+    sources: str | Path | Sequence[str | Path],
+    format: str | None = None,
+    columns: Mapping[str, str | int] | None = None,
+    *,
+    split_by: str | int | None = None,
+    dialect: Mapping[str, str | int] | None = None,
 ) -> list[dict[str, Any]]:
     """A row of JSON values for each trace. Means and shares are weighted by time."""
     listed = [sources] if isinstance(sources, str | Path) else sources
-    found = read_all(lambda source: find_traces(str(source), Path(), format, columns, in_scenario=False), listed)
+    stated = Stated.of({**(columns or {}), **({} if split_by is None else {"link": split_by})}, dialect)
+    found = read_all(lambda source: find_traces(str(source), Path(), format, stated), listed)
     files = [file for each in found for file in each]
     return [_describe(name, file) for name, file in zip(trace_names(files), files, strict=True)]
 

@@ -2,8 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from glob import glob, has_magic
@@ -11,9 +10,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from simulator.errors import TwinError
-from twin.inputs.advice import columns_under
+from twin.inputs.dialect import Stated
 from twin.inputs.traces.bundled import BUNDLED, PREFIX, bundled_traces, is_bundled
-from twin.inputs.traces.formats import TraceFile, check_format, read_trace
+from twin.inputs.traces.formats import TraceFile, check_format, read_traces
 
 MOST_NAMED = 20  # a screenful
 Named = TypeVar("Named")
@@ -49,20 +48,8 @@ def read_all(read: Callable[[Named], Read], sources: Iterable[Named]) -> list[Re
     return found
 
 
-def find_traces(
-    source: str,
-    base: Path,
-    format: str | None = None,
-    columns: Mapping[str, str] | None = None,
-    *,
-    in_scenario: bool = True,
-) -> list[TraceFile]:
+def find_traces(source: str, base: Path, format: str | None = None, stated: Stated | None = None) -> list[TraceFile]:
     """The traces of a file, folder, glob or bundled name. The user's own files come before bundled ones."""
-
-    def read(path: Path) -> TraceFile:
-        with columns_under("network") if in_scenario else nullcontext():
-            return read_trace(path, format, columns)
-
     check_format(format)
     if not source.strip():
         raise TwinError("A trace's name is empty. Give a file, a folder or a bundled name such as `lte`.")
@@ -79,7 +66,7 @@ def find_traces(
         raise _missing(source, path)
     if not paths:
         raise TwinError(f"{path}: no trace files there. Name a folder or a pattern that has some.")
-    files = read_all(read, paths)
+    files = [file for each in read_all(lambda path: read_traces(path, format, stated), paths) for file in each]
     if is_bundled(source):
         note = f"read from disk, though `{source}` is also a bundled name ({PREFIX}{source})"
         files[0] = replace(files[0], notes=(*files[0].notes, note))
@@ -91,7 +78,7 @@ def trace_names(files: Sequence[TraceFile]) -> list[str]:
     # Links are not resolved: the names are those that the user sees.
     paths = {file.path: Path(os.path.abspath(file.path)) for file in files if file.path}  # noqa: PTH100
     shared = os.path.commonpath([path.parent for path in paths.values()]) if paths else ""
-    return [paths[file.path].relative_to(shared).as_posix() if file.path else file.name for file in files]
+    return [paths[file.path].relative_to(shared).as_posix() + file.part if file.path else file.name for file in files]
 
 
 def _listed(paths: Iterable[Path]) -> list[Path]:

@@ -1,5 +1,6 @@
 """Logs of the G-NetTrack phone app, as in the Irish 4G and 5G data sets."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -7,8 +8,8 @@ import numpy as np
 from simulator.arrays import Floats
 from simulator.errors import TwinError
 from twin.inputs.notes import counted
-from twin.inputs.tables import named_table
-from twin.inputs.traces.source import Format, Reading, Source
+from twin.inputs.tables import read_table
+from twin.inputs.traces.source import Reading, Source
 from twin.inputs.traces.timeline import from_samples
 
 SPELLINGS = {"time": "timestamp", "dl_bitrate": "dlbitrate", "pingavg": "ping_avg", "state": "state"}
@@ -17,24 +18,24 @@ REQUIRED = ("time", "dl_bitrate")
 
 def recognises(source: Source) -> bool:
     header = source.sheet.find_header(SPELLINGS)
-    return header is not None and set(REQUIRED) <= set(header.matches) and not source.columns
+    return header is not None and set(REQUIRED) <= set(header.matches) and not source.sheet.stated.columns
 
 
-def read(source: Source) -> Reading:
-    table = named_table(source.sheet, SPELLINGS, REQUIRED)
+def read(source: Source) -> Iterator[Reading]:
+    table = read_table(source.sheet, SPELLINGS, REQUIRED)
     kbps = table.amounts("dl_bitrate", missing_ok=True)
     kept = ~np.isnan(kbps)
     if not kept.any():
         raise TwinError(f"{table.path}, line {table.lines[0]}: no row has a rate. Log during a download.")
     ping_ms = table.amounts("pingavg", missing_ok=True) if "pingavg" in table else np.full_like(kbps, np.nan)
-    reading = from_samples(table, table.times_s("time", from_earliest=True)[kept], kbps[kept], ping_ms[kept])
-    idle = int((table.cells["state"].str.to_uppercase() == "I").sum()) if "state" in table else 0
+    reading = from_samples(table, table.times_s("time", relative=True)[kept], kbps[kept], ping_ms[kept])
+    idle = int((table.cells("state").str.to_uppercase() == "I").sum()) if "state" in table else 0
     notes = (
         *reading.notes,
         *counted("rows without a rate left out", (~kept).sum()),
         *counted("rows logged while idle, kept as recorded", idle),
     )
-    return replace(reading, rtt_ms=_hold_latest(reading.rtt_ms), notes=notes)
+    yield replace(reading, rtt_ms=_hold_latest(reading.rtt_ms), notes=notes)
 
 
 def _hold_latest(ping_ms: Floats | None) -> Floats | None:
@@ -43,6 +44,3 @@ def _hold_latest(ping_ms: Floats | None) -> Floats | None:
         return None
     latest = np.searchsorted(pinged, np.arange(len(ping_ms)), side="right") - 1
     return ping_ms[pinged[np.maximum(latest, 0)]]
-
-
-FORMAT = Format("G-NetTrack log: Timestamp, DL_bitrate (kbit/s) and optional PINGAVG (ms)", recognises, read)

@@ -1,14 +1,20 @@
 """The six-column logs of the Norway HSDPA and Ghent 4G data sets."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from twin.inputs.table import EARLIEST_EPOCH_S
 from twin.inputs.tables import bare_table
-from twin.inputs.traces.source import Format, Reading, Source
+from twin.inputs.traces.source import Reading, Source
 from twin.inputs.traces.timeline import time_order
 
 
-def read(source: Source) -> Reading:
+def recognises(source: Source) -> bool:
+    return source.bare_width == 6
+
+
+def read(source: Source) -> Iterator[Reading]:
     table = bare_table(source.sheet, ["time", "clock", "latitude", "longitude", "bytes", "interval"])
     unix_time = table.numbers("time")
     if source.format != "hsdpa":
@@ -19,11 +25,4 @@ def read(source: Source) -> Reading:
     interval_ms = table.amounts("interval")[order]
     bits = 8 * table.amounts("bytes")[order]
     kbps = np.divide(bits, interval_ms, out=np.zeros_like(bits), where=interval_ms > 0)
-    return Reading(table, interval_ms / 1000, kbps, notes=moved)
-
-
-FORMAT = Format(
-    "six columns: Unix time, clock, latitude, longitude, bytes, interval (ms)",
-    lambda source: source.bare_width == 6,
-    read,
-)
+    yield Reading(table, interval_ms / 1000, kbps, notes=moved)

@@ -1,9 +1,11 @@
 """Mahimahi's link files: a line for each millisecond at which one packet may pass."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from twin.inputs.tables import bare_table
-from twin.inputs.traces.source import Format, Reading, Source
+from twin.inputs.traces.source import Reading, Source
 from twin.inputs.traces.timeline import time_order
 
 PACKET_BITS = 1500 * 8
@@ -12,7 +14,11 @@ FEWEST_PACKETS = 200  # fewer rising numbers could as well be a staircase of rat
 MAX_MS = 7 * 24 * 3600 * 1000
 
 
-def read(source: Source) -> Reading:
+def recognises(source: Source) -> bool:
+    return source.bare_width == 1
+
+
+def read(source: Source) -> Iterator[Reading]:
     table = bare_table(source.sheet, ["time"])
     time_ms = table.amounts("time")
     _, moved = time_order(time_ms)
@@ -27,11 +33,4 @@ def read(source: Source) -> Reading:
     # The file loops at its last time, so a packet at t closes the millisecond before t.
     packets = np.bincount(np.maximum(time_ms.astype(np.int64) - 1, 0) // BIN_MS)
     duration_ms = np.minimum(BIN_MS, time_ms.max() - BIN_MS * np.arange(len(packets)))
-    return Reading(table, duration_ms / 1000, packets * PACKET_BITS / np.maximum(duration_ms, 1), notes=moved)
-
-
-FORMAT = Format(
-    "one column: the ms at which each 1500-byte packet may pass",
-    lambda source: source.bare_width == 1,
-    read,
-)
+    yield Reading(table, duration_ms / 1000, packets * PACKET_BITS / np.maximum(duration_ms, 1), notes=moved)

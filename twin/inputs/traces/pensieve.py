@@ -1,24 +1,23 @@
 """Pensieve's cooked traces."""
 
-from twin.inputs.clocks import DAY_S
+from collections.abc import Iterator
+
+from twin.inputs.names import DAY_S
 from twin.inputs.tables import bare_table
-from twin.inputs.traces.source import Format, Reading, Source
-from twin.inputs.traces.timeline import clock_s, from_interval_ends, long_step_s, wrong_units
+from twin.inputs.traces.source import Reading, Source
+from twin.inputs.traces.timeline import from_interval_ends, long_step_s, wrong_units
 
 # Read as this format, Oboe's traces last days, in steps of minutes, at Gbit/s. 5G is as fast, but in short steps.
 SPARSE_STEP_S, FAST_KBPS = 100.0, 100_000.0
 
 
-def read(source: Source) -> Reading:
-    table = bare_table(source.sheet, ["time", "rate"])
-    reading = from_interval_ends(table, clock_s(table, "time", 1.0), table.amounts("rate") * 1000)
+def recognises(source: Source) -> bool:
+    return source.format == "pensieve" and source.bare_width == 2
+
+
+def read(source: Source) -> Iterator[Reading]:
+    table = bare_table(source.sheet, ["time_s", "rate"])
+    reading = from_interval_ends(table, table.times_s("time_s"), table.amounts("rate") * 1000)
     if long_step_s(reading) >= SPARSE_STEP_S and (reading.kbps.mean() > FAST_KBPS or reading.duration_s.sum() > DAY_S):
         raise wrong_units(table, reading, "pensieve", "oboe")
-    return reading
-
-
-FORMAT = Format(
-    "two bare columns: time (s), rate (Mbit/s)",
-    lambda source: source.format == "pensieve" and source.bare_width == 2,
-    read,
-)
+    yield reading

@@ -1,4 +1,4 @@
-"""A JSON list of flat objects, read by key as a table is read by column."""
+"""A JSON list of objects, read by key as a table is read by column."""
 
 import json
 import re
@@ -16,7 +16,7 @@ from simulator.errors import TwinError
 @dataclass(frozen=True)
 class Records:
     path: Path
-    text: str
+    text: str  # empty if the list lies within a document, where its lines are not known
     rows: list[dict[str, Any]]
     notes: tuple[str, ...] = ()
 
@@ -27,13 +27,13 @@ class Records:
     def lines(self) -> Ints:
         """The line on which each object opens."""
         opened = [line.count("{") for line in self.text.split("\n")]
-        return np.repeat(np.arange(len(opened)) + 1, opened)
+        return np.repeat(np.arange(len(opened)) + 1, opened) if self.text else np.ones(len(self.rows), np.int64)
 
-    def amounts(self, key: str, *, missing_ok: bool = False) -> Floats:
-        """Finite numbers from 0 up. With `missing_ok`, NaN stands for a null or absent key."""
-        values = [row.get(key) for row in self.rows]
+    def amounts(self, key: str, *, missing_ok: bool = False, least: float = 0) -> Floats:
+        """Finite numbers, under a key that may be dotted. With `missing_ok`, NaN stands for a null or absent one."""
+        values = [_at(row, key.split(".")) for row in self.rows] if "." in key else [row.get(key) for row in self.rows]
         numbers = np.array([value if type(value) is float else np.nan for value in values], np.float64)
-        for index in np.flatnonzero(~((numbers >= 0) & (numbers < np.inf))).tolist():
+        for index in np.flatnonzero(~((numbers >= least) & (numbers < np.inf))).tolist():
             if not (missing_ok and values[index] is None):
                 found = "missing" if values[index] is None else json.dumps(values[index])[:40]
                 raise TwinError(
@@ -43,21 +43,21 @@ class Records:
         return numbers
 
 
-def parse_records(path: Path, text: str) -> Records:
-    """The objects of a JSON trace; none if the text is not JSON."""
+def _at(row: Any, keys: list[str]) -> Any:
+    for key in keys:
+        row = row.get(key) if isinstance(row, dict) else None
+    return row
+
+
+def parse_json(path: Path, text: str) -> Any:
+    """None if the text is not JSON, or has an object a line, which is a table."""
     if not re.match(r'(\s*(//|#|```).*)?\s*(\{\s*["}]|\[\s*([\[\]{]|[\d.]+\s*,))', text):
-        return Records(path, text, [])
+        return None
     try:
-        rows = json.loads(text, parse_int=float)
+        return json.loads(text, parse_int=float)
     except json.JSONDecodeError as error:
-        if error.msg == "Extra data" and text.lstrip().startswith("{"):  # an object a line, which is a table
-            return Records(path, text, [])
+        if error.msg == "Extra data" and text.lstrip().startswith("{"):
+            return None
         raise TwinError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}). Correct it.") from None
     except RecursionError:
-        rows = None
-    if not (isinstance(rows, list) and rows and all(isinstance(row, dict) for row in rows)):
-        raise TwinError(
-            f"{path}, line 1: no list of periods. A JSON trace looks like "
-            '[{"duration_ms": 1000, "bandwidth_kbps": 3000, "latency_ms": 20}].'
-        )
-    return Records(path, text, rows)
+        return []

@@ -1,51 +1,54 @@
 """What every trace format is given, and what it gives back."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from simulator.arrays import Floats
 from twin.inputs.notes import counted
 from twin.inputs.sheets import Sheet
-from twin.inputs.tables import Table
-from twin.inputs.traces.records import Records, parse_records
+from twin.inputs.table import Table
+from twin.inputs.traces.records import Records, parse_json
 
 
 @dataclass(frozen=True)
 class Source:
-    """An open file, and what the user said about it."""
+    """An open file, and the format that the user named for it."""
 
     sheet: Sheet
     format: str | None
-    columns: Mapping[str, str]
 
     @cached_property
-    def records(self) -> Records:
-        return parse_records(self.sheet.path, self.sheet.text)
+    def document(self) -> Any:
+        """The file as one JSON value; None if it is not that."""
+        return parse_json(self.sheet.path, self.sheet.start.text)
+
+    def records(self, *keys: str) -> Records:
+        """The list of objects that lies under these keys of the document, or an empty one."""
+        rows = self.document
+        for key in keys:
+            rows = rows.get(key) if isinstance(rows, dict) else None
+        is_list = isinstance(rows, list) and all(isinstance(row, dict) for row in rows)
+        return Records(self.sheet.path, "" if keys else self.sheet.start.text, rows if is_list else [])
 
     @property
     def bare_width(self) -> int:
-        """How many columns of numbers the file has; 0 if it is something else."""
-        layout = self.sheet.number_layout
-        return layout.width if layout else 0
+        """How many columns the rows that begin with a number have; 0 if there are none."""
+        return len(self.sheet.bare_header.cells) if self.sheet.bare_header and self.document is None else 0
 
 
 @dataclass(frozen=True)
 class Reading:
-    """Periods in playing order. Some may still have no length."""
+    """One link's periods, in playing order. Some may still have no length."""
 
     rows: Table | Records
     duration_s: Floats
     kbps: Floats
     rtt_ms: Floats | None = None
     notes: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Format:
-    summary: str
-    recognises: Callable[[Source], bool]
-    read: Callable[[Source], Reading]
+    after_gaps: Sequence[int] = ()  # the periods that follow a long gap
+    link: str = ""  # its label, in a table of several
 
 
 def unused(names: Iterable[str], used: Iterable[str]) -> tuple[str, ...]:

@@ -5,25 +5,17 @@ import numpy as np
 from simulator.arrays import Floats, Ints
 from simulator.errors import TwinError
 from twin.inputs.notes import counted
-from twin.inputs.table import EARLIEST_EPOCH_S
-from twin.inputs.tables import Table
+from twin.inputs.table import Table
 from twin.inputs.traces.source import Reading
 
-LONG_GAP_STEPS = 10
+GAP_STEPS = 10  # times the median step
+LONG_GAP_S = 300.0  # a gap this long parts a trace: no one sample says what the link did in it
 
 
 def time_order(*keys: Floats) -> tuple[Ints, tuple[str, ...]]:
     """The stable order by the first key, then the next, and a note if it is not the file's."""
     order = np.lexsort(keys[::-1])
     return order, counted("rows moved into time order", (order != np.arange(len(order))).sum())
-
-
-def clock_s(table: Table, name: str, unit_s: float) -> Floats:
-    """Times in a stated unit, unless they are Unix times in a finer one."""
-    times_s = table.numbers(name) * unit_s
-    fix = f"If it is a Unix time, head the column with its true unit, such as `{name}_ms`."
-    table.refuse(name, times_s >= 1e3 * EARLIEST_EPOCH_S, f"is too large for its unit. {fix}")
-    return times_s
 
 
 def require_two_times(table: Table, time_s: Floats) -> None:
@@ -53,8 +45,9 @@ def from_samples(table: Table, time_s: Floats, kbps: Floats, rtt_ms: Floats) -> 
     order, moved = time_order(time_s)
     starts_s, first, repeats = np.unique(time_s[order], return_index=True, return_counts=True)
     steps_s = np.diff(starts_s)
-    usual_s = np.median(steps_s)
-    gaps_s = steps_s[steps_s > LONG_GAP_STEPS * usual_s]
+    usual_s, long_gaps = _long_gaps(steps_s)
+    steps_s[long_gaps] = usual_s
+    gaps_s = steps_s[steps_s > GAP_STEPS * usual_s]
     return Reading(
         table,
         np.append(steps_s, usual_s),
@@ -63,8 +56,9 @@ def from_samples(table: Table, time_s: Floats, kbps: Floats, rtt_ms: Floats) -> 
         (
             *moved,
             *counted("rows averaged with another of the same time", len(time_s) - len(starts_s)),
-            *counted(f"long gaps ({gaps_s.sum():g} s in all) that hold the rate before them", len(gaps_s)),
+            *counted(f"gaps ({gaps_s.sum():g} s in all) that hold the rate before them", len(gaps_s)),
         ),
+        (long_gaps + 1).tolist(),
     )
 
 
@@ -82,11 +76,22 @@ def from_intervals(table: Table, start_s: Floats, duration_s: Floats, kbps: Floa
         *counted(f"unmeasured gaps ({gaps_s.sum():.4g} s in all) cut out", len(gaps_s)),
         *counted("overlapping rows played one after the other", (between_s < -jitter_s).sum()),
     )
-    return Reading(table, duration_s, kbps[order], rtt_ms[order], notes)
+    long_gaps = _long_gaps(np.diff(start_s[order]))[1]
+    after_gaps = long_gaps[between_s[long_gaps] >= LONG_GAP_S] + 1
+    return Reading(table, duration_s, kbps[order], rtt_ms[order], notes, after_gaps.tolist())
 
 
 def from_interval_ends(table: Table, time_s: Floats, kbps: Floats) -> Reading:
     """Each rate holds from the previous row's time to its own, so the first is unused."""
     require_two_times(table, time_s)
     order, moved = time_order(time_s)
-    return Reading(table, np.diff(time_s[order]), kbps[order][1:], notes=moved)
+    steps_s = np.diff(time_s[order])
+    usual_s, long_gaps = _long_gaps(steps_s)
+    steps_s[long_gaps] = usual_s
+    return Reading(table, steps_s, kbps[order][1:], notes=moved, after_gaps=long_gaps.tolist())
+
+
+def _long_gaps(steps_s: Floats) -> tuple[float, Ints]:
+    """The median step, and which steps are long gaps."""
+    usual_s = float(np.median(steps_s)) if len(steps_s) else 0.0
+    return usual_s, np.flatnonzero((steps_s >= LONG_GAP_S) & (steps_s > GAP_STEPS * usual_s) & (usual_s > 0))

@@ -19,7 +19,7 @@ def load_video(
     max_kbps: float | None = None,
     keyframe_s: float = 0.2,
     variation: float = 0.2,
-    audio_kbps: float = 0.0,
+    audio_kbps: float | None = None,
     codec: str | None = None,
     rungs: Sequence[int] | None = None,
     vmaf: Sequence[float] | None = None,

@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -27,16 +26,16 @@ from twin.inputs.videos.xml_tree import Element, read_xml
 DURATION = re.compile(r"P(?:0+Y)?(?:0+M)?(?:N D)?(?:T(?:N H)?(?:N M)?(?:N S)?)?".replace("N ", r"(\d{1,12}(?:\.\d*)?)"))
 UNITS_S = (86_400, 3_600, 60, 1)
 SIDE_ROLES = {"alternate", "supplementary", "commentary", "sign", "caption", "subtitle"}
+SWITCHING = "urn:mpeg:dash:adaptation-set-switching:2016"
+HDR_TRANSFERS = {"16": "PQ", "18": "HLG"}
+SAME_RUNG = 1.2  # the factor within which a rung's rate may differ from period to period
+OPEN_PERIOD_S = 120.0  # for the last of a live stream, if it lists no segments: longer than an advert
 
 
 @dataclass(frozen=True)
 class Period:
     length_s: float | None
     rungs: list[Track[Lineage]]
-
-    @property
-    def ladder_kbps(self) -> tuple[float, ...]:
-        return tuple(rung.kbps for rung in self.rungs)
 
 
 def read(path: Path, wanted: Wanted) -> Source:
@@ -45,13 +44,14 @@ def read(path: Path, wanted: Wanted) -> Source:
         raise mpd.error("is not the MPD element that a DASH manifest starts with. Save the manifest itself.")
     notes: list[str] = []
     periods, audio_kbps = _periods(mpd, wanted.codec, notes)
-    ladder = _main_ladder(periods, notes)
+    programme = _programme(periods, notes)
+    ladder = max(programme, key=_playing_s).rungs
     with about(path):
         refuse_absent_codec(ladder, wanted.codec)
     live = mpd.get("type") == "dynamic"
     if live:
         notes.append("The stream is live; it is read as a video on demand.")
-        periods = [replace(period, length_s=None) for period in periods]
+        periods, programme = ([replace(each, length_s=None) for each in some] for some in (periods, programme))
     rungs = [_through_periods(periods, track.kbps, path) for track in ladder]
     if live:
         rungs = [replace(rung, whole=False) for rung in rungs]
@@ -61,8 +61,9 @@ def read(path: Path, wanted: Wanted) -> Source:
         Track(track.kbps, track.family, rung, track.codec, track.resolution)
         for track, rung in zip(ladder, rungs, strict=True)
     ]
+    grid = _through_periods(programme, ladder[0].kbps, path) if len(programme) < len(periods) else None
     with about(path):
-        return manifest_source([path], tracks, stated_s=stated_s, audio_kbps=audio_kbps, notes=notes)
+        return manifest_source([path], tracks, stated_s=stated_s, audio_kbps=audio_kbps, notes=notes, programme=grid)
 
 
 def _periods(mpd: Element, codec: str | None, notes: list[str]) -> tuple[list[Period], float | None]:
@@ -70,11 +71,12 @@ def _periods(mpd: Element, codec: str | None, notes: list[str]) -> tuple[list[Pe
     periods, audio_kbps, unused = [], [], 0
     for element, length_s in zip(mpd.all("Period"), _period_lengths_s(mpd), strict=True):
         tracks: dict[str, list[Track[Lineage]]] = {"video": [], "side": [], "audio": [], "other": []}
-        for group in element.all("AdaptationSet"):
+        groups = element.all("AdaptationSet")
+        for group, label in zip(groups, _switching_labels(groups), strict=True):
             group_kind = _marked_kind(group)
             for representation in group.all("Representation"):
                 kind = _kind(group, representation, group_kind)
-                tracks[kind].append(_track((mpd, element, group, representation), kind))
+                tracks[kind].append(_track((mpd, element, group, representation), kind, label))
         audio_kbps += [track.kbps for track in tracks["audio"] if track.kbps]
         video = tracks["video"] or tracks["side"]
         unused += len(tracks["other"]) + len(tracks["side"]) * bool(tracks["video"])
@@ -118,11 +120,32 @@ def _seconds(element: Element, name: str) -> float | None:
     return sum(float(amount or 0) * unit_s for amount, unit_s in zip(found.groups(), UNITS_S, strict=True))
 
 
-def _marked_kind(element: Element) -> str:
-    """What descriptors say of a track or a set: `other` for trick play, `side` for an extra view."""
+def _properties(element: Element, scheme: str) -> list[str]:
+    """The values of its descriptors whose scheme has this in its name."""
     properties = element.all("EssentialProperty") + element.all("SupplementalProperty")
-    if any("trickmode" in each.get("schemeIdUri") for each in properties):
+    return [each.get("value") for each in properties if scheme in each.get("schemeIdUri")]
+
+
+def _switching_labels(groups: list[Element]) -> list[str]:
+    """A name for each adaptation set. A player switches only within one, or among those that say it may."""
+    labels = [group.get("id") or f"no. {number}" for number, group in enumerate(groups, 1)]
+    by_id = {group.get("id"): index for index, group in enumerate(groups)}
+    for index, group in enumerate(groups):
+        for other in ",".join(_properties(group, SWITCHING)).replace(" ", "").split(","):
+            if other and other in by_id:
+                joined, label = labels[by_id[other]], labels[index]
+                labels = [label if each == joined else each for each in labels]
+    return labels
+
+
+def _marked_kind(element: Element) -> str:
+    """What a track or a set says of itself: `other` for trick play, `side` for an extra view or a tile."""
+    is_fast = element.get("maxPlayoutRate") not in ("", "1", "1.0") and element.get("codingDependency") == "false"
+    if is_fast or _properties(element, "trickmode"):
         return "other"
+    for place in (value.replace(" ", "").split(",") for value in _properties(element, ":srd:")):
+        if place[3:5] != (place[5:7] or place[3:5]) or set(place[1:3]) != {"0"}:  # a part of the whole picture
+            return "side"
     roles = {role.get("value") for role in element.all("Role")}
     return "side" if roles & SIDE_ROLES and "main" not in roles else ""
 
@@ -142,29 +165,46 @@ def _kind(group: Element, representation: Element, group_kind: str) -> str:
     return _marked_kind(representation) or group_kind or "video"
 
 
-def _track(lineage: Lineage, kind: str) -> Track[Lineage]:
+def _track(lineage: Lineage, kind: str, label: str) -> Track[Lineage]:
     *_, group, representation = lineage
     is_picture = kind in ("video", "side")
     bandwidth = representation.number("bandwidth", least=1) if is_picture else representation.number("bandwidth", 0)
     codecs, width, height = (representation.get(name) or group.get(name) for name in ("codecs", "width", "height"))
     viewpoints = [viewpoint.get("value") for viewpoint in group.all("Viewpoint")[:1]]
-    family, resolution = (
-        " ".join([codec_family(codecs), *viewpoints]).strip(),
-        f"{width}x{height}" * bool(width and height),
-    )
-    return Track(bandwidth / 1000, family, lineage, video_codec(codecs), resolution)
+    transfers = [
+        *_properties(representation, "TransferCharacteristics"),
+        *_properties(group, "TransferCharacteristics"),
+    ]
+    ranges = [HDR_TRANSFERS[each] for each in transfers if each in HDR_TRANSFERS][:1]
+    family = " ".join([codec_family(codecs), *ranges, *viewpoints, f"(set {label})"]).strip()
+    return Track(bandwidth / 1000, family, lineage, video_codec(codecs), f"{width}x{height}" * bool(width and height))
 
 
-def _main_ladder(periods: list[Period], notes: list[str]) -> list[Track[Lineage]]:
-    """The ladder that plays longest, which leaves out those of adverts."""
-    playing_s: dict[tuple[float, ...], float] = defaultdict(float)
+def _programme(periods: list[Period], notes: list[str]) -> list[Period]:
+    """The periods of the ladder that plays longest, which leaves out adverts."""
+    kinds: list[list[Period]] = []
     for period in periods:
-        playing_s[period.ladder_kbps] += period.length_s or math.inf
-    if len(playing_s) > 1:
+        if alike := next((kind for kind in kinds if _same_ladder(kind[0], period)), None):
+            alike.append(period)
+        else:
+            kinds.append([period])
+    if len(kinds) > 1:
         notes.append(f"The {len(periods)} periods are joined. Their ladders differ; the longest-playing is used.")
     elif len(periods) > 1:
         notes.append(f"The {len(periods)} periods are joined.")
-    return max(periods, key=lambda period: playing_s[period.ladder_kbps]).rungs
+    return max(kinds, key=lambda kind: sum(map(_playing_s, kind))) if len(kinds) > 1 else periods
+
+
+def _same_ladder(one: Period, other: Period) -> bool:
+    ratios = (ours.kbps / theirs.kbps for ours, theirs in zip(one.rungs, other.rungs, strict=True))
+    return len(one.rungs) == len(other.rungs) and all(1 / SAME_RUNG < ratio < SAME_RUNG for ratio in ratios)
+
+
+def _playing_s(period: Period) -> float:
+    if period.length_s:
+        return period.length_s
+    listed = segments_of(period.rungs[0].entry, None)
+    return float(listed.lengths_s.sum()) if listed.whole and len(listed.lengths_s) > 1 else OPEN_PERIOD_S
 
 
 def _through_periods(periods: list[Period], kbps: float, path: Path) -> Segments:

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,15 @@ Lineage = Sequence[Element]  # the MPD, a Period, an AdaptationSet and a Represe
 
 PLACEHOLDER = re.compile(r"\$(\w*)(?:%0?(\d{0,2})[diu])?\$")
 BYTE_RANGE = re.compile(r"(\d{1,12})-(\d{1,12})?")
+
+
+class Run(NamedTuple):
+    """Segments of one length."""
+
+    time: int  # of the first, in ticks
+    ticks: int
+    segments: float  # infinite if they go on to the period's end
+    number: int  # of the first
 
 
 def segments_of(lineage: Lineage, period_s: float | None) -> Segments:
@@ -61,11 +71,10 @@ def _from_template(scheme: Element, base: str, representation: Element, period_s
         )
         return local_bytes(scheme.path, join(base, address)) if address else math.nan
 
-    times, lengths_s = _timing(scheme, period_s, listed_count=None)
-    first_number = scheme.number("startNumber", 1)
+    times, numbers, lengths_s = _timing(scheme, period_s, listed_count=None)
     sizes = np.full(len(times), math.nan)
-    for index, time in enumerate(times):
-        sizes[index] = file_bytes("media", Number=first_number + index, Time=time)
+    for index, (time, number) in enumerate(zip(times, numbers, strict=True)):
+        sizes[index] = file_bytes("media", Number=number, Time=time)
         if index == 1 and np.isnan(sizes[:2]).all():
             break  # the usual case, a manifest saved alone, need not cost a look for every segment
     init_bytes = file_bytes("initialization") if scheme.get("initialization") else _init_bytes(scheme, base)
@@ -75,8 +84,9 @@ def _from_template(scheme: Element, base: str, representation: Element, period_s
 
 def _from_list(scheme: Element, base: str, period_s: float | None) -> Segments:
     entries = scheme.all("SegmentURL")
-    _, lengths_s = _timing(scheme, period_s, listed_count=len(entries))
-    sizes = np.array([_bytes(entry, base, "media", "mediaRange") for entry in entries[: len(lengths_s)]])
+    _, numbers, lengths_s = _timing(scheme, period_s, listed_count=len(entries))
+    skipped = numbers[0] - _runs(scheme, len(entries))[0].number if numbers else 0
+    sizes = np.array([_bytes(entry, base, "media", "mediaRange") for entry in entries[skipped:][: len(numbers)]])
     return Segments(lengths_s[: len(sizes)], sizes, _init_bytes(scheme, base), whole=len(sizes) > 0)
 
 
@@ -98,43 +108,51 @@ def _from_index(scheme: Element, base: str, period_s: float | None) -> Segments:
     return Segments(played_s[played], sizes[played], init_bytes, whole=bool(played.any()))
 
 
-def _timing(scheme: Element, period_s: float | None, listed_count: int | None) -> tuple[list[int], Floats]:
-    """Each segment's start in ticks and its length in seconds, up to the period's end."""
-    timescale = scheme.number("timescale", 1, least=1)
+def _timing(scheme: Element, period_s: float | None, listed_count: int | None) -> tuple[list[int], list[int], Floats]:
+    """Of each segment within the period: its start in ticks, its number, and the seconds of it that play."""
+    timescale, runs = scheme.number("timescale", 1, least=1), _runs(scheme, listed_count)
+    offset = scheme.number("presentationTimeOffset", 0)  # the media time at which the period begins
+    if not any(run.time + run.segments * run.ticks > offset for run in runs):
+        offset = 0
     left = math.inf if period_s is None else period_s * timescale
     times: list[int] = []
+    numbers: list[int] = []
     lengths: list[float] = []
-    for time, ticks, count in _runs(scheme, listed_count):
-        count = min(count, left / ticks)
+    for time, ticks, count, number in runs:
+        skipped = int(min(max(offset - time, 0) // ticks, count))
+        time, number, count = time + skipped * ticks, number + skipped, count - skipped
+        early = max(offset - time, 0) if count else 0
+        count = min(count, (left + early) / ticks)
         count = 1 if count == math.inf else max(math.ceil(count - ROUNDING), 0)  # one shows the length
         if len(times) + count > MAX_SEGMENTS:
             raise scheme.error(f"makes more than {MAX_SEGMENTS:,} segments. Check its timescale, or use fewer.")
         times += range(time, time + count * ticks, ticks)
-        lengths += [ticks] * count
-        left -= count * ticks
+        numbers += range(number, number + count)
+        lengths += [ticks - early, *[ticks] * (count - 1)][:count]
+        left -= count * ticks - early * bool(count)
     if lengths and left < 0:
         lengths[-1] += left
-    return times, np.array(lengths, dtype=np.float64) / timescale
+    return times, numbers, np.array(lengths, dtype=np.float64) / timescale
 
 
-def _runs(scheme: Element, listed_count: int | None) -> list[tuple[int, int, float]]:
-    """Stretches of equal segments: the start, the ticks in each, and how many."""
+def _runs(scheme: Element, listed_count: int | None) -> list[Run]:
+    number = scheme.number("startNumber", 1)
     if not scheme.all("SegmentTimeline"):
         if not scheme.get("duration"):
             return []
         start = scheme.number("presentationTimeOffset", 0)
-        return [(start, scheme.number("duration", least=1), listed_count or math.inf)]
+        return [Run(start, scheme.number("duration", least=1), listed_count or math.inf, number)]
     entries = scheme.all("SegmentTimeline")[0].all("S")
-    runs: list[tuple[int, int, float]] = []
-    time = 0
+    runs, time = [], 0
     for index, entry in enumerate(entries):
-        time, ticks = entry.number("t", time), entry.number("d", least=1)
+        time, ticks, number = entry.number("t", time), entry.number("d", least=1), entry.number("n", number)
         count: float = entry.number("r", 0, least=-1) + 1
         if count == 0:  # r="-1" repeats up to the next entry, or to the period's end
             is_last = index + 1 == len(entries)
             count = math.inf if is_last else math.ceil((entries[index + 1].number("t") - time) / ticks)
-        runs.append((time, ticks, count))
-        time += 0 if count == math.inf else int(count) * ticks
+        runs.append(Run(time, ticks, count, number))
+        if count < math.inf:
+            time, number = time + int(count) * ticks, number + int(count)
     return runs
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from simulator.errors import TwinError
-from twin.inputs.sheets import PARQUET_SUFFIXES
-from twin.inputs.videos import comyco, dash, hls, pensieve, sabre, size_table
+from twin.inputs.text import PARQUET_SUFFIXES
+from twin.inputs.videos import comyco, dash, hls, pensieve, sabre
 from twin.inputs.videos.source import Source, Wanted, plain_name, video_text
 
 MEDIA_SUFFIXES = (".mp4", ".m4s", ".m4v", ".mkv", ".mov", ".ts", ".webm")
@@ -26,13 +26,19 @@ def _ending_in(*suffixes: str) -> Callable[[Path], bool]:
     return lambda path: plain_name(path).endswith(suffixes) and not path.is_dir()
 
 
+def _read_table(path: Path, wanted: Wanted) -> Source:
+    from twin.inputs.videos import size_table  # it takes polars, which no other format needs
+
+    return size_table.read(path, wanted)
+
+
 FORMATS = (
     Format("pensieve", pensieve.read, pensieve.is_named),
     Format("comyco", comyco.read, comyco.is_named),
     Format("sabre", sabre.read, _ending_in(".json"), r'"(segment_duration_ms|segment_sizes_bits)"'),
     Format("dash", dash.read, _ending_in(".mpd"), r"<(\w+:)?MPD\b"),
     Format("hls", hls.read, _ending_in(".m3u8", ".m3u"), r"#EXTM3U"),
-    Format("table", size_table.read, _ending_in(".csv", ".tsv", ".xlsx", *PARQUET_SUFFIXES), r"(?i)bytes[ _-]?\d"),
+    Format("table", _read_table, _ending_in(".csv", ".tsv", ".xlsx", *PARQUET_SUFFIXES), r"(?i)bytes[ _-]?\d"),
 )
 CHOICES = (
     "a DASH or HLS manifest, a Sabre JSON file, a table with bytes_<kbps> columns, "

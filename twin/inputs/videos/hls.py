@@ -1,5 +1,6 @@
 """HLS: a master playlist with whichever of its media playlists are here, or one media playlist."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from twin.inputs.videos.tracks import (
 )
 
 MAX_UNMARKED_AUDIO_KBPS = 200
+SAME_CODEC_KBPS, OTHER_CODEC_KBPS = 320, 800  # the most by which two audio tracks differ
 LIVE_NOTE = "The stream is live (it has no #EXT-X-ENDLIST); it is read as a video on demand."
 
 
@@ -52,14 +54,11 @@ def _from_master(master: Playlist, path: Path, wanted: Wanted) -> Source:
     measured = {address: kbps for address in renditions if (kbps := local_segments(address).kbps())}
     stated = {track.entry.uri: track.kbps for track in tracks if track.entry.uri in renditions}
     with about(path):
-        pictures = choose_rungs(without_audio(chosen, rungs, stated | measured, wanted.audio_kbps, notes), None, notes)
-        return manifest_source(
-            paths,
-            pictures,
-            stated_s=None,
-            audio_kbps=min([*audio_kbps, *measured.values()], default=None),
-            notes=notes,
-        )
+        parted = without_audio(chosen, rungs, stated | measured, wanted.audio_kbps, notes)
+        lowest_audio_kbps = min([*audio_kbps, *measured.values()], default=None)
+        pictures = choose_rungs(parted.rungs, None, notes)
+        source = manifest_source(paths, pictures, stated_s=None, audio_kbps=lowest_audio_kbps, notes=notes)
+    return replace(source, fetched_audio_kbps=parted.fetched_kbps, muxed_audio_kbps=parted.muxed_kbps)
 
 
 def _tracks(master: Playlist, notes: list[str]) -> list[Track[Any]]:
@@ -71,6 +70,7 @@ def _tracks(master: Playlist, notes: list[str]) -> list[Track[Any]]:
         info = variant.stream_info
         name = codec_family(info.codecs or "")
         family = f"{name} {info.video_range}" if name and info.video_range in ("PQ", "HLG") else name
+        family += " stereo" * bool(name and "STEREO" in (info.req_video_layout or "").split(",")[0])
         kbps = (info.average_bandwidth if averaged else info.bandwidth) / 1000
         resolution = "x".join(map(str, info.resolution or ()))
         tracks.append(Track(kbps, family, variant, video_codec(info.codecs or ""), resolution))
@@ -118,11 +118,19 @@ def _merge_audio_variants(tracks: list[Track[Any]], notes: list[str]) -> list[Tr
 
 
 def _repeats(ladder: list[Track[Any]], kept: list[Track[Any]]) -> bool:
-    """Whether a ladder has no new picture. One variant in a known audio codec may be a rung of its own."""
-    if len(ladder) == 1:
-        kept = [track for track in kept if sound_codec(track) != sound_codec(ladder[0])]
-    pictures = {_picture(track) for track in kept if track.entry.stream_info.resolution}
-    return all(_picture(track) in pictures for track in ladder)
+    """Whether each of its variants is a kept one with other audio: the same picture, at nearly the same rate.
+
+    One variant in the same audio codec may be a rung of its own.
+    """
+
+    def is_same(track: Track[Any], other: Track[Any]) -> bool:
+        most_kbps = (
+            OTHER_CODEC_KBPS if sound_codec(track) != sound_codec(other) else SAME_CODEC_KBPS * (len(ladder) > 1)
+        )
+        is_alike = other.entry.stream_info.resolution and _picture(track) == _picture(other)
+        return bool(is_alike) and abs(track.kbps - other.kbps) <= most_kbps
+
+    return all(any(is_same(track, other) for other in kept) for track in ladder)
 
 
 def _picture(track: Track[Any]) -> tuple[object, ...]:
@@ -134,7 +142,6 @@ def _picture(track: Track[Any]) -> tuple[object, ...]:
 def _from_media(playlist: Playlist, path: Path, wanted: Wanted) -> Source:
     segments = segments_of(playlist, path)
     notes = [] if segments.whole else [LIVE_NOTE]
-    tagged_kbps = [segment.bitrate for segment in playlist.segments if segment.bitrate]
     if wanted.ladder_kbps is not None:
         ladder_kbps = list(wanted.ladder_kbps)
         if segments.has_sizes() and len(ladder_kbps) > 1:
@@ -145,9 +152,6 @@ def _from_media(playlist: Playlist, path: Path, wanted: Wanted) -> Source:
     elif kbps := segments.kbps():
         ladder_kbps = [kbps]
         notes.append(f"A media playlist is one rung; its sizes come to {kbps:g} kbit/s.")
-    elif tagged_kbps:
-        ladder_kbps = [round(sum(tagged_kbps) / len(tagged_kbps))]
-        notes.append(f"A media playlist is one rung; its #EXT-X-BITRATE tags average {ladder_kbps[0]} kbit/s.")
     else:
         raise TwinError(
             f"{path}: this media playlist has no bit rate, byte ranges or local segment files. "

@@ -70,7 +70,6 @@ def read(path: Path, wanted: Wanted) -> Source:
         notes=tuple(notes),
         codec=manifest.codec if manifest else "",
         resolutions=tuple(manifest.resolutions[rung] for rung in kept) if manifest else (),
-        measured_ladder=not (wanted.ladder_kbps or manifest),
     )
 
 

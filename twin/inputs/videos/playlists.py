@@ -3,15 +3,16 @@
 import math
 import re
 from collections import Counter
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from simulator.encoding import MAX_SEGMENTS
+from simulator.encoding import BYTES_PER_KBIT, MAX_SEGMENTS
 from simulator.errors import TwinError
 from twin.inputs.videos.local_files import local_bytes
-from twin.inputs.videos.source import video_text
+from twin.inputs.videos.source import plural, video_text
 from twin.inputs.videos.tracks import Segments
 
 Playlist: TypeAlias = Any  # m3u8.M3U8, which has no type annotations
@@ -20,7 +21,7 @@ MAX_VARIANTS = 1000
 BYTE_RANGE = r"0*[1-9]\d{0,11}(@\d+)?"
 # The tags that matter here: what each must hold, an example, and how many may appear.
 TAGS = {
-    "#EXTINF": (r"(?=[\d.]*[1-9])\d{0,6}(\.\d{1,30})?\s*(,.*)?", "4.0,", MAX_SEGMENTS),
+    "#EXTINF": (r"(?=\.?\d)\d{0,6}(\.\d{1,30})?\s*(,.*)?", "4.0,", MAX_SEGMENTS),
     "#EXT-X-BYTERANGE": (BYTE_RANGE, "587500@0", MAX_SEGMENTS),
     "#EXT-X-BITRATE": (r"\d{1,8}", "800", MAX_SEGMENTS),
     "#EXT-X-MAP": (rf'(?=.*URI=)(?!.*BYTERANGE=(?!"?{BYTE_RANGE}("|,|$))).*', 'URI="init.mp4"', MAX_SEGMENTS),
@@ -89,12 +90,20 @@ def segments_of(playlist: Playlist, path: Path) -> Segments:
 
     if playlist.is_i_frames_only or playlist.is_images_only:
         raise TwinError(f"{path}: holds only I-frames or thumbnails. Name the master playlist.")
-    if not playlist.segments or not all(segment.uri and segment.duration for segment in playlist.segments):
+    played = [segment for segment in playlist.segments if segment.duration]  # packagers may end on an empty one
+    if not played or not all(segment.uri for segment in playlist.segments):
         raise TwinError(f"{path}: is not a whole list of segments (#EXTINF). Save the playlist again.")
-    init = playlist.segments[0].init_section
+    lengths_s = np.array([segment.duration for segment in played])
+    sizes_bytes = np.array([size_bytes(segment) for segment in played])
+    # An #EXT-X-BITRATE holds until the next, but the library gives it to one segment only.
+    rates_kbps = np.array([*accumulate((each.bitrate for each in played), lambda last, own: own or last)], float)
+    is_tagged = np.isnan(sizes_bytes) & (rates_kbps > 0)
+    empty, init = len(playlist.segments) - len(played), played[0].init_section
     return Segments(
-        lengths_s=np.array([segment.duration for segment in playlist.segments]),
-        sizes_bytes=np.array([size_bytes(segment) for segment in playlist.segments]),
+        lengths_s=lengths_s,
+        sizes_bytes=np.where(is_tagged, rates_kbps * BYTES_PER_KBIT * lengths_s, sizes_bytes),
         init_bytes=size_bytes(init) if init else math.nan,
         whole=playlist.is_endlist or playlist.playlist_type == "vod",
+        is_tagged=bool(is_tagged.any()),
+        notes=(f"Left out: {plural(empty, 'segment')} of no length.",) * bool(empty),
     )

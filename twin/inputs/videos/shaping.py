@@ -35,7 +35,7 @@ class VideoFile:
     whole: Encoding  # before rungs were dropped and before any re-cut
     generated_sizes: bool
     recut: bool  # its sizes depend on `keyframe_s`
-    measured_ladder: bool  # as in `Source`
+    fetched_audio_kbps: float  # as in `Source`
     init_bytes: float | None  # the mean over the file's rungs
     audio_kbps: float | None  # of the lowest-rate audio track
     notes: tuple[str, ...]  # sentences for the user
@@ -62,7 +62,7 @@ def shape(source: Source, wanted: Wanted, format_name: str) -> VideoFile:
         whole=whole,
         generated_sizes=source.segment_bytes is None,
         recut=encoding.segment_s != (source.segment_s or NOMINAL_SEGMENT_S),
-        measured_ladder=source.measured_ladder,
+        fetched_audio_kbps=source.fetched_audio_kbps,
         init_bytes=source.init_bytes,
         audio_kbps=source.audio_kbps,
         notes=tuple(notes),
@@ -114,7 +114,8 @@ def _described(encoding: Encoding, source: Source, wanted: Wanted, notes: list[s
         if encoding.vmaf is not None:
             notes.append("video.vmaf replaces the file's own scores.")
         encoding = with_vmaf(encoding, wanted.vmaf)
-    return replace(encoding, codec=source.codec or wanted.codec or "", resolutions=source.resolutions)
+    codec = source.codec or wanted.codec or ""
+    return replace(encoding, codec=codec, resolutions=source.resolutions, audio_kbps=source.muxed_audio_kbps)
 
 
 def _cut(whole: Encoding, wanted: Wanted, notes: list[str]) -> Encoding:

@@ -14,7 +14,7 @@ from twin.inputs.videos.source import MAX_SEGMENT_BYTES, Wanted, listed, video_t
 
 USUAL_SEGMENTS_S = (0.5, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 8.0, 10.0)
 RATE_SLACK = 1.45  # the factor by which an encoder may miss the nominal rate over a whole video
-CLOSE_FIT = 1.03  # an unusual length that the scenario names is believed if the sizes fit it this well
+MOST_OVERSHOOT = 1.2  # encoders often fall short of their rates, and seldom pass them by much
 MAX_RUNG_DISAGREEMENT = 3
 
 
@@ -77,17 +77,18 @@ def inferred_segment_s(
     notes: list[str],
     likely_s: float | None = None,
 ) -> float:
-    """The length at which the sizes come to the ladder's rates: `likely_s` if it fits, or a usual one."""
+    """The sizes' own length: `likely_s` or the scenario's if an encoder could have made them so, or a usual one."""
     by_rung_s = sizes_bytes.mean(axis=0) / (ladder_kbps * BYTES_PER_KBIT)
     measured_s = float(np.median(by_rung_s))
 
     def misfit(length_s: float) -> float:
         return max(length_s / measured_s, measured_s / length_s)
 
-    asked_s = [wanted.segment_s] if wanted.segment_s and misfit(wanted.segment_s) <= CLOSE_FIT else []
-    segment_s = min([*USUAL_SEGMENTS_S, *asked_s], key=misfit)
+    segment_s = min(USUAL_SEGMENTS_S, key=misfit)
     if likely_s and misfit(likely_s) <= RATE_SLACK:
         segment_s = likely_s
+    elif wanted.segment_s and 1 / RATE_SLACK <= measured_s / wanted.segment_s <= MOST_OVERSHOOT:
+        segment_s = wanted.segment_s
     if misfit(segment_s) > RATE_SLACK or by_rung_s.max() > MAX_RUNG_DISAGREEMENT * by_rung_s.min():
         raise TwinError(
             f"{path}: at {listed(ladder_kbps)} kbit/s its segments would last from {by_rung_s.min():.3g} "

@@ -1,7 +1,6 @@
 """A table with a row for each segment, a `bytes_<kbps>` column for each rung, and perhaps an `init` row."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +8,12 @@ import numpy as np
 from simulator.arrays import Floats, Ints
 from simulator.encoding import checked_ladder
 from simulator.errors import TwinError
-from twin.inputs.advice import columns_under
-from twin.inputs.sheets import PANDAS_INDEX, Header, column_key, open_sheet
-from twin.inputs.tables import Table, named_table
+from twin.inputs.columns import locate
+from twin.inputs.dialect import NO_OPTIONS
+from twin.inputs.names import PANDAS_INDEX, column_key
+from twin.inputs.sheets import Header, open_sheet
+from twin.inputs.table import Table
+from twin.inputs.tables import located_tables
 from twin.inputs.videos.size_lists import SIZE, inferred_segment_s
 from twin.inputs.videos.source import Source, Wanted, about, video_name
 
@@ -49,21 +51,17 @@ def read(path: Path, wanted: Wanted) -> Source:
 
 def _table(path: Path) -> tuple[Table, dict[str, float]]:
     """The table, and the rate of each of its size columns."""
-    sheet = open_sheet(path)
+    sheet = open_sheet(path, NO_OPTIONS)
     header = sheet.find_header({"rung": RUNG.pattern})
     if header is None:
         raise TwinError(f"{path}: has no bytes_<kbps> column. Head each rung's sizes so: bytes_300, bytes_750.")
     rates_kbps = _rates_kbps(header, path)
     spellings = {name: name for name in rates_kbps} | {"index": INDEX, "row": PANDAS_INDEX}
-    # The `init` label must be seen whatever its column is called, and pandas gives it no name at all.
-    first = column_key(header.cells[0])
-    if not first:
-        *above, rest = sheet.text.split("\n", header.layout.start - 1)
-        sheet, first = replace(sheet, text="\n".join([*above, "Unnamed: 0" + rest.removeprefix('""')])), "unnamed_0"
-    if first not in rates_kbps:
-        spellings["label"] = re.escape(first)
-    with columns_under(None):
-        return named_table(sheet, spellings), rates_kbps
+    header, positions = locate(sheet, spellings, ())
+    if column_key(header.cells[0]) not in rates_kbps:  # the `init` label must be seen whatever its column is called
+        positions |= {"label": 0} | ({} if header.cells[0] else {"row": 0})
+    (table,) = located_tables(sheet, header, positions, ())
+    return table, rates_kbps
 
 
 def _rates_kbps(header: Header, path: Path) -> dict[str, float]:
@@ -73,7 +71,7 @@ def _rates_kbps(header: Header, path: Path) -> dict[str, float]:
             rates_kbps[key] = float(found[1])
         elif re.match(r"bytes_?\d", key):
             raise TwinError(
-                f"{path}, line {header.layout.start}: the rate in {cell[:40]!r} is unclear. "
+                f"{path}, line {header.line}: the rate in {cell[:40]!r} is unclear. "
                 "Write it in whole kbit/s, as in bytes_1500."
             )
     return rates_kbps
@@ -90,7 +88,7 @@ def _rows(table: Table) -> tuple[Ints, Ints]:
     name = "index" if "index" in table else "label"
     if name not in table:
         return np.arange(0), _by_row_number(table, np.arange(len(table.lines)))
-    labels = table.cells[name].str.to_lowercase()
+    labels = table.cells(name).str.to_lowercase()
     is_init = labels.str.starts_with("init").to_numpy()
     table.refuse(name, is_init & (is_init.cumsum() > 1), "comes twice. Keep one such row.")
     table.refuse(name, is_init & is_init.all(), "is the only row. Add a row for each segment.")
@@ -112,5 +110,5 @@ def _by_row_number(table: Table, rows: Ints) -> Ints:
     """The numbers that pandas and R give to rows. Joined tables repeat them, and then they tell nothing."""
     if "row" not in table:
         return rows
-    numbers = table.cells["row"].gather(rows).cast(int, strict=False)
+    numbers = table.cells("row").gather(rows).cast(int, strict=False)
     return rows if numbers.has_nulls() or numbers.is_duplicated().any() else rows[numbers.arg_sort().to_numpy()]

@@ -25,7 +25,7 @@ class Wanted:
     max_kbps: float | None
     keyframe_s: float
     variation: float
-    audio_kbps: float
+    audio_kbps: float | None
     codec: str | None
     rungs: Sequence[int] | None
     vmaf: Sequence[float] | None
@@ -55,7 +55,8 @@ class Source:
     notes: tuple[str, ...] = ()
     codec: str = ""
     resolutions: tuple[str, ...] = ()
-    measured_ladder: bool = False  # from the sizes and the scenario's `segment_s`, as the files give neither
+    fetched_audio_kbps: float = 0.0  # assumed to be in an HLS variant's rate, and fetched beside the rung
+    muxed_audio_kbps: float = 0.0  # assumed to be within each rung's rate and sizes
 
 
 @contextmanager

@@ -36,7 +36,7 @@ Entry = TypeVar("Entry")
 @dataclass(frozen=True)
 class Track(Generic[Entry]):
     kbps: float
-    family: str  # a player switches only within one: the codec, and the range or viewpoint; may be empty
+    family: str  # a player switches only within one: the codec, and the range, view or adaptation set; may be empty
     entry: Entry  # the manifest's own description
     codec: str = ""
     resolution: str = ""
@@ -50,6 +50,8 @@ class Segments:
     sizes_bytes: Floats = field(default_factory=lambda: np.empty(0))  # NaN where unknown
     init_bytes: float = math.nan
     whole: bool = False  # false for the window of a live stream
+    is_tagged: bool = False  # some sizes follow from #EXT-X-BITRATE
+    notes: tuple[str, ...] = ()
 
     def known_s(self) -> float:
         return float(self.lengths_s[~np.isnan(self.sizes_bytes)].sum())
@@ -110,11 +112,16 @@ def manifest_source(
     stated_s: float | None,
     audio_kbps: float | None,
     notes: list[str],
+    programme: Segments | None = None,
 ) -> Source:
-    """True sizes if every rung has them; otherwise only the timing that the rungs give."""
+    """True sizes if every rung has them, or else only their timing. The grid is that of `programme`, or of a rung."""
     ladder_kbps, rungs = [track.kbps for track in tracks], [track.entry for track in tracks]
     timed = [rung for rung in rungs if len(rung.lengths_s)]
-    segment_s = _usual_length_s(timed[0].lengths_s) if timed else None
+    main = programme if programme and len(programme.lengths_s) else next(iter(timed), None)
+    segment_s = _usual_length_s(main.lengths_s) if main else None
+    notes += [note for rung in rungs for note in rung.notes]
+    if any(rung.is_tagged for rung in rungs):
+        notes.append("Segment sizes follow from #EXT-X-BITRATE, which gives them to within 10 %.")
     if segment_s and not all(_is_even(rung.lengths_s, segment_s) for rung in timed):
         lengths_s = np.concatenate([rung.lengths_s for rung in timed])
         notes.append(
@@ -149,9 +156,9 @@ def manifest_source(
 
 
 def _usual_length_s(lengths_s: Floats) -> float:
-    """The median, without the last segment, which is what was left over."""
+    """The median by playing time, without the last segment, which is what was left over."""
     others_s = np.sort(lengths_s[:-1] if len(lengths_s) > 1 else lengths_s)
-    return float(f"{others_s[len(others_s) // 2]:.12g}")
+    return float(f"{others_s[others_s.cumsum().searchsorted(others_s.sum() / 2)]:.12g}")
 
 
 def _is_even(lengths_s: Floats, segment_s: float) -> bool:

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from simulator.errors import TwinError
-from twin.inputs.advice import columns_under
-from twin.inputs.tables import read_table
+from twin.inputs.dialect import NO_OPTIONS
 from twin.inputs.text import read_text
 from twin.inputs.videos.xml_tree import parse_xml
 
@@ -42,8 +41,10 @@ def _from_xml(path: Path, text: str) -> list[Any]:
 
 
 def _from_csv(path: Path) -> list[Any]:
-    with columns_under(None):
-        scores = read_table(path, {SCORE: SCORE}, [SCORE]).numbers(SCORE, missing_ok=True)
+    from twin.inputs.sheets import open_sheet
+    from twin.inputs.tables import read_table
+
+    scores = read_table(open_sheet(path, NO_OPTIONS), {SCORE: SCORE}, [SCORE]).numbers(SCORE, missing_ok=True)
     return list(scores[~np.isnan(scores)])
 
 

@@ -1,6 +1,7 @@
 """XML as a small tree that remembers its lines, so that an error can name one."""
 
 import io
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from xml.sax import SAXParseException
@@ -40,7 +41,7 @@ class Element:
         if not value and default is not None:
             return default
         try:
-            number = int(value)
+            number = int(re.sub(r"\.0*$", "", value))  # some packagers write 4000.0
         except ValueError:
             number = -MAX_NUMBER
         if not least <= number < MAX_NUMBER:

@@ -1,7 +1,7 @@
 """A table with a row for each video and day (or hour), and a table of the videos' attributes."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +11,21 @@ from numpy.typing import NDArray
 
 from simulator.arrays import Floats
 from simulator.errors import TwinError
-from twin.inputs.cells import hashtags_parted
+from twin.inputs.columns import locate
+from twin.inputs.demand.tags import hashtags_parted
+from twin.inputs.demand.view_clock import Clock, find_clock, read_days
+from twin.inputs.dialect import Stated
+from twin.inputs.names import DAY_S, column_key
 from twin.inputs.sheets import open_sheet
-from twin.inputs.table import NUMERIC
-from twin.inputs.tables import Table, named_table, read_table
-from twin.inputs.totals import without_subtotals
-from twin.inputs.view_clock import Clock, find_clock, read_days
+from twin.inputs.table import NUMERIC, Table
+from twin.inputs.tables import located_tables, read_table
 
 VIDEO = {"video": r"(video|content|item|asset)_?id|video_name|content|item|id|bvid"}
+PER_STEP, RUNNING = "daily|hourly|weekly|monthly|new|per_day", "total|cumulative|cum|lifetime|running|to_date"
 SPELLINGS = VIDEO | {
-    "day": r"date|time|timestamp|date_?time|hours?|days|day_(number|index)",
-    "views": r"view|(view|play)_?count|(daily|hourly|total|cumulative)_views|plays|hits",
+    "day": r"time(_(s|ms|min|h))?|timestamp|date_?time|days|day_(number|index) else date else hours?",
+    "views": rf"view|(view|play)_?count|({PER_STEP}|{RUNNING})_(views|plays)|views_({PER_STEP}|{RUNNING})|plays|hits",
+    "published": r"(video_)?(publish(ed)?|upload(ed)?|release)_(time|date|at)",
     "uploader": r"(uploader|channel|author|creator)(_id)?",
     "followers": r"(follower|subscriber)(s|_count)|fans",
     "tags": r"tag|keywords",
@@ -29,8 +33,19 @@ SPELLINGS = VIDEO | {
 MOST_CELLS = 50_000_000
 MOST_VIEWS = 1e15
 MOST_LABELS = 50  # of a text attribute
-FEWEST_RISES, MOST_FALLS = 8, 0.03  # of a counter; sites do take back a few views
+# Of a running total: sites do take back a few views, but counts by step fall about as often as they rise.
+FEWEST_RISES, RARE_FALLS, MANY_FALLS = 8, 0.1, 0.4
+FEWEST_TO_MISS = 5  # videos with a row in a usual step; a step without any is then a hole in the export
 COMPARED_STEPS, UNFINISHED = 28, 0.7  # a last step is cut short if it falls to this share of the worst recent fall
+
+
+@dataclass(frozen=True)
+class Counting:
+    """What the user says of the counts. None leaves it to the table, which is refused if it may mean either."""
+
+    cumulative: bool | None = None
+    absent_is_zero: bool | None = None
+    unfinished: bool | None = None  # the last step
 
 
 @dataclass(frozen=True)
@@ -42,19 +57,17 @@ class ViewSeries:
 
 def read_view_series(
     path: Path,
+    stated: Stated = Stated(),  # noqa: B008 (it is frozen)
+    counting: Counting = Counting(),
     *,
-    columns: Mapping[str, str] | None = None,
     driver: str | None = None,
     attributes: str | Path | None = None,
-    cumulative: bool | None = None,
-    absent_is_zero: bool = False,
 ) -> ViewSeries:
-    """`cumulative` says whether views are running totals; without it, they are if they hardly ever fall."""
-    columns = dict(columns or {}) | ({"driver": driver} if driver else {})
-    spellings = SPELLINGS | ({"driver": "driver"} if "driver" in columns else {})
-    table = read_table(path, spellings, ("video", "day", "views"), columns)
-    table = without_subtotals(table, "video", "views")
+    stated = replace(stated, columns={**stated.columns, **({"driver": driver} if driver else {})})
+    spellings = SPELLINGS | ({"driver": "driver"} if "driver" in stated.columns else {})
+    table = read_table(open_sheet(path, stated), spellings, ("video", "day", "views"))
     notes = [f"{path.name}: {note}." for note in table.notes]
+    table = _since_publication(table, notes)
     days, dated = read_days(table)
     names = _names(table)
     videos, rows = names.unique().sort(), names.rank("dense").to_numpy().astype(int) - 1
@@ -66,30 +79,46 @@ def read_view_series(
             f"Look for a stray {table.headers['day']}, or split the file."
         )
     grid = _Grid(table, order, rows[order], steps[order], days[order], notes)
-    views, counted = grid.series("views", cumulative, absent_is_zero=absent_is_zero)
+    views, counted = grid.series("views", counting)
     skipped = int(counted)  # a counter's first reading has nothing before it
     if np.isnan(views[:, skipped:]).all():
         raise TwinError(f"{path}: no video has a count of views. A running total needs two readings in a row.")
-    end = views.shape[1]
-    if dated and (share := _unfinished_share(views)) is not None:
-        end -= 1
-        notes.append(
-            f"Left out {clock.labels(np.array([end]))[0]} as unfinished: "
-            f"the typical video has {100 * share:.0f} % of its views of the step before."
+    end = views.shape[1] - bool(counting.unfinished)
+    if end <= skipped:
+        raise TwinError(f"{path}: it has only one step. Leave out --unfinished.")
+    if dated and counting.unfinished is None and (share := _unfinished_share(views)) is not None:
+        raise TwinError(
+            f"{path}: on {clock.labels(np.array([end - 1]))[0]}, the last step, the typical video has {share:.0%} of "
+            "its views of the step before. Add --unfinished if the export cut it short, or --finished if views fell."
         )
     arrays: dict[str, Any] = {"videos": videos.to_numpy().astype(str), "views": views[:, skipped:end]}
     if "driver" in table:
-        arrays["driver"] = grid.series("driver", None, absent_is_zero=absent_is_zero)[0][:, skipped:end]
+        arrays["driver"] = grid.series("driver", counting)[0][:, skipped:end]
     for name in ("uploader", "tags"):
         if name in table:
-            texts = table.cells[name].gather(grid.first_given(name))
+            texts = table.cells(name).gather(grid.first_given(name))
             arrays[name] = hashtags_parted(texts).str.replace_all(r"\s*[|,;]\s*", "|") if name == "tags" else texts
             arrays[name] = arrays[name].to_numpy().astype(str)
     if "followers" in table:
         arrays["followers"] = table.amounts("followers", missing_ok=True)[grid.first_given("followers")]
     if attributes is not None:
-        arrays["attributes"] = _read_attributes(Path(attributes), videos, columns.get("video"), notes)
+        arrays["attributes"] = _read_attributes(Path(attributes), videos, stated.columns.get("video"), notes)
     return ViewSeries(arrays | {"step_days": clock.step_days}, clock.later(skipped), notes)
+
+
+def _since_publication(table: Table, notes: list[str]) -> Table:
+    """YouTube Studio writes zeros for the days before a video was published. They are no history."""
+    if "published" not in table:
+        return table
+    days, dated = read_days(table)
+    if not dated or not table.holds_dates("published"):
+        return table
+    published = table.times_s("published", missing_ok=True) // DAY_S
+    early = (days < published) & ~(table.amounts("views", missing_ok=True) > 0)
+    if early.all() or not early.any():
+        return table
+    notes.append(f"{early.sum():,} rows without views from before `{table.headers['published']}` were left out.")
+    return table.only(~early)
 
 
 def _unfinished_share(views: Floats) -> float | None:
@@ -120,23 +149,18 @@ class _Grid:
 
     def first_given(self, name: str) -> NDArray[np.intp]:
         """Each video's first row with a value, so that a backtest is not told later ones."""
-        given_first = np.lexsort((self.table.missing(name)[self.order], self.videos))
+        empty = self.table.missing(name) if name == "followers" else (self.table.cells(name) == "").to_numpy()
+        given_first = np.lexsort((empty[self.order], self.videos))
         return np.asarray(self.order[given_first][np.diff(self.videos, prepend=-1) > 0])
 
-    def series(self, name: str, cumulative: bool | None, *, absent_is_zero: bool) -> tuple[Floats, bool]:
+    def series(self, name: str, counting: Counting) -> tuple[Floats, bool]:
         """[video, step], and whether the column was a running total."""
         header, values = self.table.headers[name], self.table.amounts(name, missing_ok=True)
         self.table.refuse(name, values > MOST_VIEWS, "is too large for a count. Correct it or delete the row.")
         kept = self._distinct(name, values[self.order])
         videos, steps, values = self.videos[kept], self.steps[kept], values[self.order][kept]
         same_video = np.diff(videos) == 0
-        if cumulative is None:
-            changes = np.diff(values)[same_video]
-            rises = (changes > 0).sum()
-            cumulative = bool(rises >= FEWEST_RISES and (changes < 0).sum() <= MOST_FALLS * rises)
-            if cumulative:
-                undo = " If it is not, add --no-cumulative." * (name == "views")
-                self.notes.append(f"`{header}` hardly ever falls, so it was read as a running total.{undo}")
+        cumulative = self._is_cumulative(name, np.diff(values)[same_video], counting.cumulative)
         grid = np.full((self.videos.max() + 1, self.steps.max() + 1), np.nan)
         self._count(same_video & (np.diff(steps) == 0), f"rows of `{header}` were merged with another in their step")
         if cumulative:
@@ -148,12 +172,41 @@ class _Grid:
             grid[videos, steps] = 0
             np.add.at(grid, (videos, steps), values)
         gaps = np.isnan(grid) & np.logical_or.accumulate(~np.isnan(grid), axis=1)
-        if absent_is_zero:
+        if counting.absent_is_zero:
             grid[gaps] = 0
-        else:
-            advice = ". If they mean none, add --absent-is-zero" * (name == "views" and not cumulative)
-            self._count(gaps, f"steps have no `{header}`, and are taken as unknown{advice}")
+        elif counting.absent_is_zero is None and not cumulative and self._is_grouped():
+            has_row = np.zeros(grid.shape, bool)
+            has_row[self.videos, self.steps] = True
+            rows = has_row.sum(axis=0)
+            absent = gaps & ~has_row & ((rows > 0) | (np.median(rows) < FEWEST_TO_MISS))
+            grid[absent] = 0
+            self._count(
+                absent, f"steps without a row have no `{header}`, as in a grouped export. See --absent-is-unknown"
+            )
+        advice = ". If they mean none, add --absent-is-zero" * (name == "views" and not cumulative)
+        self._count(gaps & np.isnan(grid), f"steps have no `{header}`, and are taken as unknown{advice}")
         return grid, cumulative
+
+    def _is_grouped(self) -> bool:
+        """Counting rows by video and day gives counts down to 1, and never a 0."""
+        return bool(np.nanmin(self.table.amounts("views", missing_ok=True), initial=np.inf) == 1)
+
+    def _is_cumulative(self, name: str, changes: Floats, said: bool | None) -> bool:
+        """As the user says, or else the header. The values can only contradict that, or leave it in doubt."""
+        header, rises, falls = self.table.headers[name], (changes > 0).sum(), (changes < 0).sum()
+        if said is not None and name == "views":
+            return said
+        is_named = re.search(rf"(^|_)({RUNNING})(_|$)", column_key(header))
+        if re.search(rf"(^|_)({PER_STEP})(_|$)", column_key(header)):
+            return False
+        is_doubtful = falls > MANY_FALLS * rises if is_named else rises >= FEWEST_RISES and falls <= RARE_FALLS * rises
+        if is_doubtful and said is None:
+            raise TwinError(
+                f"{self.table.path}: `{header}` rises {rises:,} times and falls {falls:,}, so it may be a running "
+                "total or a count for each step. Add --cumulative or --no-cumulative, or rename it "
+                f"`cumulative_{name}` or `daily_{name}`."
+            )
+        return bool(said if is_doubtful else is_named)
 
     def _distinct(self, name: str, values: Floats) -> NDArray[np.intp]:
         """The rows that have a value and do not repeat the one before."""
@@ -173,27 +226,27 @@ class _Grid:
 
 def _read_attributes(path: Path, videos: pl.Series, key: str | None, notes: list[str]) -> Floats:
     """Numbers as they are, and a column of 0 and 1 for each common label of a text. Unknowns take the median."""
-    sheet = open_sheet(path)
-    columns = {"video": key} if key and sheet.find_header(VIDEO, {"video": key}) else {}
-    header = sheet.find_header(VIDEO, columns)
-    others = (
-        [cell for at, cell in enumerate(header.cells) if cell and at not in header.matches["video"]] if header else []
-    )
-    names = {f"attribute_{index}": cell for index, cell in enumerate(others)}
-    table = named_table(sheet, VIDEO | {name: name for name in names}, ("video",), columns | names)
+    sheet = open_sheet(path, Stated({"video": key} if key else {}, block=None))
+    if (header := sheet.find_header(VIDEO)) is None or "video" not in header.matches:
+        sheet = replace(sheet, stated=Stated(block=None))
+    header, positions = locate(sheet, VIDEO, ("video",))
+    names = {
+        f"attribute_{at}": at for at, cell in enumerate(header.cells) if cell and at not in header.matches["video"]
+    }
+    (table,) = located_tables(sheet, header, positions | names, ("video",))
     notes += [f"{path.name}: {note}." for note in table.notes]
     listed = _names(table)
     table.refuse("video", ~listed.is_first_distinct().to_numpy(), "is listed twice. Keep one row a video.")
     rows = videos.replace_strict(listed, range(len(listed)), default=-1, return_dtype=pl.Int64).to_numpy()
     scores = []
     for name in names:
-        texts = table.text(name).drop_nulls()
+        texts = table.cells(name).filter(~table.missing(name))
         if len(texts) and texts.str.contains(NUMERIC).mean() > 0.5:  # type: ignore[operator]
             scores.append(table.numbers(name, missing_ok=True))
         else:
-            counts = texts.alias("label").value_counts().sort("count", "label", descending=True)
+            counts = table.text(name).drop_nulls().alias("label").value_counts().sort("count", "label", descending=True)
             common = counts.filter(pl.col("count") > 1)["label"][:MOST_LABELS]
-            scores += [(table.cells[name] == label).to_numpy().astype(float) for label in common]
+            scores += [(table.cells(name) == label).to_numpy().astype(float) for label in common]
     if not scores or (rows < 0).all():
         raise TwinError(
             f"{path}: no attributes of these videos. Give a `video` column, and numbers or labels beside it."

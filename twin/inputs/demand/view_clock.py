@@ -9,12 +9,10 @@ from numpy.typing import NDArray
 
 from simulator.arrays import Floats
 from simulator.errors import TwinError
-from twin.inputs.clocks import DAY_S
-from twin.inputs.sheets import column_key
-from twin.inputs.table import EARLIEST_EPOCH_S, SERIAL_1970, SERIAL_2100
-from twin.inputs.tables import Table
+from twin.inputs.names import DAY_S, HOUR_S, SECONDS_IN, column_key
+from twin.inputs.table import EARLIEST_EPOCH_S, Table
 
-HOUR_S, MINUTE_S = 3600, 60
+MINUTE_S = 60
 MONTH_DAYS = 365.25 / 12
 
 
@@ -61,13 +59,12 @@ class Clock:
 
 def read_days(table: Table) -> tuple[Floats, bool]:
     """Each row's time in days, and whether those are dates."""
-    if table.holds_numbers("day") and not table.holds_compact_dates("day"):
-        numbers, header = table.numbers("day"), column_key(table.headers["day"])
-        if "hour" not in header and ((numbers > SERIAL_1970) & (numbers < SERIAL_2100)).all():
-            return numbers - SERIAL_1970, True
-        if np.median(numbers) < EARLIEST_EPOCH_S:
-            return numbers / (24 if "hour" in header else 1), False
-    return table.times_s("day") / DAY_S, True
+    times_s = table.times_s("day", counts=True)
+    if table.holds_dates("day") or times_s.min() >= EARLIEST_EPOCH_S:
+        return times_s / DAY_S, True
+    if table.unit("day", SECONDS_IN):
+        return times_s / DAY_S, False
+    return times_s / (24 if "hour" in column_key(table.headers["day"]) else 1), False
 
 
 def find_clock(days: Floats, gaps_days: Floats, *, dated: bool) -> tuple[Clock, NDArray[np.intp]]:

@@ -1,6 +1,5 @@
 """An upload log: a row an upload."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,24 +8,30 @@ import polars as pl
 
 from simulator.arrays import Floats
 from simulator.errors import TwinError
-from twin.inputs.cells import hashtags_parted
-from twin.inputs.clocks import DAY_S
-from twin.inputs.tables import Table, read_table
+from twin.inputs.demand.tags import hashtags_parted
+from twin.inputs.dialect import Stated
+from twin.inputs.names import DAY_S, HOUR_S
+from twin.inputs.sheets import open_sheet
+from twin.inputs.table import Table
+from twin.inputs.tables import read_table
 
 SPELLINGS = {
-    "time": r"timestamp|date|date_?time|(upload(ed)?|publish(ed)?|pub|created)_?(date|time|at)|uploaded|published",
+    "time": r"(video_)?(upload(ed)?|publish(ed)?|pub)_?(date|time|at)|uploaded|published"
+    r" else time(_(s|ms|min|h))?|timestamp|date_?time|created_?(date|time|at) else date|day",
     "tags": r"tag|keywords|channels",
     "uploader": r"(uploader|channel|creator|author|user)(_?id)?",
     "views": r"view_?count|nb_views",
     "comments": r"comment_?count|nb_comments",
     "genre": r"genres",
     "category": r"category_name",
-    "video": r"video_?id",
-    "uploads": r"upload_?count|count",
+    "video": r"video_?id else content(_id)?",
+    "uploads": r"(upload|video)s?_?count|count|(n|num|number_of|new|total|daily)_(uploads|videos)"
+    r"|videos(_(published|uploaded|added))?",
 }
-FEWEST_DAYS = 3
+FEWEST_DAYS, FEWEST_UPLOADS = 3, 10
 COMPARED_DAYS = 14
 SUSPECT_GAP_DAYS = 30
+FULL_GRID = 0.8
 MOST_COUNTED = 10_000_000
 
 
@@ -38,13 +43,13 @@ class UploadLog:
     notes: list[str]
 
 
-def read_uploads(path: Path, columns: Mapping[str, str] | None = None) -> UploadLog:
-    table = read_table(path, SPELLINGS, ["time"], columns)
+def read_uploads(path: str | Path, stated: Stated | None = None) -> UploadLog:
+    table = read_table(open_sheet(Path(path), stated or Stated()), SPELLINGS, ["time"])
     times_s = table.times_s("time", missing_ok=True)
     times_s = np.where(times_s == 0, np.nan, times_s)  # how databases write an unknown time
     notes = list(table.notes)
     popularity = np.zeros(len(times_s))
-    for name in {"views", "comments"} & set(table.cells):
+    for name in {"views", "comments"} & set(table.columns):
         popularity += np.nan_to_num(table.amounts(name, missing_ok=True))
     uploader = table.text("uploader").str.normalize("NFKC") if "uploader" in table else pl.lit(None, pl.String)
     rows = pl.DataFrame({"time_s": times_s, "popularity": popularity}).with_columns(
@@ -66,6 +71,8 @@ def read_uploads(path: Path, columns: Mapping[str, str] | None = None) -> Upload
     start, end = _whole_days(days, notes) if len(days) else (0, 0)
     if end - start < FEWEST_DAYS:
         raise TwinError(f"{path}: the uploads span {end - start} whole days. Give at least {FEWEST_DAYS}, and best 30.")
+    if len(rows) < FEWEST_UPLOADS:
+        raise TwinError(f"{path}: it has only {len(rows)} uploads. Give at least {FEWEST_UPLOADS}, and best hundreds.")
     usual = np.diff(days[:-3][days[:-3] > days[-4:][0] - 365])  # of the last year, as a stray may lie early too
     if len(usual) and np.diff(days[-4:]).max() > max(SUSPECT_GAP_DAYS, 10 * usual.max()):
         table.refuse(
@@ -77,15 +84,22 @@ def read_uploads(path: Path, columns: Mapping[str, str] | None = None) -> Upload
 def _row_an_upload(table: Table, rows: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
     """Overlapping exports list a video twice, and a summary has one row for many uploads."""
     if "video" in table:
-        first = rows.select(pl.struct("time_s", table.cells["video"].alias("video")).is_first_distinct()).to_series()
-        kept = rows.filter(first | pl.Series(table.missing("video")) | rows["time_s"].is_nan())
+        first = rows.select(pl.struct("time_s", table.cells("video").alias("video")).is_first_distinct()).to_series()
+        kept = rows.filter(first | (table.cells("video") == "") | rows["time_s"].is_nan())
         if repeats := len(rows) - len(kept):
             notes.append(f"Left out {repeats:,} rows that repeat a video and its time.")
         return kept
+    may_be_summary = "uploader" not in table and not (rows["time_s"].drop_nans() % HOUR_S).sum()
     if "uploads" not in table:
+        if may_be_summary and "uploads" not in table.stated.columns and _fills_a_grid(rows):
+            raise TwinError(
+                f"{table.path}: it has a row for each day or hour, as a summary does, and not for each upload. Add "
+                f"{table.stated.option('uploads', 'THEIRS')} for its counts, or {table.stated.option('uploads', '')} "
+                "if each row is one upload."
+            )
         return rows
     header = table.headers["uploads"]
-    if "uploader" in table or (rows["time_s"].drop_nans() % 3600).sum():  # it may be the uploader's total
+    if not (may_be_summary or "uploads" in table.stated.columns):  # it may be the uploader's total
         notes.append(f"`{header}` is not used: each row is taken as one upload.")
         return rows
     counts = table.amounts("uploads")
@@ -93,6 +107,15 @@ def _row_an_upload(table: Table, rows: pl.DataFrame, notes: list[str]) -> pl.Dat
     table.refuse("uploads", counts.cumsum() > MOST_COUNTED, f"takes the sum past {MOST_COUNTED:,}. Give fewer days.")
     notes.append(f"`{header}` was read as each row's number of uploads. If it is not, rename that column.")
     return rows[np.repeat(np.arange(len(rows)), counts.astype(int))]
+
+
+def _fills_a_grid(rows: pl.DataFrame) -> bool:
+    """Whether nearly every step of the clock has one row for each tag, and none has two."""
+    rows = rows.filter(pl.col("time_s").is_not_nan()).select("time_s", pl.col("tags").list.join("|"))
+    steps_s = np.diff(np.unique(rows["time_s"]))
+    if len(steps_s) < FEWEST_DAYS - 1 or rows.is_duplicated().any():
+        return False
+    return bool(len(rows) >= FULL_GRID * (steps_s.sum() / np.median(steps_s) + 1) * rows["tags"].n_unique())
 
 
 def _tags(table: Table) -> pl.Expr:

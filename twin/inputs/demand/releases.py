@@ -1,7 +1,7 @@
 """A catalogue: a row a title, with any metadata."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,9 +9,12 @@ import numpy as np
 import polars as pl
 
 from simulator.errors import TwinError
-from twin.inputs.numbers import to_numbers
-from twin.inputs.sheets import PANDAS_INDEX, column_key, open_sheet
-from twin.inputs.tables import Table, named_table
+from twin.inputs.columns import locate
+from twin.inputs.dialect import Stated
+from twin.inputs.names import PANDAS_INDEX, column_key
+from twin.inputs.sheets import open_sheet
+from twin.inputs.table import Table, to_numbers
+from twin.inputs.tables import located_tables
 from twin.section import nearest
 
 SPELLINGS = {
@@ -34,30 +37,29 @@ class Catalogue:
 
 
 def read_catalogue(
-    path: Path, columns: Mapping[str, str], ignore: Sequence[str] = (), *, needs_views: bool = True
+    path: Path, stated: Stated | None = None, ignore: Sequence[str] = (), *, needs_views: bool = True
 ) -> Catalogue:
-    sheet = open_sheet(path)
-    core = named_table(sheet, SPELLINGS, ("title", "release", "views")[: 2 + needs_views], columns)
-    header = sheet.find_header(SPELLINGS, columns)
-    assert header
+    sheet, required = open_sheet(path, stated or Stated()), ("title", "release", "views")[: 2 + needs_views]
+    header, core = locate(sheet, SPELLINGS, required)
     keys = [column_key(cell) for cell in header.cells]
     ignored = {column_key(name) for name in ignore}
     for name in ignored - set(keys):
         raise TwinError(f"{path}: no column {name!r} to ignore. {nearest(name, keys)}")
     keys = ["" if re.fullmatch(PANDAS_INDEX, key) else key for key in keys]
-    others = {
-        key: cell
-        for key, cell in zip(keys, header.cells, strict=True)
-        if key and key not in ignored and cell not in core.headers.values()
-    }
+    others = {key: at for at, key in enumerate(keys) if key and key not in ignored and at not in core.values()}
     for key in others:
         if keys.count(key) > 1:
-            raise TwinError(f"{path}, line {header.layout.start}: two columns are called {key!r}. Rename one.")
+            raise TwinError(f"{path}, line {header.line}: two columns are called {key!r}. Rename one.")
     notes = [f"Left out {keys.count('')} of the columns for having no name."] * ("" in keys)
     # One of ours that was mapped to another column, such as the file's own `views`, is not metadata.
-    notes += [f"Left out `{others.pop(key)}`: another column was named as {key}." for key in CORE if key in others]
-    table = named_table(sheet, SPELLINGS | dict.fromkeys(others, ""), (), {**core.headers, **others})
-    present = {name for name in core.headers if column_key(core.headers[name]) not in ignored}
+    notes += [
+        f"Left out `{header.cells[others.pop(key)]}`: another column was named as {key}."
+        for key in CORE
+        if key in others
+    ]
+    metadata = {f"{key} metadata": at for key, at in others.items()}  # so that none is taken for a time or a name
+    (table,) = located_tables(sheet, header, core | metadata, required[:2])
+    present = {name for name, at in core.items() if keys[at] not in ignored}
 
     def amounts(name: str) -> pl.Series:
         values = table.amounts(name, missing_ok=True) if name in table else np.full(len(table.lines), np.nan)
@@ -69,7 +71,7 @@ def read_catalogue(
             "release": _releases(table),
             "views": amounts("views"),
             "series": table.text("series").str.to_lowercase() if "series" in present else None,
-            **{name: _metadata(table, name, notes) for name in others},
+            **{key: _metadata(table, key, notes) for key in others},
         }
     ).cast({"series": pl.String})
     if "related_views" in present:
@@ -94,10 +96,10 @@ def _unreleased_emptied(titles: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
 
 
 def _releases(table: Table) -> pl.Series:
-    if (undated := table.cells["release"].str.contains(UNDATED)).any():
+    if (undated := table.cells("release").str.contains(UNDATED)).any():
         problem = "is not a date, nor is any below it. Name the dates with `--column release=THEIRS`."
         table.refuse("release", np.full(len(undated), undated.all()), problem)
-        table = table.with_cells("release", table.cells["release"].set(undated, ""))
+        table = table.with_cells("release", table.cells("release").set(undated, ""))
     cells = table.text("release")
     years = cells.str.contains(r"^(18|19|20)\d\d$")
     if years.all():
@@ -107,13 +109,14 @@ def _releases(table: Table) -> pl.Series:
     return times_us.cast(pl.Int64).cast(pl.Datetime("us"))
 
 
-def _metadata(table: Table, name: str, notes: list[str]) -> pl.Series:
+def _metadata(table: Table, key: str, notes: list[str]) -> pl.Series:
     """Numbers if nearly all cells are, as with a count of episodes that is sometimes `Unknown`. Otherwise text."""
-    cells = table.text(name)
+    name = f"{key} metadata"
+    cells = table.cells(name).clone().scatter(np.flatnonzero(table.missing(name)), None)
     numeric = (to_numbers(cells, ".").is_finite() | to_numbers(cells, ",").is_finite()).fill_null(False)
-    if ID_NAME.search(name) or numeric.sum() <= MOSTLY * cells.count():
-        return cells
+    if ID_NAME.search(key) or numeric.sum() <= MOSTLY * cells.count():
+        return table.text(name)
     if odd := cells.count() - int(numeric.sum()):
         notes.append(f"`{table.headers[name]}` is not a number in {odd:,} of the rows, where it counts as missing.")
-        table = table.with_cells(name, table.cells[name].set(~numeric, ""))
+        table = table.with_cells(name, table.cells(name).set(~numeric, ""))
     return pl.Series(table.numbers(name, missing_ok=True), nan_to_null=True)

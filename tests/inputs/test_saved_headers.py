@@ -10,9 +10,7 @@ import xlsxwriter
 from simulator.errors import TwinError
 from tests.inputs.test_saved_files import TABLES, TIMES, access_log, player_log, releases, trace, uploads, video
 from tests.inputs.test_saved_tables import cells, saved
-from twin.inputs import text
 from twin.inputs.logs import read_log
-from twin.inputs.tables import read_table, read_tables
 
 
 def watch_log(name, value):
@@ -48,24 +46,6 @@ def test_lengths_read_in_days_and_as_clocks():
 
 def test_a_count_of_days_watched_is_no_length():
     assert player_log(saved(watch_log("days_watched", 3))) == player_log(saved(watch_log("other", 3)))
-
-
-@pytest.mark.parametrize("mark", "-./")
-def test_a_year_that_may_come_first_is_refused(mark):
-    def times_s(pattern):
-        path = saved([["time", "n"], *([time.strftime(pattern.replace("-", mark)), "x"] for time in TIMES)])
-        return read_table(path, {"time": ""}).times_s("time").tolist()
-
-    assert times_s("%d-%m-%y %X") == times_s("%m-%d-%y %X") == times_s("%Y-%m-%d %X")
-    with pytest.raises(TwinError, match=r"line 2: .* year first or last"):
-        times_s("%y-%m-%d %X")
-
-
-def test_a_year_that_comes_first_is_seen_across_pieces(monkeypatch):
-    monkeypatch.setattr(text, "BLOCK_BYTES", 256)
-    path = saved([["time"], *[["24-03-05 10:00:00"]] * 90, *[["24-03-06 10:00:00"]] * 90])
-    with pytest.raises(TwinError, match="year first or last"):
-        [table.times_s("time") for table in read_tables(path, {"time": ""})]
 
 
 @pytest.mark.parametrize("index", ["", "Unnamed: 0", "__index_level_0__"])
@@ -120,11 +100,7 @@ def test_hashtags_are_tags():
     assert tags("#a #b", "#c#d", "part #2") == [["a", "b"], ["c", "d"], ["part #2"]]
 
 
-def test_a_comment_that_may_be_a_row_is_refused():
-    rows = [["video", "views"], ["a", 1], ["# 2", 5], ["# see above", " below"]]
-    with pytest.raises(TwinError, match=r"line 3: .* comment or a row"):
-        cells(saved(rows), "video")
-    assert cells(workbook([*rows[:3], ["# a note"]]), "video") == [["a"], ["# 2"]]
-    rows[2][0] = '"# 2"'
-    assert cells(saved(rows), "video") == [["a"], ["# 2"]]
-    assert cells(saved([["day", "views"], [1, 4], ["# 2", 5]]), "views") == [["4"]]
+def test_a_line_that_has_a_rows_cells_is_no_comment():
+    assert cells(saved([["video"], ["Up"], ["#Alive"]]), "video") == [["Up"], ["#Alive"]]
+    rows = [["video", "views"], ["a", 1], ["# 2", 5]]
+    assert cells(saved([*rows, ["# a note"]]), "video") == cells(workbook(rows), "video") == [["a"], ["# 2"]]

@@ -1,0 +1,1 @@
+"""Records of demand: views, uploads and catalogues."""

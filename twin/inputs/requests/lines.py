@@ -1,0 +1,95 @@
+"""Access logs without a header, known by the shape of their lines."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from simulator.errors import TwinError
+from twin.inputs.dates import instants_us
+from twin.inputs.json_lines import logged_lines
+from twin.inputs.notes import counted
+from twin.inputs.requests.keys import ADDRESS, DOMAIN
+from twin.inputs.sheets import Sheet
+from twin.inputs.table import Table
+
+STAMP = r'\[[0-9]+[-/][^\]]+\] "'
+REQUEST = (
+    r"\[(?P<time>[0-9]+[-/][^\]]+)\] "
+    r'"(?P<method>[^ "]*) ?(?P<object>(?:[^ "\\]|\\.)*)[^"]*" (?P<status>[0-9]{1,3}) '
+)
+FORMATS = {  # in the order in which they are tried
+    "envoy": rf'^{REQUEST}\S+(?: \S+ \S+ "[^"]*")? [0-9]+ (?P<size>[0-9]+) \S+ \S+ (?:"[^"]*" ){{3}}"(?P<vhost>[^"]*)"',
+    "combined": rf"^(?:[^\[]*\[[^\]]*\])*?[^\[]*{REQUEST}(?P<size>[0-9]+|-)",
+    "squid": r"^(?P<time>[0-9]+\.[0-9]+) +[0-9]+ \S+ (?P<cache>\w+)/(?P<status>[0-9]{3}) (?P<size>[0-9]+) "
+    r"(?P<method>\S+) (?P<object>\S+)",
+    "bunny": r"^(?P<cache>[A-Z-]+)\|(?P<status>[0-9]{3})\|(?P<time>[0-9]{13})\|(?P<size>[0-9]+)\|(?:[^|]*\|){3}"
+    r"(?P<object>[^|]*)\|(?P<site>[^|]*)\|",
+}
+JOINED = f"{STAMP}.*{STAMP}[A-Z]"
+HOSTS = (  # the first that fits. A name alone at the start is the client's
+    r"^([^ :A-Za-z]*[A-Za-z][^ :]*:[0-9]+) ",  # Apache's `vhost_combined`
+    rf'^(?:[^"]* )?"?([0-9]*[A-Za-z][0-9A-Za-z_-]+|{DOMAIN})(?::[0-9]+)?"? (?:{ADDRESS}|{DOMAIN})[ ,][^"]*{STAMP}',
+    rf'^(?:[^"]* )?{ADDRESS} (?:- )*"?({DOMAIN})(?::[0-9]+)?"? (?:[^ ]+ )+{STAMP}',  # lighttpd's
+    # After the referrer and the agent.
+    rf'" [0-9]{{3}} [0-9]+ "[^"]*" "[^"]*"(?: [^ ]+)*? (?:[a-z_]*host=|sn=)?"?({DOMAIN})(?::[0-9]+)?"?(?: |$)',
+)
+ADDED = {  # what people add to the combined format, by the first of these patterns that fits
+    "vhost": HOSTS,
+    "range": (r'[ "=](bytes[= ][0-9]*-[0-9]*(?:/[0-9]+)?)"?(?: |$)',),
+    "cache": (r'[ "=:\[](HIT|MISS|EXPIRED|STALE|UPDATING|REVALIDATED|BYPASS)["\]]?(?: |$)',),
+}
+SYNTHETIC_AGENT = "StreamTwin (synthetic)"  # in the logs that we write
+
+
+def format_of(start: str) -> str | None:
+    head = logged_lines(start).head(100)
+    return next((name for name, line in FORMATS.items() if any(re.search(line, each) for each in head)), None)
+
+
+def read(sheet: Sheet, format: str) -> Iterator[Table]:
+    if sheet.stated.columns:
+        raise TwinError(f"{sheet.path}: an access log's columns have no names. Give them numbers, or no `--column`.")
+    counts, first_line = Counter[str](), 1
+    for block in sheet.blocks():
+        lines = _parted(logged_lines(block.text))
+        rows = lines.str.extract_groups(FORMATS[format]).struct.unnest().with_columns(lines)
+        rows = rows.with_columns(time=_times(rows["time"])).with_row_index("number", first_line)
+        first_line += block.text.count("\n")
+        for what, is_left_out in {  # a line is counted under the first that fits it
+            "empty lines left out": pl.col("line").str.strip_chars() == "",
+            "lines of several requests that cannot be parted left out": pl.col("line").str.contains(JOINED),
+            "lines in another format left out": pl.col("time").is_null(),
+        }.items():
+            counts[what], rows = counts[what] + len(rows), rows.remove(is_left_out)
+            counts[what] -= len(rows)
+        counts["synthetic requests"] += int(rows["line"].str.ends_with(f'"{SYNTHETIC_AGENT}"').sum())
+        columns = rows.drop("line", "number").to_dict()
+        for name, patterns in ADDED.items() if format == "combined" else ():
+            # Searching is far quicker than extracting.
+            if found := [rows["line"].str.extract(each) for each in patterns if rows["line"].str.contains(each).any()]:
+                columns[name] = pl.select(pl.coalesce(*found, pl.lit(""))).to_series()
+        notes = (*block.notes, *(note for what, count in counts.items() for note in counted(what, count)))
+        numbers = rows["number"].to_numpy().astype(np.int64)
+        yield Table(sheet.path, columns, {name: name for name in columns}, numbers, notes=notes)
+
+
+def _parted(lines: pl.Series) -> pl.Series:
+    """Joining a file that lacks its last line break puts two requests on a line. A closing quote parts them."""
+    joined = lines.str.contains(JOINED)
+    if not joined.any():
+        return lines
+    broken = lines.str.replace_all(rf'"([^ "][^"]*{STAMP})', '"\n${1}').zip_with(joined, lines)
+    return pl.Series("line", broken.str.join("\n").item().split("\n"))
+
+
+def _times(stamps: pl.Series) -> pl.Series:
+    """Unix times stay as they are. What is neither that nor a date becomes null."""
+    if stamps.str.contains(r"^[0-9.]+$").all():
+        return stamps
+    times_us = instants_us(stamps.fill_null(""), "%d/%b/%Y:%H:%M:%S%.f %z")
+    if times_us.null_count() > stamps.null_count():
+        times_us = times_us.fill_null(instants_us(stamps.fill_null(""), None))
+    return times_us.cast(pl.Datetime("us"))

@@ -17,6 +17,7 @@ ORDERS = {"day-first": "${3}-${2}-${1}${4}", "month-first": "${3}-${1}-${2}${4}"
 DAYS = ["%Y-%m-%d", "%d-%b-%Y", "%d-%b-%y", "%b-%d-%Y"]
 CLOCKS = [" %H:%M:%S%.f", " %H:%M", " %I:%M:%S%.f %p", " %I:%M %p"]
 CLOCKS = [*(clock + zone for clock in CLOCKS for zone in ("", "%#z")), ""]
+YEAR_1000_US = -306 * 10**14
 WEEKDAY = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
 # Many spellings of a date are brought to one punctuation, so that a few formats cover them.
 PUNCTUATION = [
@@ -84,13 +85,13 @@ def split_zones(cells: pl.Series) -> tuple[pl.Series, pl.Series | None]:
 
 
 def _parsed(cells: pl.Series, patterns: list[str]) -> pl.Series:
-    instants = pl.Series(dtype=pl.Int64).clear(len(cells))
-    for pattern in patterns:
-        if len(left := instants.is_null().arg_true()):
-            read = cells.gather(left).str.to_datetime(pattern, time_unit="us", strict=False)
-            # `%Y` would take the 24 of 24-Mar-25 for a year of the first century.
-            instants.scatter(left, read.dt.epoch("us").set((read.dt.year() < 1000).fill_null(False), None))
-    return instants
+    """Each cell by the first pattern that fits it."""
+    instants = cells.str.to_datetime(patterns[0], time_unit="us", strict=False).dt.epoch("us")
+    instants = instants.set(instants < YEAR_1000_US, None)  # `%Y` takes the 24 of 24-Mar-25 for the year 24
+    if not (patterns[1:] and instants.has_nulls()):
+        return instants
+    left = instants.is_null().arg_true()
+    return instants.scatter(left, _parsed(cells.gather(left), patterns[1:]))
 
 
 def _in_utc(local_us: pl.Series, zones: pl.Series) -> pl.Series:

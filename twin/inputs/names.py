@@ -50,9 +50,13 @@ def column_key(name: str) -> str:
 
 def ending_unit(label: str, units: Mapping[str, float]) -> float | None:
     """The factor of the longest unit that ends the label: `k_bit_s` is not `bit_s`."""
-    words = column_key(label).split("_")
-    endings = ("_".join(words[start:]) for start in range(len(words)))
-    return next((units[unit] for ending in endings for unit in units if re.fullmatch(unit, ending)), None)
+    return units.get(_ending(column_key(label), tuple(units)))
+
+
+@lru_cache(maxsize=2**8)
+def _ending(key: str, units: tuple[str, ...]) -> str:
+    endings = (key[word.start() :] for word in re.finditer("[^_]+", key))
+    return next((unit for ending in endings for unit in units if re.fullmatch(unit, ending)), "")
 
 
 def our_name(label: str, spellings: Spellings) -> str:

@@ -88,10 +88,10 @@ class _Body:
         except pl.exceptions.PolarsError:
             self._rows(is_quoted)  # which names the line
             raise
-        if (is_blank := frame["0"].str.len_bytes().to_numpy() == 0).any() or rows:
+        if (is_blank := frame.to_series() == "").any() or rows:
             ends, lines, widths = rows or self._rows(is_quoted)
             kept = widths == self.width
-            for row in np.flatnonzero(is_blank | ~kept):
+            for row in np.flatnonzero(is_blank.to_numpy() | ~kept):
                 line = self.content[ends[row] + 1 : ends[row + 1]].decode().lstrip(PADDING)
                 if not line.strip(f'{PADDING}{separator}"') or (line.startswith("#") and not kept[row]):
                     kept[row] = False

@@ -63,15 +63,6 @@ class Sheet:
                 return Header(number, "\t" if has_tabs else SPACES, line.split(":", 1)[1].split())
         return None
 
-    @cached_property
-    def bare_header(self) -> Header | None:
-        """Of rows that begin with a number, whatever stands above them."""
-        header = self._shaped([line for line in self.head if NUMBER.match(line.lstrip(' \t",;'))])
-        for index, line in enumerate(self.head if header.cells else ()):
-            if NUMBER.fullmatch(next(filter(None, split_line(line, header.separator)), "")):
-                return replace(header, line=index)
-        return None
-
     def rows_under(self, header: Header) -> list[list[str]]:
         """The first few, with all their cells."""
         if self.parquet_names is not None:
@@ -93,7 +84,7 @@ class Sheet:
             # Any sentence parts at its spaces, and in a file without a header any cell may look like a name.
             headers = [each for each in headers if each.matches and (each.separator != SPACES or self._fits(each))]
             if line == 0 or (is_numbered and not any(each.line == 1 for each in headers)):
-                return self._shaped([each for each in self.head if each.strip() and not each.startswith("#")])
+                return self.shape_of([each for each in self.head if each.strip() and not each.startswith("#")])
         if len(headers) < 2:
             return next(iter(headers), None)
         best = max(headers, key=lambda each: (len(each.matches), self._fits(each), -each.line, len(each.cells) > 1))
@@ -125,7 +116,7 @@ class Sheet:
         rows = (split_line(line, header.separator) for line in below)
         return any(_filled_width(row) <= len(header.cells) and len(row) >= width for row in rows) or not below
 
-    def _shaped(self, lines: list[str]) -> Header:
+    def shape_of(self, lines: list[str]) -> Header:
         """Without names: the commonest separator and width of these rows."""
         shapes = Counter(_shape(line, self.stated.dialect.separator) for line in lines[: 2 * SAMPLE_ROWS])
         separator, width = max(shapes, key=shapes.__getitem__, default=(",", 0))

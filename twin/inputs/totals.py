@@ -14,8 +14,10 @@ TOTAL = r"(?i)^((grand |sub-?)?total[se]?|total g[eé]n[eé]ral|totaal|sum|summe
 FEWEST_SUMMED = 3  # cells; fewer may add up by chance
 
 
-def totals(table: Table, first: pl.Series | None, required: Sequence[str], *, is_whole: bool) -> NDArray[np.bool_]:
-    """Those that cannot be rows of data, or that add up the others. The label is in the file's `first` column."""
+def totals(
+    table: Table, first: pl.Series | None, heading: str, required: Sequence[str], is_whole: bool
+) -> NDArray[np.bool_]:
+    """Those that cannot be rows of data, or that add up the others. A label is a name, or in the `first` column."""
     names, times = [name for name in required if NAMES.fullmatch(name)], [name for name in TIMES if name in table]
     labels = [each for each in (first, *map(table.columns.get, names)) if each is not None and each.dtype == pl.String]
     labelled = np.zeros(len(table.lines), bool)
@@ -32,7 +34,7 @@ def totals(table: Table, first: pl.Series | None, required: Sequence[str], *, is
         not faults
     ):  # a table of numbers, in which the label takes the place of one, or stands in a column without a name
         faults = [~rows.cells(name).str.contains(r"\d") for name in amounts]
-        faults += [pl.Series([first is not None and not first.name] * len(rows.lines))]
+        faults += [pl.Series([not heading] * len(rows.lines))]
     summed = 0
     for name in amounts:
         numbers = to_numbers(table.cells(name), table.dialect.decimal or ".").fill_null(0).to_numpy()

@@ -54,17 +54,20 @@ def read(sheet: Sheet, format: str) -> Iterator[Table]:
         raise TwinError(f"{sheet.path}: an access log's columns have no names. Give them numbers, or no `--column`.")
     counts, first_line = Counter[str](), 1
     for block in sheet.blocks():
-        lines = _parted(logged_lines(block.text))
+        lines = logged_lines(block.text)
+        if has_joined := lines.str.contains(JOINED).any():
+            lines = _parted(lines)
         rows = lines.str.extract_groups(FORMATS[format]).struct.unnest().with_columns(lines)
         rows = rows.with_columns(time=_times(rows["time"])).with_row_index("number", first_line)
         first_line += block.text.count("\n")
+        is_joined = pl.col("line").str.contains(JOINED) if has_joined else pl.lit(False)
         for what, is_left_out in {  # a line is counted under the first that fits it
             "empty lines left out": pl.col("line").str.strip_chars() == "",
-            "lines of several requests that cannot be parted left out": pl.col("line").str.contains(JOINED),
+            "lines of several requests that cannot be parted left out": is_joined,
             "lines in another format left out": pl.col("time").is_null(),
         }.items():
-            counts[what], rows = counts[what] + len(rows), rows.remove(is_left_out)
-            counts[what] -= len(rows)
+            before, rows = len(rows), rows.remove(is_left_out)
+            counts[what] += before - len(rows)
         counts["synthetic requests"] += int(rows["line"].str.ends_with(f'"{SYNTHETIC_AGENT}"').sum())
         columns = rows.drop("line", "number").to_dict()
         for name, patterns in ADDED.items() if format == "combined" else ():
@@ -78,10 +81,7 @@ def read(sheet: Sheet, format: str) -> Iterator[Table]:
 
 def _parted(lines: pl.Series) -> pl.Series:
     """Joining a file that lacks its last line break puts two requests on a line. A closing quote parts them."""
-    joined = lines.str.contains(JOINED)
-    if not joined.any():
-        return lines
-    broken = lines.str.replace_all(rf'"([^ "][^"]*{STAMP})', '"\n${1}').zip_with(joined, lines)
+    broken = lines.str.replace_all(rf'"([^ "][^"]*{STAMP})', '"\n${1}').zip_with(lines.str.contains(JOINED), lines)
     return pl.Series("line", broken.str.join("\n").item().split("\n"))
 
 

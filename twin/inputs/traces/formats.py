@@ -112,7 +112,7 @@ def _parts(reading: "Reading") -> Iterator[tuple[str, Trace, tuple[str, ...]]]:
 
 def _unrecognised(source: "Source") -> TwinError:
     sheet = source.sheet
-    where = f"{sheet.path}, line {sheet.bare_header.line + 1 if sheet.bare_header else 1}"
+    where = f"{sheet.path}, line {source.bare_header.line + 1 if source.bare_header else 1}"
     if not sheet.start.text.strip():
         return TwinError(f"{where}: the file is empty. Add rows under `duration_s,bandwidth_kbps`.")
     if source.bare_width == 2:

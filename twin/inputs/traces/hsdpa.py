@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from twin.inputs.table import EARLIEST_EPOCH_S
-from twin.inputs.tables import bare_table
 from twin.inputs.traces.source import Reading, Source
 from twin.inputs.traces.timeline import time_order
 
@@ -15,7 +14,7 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Reading]:
-    table = bare_table(source.sheet, ["time", "clock", "latitude", "longitude", "bytes", "interval"])
+    table = source.bare_table("time", "clock", "latitude", "longitude", "bytes", "interval")
     unix_time = table.numbers("time")
     if source.format != "hsdpa":
         problem = "is not the Unix time of an `hsdpa` log. Name that format, or add a header with units."

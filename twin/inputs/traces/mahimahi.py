@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from twin.inputs.tables import bare_table
 from twin.inputs.traces.source import Reading, Source
 from twin.inputs.traces.timeline import time_order
 
@@ -19,7 +18,7 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Reading]:
-    table = bare_table(source.sheet, ["time"])
+    table = source.bare_table("time")
     time_ms = table.amounts("time")
     _, moved = time_order(time_ms)
     fix = "If these are rates, add a column of durations and the header `duration_s,bandwidth_kbps`."

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from twin.inputs.notes import counted
-from twin.inputs.tables import bare_table
 from twin.inputs.traces.source import Reading, Source
 from twin.inputs.traces.timeline import from_interval_ends, long_step_s, wrong_units
 
@@ -19,7 +18,7 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Reading]:
-    table = bare_table(source.sheet, ["time", "rate"])
+    table = source.bare_table("time", "rate")
     kbps = table.amounts("rate")
     reading = from_interval_ends(table, table.numbers("time") / 1000, kbps)
     if long_step_s(reading) <= DENSE_STEP_S and reading.duration_s.sum() < BRIEF_S:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from twin.inputs.names import DAY_S
-from twin.inputs.tables import bare_table
 from twin.inputs.traces.source import Reading, Source
 from twin.inputs.traces.timeline import from_interval_ends, long_step_s, wrong_units
 
@@ -16,7 +15,7 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Reading]:
-    table = bare_table(source.sheet, ["time_s", "rate"])
+    table = source.bare_table("time_s", "rate")
     reading = from_interval_ends(table, table.times_s("time_s"), table.amounts("rate") * 1000)
     if long_step_s(reading) >= SPARSE_STEP_S and (reading.kbps.mean() > FAST_KBPS or reading.duration_s.sum() > DAY_S):
         raise wrong_units(table, reading, "pensieve", "oboe")

@@ -9,7 +9,6 @@ import polars as pl
 from simulator.arrays import Floats
 from twin.inputs.names import CASELESS_RATE, KBPS_IN, ending_unit
 from twin.inputs.table import Table
-from twin.inputs.tables import bare_table
 from twin.inputs.traces.source import Reading, Source
 
 
@@ -20,7 +19,7 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Reading]:
-    table = bare_table(source.sheet, ["bandwidth", "unit"])
+    table = source.bare_table("bandwidth", "unit")
     yield Reading(table, np.ones(len(table.lines)), kbps_in_cells(table), notes=("each row is taken to last 1 s",))
 
 

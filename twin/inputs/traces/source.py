@@ -1,14 +1,15 @@
 """What every trace format is given, and what it gives back."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from simulator.arrays import Floats
 from twin.inputs.notes import counted
-from twin.inputs.sheets import Sheet
+from twin.inputs.sheets import NUMBER, Header, Sheet, split_line
 from twin.inputs.table import Table
+from twin.inputs.tables import located_tables
 from twin.inputs.traces.records import Records, parse_json
 
 
@@ -32,10 +33,26 @@ class Source:
         is_list = isinstance(rows, list) and all(isinstance(row, dict) for row in rows)
         return Records(self.sheet.path, "" if keys else self.sheet.start.text, rows if is_list else [])
 
+    @cached_property
+    def bare_header(self) -> Header | None:
+        """Of the rows that begin with a number, whatever stands above them."""
+        head = self.sheet.head
+        header = self.sheet.shape_of([line for line in head if NUMBER.match(line.lstrip(' \t",;'))])
+        for index, line in enumerate(head if header.cells and self.document is None else ()):
+            if NUMBER.fullmatch(next(filter(None, split_line(line, header.separator)), "")):
+                return replace(header, line=index)
+        return None
+
     @property
     def bare_width(self) -> int:
-        """How many columns the rows that begin with a number have; 0 if there are none."""
-        return len(self.sheet.bare_header.cells) if self.sheet.bare_header and self.document is None else 0
+        return len(self.bare_header.cells) if self.bare_header else 0
+
+    def bare_table(self, *names: str) -> Table:
+        """Those rows, whose columns are known by their order."""
+        assert self.bare_header
+        positions = {name: at for at, name in enumerate(names)}
+        (table,) = located_tables(self.sheet, replace(self.bare_header, cells=names), positions, ())
+        return table
 
 
 @dataclass(frozen=True)

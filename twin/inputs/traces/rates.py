@@ -13,8 +13,8 @@ from twin.inputs.traces.source import Reading, Source
 
 
 def recognises(source: Source) -> bool:
-    first = next((line for line in source.sheet.head if line[:1].isdigit()), "")
-    unit = re.fullmatch(r"[\d.,]+[\t;,| ]+([A-Za-z][\w/]+)[\s;,]*", first)
+    first = next((line for line in source.sheet.head if line.lstrip('"')[:1].isdigit()), "").replace('"', "")
+    unit = re.fullmatch(r"[\d.,]+(?:[eE][-+]?\d+)?[\t;,| ]+([A-Za-z][\w/]+)[\s;,]*", first)
     return bool(unit and ending_unit(unit[1], KBPS_IN) and source.bare_width == 2 and not source.sheet.stated.columns)
 
 

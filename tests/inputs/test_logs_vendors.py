@@ -154,3 +154,13 @@ def test_startup_runs_to_the_first_frame_of_a_pre_roll():
 def test_a_dropped_view_plays_as_long_as_its_totals_say():
     log = mux(*PLAYING, view_playing_time=200_000, view_max_playhead_position=200_000, view_dropped=True)
     assert only(log, "ending", "played_s", "watch_share") == ("lost", 200, pytest.approx(1 / 3))
+
+
+def test_a_stall_that_a_pause_ends_does_not_resume_playing():
+    stall = [("rebufferstart", 21, 20), ("pause", 24, 20), ("rebufferend", 24, 20)]
+    assert only(mux(*PLAYING, *stall, ("viewend", 84, 20)), "played_s", "stall_s") == (20, 3)
+
+
+def test_a_mux_player_that_was_only_ready_is_no_view():
+    with pytest.raises(TwinError, match="nobody pressed play: 1"):
+        mux(("playerready", 0, 0), ("viewend", 20, 0))

@@ -8,7 +8,7 @@ from twin.inputs.requests import read_request_log
 
 
 def objects(urls, key=None):
-    return read_request_log(write("a.csv", "\n".join(["url", *urls])), key=key).objects
+    return read_request_log(write("a.csv", "\n".join(["url", *(f'"{url}"' for url in urls)])), key=key).objects
 
 
 def replay(header, rows, capacity="1GB", **options):
@@ -21,7 +21,11 @@ def replay(header, rows, capacity="1GB", **options):
     [
         "/a.m4s?Expires={0}&Signature={0}&Key-Pair-Id=K&sid={0}",
         "/a.m4s?hdnts=exp={0}~acl=/*~hmac={0}",
-        "/a.ts?st={0}&e={0}",
+        "/a.ts?st=signature{0}&e=170000000{0}",
+        "/v1/session/0123456789abcdef{0}/a.ts",
+        "/media_w12345{0}_3.ts",
+        "/abcdefghijklmnopqrstu{0},1700000000/a.ts",
+        "/202403251300/0123456789abcdef0123456789abcde{0}/a.ts",
         "/a?X-Amz-Date={0}&X-Amz-Signature={0}",
         "/a?sessionId={0}&CMCD=bl%3D{0}",
         "/hdntl=exp={0}~hmac={0}/a.ts",
@@ -80,3 +84,21 @@ def test_206s_without_a_range_give_no_answer_unless_they_are_few():
 def test_slices_that_would_be_too_many_are_refused():
     with pytest.raises(twin.TwinError, match="larger --slice"):
         replay("url,bytes,range", ["/film,1000000000,0-"], slice=10)
+
+
+def test_any_other_token_in_a_path_is_taken_out_by_pattern():
+    assert objects([f"/u{viewer}/a.ts" for viewer in range(5)], r"without=/u\d+") == 1
+    with pytest.raises(twin.TwinError, match="without=REGEX"):
+        objects(["/a"], "without=(")
+
+
+def test_a_token_on_only_some_sessions_is_asked_about():
+    with pytest.raises(twin.TwinError, match="`zz`"):
+        objects([f"/{row % 4}.ts" + f"?zz={row}" * (row % 10 == 0) for row in range(100)])
+
+
+def test_a_known_token_that_goes_with_the_size_is_asked_about():
+    rows = [f"/seg.ts?sid={row % 4},{1000 * (1 + row % 4)}" for row in range(20)]
+    with pytest.raises(twin.TwinError, match=r"query \(sid\) may name the object"):
+        replay("url,bytes", rows)
+    assert replay("url,bytes", rows, key="url")["misses"] == 4

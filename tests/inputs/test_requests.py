@@ -7,7 +7,7 @@ import pytest
 
 import twin
 from tests.helpers import write
-from twin.inputs import parquet
+from twin.inputs import parquet, text
 from twin.inputs.requests import read_request_log
 from twin.report.cache import verdict
 
@@ -296,6 +296,7 @@ def test_lrbs_format_and_columns_by_number():
         ("fastly_is_edge", True, False),
         ("isReceivedFromClient", True, False),
         ("isMidgress", "0", "2"),
+        ("fastly_is_shield", False, True),
     ],
 )
 def test_only_viewers_requests_count(field, viewer, inner):
@@ -326,6 +327,9 @@ def test_each_vendors_site_is_found(record, sites):
         ("CacheCacheStatus", "hit", "expired"),
         ("response_state", "HIT-CLUSTER", "HITPASS"),
         ("cacheStatus", "1", "0"),
+        ("cache", "1.0", "0.0"),
+        ("cache-status", "Souin; hit; ttl=100", "Souin; fwd=uri-miss"),
+        ("x-edge-result-type,x-edge-response-result-type", "Error,Hit", "Error,Miss"),
         ("properties.cacheStatus", "HIT", "REMOTE_HIT"),
         ("httpRequest.cacheHit", "true", ""),
         ("x-cache", '"MISS, HIT"', '"HIT, MISS"'),
@@ -337,3 +341,19 @@ def test_the_logged_hit_ratio_stands_beside_the_replays(column, hit, miss):
     rows = twin.cache(path, "lru", "100%", score_from="start")
     assert rows.select("miss_ratio", "logged_miss_ratio", "logged_byte_miss_ratio").row(0) == (0.5, 0.75, 0.7)
     assert "hit ratio is 25.0% of requests, and the replay's is 50.0%. If your" in verdict(rows, False)[-1]
+
+
+def test_statuses_that_say_neither_give_no_logged_ratio():
+    rows = twin.cache(write("a.csv", "url,CacheCacheStatus\n/a,unknown\n/a,hit\n"), "lru", "100%")
+    assert "logged_misses" not in rows
+
+
+def test_what_people_add_to_an_access_log():
+    log = read(*(nginx(after=f" upstream=HIT cache={own} pop={site}") for own, site in (("miss", "A"), ("HIT", "B"))))
+    assert (log.sites, log.served(0)["logged_misses"].to_list()) == (["A", "B"], [1, 0])
+
+
+def test_a_field_that_first_shows_late_is_read(monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 4096)
+    records = [{"reqPath": "/a"} | ({"queryStr": f"id={row}"} if row >= 900 else {}) for row in range(1000)]
+    assert read(*(json.dumps(record) + "\n" for record in records)).objects == 101

@@ -38,7 +38,7 @@ class Draw(random.Random):
     def names(self, count):
         """The first row may be the sum of the others, so it is not labelled as a total too."""
         names = self.choices(self.sample(NAMES, self.randint(2, 6)), k=count)
-        return [name if row or name not in ("Total", "Sum") else "a" for row, name in enumerate(names)]
+        return [name if row or name not in ("Total", "Sum", "null") else "a" for row, name in enumerate(names)]
 
     def numbers(self, count, least=1):
         """Written in one of the ways that look like something else: thousands, a total, a date or a running total."""

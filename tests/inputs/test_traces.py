@@ -14,9 +14,9 @@ from twin.inputs.traces import describe_traces
 SABRE = '[\n{"duration_ms": 1500, "bandwidth_kbps": 800, "latency_ms": 20},\n%s\n]'
 
 
-def read(content, format=None, columns=None):
+def read(content, format=None, columns=None, dialect=None):
     Path("trace").write_text(content, encoding="utf-8")
-    return read_trace(Path("trace"), format, columns)
+    return read_trace(Path("trace"), format, columns, dialect)
 
 
 def periods(file):
@@ -254,3 +254,38 @@ def test_a_trace_too_slow_for_any_rung_is_refused_unless_it_is_meant():
     with pytest.raises(TwinError, match=r"t.csv averages 21.5 kbit/s.*unit is likely wrong.*`network.scale: 1`"):
         twin.check(scenario)
     twin.check(scenario, {"network.scale": 1})
+
+
+def test_iperf3s_rate_is_what_arrived_at_the_client():
+    up, down = ({"seconds": 1, "bits_per_second": rate} for rate in (2e6, 5e7))
+    assert periods(read(json.dumps({"intervals": [{"sum": up, "sum_bidir_reverse": down}]}))) == [(1, 50_000)]
+    with pytest.raises(TwinError, match="at which UDP was sent"):
+        read(json.dumps({"start": {"test_start": {"protocol": "UDP"}}, "intervals": [{"sum": down}]}))
+
+
+def test_a_column_of_units_may_not_contradict_the_header():
+    with pytest.raises(TwinError, match=r"unit 'Mbps' is not the unit.*--column unit="):
+        read("duration_s,bandwidth_kbps,unit\n1,4,Mbps")
+    assert periods(read("0,900,Kbits/sec\n1,1.1,Mbits/sec", columns={"time_s": 1, "bandwidth": 2, "unit": 3})) == [
+        (1, 900),
+        (1, 1100),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("cells", "dates", "step_s"), [("00:01", "%M:%S", 1), ("00:01", "%H:%M", 60), ("00:01.5", "%M:%S.%f", 1.5)]
+)
+def test_a_time_of_two_parts_is_asked_about(cells, dates, step_s):
+    content = f"time,kbps\n{cells.replace('1', '0').replace('5', '0')},5\n{cells},6"
+    with pytest.raises(TwinError, match="dates="):
+        read(content)
+    assert periods(read(content, dialect={"dates": dates})) == [(step_s, 5), (step_s, 6)]
+
+
+def test_a_link_may_take_two_columns():
+    content = "device,run,time_s,kbps\n" + "".join(
+        f"{a},{b},{s},{10 * a + b}\n" for a in (1, 2) for b in (1, 2) for s in range(3)
+    )
+    with pytest.raises(TwinError, match="--split-by 'run,device'"):
+        means(content)
+    assert sorted(means(content, split_by="run,device").values()) == [11, 12, 21, 22]

@@ -259,3 +259,7 @@ def test_a_timeline_may_set_its_numbers():
 
 def test_a_whole_number_may_have_a_point():
     assert load_video(mpd(group('<SegmentTemplate timescale="1000" duration="4000.0"/>', 300))).encoding.segment_s == 4
+
+
+def test_ffmpegs_set_for_each_rung_is_one_ladder():
+    assert load_video(mpd(group("", 200) + group("", 600))).encoding.ladder_kbps.tolist() == [200, 600]

@@ -102,3 +102,13 @@ def test_attributes_follow_the_videos():
     series = read(["a,0,5", "b,0,4", "c,0,1"], attributes="about.csv")
     assert series.arrays["attributes"].tolist() == [[10, 1], [20, 1], [30, 1]]
     assert "1 videos are not in about.csv" in series.notes[0]
+
+
+def test_a_date_in_three_columns():
+    series = read(["a,2025,1,31,5", "a,2025,2,1,6"], "video,year,month,day,views")
+    assert (series.arrays["views"].tolist(), str(series.clock.labels(np.array([2]))[0])) == ([[5, 6]], "2025-02-02")
+
+
+def test_rolled_up_rows_are_no_video():
+    rows = [f"{video},{day},{views}" for day in range(3) for video, views in (("a", 5), ("b", 7), ("NULL", 12))]
+    assert read(rows).arrays["videos"].tolist() == ["a", "b"]

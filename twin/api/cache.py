@@ -165,7 +165,8 @@ def _doubts(log: RequestLog) -> list[str]:
     if (one_off := log.objects / log.requests) > ONE_OFF_SHARE:
         doubts.append(
             f"{one_off:.0%} of requests are for a new object. If URLs carry tokens that your cache ignores, "
-            "add `--key path`; if the wrong column was read, give `--column object=THEIRS`."
+            "add `--key path`, or `--key without=REGEX` for those in the path; "
+            "if the wrong column was read, give `--column object=THEIRS`."
         )
     first = log.read(0, min(log.requests, SIZES_CHECKED))
     stored = log.pair_bytes[first.pair]

@@ -58,7 +58,9 @@ def _date_and_clock(sheet: Sheet, header: Header, found: dict[str, int], timed: 
         return [at for at in among if 2 * sum(fits[at]) > len(fits[at])]
 
     def unclear(problem: str, key: str, *values: str) -> TwinError:
-        return TwinError(f"{sheet.path}, line {header.line}: {problem}. {sheet.stated.fix('Join them', key, *values)}")
+        return TwinError(
+            f"{sheet.path}, line {max(header.line, 1)}: {problem}. {sheet.stated.fix('Join them', key, *values)}"
+        )
 
     own, free = [found[timed]] if timed in found else [], [at for at in range(len(keys)) if at not in found.values()]
     dated = [found["date"]] if "date" in found else [at for at in free if keys[at] == "date"]

@@ -62,8 +62,8 @@ def instants_us(cells: pl.Series, dates: str | None) -> pl.Series:
     """Microseconds since 1970 UTC. `dates` is one of `ORDERS` or a pattern; without one, 01/02/2024 is no date."""
     if len(runs := cells.rle().struct.unnest()) < len(cells) / 2:  # a busy log has many rows a second
         return instants_us(runs["value"], dates).gather(np.repeat(np.arange(len(runs)), runs["len"]))
-    if dates and "%" in dates:  # polars takes no hour without its minute
-        return _parsed(cells + " 0", [f"{dates} %M"]) if re.search("%H(?!.*%M)", dates) else _parsed(cells, [dates])
+    if dates and "%" in dates:
+        return _by_pattern(cells, dates)
     if iso := re.fullmatch(r"\d{4}-\d\d-\d\d([T ])[\d:.]{8,}(Z|[-+][\d:]+)?", cells[0]):
         pattern = f"%Y-%m-%d{iso[1]}%H:%M:%S%.f" + "%#z" * (iso[2] not in (None, "Z"))
         if not (instants := _parsed(cells.str.strip_suffix("Z"), [pattern])).has_nulls():
@@ -82,6 +82,17 @@ def split_zones(cells: pl.Series) -> tuple[pl.Series, pl.Series | None]:
     for pattern, replacement in OFFSET_ALONE:
         cells = cells.str.replace(pattern, replacement)
     return cells.str.replace(NAMED_ZONE, "${1}${3}"), cells.str.extract(NAMED_ZONE, 2)
+
+
+def _by_pattern(cells: pl.Series, pattern: str) -> pl.Series:
+    """Polars wants a date, an hour and a minute, so those that the pattern lacks are put in front of it."""
+    for held, part, zero in (("%[YyFDs]", "%F", "1970-01-01"), ("%[HITRXs]", "%H", "00"), ("%[MTRXs]", "%M", "00")):
+        if not re.search(held, pattern):
+            cells, pattern = f"{zero} " + cells, f"{part} {pattern}"
+    try:
+        return _parsed(cells, [pattern.replace(".%f", "%.f").replace("%S", "%S%.f").replace("%.f%.f", "%.f")])
+    except pl.exceptions.PolarsError:
+        return pl.Series(dtype=pl.Int64).clear(len(cells))
 
 
 def _parsed(cells: pl.Series, patterns: list[str]) -> pl.Series:

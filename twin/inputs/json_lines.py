@@ -19,14 +19,15 @@ Keys = tuple[str, ...]  # from the outermost in
 BEFORE = r"^(<[0-9]+>[^{]*|[^{,;\t]*\]: )"  # what syslog puts in front
 AROUND = " \t[],"  # the objects may be those of a list
 DOCKER = r'^\{.*"log": ?".*"stream": ?"std(out|err)"'
-NAMING_CHARACTERS, DEEPEST = 2**22, 8
+SAMPLED, DEEPEST = 50, 8  # one line in so many; levels of nesting
 
 
-def fields(text: str) -> dict[str, Keys]:
-    """By name, those at the start of a text. Some CDNs leave out empty fields, so one line is not enough."""
+def fields(texts: Iterable[str]) -> dict[str, Keys]:
+    """By name. Some CDNs leave out empty fields, so all of the first text is searched, and a sample of the others."""
     merged: dict[str, Any] = {}
-    for line in _unwrapped(text[:NAMING_CHARACTERS]):
-        _merge(merged, _parsed(line) or {}, DEEPEST)
+    for index, text in enumerate(texts):
+        for line in _unwrapped("\n".join(text.rstrip().split("\n")[::-SAMPLED]) if index else text):
+            _merge(merged, _parsed(line) or {}, DEEPEST)
     return {name: keys for keys in _leaves(merged) if (name := ".".join(keys)).isprintable()}
 
 

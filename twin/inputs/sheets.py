@@ -52,8 +52,8 @@ class Sheet:
 
     @cached_property
     def json_fields(self) -> dict[str, tuple[str, ...]]:
-        head = "\n".join(self.head)
-        return json_lines.fields(self.start.text) if "{" in head and json_lines.fields(head) else {}
+        is_json = "{" in (head := "\n".join(self.head)) and json_lines.fields([head])
+        return json_lines.fields(block.text for block in self.blocks()) if is_json else {}
 
     @cached_property
     def w3c_header(self) -> Header | None:
@@ -78,12 +78,12 @@ class Sheet:
         named = {our_name(ours, spellings): theirs for ours, theirs in self.stated.columns.items()}
         patterns = {ours: f"{ours}|{usual}" for ours, usual in spellings.items()}
         patterns |= {ours: re.escape(column_key(theirs)) for ours, theirs in named.items() if not theirs.isdecimal()}
-        is_numbered, line = any(map(str.isdecimal, named.values())), self.stated.dialect.header
+        is_numbered, line = "".join(named.values()).isdecimal(), self.stated.dialect.header
         headers = [replace(each, matches=matches(tuple(each.cells), (*patterns.items(),))) for each in self._candidates]
         if not (line or self.parquet_names or self.json_fields or self.w3c_header):
             # Any sentence parts at its spaces, and in a file without a header any cell may look like a name.
             headers = [each for each in headers if each.matches and (each.separator != SPACES or self._fits(each))]
-            if line == 0 or (is_numbered and not any(each.line == 1 for each in headers)):
+            if line == 0 or (is_numbered and not any(_begins_file(each) for each in headers)):
                 return self.shape_of([each for each in self.head if each.strip() and not each.startswith("#")])
         if len(headers) < 2:
             return next(iter(headers), None)
@@ -140,6 +140,10 @@ def split_line(line: str, separator: str) -> list[str]:
     if separator == SPACES:  # `time (s)` is one
         return [cell.strip('"') for cell in re.findall(rf"{QUOTED}(?!\S)|\S+(?: [(\[][^\s\d]*[)\]])?", line)]
     return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+
+
+def _begins_file(header: Header) -> bool:
+    return header.line == 1 and not any(map(NUMBER.fullmatch, header.cells))
 
 
 def _is_worded(line: str) -> bool:

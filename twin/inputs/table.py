@@ -14,7 +14,7 @@ from simulator.arrays import Floats, Ints
 from simulator.errors import TwinError
 from twin.inputs.dates import DIGITS_ALONE, TIME_OF_DAY, instants_us, possible_orders
 from twin.inputs.dialect import Dialect, Stated
-from twin.inputs.names import CASELESS_RATE, DAY_S, HOUR_S, SECONDS_IN, ending_unit, our_name
+from twin.inputs.names import CASELESS_RATE, DAY_S, HOUR_S, SECONDS_IN, column_key, ending_unit
 
 NULL_WORDS = ["", "-", "NA", "N/A", "#N/A", "NaN", "Null", "None", "\\N", "undefined"]
 NULL_WORDS += [spell(word) for word in NULL_WORDS for spell in (str.lower, str.upper)]
@@ -90,7 +90,9 @@ class Table:
 
     def unit(self, name: str, units: Mapping[str, float]) -> float | None:
         """The factor of the unit that ends the user's name for a column, or else the file's."""
-        labels = [ours for ours, theirs in self.stated.columns.items() if our_name(ours, {name: ""}) == name and theirs]
+        spelt = (self.headers[name], self.headers[name].removeprefix("column "))
+        labels = [ours for ours, theirs in self.stated.columns.items() if column_key(theirs) in map(column_key, spelt)]
+        labels += [ours for ours, theirs in self.stated.columns.items() if theirs and ours.startswith(f"{name}_")]
         return next(filter(None, (ending_unit(label, units) for label in (*labels, self.headers[name]))), None)
 
     def refuse_caseless_rate(self, name: str) -> None:
@@ -157,7 +159,9 @@ class Table:
         """One reading, or several if the file's head left the order of day and month open."""
         if self.columns[name].dtype in (pl.Date, pl.Datetime):
             readings = [self.columns[name].dt.epoch("us")]
-        elif re.fullmatch(TIME_OF_DAY, (cells := self.cells(name))[0]):
+        elif re.fullmatch(TIME_OF_DAY, (cells := self.cells(name))[0]) and "%" not in (self.dialect.dates or ""):
+            fix = self.stated.fix("Write it as 00:01:59", "dates", "%H:%M", "%M:%S")
+            self.refuse(name, cells.str.contains(r"^\d+:\d+$"), f"may be hours or minutes. {fix}")
             readings = [instants_us("1970-01-01 " + cells, None)]
             is_next = readings[0].diff().is_between(-HOUR_S * 1e6, DAY_S / 2 * 1e6).fill_null(True)
             self.refuse(name, ~is_next, f"has no date to tell its day. {self.stated.fix(AS_DATE, 'date', 'THEIRS')}")

@@ -11,6 +11,7 @@ from twin.inputs.names import NAMES, TIMES
 from twin.inputs.table import Table, to_numbers
 
 TOTAL = r"(?i)^((grand |sub-?)?total[se]?|total g[eé]n[eé]ral|totaal|sum|summe|gesamt(ergebnis|summe)?):?$"
+ROLLED_UP = r"(?i)^(null|\(?all\)?)$"  # in place of a name, as SQL and pivot tables label a total
 FEWEST_SUMMED = 3  # cells; fewer may add up by chance
 
 
@@ -19,10 +20,10 @@ def totals(
 ) -> NDArray[np.bool_]:
     """Those that cannot be rows of data, or that add up the others. A label is a name, or in the `first` column."""
     names, times = [name for name in required if NAMES.fullmatch(name)], [name for name in TIMES if name in table]
-    labels = [each for each in (first, *map(table.columns.get, names)) if each is not None and each.dtype == pl.String]
     labelled = np.zeros(len(table.lines), bool)
-    for cells in labels:
-        labelled |= cells.str.contains(TOTAL).to_numpy()
+    for cells, label in [(first, TOTAL), *((table.columns[name], f"{TOTAL}|{ROLLED_UP}") for name in names)]:
+        if cells is not None and cells.dtype == pl.String:
+            labelled |= cells.str.contains(label).to_numpy()
     if not labelled.any():
         return labelled
     rows, amounts = (

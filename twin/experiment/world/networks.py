@@ -14,7 +14,7 @@ from simulator.trace import Trace
 from twin.experiment.scenario.schema import Network, Shaping, TraceSource
 from twin.inputs.dialect import Stated
 from twin.inputs.traces import TraceFile, find_traces, reshape, trace_names
-from twin.inputs.traces.formats import MIN_MEAN_KBPS
+from twin.inputs.traces.formats import MIN_MEAN_KBPS, split
 from twin.section import blame
 
 
@@ -52,8 +52,7 @@ def load_networks(network: Network, default_rtt_ms: float, folder: Path) -> Netw
     for index, entry in enumerate(network.traces):
         source = entry.model_copy(update={key: value for key, value in shared.items() if getattr(entry, key) is None})
         with blame("network", "traces", index):
-            link = {} if source.split_by is None else {"link": source.split_by}
-            stated = Stated.of((source.columns or {}) | link, source.dialect, "network")
+            stated = Stated.of(split(source.columns, source.split_by), source.dialect, "network")
             files = find_traces(source.path, folder, source.format, stated)
             traces += [_shaped(file, source) for file in files]
         found += files

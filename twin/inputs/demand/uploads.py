@@ -31,7 +31,7 @@ SPELLINGS = {
 FEWEST_DAYS, FEWEST_UPLOADS = 3, 10
 COMPARED_DAYS = 14
 SUSPECT_GAP_DAYS = 30
-FULL_GRID = 0.8
+FEWEST_SHARED = 4  # pairs of uploads in one step, expected by chance
 MOST_COUNTED = 10_000_000
 
 
@@ -89,7 +89,8 @@ def _row_an_upload(table: Table, rows: pl.DataFrame, notes: list[str]) -> pl.Dat
         if repeats := len(rows) - len(kept):
             notes.append(f"Left out {repeats:,} rows that repeat a video and its time.")
         return kept
-    may_be_summary = "uploader" not in table and not (rows["time_s"].drop_nans() % HOUR_S).sum()
+    is_on_the_hour = not (rows["time_s"].drop_nans() % HOUR_S).sum()
+    may_be_summary = "uploader" not in table and is_on_the_hour
     if "uploads" not in table:
         if may_be_summary and "uploads" not in table.stated.columns and _fills_a_grid(rows):
             raise TwinError(
@@ -100,6 +101,9 @@ def _row_an_upload(table: Table, rows: pl.DataFrame, notes: list[str]) -> pl.Dat
         return rows
     header = table.headers["uploads"]
     if not (may_be_summary or "uploads" in table.stated.columns):  # it may be the uploader's total
+        if is_on_the_hour:
+            choice = table.stated.option("uploads", header, "")
+            raise TwinError(f"{table.path}: `{header}` may count each row's uploads, or its uploader's. Add {choice}.")
         notes.append(f"`{header}` is not used: each row is taken as one upload.")
         return rows
     counts = table.amounts("uploads")
@@ -110,12 +114,13 @@ def _row_an_upload(table: Table, rows: pl.DataFrame, notes: list[str]) -> pl.Dat
 
 
 def _fills_a_grid(rows: pl.DataFrame) -> bool:
-    """Whether nearly every step of the clock has one row for each tag, and none has two."""
+    """Whether no step of the clock has two rows for a tag, though so many uploads would share some by chance."""
     rows = rows.filter(pl.col("time_s").is_not_nan()).select("time_s", pl.col("tags").list.join("|"))
     steps_s = np.diff(np.unique(rows["time_s"]))
     if len(steps_s) < FEWEST_DAYS - 1 or rows.is_duplicated().any():
         return False
-    return bool(len(rows) >= FULL_GRID * (steps_s.sum() / np.median(steps_s) + 1) * rows["tags"].n_unique())
+    cells = (steps_s.sum() / np.median(steps_s) + 1) * rows["tags"].n_unique()
+    return bool(len(rows) ** 2 / (2 * cells) >= FEWEST_SHARED)
 
 
 def _tags(table: Table) -> pl.Expr:

@@ -11,6 +11,7 @@ from simulator.errors import TwinError
 from twin.inputs.dates import split_zones
 from twin.inputs.dialect import Stated
 from twin.inputs.names import DAY_S, SECONDS_IN
+from twin.inputs.notes import counted
 from twin.inputs.sheets import open_sheet
 from twin.inputs.table import Table
 from twin.inputs.tables import read_tables
@@ -21,7 +22,9 @@ SPELLINGS = {
     "video": "video|video_id|object|obj|content|content_id|asset|asset_id|title",
     "site": "site|site_id|edge|pop|region",
     # A bare `duration` is as often the time watched.
-    "duration_s": "duration_s|length_s|(video|content|asset|title)_(duration|length)(_(s|sec|seconds|ms|min|minutes))?",
+    "duration_s": f"(duration|length){TIMED}|(video|content|asset|title)_(duration|length){TIMED}?",
+    "view": "(view|session|impression|playback)_id",
+    "views": "(view|play)_?count|plays|count",
 }
 SAME_LENGTH_S, SAME_LENGTH_SHARE = 1.0, 0.01  # players round a video's length in their own ways
 OFFSET = r"([ T_:]\d\d?[:.]?\d\d[\d:.,]*(?: ?[AP]M)?) ?[+-]\d\d:?(\d\d)?$"  # after a time of day
@@ -43,11 +46,17 @@ def read_view_log(path: Path, stated: Stated | None = None) -> ViewLog:
     pieces, firsts = [], []
     for table in read_tables(open_sheet(path, stated or Stated(), whole=False), SPELLINGS, ("time", "video")):
         named = {name: table.filled(name) for name in ("video", "site") if name in table}
+        named |= {"view": table.text("view")} if "view" in table else {}
+        if "views" in table:
+            fix = table.stated.fix("Give a row for each view", "views", "")
+            table.refuse("views", table.numbers("views", missing_ok=True) > 1, f"may count the row's views. {fix}")
         times_s = table.times_s("time", counts=True)
         lengths = {"duration_s": _lengths_s(table)} if "duration_s" in table else {}
         pieces.append(pl.DataFrame({"time": times_s, **named, **lengths}))
         firsts.append((float(times_s.min()), _time_of_day_s(table, times_s)))
-    views = pl.concat(pieces).sort(pl.all())
+    rows = views = pl.concat(pieces).sort(pl.all())
+    if "view" in rows:  # a log of events has several for each view
+        views = rows.filter(pl.struct("view", "video").is_first_distinct() | pl.col("view").is_null())
     videos = views["video"].unique(maintain_order=True)
     sites = views["site"].unique().sort() if "site" in views else None
     return ViewLog(
@@ -58,7 +67,7 @@ def read_view_log(path: Path, stated: Stated | None = None) -> ViewLog:
         videos,
         _durations_s(views, f"{path}: {table.headers['duration_s']}") if "duration_s" in views else None,
         [] if sites is None else sites.to_list(),
-        table.notes,
+        table.notes + counted("rows that repeat a view's id and its video left out", len(rows) - len(views)),
     )
 
 

@@ -25,6 +25,8 @@ PER_STEP, RUNNING = "daily|hourly|weekly|monthly|new|per_day", "total|cumulative
 SPELLINGS = VIDEO | {
     "day": r"time(_(s|ms|min|h))?|timestamp|date_?time|days|day_(number|index) else date else hours?",
     "views": rf"view|(view|play)_?count|({PER_STEP}|{RUNNING})_(views|plays)|views_({PER_STEP}|{RUNNING})|plays|hits",
+    "year": "",
+    "month": "",
     "published": r"(video_)?(publish(ed)?|upload(ed)?|release)_(time|date|at)",
     "uploader": r"(uploader|channel|author|creator)(_id)?",
     "followers": r"(follower|subscriber)(s|_count)|fans",
@@ -32,6 +34,7 @@ SPELLINGS = VIDEO | {
 }
 MOST_CELLS = 50_000_000
 MOST_VIEWS = 1e15
+LONGEST_MONTH_DAYS = 31
 MOST_LABELS = 50  # of a text attribute
 # Of a running total: sites do take back a few views, but counts by step fall about as often as they rise.
 FEWEST_RISES, RARE_FALLS, MANY_FALLS = 8, 0.1, 0.4
@@ -67,7 +70,7 @@ def read_view_series(
     spellings = SPELLINGS | ({"driver": "driver"} if "driver" in stated.columns else {})
     table = read_table(open_sheet(path, stated), spellings, ("video", "day", "views"))
     notes = [f"{path.name}: {note}." for note in table.notes]
-    table = _since_publication(table, notes)
+    table = _since_publication(_with_month(table), notes)
     days, dated = read_days(table)
     names = _names(table)
     videos, rows = names.unique().sort(), names.rank("dense").to_numpy().astype(int) - 1
@@ -104,6 +107,16 @@ def read_view_series(
     if attributes is not None:
         arrays["attributes"] = _read_attributes(Path(attributes), videos, stated.columns.get("video"), notes)
     return ViewSeries(arrays | {"step_days": clock.step_days}, clock.later(skipped), notes)
+
+
+def _with_month(table: Table) -> Table:
+    """Beside a `month`, a `day` of up to 31 is a day of that month."""
+    if "month" not in table or table.holds_dates("day") or table.numbers("day").max() > LONGEST_MONTH_DAYS:
+        return table
+    if "year" not in table:
+        fix = table.stated.fix("Add a column `year`", "month", "")
+        table.refuse("day", np.ones(len(table.lines), bool), f"may be a day of its month. {fix}")
+    return table.with_cells("day", table.cells("year") + "-" + table.cells("month") + "-" + table.cells("day"))
 
 
 def _since_publication(table: Table, notes: list[str]) -> Table:

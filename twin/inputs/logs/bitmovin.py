@@ -143,7 +143,9 @@ def with_last_stalls(rows: pl.DataFrame) -> pl.DataFrame:
 
     A pause looks the same, unless it outlasts the time after which a stall would have been reported.
     """
-    before = pl.when(pl.col("key") == pl.col("key").shift()).then(pl.col("state").shift())
+    if not rows["closes"].any():
+        return rows
+    before = pl.col("state").forward_fill().shift().over("key")
     wait_s = pl.col("time") - (pl.col("time") + pl.col("duration_s")).shift()
     longest_s = pl.when(before == "stalled").then(LONGEST_REPORT_S).when(before == "playing").then(FIRST_REPORT_S)
     is_over = (pl.col("end_s") >= pl.col("length_s") - 1).fill_null(False)

@@ -94,7 +94,7 @@ def clean_viewers(views: pl.DataFrame, lengths: pl.DataFrame, format: Format, dr
     )
     rules = {SHARED: pl.col("viewer").is_in(_shared(views)), PAST_END: pl.col("overrun"), NO_SHARE: share.is_null()}
     finished = pl.col("own_share") >= 1 - pl.min_horizontal(END_SHARE, END_S / length_s)
-    ending = pl.when("error").then(pl.lit("lost")).when(finished).then(pl.lit("finished")).otherwise(pl.lit("quit"))
+    ending = pl.when(finished).then(pl.lit("finished")).when("error").then(pl.lit("lost")).otherwise(pl.lit("quit"))
     device = pl.col("device").str.to_lowercase().str.replace_all("[^a-z]", "")
     return _without(views, rules, dropped).with_columns(
         ending=pl.coalesce("ending", ending.cast(ENDING)),

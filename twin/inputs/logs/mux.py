@@ -44,6 +44,11 @@ def rows(path: Path, source: Source) -> Rows:
     for fields, events in read_stream(path, source, SPELLINGS):
         views = _views(fields)
         if len(events):
+            events = events.with_columns(idle=pl.col("state").is_null().all().over("record"))
+            idle = pl.int_range(pl.len()).is_in(events.filter("idle")["record"].implode())
+            views = views.with_columns(
+                idle=idle & ~fields.flag("exit_before_video_start") & ~fields.flag("video_startup_failure")
+            )
             events = events.with_columns(key=views["key"].gather(events["record"])).drop("record")
             views = pl.concat([events, views], how="diagonal")
         yield views, fields.table.share_read

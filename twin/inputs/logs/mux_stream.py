@@ -22,13 +22,14 @@ from twin.inputs.text import text_blocks
 # The state that an event begins. Other events leave it as it is.
 BEGINS = {
     **dict.fromkeys(("viewstart", "play"), "starting"),
-    **dict.fromkeys(("playing", "rebufferend", "bufferingend", "bufferend", "stallend"), "playing"),
     **dict.fromkeys(("adbreakstart", "adplaying"), "ad"),
     **dict.fromkeys(("ended", "viewend", "error"), None),
     **dict.fromkeys(("rebufferstart", "bufferingstart", "bufferstart", "stallstart"), "stalled"),
+    "playing": "playing",
     "seeking": "seeking",
     "pause": "paused",
 }
+STALL_ENDS = ("rebufferend", "bufferingend", "bufferend", "stallend")  # also sent when a pause or a seek ends one
 HARMLESS = (
     "seeked",
     "adbreakend",
@@ -85,7 +86,9 @@ def read_stream(path: Path, source: Source, spellings: Spellings) -> Iterator[tu
             schema = {"record": pl.Int64, **{name: ROWS[name] for name in STRETCH}}
             yield Fields(table, source), pl.DataFrame(stretches, schema, orient="row")
     source.notes += [f"{path.name}: {note}" for note in block.notes]
-    if passed := sorted(kind for kind in kinds if column_key(kind).replace("_", "") not in (*BEGINS, *HARMLESS)):
+    if passed := sorted(
+        kind for kind in kinds if column_key(kind).replace("_", "") not in (*BEGINS, *STALL_ENDS, *HARMLESS)
+    ):
         source.notes.append(f"{path.name}: events taken not to change the player's state: {', '.join(passed[:20])}")
     require_features(path, source.features, sorted(seen))
     for ours, theirs in source.stated.columns.items():
@@ -145,6 +148,10 @@ def _stretches(view: dict[str, Any]) -> Iterator[tuple[Any, ...]]:
         if event.type in ("seeked", "adbreakend"):
             state = resumes if state in ("seeking", "ad") else state
             state = "ad" if shown and state == "starting" else state  # start-up ended with a pre-roll's first frame
+        elif event.type in STALL_ENDS:
+            state = "playing" if state == "stalled" else state
+        elif state == "ad" and BEGINS.get(event.type) == "stalled":
+            state = "ad"
         elif event.type == "adbreakstart" and not shown:
             state = "starting"
         elif event.type == "play" and shown:  # the wait for `playing` belongs to the pause or the seek

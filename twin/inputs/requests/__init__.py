@@ -46,6 +46,8 @@ def read_request_log(
 
 def _format_of(sheet: Sheet) -> str:
     start = sheet.start.text[: 2**16]
+    if re.match(r'\s*\{\s*"records"\s*:\s*\[', start):
+        raise TwinError(f"{sheet.path}: its requests lie in a list. Save one a line, with `jq -c '.records[]'`.")
     if sheet.json_fields or sheet.w3c_header or any(map(str.isdecimal, sheet.stated.columns.values())):
         return "table"
     if name := lines.format_of(start):
@@ -55,5 +57,7 @@ def _format_of(sheet: Sheet) -> str:
             f"{sheet.path}: a Docker log that starts with no access log. Unwrap it with `jq -j .log`, and read that."
         )
     if re.match(r'\s*\[?\s*\{\s*"', start):
-        raise TwinError(f"{sheet.path}: JSON, but not a whole object a line. Save it so, as `jq -c` does.")
+        raise TwinError(
+            f"{sheet.path}: JSON, but not a whole object a line. Use `jq -c .`, or `jq -c '.[]'` on a list."
+        )
     return "lrb" if table.is_lrb(sheet) else "table"

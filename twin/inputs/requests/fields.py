@@ -13,18 +13,20 @@ from twin.inputs.names import BYTES_IN, column_key
 from twin.inputs.notes import counted
 from twin.inputs.requests.keys import ADDRESS, DOMAIN, Key, hashed
 from twin.inputs.requests.log import Piece
-from twin.inputs.requests.objects import UNRANGED, WHOLE
+from twin.inputs.requests.objects import CUT_SHORT, UNRANGED, WHOLE
 from twin.inputs.table import Table
 
 REQUEST_LINE = r"^(GET|HEAD|POST|PUT|DELETE|OPTIONS|PATCH|PURGE) (/|http|\S+ HTTP/)"
 STATUS_CODE = r"(?:^|[ /])([0-9]{3})(?:[.,]0+)?(?:$|[ :(-])"  # 404.0, 404 Not Found, TCP_MISS/404
-# Served from this cache's own copy. In `MISS, HIT`, the last word is the edge's.
+# Served from this cache's own copy, or not. In `MISS, HIT`, the last word is the edge's.
 HIT = (
-    r'(?i)(^|[ ,"])((TCP_)?(MEM_|IMS_|REFRESH_?)?HIT|STALE|UPDATING|REVALIDATED|TCP_REFRESH_UNMODIFIED|true|1)'
-    r'(-[\w-]+|_ABORTED|/\d+| from .*|"\])?$'
+    r'(?i)(^|[ ,"])((TCP_)?(MEM_|IMS_|CF_|REFRESH_?)?HIT|STALE|UPDATING|REVALIDATED|TCP_REFRESH_UNMODIFIED)'
+    r'(-[\w-]+|_ABORTED|/\d+| from .*|;[^,]*|"\])?$|^(true|yes|1|1\.0)$'
 )
+MISS = r"(?i)miss|hit|expired|pass|dynamic|error|fwd=|_?no_?(cache|store)|modified|^(false|no|0|0\.0)$"
 # Where a vendor names a server, the part of the name that is its site
 SITE_IN = {"fastly_server": r"^.*-([^-]+)$", "json_payload_cache_id": r"^([A-Za-z]{3})-.*$"}
+MOST_CUT_SHORT = 0.5  # of the responses; more are likely to be for other objects than their key's largest
 NEARLY_ALL = 0.95  # scanners send an address as their Host
 
 
@@ -74,6 +76,8 @@ def _viewers_requests(table: Table, left_out: Counter[str]) -> Table:
         ("method", "requests other than GET"): lambda cells: cells.str.to_uppercase() != "GET",
         ("status", "responses other than 200 or 206"): lambda cells: ~cells.str.contains("^(200|206)$|^[A-Za-z]"),
     }
+    if "from_viewer" in table:  # a shield also has viewers of its own
+        del reasons["from_within", "requests made within the CDN"]
     if "status" in table:
         reasons["size", "responses without a body"] = lambda cells: cells.is_in(["", "-", "0"])
     kept = np.ones(len(table.lines), bool)
@@ -87,15 +91,18 @@ def _viewers_requests(table: Table, left_out: Counter[str]) -> Table:
 
 def _unusable(head: Table, key: Key) -> tuple[list[str], tuple[str, ...]]:
     """The columns that were found by their names, and turn out not to be what those say; and notes on that."""
-    if head.columns["object"].dtype == pl.String and (parameter := key.unclear_parameter(_urls(head))):
-        raise TwinError(
-            f"{head.path}: the URLs of one path differ in `{parameter}`, which may be a token or may name the object. "
-            "Add `--key path` if your cache ignores it, or else `--key url`. `--key path,NAME` keeps one parameter."
-        )
     unused: list[str] = []
-    notes: tuple[str, ...] = ()
+    notes = _checked_key(head, key) if head.columns["object"].dtype == pl.String else ()
+    if column_key(head.headers.get("site", "")) == "edge_ip":
+        notes += ("each server's address has a cache of its own; `--column site=` makes them one",)
     if "site" in head and "site" not in head.stated.columns and (head.cells("site") == "").any():
-        unused, notes = ["site"], (f"not every request has `{head.headers['site']}`, so all go to one cache",)
+        unused, notes = (
+            ["site"],
+            (
+                *notes,
+                f"not every request has `{head.headers['site']}`, so all go to one cache",
+            ),
+        )
     if "host" in head and "host" not in head.stated.columns and "client_ip" not in head:  # it may be the client
         hosts = head.cells("host").filter(given := ~head.missing("host"))
         clients, domains = (hosts.str.contains(f"^{each}(:[0-9]+)?$").sum() for each in (ADDRESS, DOMAIN))
@@ -104,6 +111,29 @@ def _unusable(head: Table, key: Key) -> tuple[list[str], tuple[str, ...]]:
             head.refuse("host", given, f"may be part of the URL, or a client or server. Say which: {fixes}.")
         unused += ["host"] * (clients > domains)
     return unused, notes
+
+
+def _checked_key(head: Table, key: Key) -> tuple[str, ...]:
+    """Refuse a default key that may part one object or join several, or else note what it leaves out."""
+    urls, choice = _urls(head), "Add `--key path` if your cache ignores it, or else `--key url`."
+    if parameter := key.unclear_parameter(urls):
+        raise TwinError(
+            f"{head.path}: the URLs of one path differ in `{parameter}`, which may be a token or may name the object. "
+            f"{choice} `--key path,NAME` keeps one parameter."
+        )
+    if key.kind or not urls.str.contains("?", literal=True).any():
+        return ()
+    keys = key.of(urls)
+    names = (each.str.extract_all("[?&][^=&]+=").explode().drop_nulls().str.strip_chars("?&=") for each in (urls, keys))
+    tokens = sorted(set(next(names)) - set(next(names)))
+    if "size" in head and not ("range" in head or "length" in head):
+        sizes = pl.DataFrame({"key": keys, "size": head.amounts("size")})
+        if sizes.select((pl.col("size") < CUT_SHORT * pl.max("size").over("key")).mean()).item() > MOST_CUT_SHORT:
+            raise TwinError(
+                f"{head.path}: most responses for one key differ in size, so the query "
+                f"({', '.join(tokens) or 'cut off'}) may name the object. {choice}"
+            )
+    return (f"tokens left out of the key, unless `--key url`: {', '.join(tokens[:10])}",) * bool(set(tokens) - {"CMCD"})
 
 
 def _piece(table: Table, key: Key, notes: tuple[str, ...]) -> Piece:
@@ -118,12 +148,19 @@ def _piece(table: Table, key: Key, notes: tuple[str, ...]) -> Piece:
     if "status" in table or "range" in table or "length" in table:
         columns |= _extents(table, columns.get("bytes"))
     if "cache" in table:
-        words = (cells := table.cells("cache")).unique()
-        columns["hit"] = cells.is_in(list(words.filter(words.str.contains(HIT)))).cast(pl.Float64).to_numpy()
+        columns["hit"] = _hits(table)
     site = table.filled("site") if "site" in table else None
     if site is not None and (pattern := SITE_IN.get(column_key(table.headers["site"]))):
         site = site.str.replace(pattern, "${1}").str.to_uppercase()
     return Piece(_names(table, key), columns, site, notes)
+
+
+def _hits(table: Table) -> Floats:
+    """1 for a hit, 0 for a miss, and NaN for a status that says neither. Google leaves `cacheHit` out of a miss."""
+    words = (cells := table.cells("cache")).unique()
+    is_miss = words.str.contains(MISS) | ((words == "") & column_key(table.headers.get("cache", "")).endswith("hit"))
+    hits = np.where(words.str.contains(HIT), 1, np.where(is_miss, 0, np.nan))
+    return cells.replace_strict(words, hits, return_dtype=pl.Float64).to_numpy()
 
 
 def _extents(table: Table, sent: Floats | None) -> dict[str, Floats]:

@@ -16,34 +16,49 @@ TOKENS = (
     r"cmcd|expires?|exp|policy|key-?pair-?id|keyname|urlprefix|hdn[a-z]+|jwt|hmac|md5|acl|verify|ws(secret|time)"
     r"|x-(amz|goog)-[\w-]+|awsaccesskeyid|googleaccessid|sig|auth([_-]?key)?|[\w.-]*(token|signature|session|sessid)[\w.-]*"
 )
-SHORT_TOKENS = r"e|st|se|sp|spr|sv|sr|si|sk[a-z]+|sid|uid|user_?id|ip|hash"  # elsewhere these may name the object
+# These count only on a media file, since elsewhere they may name the object.
+SHORT_TOKENS = r"(se|sp|spr|sv|sr|si|sk[a-z]+|sid|uid|user_?id|ip|hash)=[^&]*|(e|st)=[^&]{9,}"
 MEDIA = r"^[^&]*\.(m4[sva]|mp4|cmf[va]|ts|aac|webm|m3u8|mpd|vtt)(&|$)"
-PATH_TOKENS = r"(?i)/([^/?]*(hmac|token|hdnt[ls]|signature)(=|%3D)[^/?]*|eyJ[\w-]+\.[\w-]+\.[\w-]+)/"
+PATH_TOKENS = (
+    r"(?i)/[^/?]*(hmac|token|hdnt[ls]|signature)(=|%3D)[^/?]*|/eyJ[\w-]+\.[\w-]+\.[\w-]+|/sessions?/[\w-]{16,}"
+    r"|/([\w-]{22}=*|[0-9a-f]{32})[/,]1\d{9}\b|/\d{10,12}/[0-9a-f]{32}\b"  # a signature beside its expiry
+    r"|;jsessionid=[^/?]*|_w\d{6,}"  # Java's sessions, and Wowza's
+)
 NAMING = r"v|ver|version|id|range|bytes|start|end|itag|sq|quality|bitrate|format|lang|_hls_[a-z]+"
-FEWEST_SPLITS, SPLIT_SHARE = 3, 0.5  # of the repeated requests for a path
+FEWEST_SPLITS, SPLIT_SHARE = 3, 0.05  # of the repeated requests for a path
 
 
 @dataclass(frozen=True)
 class Key:
-    """By default the URL without tokens. Or the whole `url`, or the `path` with only the parameters in `kept`."""
+    """By default the URL without tokens. Or the whole `url`, or the `path` with only the parameters in `kept`.
+
+    Of the kind `without`, it is the default less whatever matches the pattern in `kept`.
+    """
 
     kind: str = ""
     kept: tuple[str, ...] = ()
 
     @classmethod
     def parse(cls, text: str | None) -> "Key":
-        kind, *kept = (text or "").split(",")
-        if kind not in ("", "url", "path") or (kept and kind != "path") or not all(kept):
-            raise TwinError(f"--key {text}: give `url`, `path`, or the path with parameters to keep, as in `path,v`.")
+        kind, *kept = text.split("=", 1) if text and text.startswith("without=") else (text or "").split(",")
+        try:
+            pl.Series([""]).str.contains(kept[0] if kind == "without" else "")
+        except (pl.exceptions.PolarsError, IndexError):
+            kind = "a bad pattern"
+        if kind not in ("", "url", "path", "without") or (kept and kind in ("", "url")) or not all(kept):
+            raise TwinError(f"--key {text}: give `url`, `path`, `path,NAME` to keep a parameter, or `without=REGEX`.")
         return cls(kind, tuple(kept))
 
     def of(self, urls: pl.Series) -> pl.Series:
         """Each parameter comes after `&`, the first too."""
-        if not urls.str.contains("[?=%]|/eyJ").any():
-            return urls
+        if self.kind == "without":
+            urls = urls.str.replace_all(self.kept[0], "")
         if self.kind == "url":  # a player's CMCD report differs at every request
             return _without(urls.str.replace("?", "&", literal=True), "cmcd")
-        urls = urls.str.replace(PATH_TOKENS, "/").str.replace("(?i);jsessionid=[^/?]*", "")
+        if urls.str.contains(PATH_TOKENS).any():
+            urls = urls.str.replace_all(PATH_TOKENS, "")
+        if not urls.str.contains("?", literal=True).any():
+            return urls
         if self.kind == "path":
             kept = (urls.str.extract(rf"[?&]({re.escape(name)}=[^&]*)").fill_null("") for name in self.kept)
             return (
@@ -52,11 +67,11 @@ class Key:
                 .str.strip_chars_end("&")
             )
         urls = _without(urls.str.replace("?", "&", literal=True), TOKENS)
-        return _without(urls, SHORT_TOKENS).zip_with(urls.str.contains(MEDIA), urls)
+        return urls.str.replace_all(f"(?i)&({SHORT_TOKENS})", "").zip_with(urls.str.contains(MEDIA), urls)
 
     def unclear_parameter(self, urls: pl.Series) -> str | None:
-        """One that we do not know, and that makes most of the repeated requests for a path new objects."""
-        if self.kind or not urls.str.contains("?", literal=True).any():
+        """One that we do not know, and that makes many of the repeated requests for a path new objects."""
+        if self.kind in ("url", "path") or not urls.str.contains("?", literal=True).any():
             return None
         keys = self.of(urls)
         query = _without(keys, NAMING).str.extract("(&.*)").fill_null("")

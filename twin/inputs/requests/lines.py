@@ -39,7 +39,8 @@ HOSTS = (  # the first that fits. A name alone at the start is the client's
 ADDED = {  # what people add to the combined format, by the first of these patterns that fits
     "vhost": HOSTS,
     "range": (r'[ "=](bytes[= ][0-9]*-[0-9]*(?:/[0-9]+)?)"?(?: |$)',),
-    "cache": (r'[ "=:\[](HIT|MISS|EXPIRED|STALE|UPDATING|REVALIDATED|BYPASS)["\]]?(?: |$)',),
+    "cache": (r'" [0-9]{3} .*[ "=:\[]((?i:HIT|MISS)|EXPIRED|STALE|UPDATING|REVALIDATED|BYPASS)["\]]?(?: |$)',),
+    "site": (r'" .* (?:pop|site|colo|edge)="?([\w.-]+)',),
 }
 SYNTHETIC_AGENT = "StreamTwin (synthetic)"  # in the logs that we write
 
@@ -51,7 +52,9 @@ def format_of(start: str) -> str | None:
 
 def read(sheet: Sheet, format: str) -> Iterator[Table]:
     if sheet.stated.columns:
-        raise TwinError(f"{sheet.path}: an access log's columns have no names. Give them numbers, or no `--column`.")
+        raise TwinError(
+            f"{sheet.path}: an access log has no columns to name. Leave out `--column`; log a site as `pop=FRA`."
+        )
     counts, first_line = Counter[str](), 1
     for block in sheet.blocks():
         lines = logged_lines(block.text)

@@ -17,6 +17,7 @@ from twin.inputs.requests.objects import stored_objects
 from twin.inputs.requests.spool import Column, sorted_by, spans
 
 MOST_SITES = 1000
+MOST_UNKNOWN = 0.02  # of the cache statuses; so few count as misses
 COUNTER_SHARE = 0.99  # of steps that are exactly 1, in a time column that only counts the rows
 
 
@@ -73,7 +74,7 @@ class RequestLog:
             if (start := max(start, first)) < stop:
                 requests = self.read(start, stop)
                 held = {name: self.columns[name].read(start, stop) for name in self.columns.keys() & {"sent", "hit"}}
-                sent, missed = held.get("sent", requests.bytes), 1 - held.get("hit", np.full(stop - start, np.nan))
+                sent, missed = held.get("sent", requests.bytes), held.get("hit", np.ones(stop - start)) != 1
                 sums += [np.bincount(requests.site, each, len(self.sites)) for each in (sent, missed, missed * sent)]
         return pl.DataFrame(dict(zip(("bytes", "logged_misses", "logged_miss_bytes"), sums, strict=True)))
 
@@ -144,15 +145,27 @@ def _spool(path: Path, pieces: Iterable[Piece]) -> tuple[dict[str, Column], list
         for name, column in values.items():
             if name not in columns:
                 columns[name] = Column(column.dtype)
-            columns[name].append(np.zeros(rows - columns[name].rows))  # for the pieces that had no such field
+            _pad(columns[name], name, rows)
             columns[name].append(column[kept])
         empty, notes = empty + len(piece.name) - len(piece.name[kept]), piece.notes
     notes += counted("requests of size 0 left out", empty)
     if not columns or not columns["key"].rows:
         raise TwinError(f"{path}: no requests to replay ({'; '.join(notes) or 'it is empty'}). Name another log.")
-    for held in columns.values():
-        held.append(np.zeros(columns["key"].rows - held.rows))
+    for name, held in columns.items():
+        _pad(held, name, columns["key"].rows)
+    if hits := columns.get("hit"):
+        unknown = sum(int(np.isnan(hits.read(*span)).sum()) for span in spans(hits.rows))
+        if unknown > MOST_UNKNOWN * hits.rows:
+            del columns["hit"]
+            notes += counted(
+                "requests whose cache status is neither hit nor miss, so no logged ratio is given", unknown
+            )
     return columns, list(sites), notes
+
+
+def _pad(column: Column, name: str, rows: int) -> None:
+    """For the pieces that had no such field."""
+    column.append(np.full(rows - column.rows, np.nan if name == "hit" else 0))
 
 
 def _steps(times_s: Column) -> tuple[int, int]:

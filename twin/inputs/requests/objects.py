@@ -30,7 +30,8 @@ def stored_objects(
     if (unranged > MOST_UNRANGED * totals).any():
         raise TwinError(
             f"{path}: {unranged[0]:,.0f} of {totals[0]:,.0f} responses are 206 and log no range, so nothing tells "
-            'which bytes they share. Log it (in nginx, "$http_range"), or name its column with `--column range=THEIRS`.'
+            'which bytes they share. Log it (in nginx, "$http_range"), or name its column with '
+            "`--column range=THEIRS`. If the files that are read in ranges do not matter, delete their lines."
         )
     longest, mean = lengths[is_sliced].max(initial=0), totals[1] / totals[0] * is_sliced.any()
     if longest > MOST_SLICES * slice_bytes or mean > MOST_MEAN_SLICES * slice_bytes:

@@ -27,7 +27,7 @@ SPELLINGS = {
     f" else content_length else ((object|obj|response|file|content)_?)?size_(in_)?(bytes|{'|'.join(BYTES_IN)})",
     "length": f"(sc|rsp)_content_len|(response|{RESPONSE_HEADER})_content_length else (object|obj)_size",
     "site": f"site_id|edge(_id)?|(x_)?edge_location|edge_colo_code|colo|{NESTED}pop|(server_|fastly_)?datacenter"
-    " else fastly_server|json_payload_cache_id else edge_ip else region",
+    " else fastly_server|json_payload_cache_id else edge_colo_id|edge_ip else region|location",
     "vhost": "(client_request|request|req|cs|http|virtual)_host|url_domain else server_name|authority",
     "host": "domain",
     "client_ip": "remote_addr",
@@ -37,12 +37,13 @@ SPELLINGS = {
     "range_end": "sc_range_end",
     "method": f"{NESTED}((http|req|request|client_request|cs)_)?method",
     "status": f"{NESTED}((http|resp|response|edge_response|sc|downstream)_)?status(_code)?"
-    " else (http|resp|response)_code",
+    " else ((http|resp|response)_)?code",
     "status_code": "http_status(_code)?",
-    "cache": f"x_edge_result_type|{NESTED}((cache_|upstream_)?cache_(status|hit))|response_state"
+    "cache": f"(x_edge_)?response_result_type else (x_edge_)?result_type"
+    f"|{NESTED}((cache_|upstream_)?cache_(status|hit))|response_state"
     " else (resp_headers_|sent_http_)?(x|cf)_cache(_status)?",
-    "from_viewer": f"client_request_source|fastly_is_edge|{NESTED}is_received_from_client",
-    "from_within": "worker_subrequest|(is_)?midgress(_traffic)?",
+    "from_viewer": f"client_request_source|fastly_is_edge|{NESTED}is_received_from_client(_b)?",
+    "from_within": "worker_subrequest|(is_)?midgress(_traffic)?|(fastly_)?is_shield",
 }
 LRB_COLUMNS = {"time": "1", "object": "2", "size": "3"}
 

@@ -9,9 +9,10 @@ import numpy as np
 from simulator.arrays import Floats
 from simulator.errors import TwinError
 from twin.inputs.columns import locate
-from twin.inputs.names import KBPS_IN, SECONDS_IN, ending_unit, our_name
+from twin.inputs.names import KBPS_IN, SECONDS_IN, ending_unit
 from twin.inputs.table import EARLIEST_EPOCH_S, Table
 from twin.inputs.tables import located_tables
+from twin.inputs.traces.formats import LINK_KEYS
 from twin.inputs.traces.links import LINK, links, refuse_mixed_links
 from twin.inputs.traces.rates import kbps_in_cells
 from twin.inputs.traces.source import Reading, Source, unused
@@ -29,6 +30,7 @@ SPELLINGS = {
     "bandwidth": f"{RATE}|(?!(up|ul|tx|upload|uplink)_)(.*_)?({RATE_UNIT})",
     "rtt": f"(rtt|latency|ping|round_trip(_time)?){TIMED}",
     "unit": f"(({RATE})_)?units?",
+    **dict.fromkeys(LINK_KEYS, ""),
     "link": LINK,
 }
 
@@ -37,7 +39,7 @@ def recognises(source: Source) -> bool:
     header = source.sheet.find_header(SPELLINGS)
     if header is None or (source.document is not None and not source.sheet.json_fields):
         return False
-    named = [ours for ours in source.sheet.stated.columns if ours != "link"]
+    named = [ours for ours in source.sheet.stated.columns if ours not in LINK_KEYS]
     labels = [*named, *(header.cells[found[0]] for found in header.matches.values())]
     tells_a_unit = any(ending_unit(label, SECONDS_IN) or ending_unit(label, KBPS_IN) for label in labels)
     # `time,bandwidth` says no more than two bare columns do, so a format may settle it.
@@ -84,12 +86,17 @@ def _periods(table: Table, others: Callable[[], Table]) -> Reading:
 
 
 def _kbps(table: Table) -> Floats:
-    labels = (ours for ours in table.stated.columns if our_name(ours, SPELLINGS) == "bandwidth")
-    if stated := ending_unit(next(labels, ""), KBPS_IN):
-        return table.amounts("bandwidth") * stated
-    if "unit" in table and not table.unit("bandwidth", KBPS_IN):
-        return kbps_in_cells(table)
-    table.refuse_caseless_rate("bandwidth")
+    factor = table.unit("bandwidth", KBPS_IN)
+    if "unit" in table and (not factor or ending_unit(table.cells("unit")[0], KBPS_IN)):
+        kbps = kbps_in_cells(table)
+        fix = table.stated.fix("Delete one of the two", "unit", "")
+        differs = (
+            np.zeros(len(kbps), bool) if factor is None else ~np.isclose(kbps, table.amounts("bandwidth") * factor)
+        )
+        table.refuse("unit", differs, f"is not the unit in the name of {table.headers['bandwidth']!r}. {fix}")
+        return kbps
+    if not any(ending_unit(ours, KBPS_IN) for ours in table.stated.columns):
+        table.refuse_caseless_rate("bandwidth")
     return table.amounts("bandwidth") * _unit(table, "bandwidth", KBPS_IN)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from twin.inputs.dialect import Stated
 from twin.inputs.traces.find import find_traces, read_all, trace_names
-from twin.inputs.traces.formats import TraceFile
+from twin.inputs.traces.formats import TraceFile, split
 
 
 def describe_traces(
@@ -21,7 +21,7 @@ def describe_traces(
 ) -> list[dict[str, Any]]:
     """A row of JSON values for each trace. Means and shares are weighted by time."""
     listed = [sources] if isinstance(sources, str | Path) else sources
-    stated = Stated.of({**(columns or {}), **({} if split_by is None else {"link": split_by})}, dialect)
+    stated = Stated.of(split(columns, split_by), dialect)
     found = read_all(lambda source: find_traces(str(source), Path(), format, stated), listed)
     files = [file for each in found for file in each]
     return [_describe(name, file) for name, file in zip(trace_names(files), files, strict=True)]

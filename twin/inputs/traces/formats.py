@@ -33,6 +33,7 @@ FORMATS: Mapping[str, str] = {
     "pensieve": "two bare columns: time (s), rate (Mbit/s)",
     "oboe": "two bare columns: time (ms), rate (kbit/s)",
 }
+LINK_KEYS = ("link", "second_id", "third_id")  # our names for the columns that together name a link
 SYNTHETIC_LABEL = re.compile(r'"?# *synthetic\b.*', re.IGNORECASE)  # as a file's first line
 # Below these, a player would loop over the trace almost for ever.
 MIN_LENGTH_S, MIN_MEAN_KBPS = 1e-3, 1.0
@@ -48,6 +49,14 @@ class TraceFile:
     synthetic: bool
     notes: tuple[str, ...]  # what was repaired or assumed
     part: str = ""  # which of its file's traces it is, such as "#unit_id=11" or "#2"
+
+
+def split(columns: Mapping[str, str | int] | None, split_by: str | int | None) -> dict[str, str | int]:
+    """The user's columns, with the one to three that name a link."""
+    return {
+        **(columns or {}),
+        **dict(zip(LINK_KEYS, [] if split_by is None else str(split_by).split(",", 2), strict=False)),
+    }
 
 
 def read_traces(path: str | Path, format: str | None = None, stated: Stated | None = None) -> list[TraceFile]:

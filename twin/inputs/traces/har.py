@@ -29,7 +29,14 @@ def read(source: Source) -> Iterator[Reading]:
     stamps = pl.Series([str(row.get("startedDateTime")) for row in entries.rows])
     starts_s = instants_us(stamps, None).to_numpy() / 1e6 + sum(known(f"timings.{each}") for each in BEFORE_BODY) / 1000
     receive_s = known("timings.receive") / 1000
-    kept = (sent >= LEAST_BYTES) & (receive_s > 0) & np.isfinite(starts_s)
+    is_streamed = ["event-stream" in str(kind) for kind in entries.values("response.content.mimeType")]
+    kept = (
+        (known("response.status") != 304)
+        & ~np.array(is_streamed)
+        & (sent >= LEAST_BYTES)
+        & (receive_s > 0)
+        & np.isfinite(starts_s)
+    )
     if not kept.any():
         raise TwinError(
             f"{entries.path}, line 1: no timed response of {LEAST_BYTES // 1000} kB or more came over the network. "

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from simulator.errors import TwinError
 from twin.inputs.notes import counted
 from twin.inputs.traces.source import Reading, Source
 
@@ -15,14 +16,25 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source) -> Iterator[Reading]:
     intervals = source.records("intervals")
-    kept = np.array([not (isinstance(row.get("sum"), dict) and row["sum"].get("omitted")) for row in intervals.rows])
-    streams = replace(
-        intervals, rows=[{"stream": next(iter(row.get("streams") or ()), None)} for row in intervals.rows]
-    )
+    test = replace(intervals, rows=[source.document]).values("start.test_start")[0]
+    test = test if isinstance(test, dict) else {}
+    way = "sum_bidir_reverse" if "sum_bidir_reverse" in intervals else "sum"  # towards the client
+    if test.get("protocol") == "UDP" and None in intervals.values(f"{way}.lost_packets"):
+        raise TwinError(
+            f"{intervals.path}, line 1: these are the rates at which UDP was sent, and not what arrived. "
+            "Save the receiver's output, as the client's is with `-R`."
+        )
+    kept = np.array([not omitted for omitted in intervals.values(f"{way}.omitted")])
+    firsts = [streams[0] if isinstance(streams, list) and streams else None for streams in intervals.values("streams")]
+    rtt_us = replace(intervals, rows=[{"stream": first} for first in firsts]).amounts("stream.rtt", missing_ok=True)
+    is_upload = way == "sum" and test.get("reverse") == 0
     yield Reading(
         intervals,
-        intervals.amounts("sum.seconds")[kept],
-        intervals.amounts("sum.bits_per_second")[kept] / 1000,
-        streams.amounts("stream.rtt", missing_ok=True)[kept] / 1000,  # in microseconds, where TCP's sender wrote it
-        counted("intervals that iperf3 omitted left out", (~kept).sum()),
+        intervals.amounts(f"{way}.seconds")[kept],
+        intervals.amounts(f"{way}.bits_per_second")[kept] / 1000,
+        rtt_us[kept] / 1000,
+        (
+            *["the test ran from client to server; `-R` measures the client's download"] * is_upload,
+            *counted("intervals that iperf3 omitted left out", (~kept).sum()),
+        ),
     )

@@ -29,9 +29,13 @@ class Records:
         opened = [line.count("{") for line in self.text.split("\n")]
         return np.repeat(np.arange(len(opened)) + 1, opened) if self.text else np.ones(len(self.rows), np.int64)
 
+    def values(self, key: str) -> list[Any]:
+        """Under a key that may be dotted; None where it is absent."""
+        return [_at(row, key.split(".")) for row in self.rows] if "." in key else [row.get(key) for row in self.rows]
+
     def amounts(self, key: str, *, missing_ok: bool = False, least: float = 0) -> Floats:
-        """Finite numbers, under a key that may be dotted. With `missing_ok`, NaN stands for a null or absent one."""
-        values = [_at(row, key.split(".")) for row in self.rows] if "." in key else [row.get(key) for row in self.rows]
+        """Finite numbers. With `missing_ok`, NaN stands for a null or absent one."""
+        values = self.values(key)
         numbers = np.array([value if type(value) is float else np.nan for value in values], np.float64)
         for index in np.flatnonzero(~((numbers >= least) & (numbers < np.inf))).tolist():
             if not (missing_ok and values[index] is None):

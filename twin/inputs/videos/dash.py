@@ -129,6 +129,9 @@ def _properties(element: Element, scheme: str) -> list[str]:
 def _switching_labels(groups: list[Element]) -> list[str]:
     """A name for each adaptation set. A player switches only within one, or among those that say it may."""
     labels = [group.get("id") or f"no. {number}" for number, group in enumerate(groups, 1)]
+    for index, group in enumerate(groups):  # FFmpeg gives each rung a set of its own
+        if len(group.all("Representation")) == 1:
+            labels[index] = " ".join(["of single tracks", group.get("lang")]).strip()
     by_id = {group.get("id"): index for index, group in enumerate(groups)}
     for index, group in enumerate(groups):
         for other in ",".join(_properties(group, SWITCHING)).replace(" ", "").split(","):

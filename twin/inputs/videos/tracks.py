@@ -97,7 +97,10 @@ def choose_rungs(tracks: Sequence[Track[Entry]], codec: str | None, notes: list[
     rates = dict.fromkeys((track.family, track.kbps) for track in tracks if track.family)
     families = [family for family, _ in Counter(family for family, _ in rates).most_common()]
     if len(families) > 1:
-        notes.append(f"The {families[0]} ladder is used. Left out: {', '.join(families[1:])}. See video.codec.")
+        advice = (
+            " See video.codec." if len({track.codec for track in tracks}) > 1 else " To play another, delete this one."
+        )
+        notes.append(f"The {families[0]} ladder is used. Left out: {', '.join(families[1:])}.{advice}")
     kept = [track for track in tracks if not track.family or track.family == families[0]]
     by_rate = {track.kbps: track for track in reversed(kept)}
     if len(by_rate) < len(kept):

@@ -37,7 +37,10 @@ def cache(
         str | None, typer.Option(metavar="NAME", help="Such as table, lrb or oracleGeneral, if the file does not tell.")
     ] = None,
     key: Annotated[
-        str | None, typer.Option(metavar="url|path", help="What names an object. By default the URL without tokens.")
+        str | None,
+        typer.Option(
+            metavar="KEY", help="What names an object: url, path or without=REGEX. By default, no token does."
+        ),
     ] = None,
     slice: Annotated[str, typer.Option(metavar="SIZE", help="Files read in ranges are stored in such parts.")] = "1MB",
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write cache.csv and report.html here.")] = None,

@@ -21,6 +21,7 @@ def totals(
     """Those that cannot be rows of data, or that add up the others. A label is a name, or in the `first` column."""
     names, times = [name for name in required if NAMES.fullmatch(name)], [name for name in TIMES if name in table]
     labelled = np.zeros(len(table.lines), bool)
+    first = first if first is not None and str(first.max()) >= "A" else None  # it is quicker to rule out any letter
     for cells, label in [(first, TOTAL), *((table.columns[name], f"{TOTAL}|{ROLLED_UP}") for name in names)]:
         if cells is not None and cells.dtype == pl.String:
             labelled |= cells.str.contains(label).to_numpy()

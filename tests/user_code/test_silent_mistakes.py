@@ -191,3 +191,16 @@ def test_constant_lists_compile(caplog):
 def test_a_table_that_cannot_compile_is_told_to_be_an_array(table):
     with pytest.raises(twin.TwinError, match=r"`np\.array`"):
         replay("return W[min(item.hits, 1)]", f"W = {table}")
+
+
+@pytest.mark.parametrize("mode", [COMPILED, INTERPRETED])
+def test_a_field_of_their_own_may_be_called_vmaf(mode):
+    write(
+        "mine.py", f"import twin\n@twin.rule(state={{'vmaf': 1}})\ndef choose(p, v, o):\n    {mode}\n    return o.vmaf"
+    )
+    assert set(twin.run(SMALL, {"player.abr": "mine.py"}).segments["rung"]) == {1}
+
+
+def test_the_word_random_excuses_no_memory():
+    with pytest.raises(twin.TwinError, match="outside `own`"):
+        run("return next(N) % 3", "N = (n for n in range(10**9))  # not random")

@@ -6,13 +6,12 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from types import FunctionType, ModuleType
 from typing import Any
 
 from simulator import jit
-from simulator.errors import TwinError
-from twin.user_code.constants import LIBRARIES, is_jitted, is_users_function, reached_by
-from twin.user_code.files import UserCode
-from twin.user_code.mistakes import Mistake, NotCompilable
+from twin.user_code.mistakes import Mistake, NotCompilable, place_of
+from twin.user_code.reach import LIBRARIES, is_users
 
 RETURNS = {"an int": ("Integer",), "a number": ("Integer", "Float"), "true or false": ("Boolean",)}  # numba's types
 FIXES = {  # by what numba says
@@ -25,30 +24,54 @@ FIXES = {  # by what numba says
 }
 
 
-def allow_helpers(code: UserCode) -> None:
-    """Let compiled code call their plain functions, which are checked as their hooks are."""
-    from numba.extending import register_jitable
+class Compiler:
+    """Makes checked copies of a user's functions, and of those that they call. The originals are left as they are."""
 
-    for function in dict.fromkeys(filter(is_users_function, reached_by(code.named))):
-        register_jitable(**_checks())(function)
-    check_jitted_helpers(code)
+    def __init__(self, vmaf_readers: list[bool] | None = None, **options: Any) -> None:
+        from twin.user_code.pipeline import checking_pipeline
+
+        pipeline = checking_pipeline(self.checked, [] if vmaf_readers is None else vmaf_readers)
+        self._options = {"boundscheck": True, "pipeline_class": pipeline, **options}
+        self._copies: dict[Any, Any] = {}
+
+    def checked(self, value: Any) -> Any:
+        """What compiled code gets in place of a global. numba takes no list from outside, but takes a tuple."""
+        if type(value) in (list, tuple):
+            is_mixed = isinstance(value, list) and set(map(type, value)) == {int, float}  # so it could not be indexed
+            return tuple(map(float if is_mixed else self.checked, value))
+        if isinstance(value, ModuleType) and is_users(value):
+            module = ModuleType(value.__name__)
+            vars(module)["__getattr__"] = lambda name: self.checked(getattr(value, name))
+            return module
+        function = value.py_func if is_jitted(value) else value
+        return self.copy_of(value) if isinstance(function, FunctionType) and is_users(function) else value
+
+    def copy_of(self, value: Any) -> Any:
+        """The checked copy of a function, whether plain or under `@njit`."""
+        if value not in self._copies:
+            function = getattr(value, "py_func", value)
+            errors = value.targetoptions.get("error_model", "python") if is_jitted(value) else "python"
+            copy = self._copies[value] = jit.dispatcher(function, cache=False, error_model=errors, **self._options)
+            if declared := _declared_signatures(value):
+                for signature in declared:
+                    _compile_for_reading(copy, signature)
+                copy.disable_compile()
+        return self._copies[value]
 
 
-def check_jitted_helpers(code: UserCode) -> None:
-    """Their own `@njit` would let an index run past the end, and so would the code that it has cached."""
-    from numba.core.caching import NullCache
+def is_jitted(value: Any) -> bool:
+    """Whether this is a function under `@njit`."""
+    return hasattr(type(value), "inspect_llvm")
 
-    pipeline = _checks()["pipeline_class"]
-    for helper in filter(is_jitted, reached_by(code.named)):
-        if is_users_function(helper.py_func) and helper._compiler.pipeline_class is not pipeline:
-            helper.targetoptions["boundscheck"] = True
-            helper._compiler.pipeline_class, helper._cache = pipeline, NullCache()
-            declared = [] if helper._can_compile else helper.nopython_signatures
-            helper._reset_overloads()
-            helper.disable_compile(False)
-            for signature in declared:
-                _compile_for_reading(helper, signature)
-            helper.disable_compile(bool(declared))
+
+def _declared_signatures(function: Any) -> list[Any]:
+    """The signatures that were given to `@njit`. With any, it refuses to compile."""
+    if is_jitted(function) and function.signatures:
+        try:
+            function.compile(function.signatures[0])
+        except RuntimeError:
+            return list(function.nopython_signatures)
+    return []
 
 
 def _compile_for_reading(helper: Any, signature: Any) -> None:
@@ -65,38 +88,33 @@ def _compile_for_reading(helper: Any, signature: Any) -> None:
     helper.compile(signature)
 
 
-def _checks() -> dict[str, Any]:
-    from twin.user_code.pipeline import Checking
-
-    return {"boundscheck": True, "error_model": "python", "pipeline_class": Checking}
-
-
-def compile_function(
-    code: UserCode, function: Callable[..., Any], examples: tuple[Any, ...], *, returns: str | None
+def compile_hook(
+    hook: Callable[..., Any], examples: tuple[Any, ...], returns: str | None, vmaf_readers: list[bool] | None = None
 ) -> Any:
     """Compile it for arguments like `examples`. `returns` is one of RETURNS, or None for anything."""
     import numba
 
-    if jit.is_disabled() or function.__module__.startswith("simulator."):
-        return function
-    function = getattr(function, "py_func", function)  # under `@njit`
+    hook = getattr(hook, "py_func", hook)  # under `@njit`
+    if jit.is_disabled() or str(hook.__module__).startswith("simulator."):
+        return hook
     try:
-        compiled = _compile(function, examples, allocates=False)
+        compiled = _compile(hook, examples, vmaf_readers, allocates=False)
     except NotCompilable:
-        compiled = _compile(function, examples, allocates=True)
-    (result,) = compiled.overloads.values()
-    found = result.signature.return_type
+        compiled = _compile(hook, examples, vmaf_readers, allocates=True)
+    found = compiled.nopython_signatures[0].return_type
     if returns and not isinstance(found, tuple(getattr(numba.types, kind) for kind in RETURNS[returns])):
         said = "None on some path" if isinstance(found, numba.types.Optional) else found
-        raise TwinError(f"{code.at(function)}: `{function.__name__}` returns {said}. Return {returns} on every path.")
+        raise Mistake(f"{place_of(hook)}: `{hook.__name__}` returns {said}. Return {returns} on every path.")
     return compiled
 
 
-def _compile(function: Callable[..., Any], examples: tuple[Any, ...], *, allocates: bool) -> Any:
+def _compile(
+    hook: Callable[..., Any], examples: tuple[Any, ...], vmaf_readers: list[bool] | None, *, allocates: bool
+) -> Any:
     """Code that makes no arrays or lists needs no reference counts, and runs a fifth faster without."""
     import numba
 
-    compiled = jit.dispatcher(function, cache=False, _nrt=allocates, **_checks(), **jit.INLINE)
+    compiled = Compiler(vmaf_readers, _nrt=allocates, **jit.INLINE).copy_of(hook)
     signature = tuple(map(numba.typeof, examples))
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -104,7 +122,7 @@ def _compile(function: Callable[..., Any], examples: tuple[Any, ...], *, allocat
     except (Mistake, NotCompilable):
         raise
     except Exception as error:  # numba has many ways to say no
-        raise NotCompilable(_obstacle(error, function)) from None
+        raise NotCompilable(_obstacle(error, hook)) from None
     if not allocates and "NRT_MemInfo" in compiled.inspect_llvm(signature):
         raise NotCompilable("a function that it calls allocates")
     compiled.disable_compile()  # what was checked is what runs
@@ -116,7 +134,6 @@ def _obstacle(error: Exception, function: Callable[..., Any]) -> str:
     said = re.sub(r"\x1b\[\d+m|Failed in .*\n", "", str(error)).strip() or type(error).__name__
     places = re.findall(r'(?:File "|Raised from )(.+?\.py)(?:", line | \()(\d+)', said)
     resolved = ((str(Path(path).resolve()), line) for path, line in places)
-    theirs = (place for place in resolved if not place[0].startswith(LIBRARIES))
-    path, line = next(theirs, (function.__code__.co_filename, function.__code__.co_firstlineno))
+    theirs = (f"{path}, line {line}" for path, line in resolved if not path.startswith(LIBRARIES))
     gist = next((fix for sign, fix in FIXES.items() if re.search(sign, said)), said.splitlines()[0][:150])
-    return f"{path}, line {line}: {gist}"
+    return f"{next(theirs, place_of(function))}: {gist}"

@@ -1,26 +1,24 @@
 """Python files that a scenario names: reading them, running them, and explaining their errors."""
 
-import builtins
+import importlib
 import re
 import sys
+import tempfile
 import threading
 import traceback
-import types
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import astuple, dataclass, field
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from functools import cached_property
-from importlib.abc import Loader, MetaPathFinder
-from importlib.machinery import ModuleSpec
-from importlib.util import spec_from_file_location
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from simulator.errors import TwinError
 from twin.inputs.text import read_text
 from twin.section import nearest
-from twin.user_code.constants import constants_of
 from twin.user_code.mistakes import Mistake
+from twin.user_code.reach import Reach
 
 _importing = threading.RLock()
 
@@ -32,47 +30,84 @@ class UserCode:
     path: str
     text: str
     name: str
-    neighbours: tuple[tuple[str, str], ...]  # the path and text of each file beside it that it imports
+    neighbours: tuple[tuple[str, str], ...] = ()  # the path and text of each file beside it that it imports
+    function: Any = field(default=None, compare=False)  # given from Python, in place of the text
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process gets only the text, and runs it for itself."""
-        return UserCode, astuple(self)
+        return UserCode, (self.path, self.text, self.name, self.neighbours)
 
     def __str__(self) -> str:
-        return f"{Path(self.path).name}:{self.name}"
+        return f"`{self.name}`" if self.function else f"{Path(self.path).name}:{self.name}"
 
     @property
     def paths(self) -> list[str]:
         return [self.path, *(path for path, _ in self.neighbours)]
 
-    @cached_property
-    def names(self) -> dict[str, Any]:
-        """All that the file defines."""
-        try:
-            return _run_file(self.path, self.text, self.neighbours)
-        except (Exception, SystemExit) as error:
-            raise self.explain(error) from None
-
     @property
     def named(self) -> Any:
-        if self.name not in self.names:
-            public = [name for name in self.names if not name.startswith("_")]
+        """The rule or policy, as the file defines it."""
+        if self.function:
+            return self.function
+        if self.name not in self._names:
+            public = [name for name in self._names if not name.startswith("_")]
             raise TwinError(f"{self.path} defines no `{self.name}`. {nearest(self.name, public)}")
-        return self.names[self.name]
+        return self._names[self.name]
 
     @cached_property
-    def constants(self) -> str:
-        """Equal readings with equal constants compile to the same code."""
-        return constants_of(self.named)
+    def digest(self) -> str:
+        """A hash of the code and values that the rule or policy can reach."""
+        return Reach(self.named).digest
 
     @property
     def identity(self) -> tuple[Any, ...]:
-        return self.text, self.neighbours, self.constants
+        return self.text, self.neighbours, self.digest
 
-    def at(self, function: Callable[..., Any]) -> str:
-        return f"{function.__code__.co_filename}, line {function.__code__.co_firstlineno}"
+    @property
+    def namespaces(self) -> list[dict[str, Any]]:
+        """The globals of the file, and of the neighbours that it has imported."""
+        return [self._names, *map(vars, self._modules.values())]
+
+    @cached_property
+    def _modules(self) -> dict[str, ModuleType]:
+        return {}
+
+    @cached_property
+    def _names(self) -> dict[str, Any]:
+        module = ModuleType(f"twin_user_{abs(hash((self.path, self.text)))}")
+        module.__file__, sys.modules[module.__name__] = self.path, module
+        try:
+            with self.importable():
+                exec(compile(self.text, self.path, "exec"), vars(module))
+        except (Exception, SystemExit) as error:
+            raise self.explain(error) from None
+        return vars(module)
+
+    @contextmanager
+    def importable(self) -> Iterator[None]:
+        """Inside this, the file imports as a script does. Python then forgets its neighbours, so that edits count."""
+        with _importing, ExitStack() as stack:
+            folders = [str(Path(self.path).parent)]
+            if not all(Path(path).is_file() and read_text(Path(path)) == text for path, text in self.neighbours):
+                folders.insert(0, stack.enter_context(tempfile.TemporaryDirectory()))  # on a cluster's worker, say
+                for path, text in self.neighbours:
+                    Path(folders[0], Path(path).name).write_text(text, encoding="utf-8")
+            names = [Path(path).stem for path, _ in self.neighbours if Path(path).stem not in sys.modules]
+            # A cached .pyc would hide an edit made within the same second.
+            writes_no_pyc, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+            sys.path[:0] = folders
+            sys.modules.update({name: self._modules[name] for name in names if name in self._modules})
+            importlib.invalidate_caches()
+            try:
+                yield
+            finally:
+                self._modules.update({name: sys.modules.pop(name) for name in names if name in sys.modules})
+                sys.dont_write_bytecode = writes_no_pyc
+                for folder in folders:
+                    sys.path.remove(folder)
 
     def explain(self, error: BaseException) -> TwinError:
+        """The error, with the line of the user's file at which it arose."""
         if isinstance(error, Mistake):
             return error
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == self.path]
@@ -82,13 +117,13 @@ class UserCode:
         if "No matching definition" in problem:
             problem += " Remove the signature from `@njit`, and pass a `.copy()` of an array that it changes."
         if lines:
-            return TwinError(f"{self.path}, line {lines[-1]}: {problem}")
+            return Mistake(f"{self.path}, line {lines[-1]}: {problem}")
         fix = "" if isinstance(error, TwinError) else " Run with NUMBA_DISABLE_JIT=1 to see the line."
-        return TwinError(f"{self.path}, in `{self.name}`: {problem}{fix}")
+        return Mistake(f"{self.path}, in `{self.name}`: {problem}{fix}")
 
 
 def read_code(reference: str, folder: Path, default_name: str) -> UserCode:
-    """From `file.py` or `file.py:name`."""
+    """The code that `file.py` or `file.py:name` names."""
     file, _, name = reference.rpartition(".py")
     path = (folder / Path(f"{file}.py").expanduser()).resolve()
     texts, pending = {}, [path]
@@ -100,50 +135,3 @@ def read_code(reference: str, folder: Path, default_name: str) -> UserCode:
             pending += [each for each in imported if each.is_file() and str(each) not in texts]
     text = texts.pop(str(path))
     return UserCode(str(path), text, name.removeprefix(":") or default_name, tuple(sorted(texts.items())))
-
-
-def _run_file(path: str, text: str, neighbours: tuple[tuple[str, str], ...]) -> dict[str, Any]:
-    module = types.ModuleType(f"twin_user_{abs(hash((path, text)))}")
-    module.__file__, sys.modules[module.__name__] = path, module
-    finder = _Neighbours(str(Path(path).parent), {Path(each).stem: (each, source) for each, source in neighbours})
-    with finder.importable():
-        finder.run(module, path, text)
-    return vars(module)
-
-
-@dataclass(eq=False)
-class _Neighbours(MetaPathFinder, Loader):
-    """Imports them from the text that was read, so that a worker needs no files."""
-
-    folder: str
-    sources: dict[str, tuple[str, str]]
-    modules: dict[str, types.ModuleType] = field(default_factory=dict)  # of this reading alone
-
-    def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
-        return spec_from_file_location(name, self.sources[name][0], loader=self) if name in self.sources else None
-
-    def exec_module(self, module: types.ModuleType) -> None:
-        self.run(module, *self.sources[module.__name__])
-
-    def run(self, module: types.ModuleType, path: str, text: str) -> None:
-        """An `import` inside a function comes later, and must find the same files."""
-        vars(module)["__builtins__"] = vars(builtins) | {"__import__": self.importable()(builtins.__import__)}
-        exec(compile(text, path, "exec"), vars(module))
-
-    @contextmanager
-    def importable(self) -> Iterator[None]:
-        if self in sys.meta_path:  # a file is being run
-            yield
-            return
-        with _importing:
-            sys.meta_path.insert(0, self)
-            sys.path.insert(0, self.folder)  # as for a script
-            sys.modules.update({name: each for name, each in self.modules.items() if name not in sys.modules})
-            try:
-                yield
-            finally:
-                sys.path.remove(self.folder)
-                sys.meta_path.remove(self)
-                for name in self.sources:  # so that an edit to one counts in the next run
-                    if getattr(sys.modules.get(name), "__loader__", None) is self:
-                        self.modules[name] = sys.modules.pop(name)

@@ -1,104 +1,153 @@
 """A rule that Python runs, held to what numba would enforce: `own` keeps its types, and is all that it remembers."""
 
+import functools
+import math
 import numbers
 import random
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from simulator.abr.rule import ABANDON, CHOOSE_RUNG, EVENTS, Player, Rule, Video
-from simulator.arrays import Records
+from simulator import jit
+from simulator.abr.rule import (
+    ABANDON,
+    CHOOSE_RUNG,
+    EVENTS,
+    Player,
+    Rule,
+    Video,
+    example_arguments,
+    see_player,
+    see_video,
+)
+from simulator.arrays import Floats, Record, Records
 from simulator.errors import TwinError
-from twin.user_code.constants import constants_of, reached_by
+from twin.user_code.compiling import Compiler, is_jitted
 from twin.user_code.files import UserCode
-from twin.user_code.mistakes import truncation
+from twin.user_code.mistakes import NoVmaf, is_allowed, refuse, truncation
+from twin.user_code.reach import Reach
+from twin.user_code.rules import load_user_rule
 
 KEPT_CALLS = 30  # of n calls, the square root of n times this are asked again
-Dice = list[tuple[Callable[[], Any], Callable[[Any], Any]]]  # how to get and set each random generator's state
 
 
-@dataclass
 class Interpreter:
-    rule: Rule
-    dice: Dice = field(default_factory=list)
-    calls: int = 0
-    kept: list[tuple[Any, ...]] = field(default_factory=list)
+    """Calls a rule's hooks, and keeps a sample of the calls so that it can ask them again."""
 
-    def ask(self, event: int, player: Player, video: Video, record: Records) -> int:
-        own, hook = Own(record), self.rule.hooks[EVENTS.index(event)]
-        assert hook
-        own.delay_s = own.refetch_s = 0.0
-        rung = hook(player, video, own)
-        if event not in (CHOOSE_RUNG, ABANDON):
-            return 0
-        if isinstance(rung, bool) or not isinstance(rung, numbers.Integral):
-            raise TwinError(f"It returned {rung!r}. Return a rung, as an int.")
-        return int(rung)
+    def __init__(self, rule: Rule) -> None:
+        self.rule, self.own_type = rule, rule.new_own({}).dtype
+        self.generators = [random, np.random, *Reach(rule).generators]  # libraries draw from the first two
+        self.calls = 0
+        self.kept: list[tuple[Any, ...]] = []
 
     def ask_and_keep(self, event: int, player: Player, video: Video, record: Records) -> int:
         self.calls += 1
         if len(self.kept) ** 2 > KEPT_CALLS * self.calls:
             return self.ask(event, player, video, record)
-        before, rewind = record.copy(), self._rewinder()
+        before, rewinds = record.copy(), list(map(_rewinder, self.generators))
         rung = self.ask(event, player, video, record)
-        self.kept.append((rewind, event, player, video, before, rung, record.copy()))
+        self.kept.append((rewinds, event, player, video, before, rung, record.copy()))
         return rung
 
+    def ask(self, event: int, player: Player, video: Video, record: Records) -> int:
+        own, hook = Own(record), self.rule.hooks[EVENTS.index(event)]
+        assert hook
+        own.delay_s = own.refetch_s = 0.0
+        rung = hook(player, video._replace(vmaf=NO_SCORES) if math.isnan(video.vmaf[0, 0]) else video, own)
+        if event not in (CHOOSE_RUNG, ABANDON):
+            return 0
+        if isinstance(rung, bool) or not isinstance(rung, numbers.Integral):
+            raise TwinError(f"It returned {rung!r}. Return a rung, as an int.")
+        if not is_allowed(int(rung), len(video.ladder_kbps), own.delay_s):
+            refuse(int(rung), len(video.ladder_kbps), own.delay_s)
+        return int(rung)
+
     def answers_alike(self) -> bool:
-        """Backwards, so that a memory cannot build up as it did the first time. Each call gets the same draws."""
-        resume = self._rewinder()
-        try:
-            for rewind, event, player, video, record, rung, after in reversed(self.kept):
+        """Ask the kept calls again with the same draws: backwards, so that a memory cannot build up as it first did."""
+        resumes = list(map(_rewinder, self.generators))
+        for rewinds, event, player, video, record, rung, after in reversed(self.kept):
+            for rewind in rewinds:
                 rewind()
-                if self.ask(event, player, video, record) != rung or _values(record) != _values(after):
-                    return False
-            return True
-        finally:
+            if self.ask(event, player, video, record) != rung or _values(record) != _values(after):
+                return False
+        for resume in resumes:
             resume()
-
-    def _rewinder(self) -> Callable[[], Any]:
-        states = [(restore, read()) for read, restore in self.dice]
-        return lambda: [restore(state) for restore, state in states]
+        return True
 
 
-def _dice_of(rule: Rule) -> Dice:
-    """The two global generators, which libraries draw from too, and the rule's own."""
-    dice: Dice = [(random.getstate, random.setstate), (np.random.get_state, np.random.set_state)]
-    for each in reached_by(rule):
-        if type(each) is random.Random:
-            dice.append((each.getstate, each.setstate))
-        elif isinstance(each, np.random.RandomState):
-            dice.append((each.get_state, each.set_state))
-        elif isinstance(each, np.random.Generator):
-            dice.append((partial(getattr, each.bit_generator, "state"), partial(setattr, each.bit_generator, "state")))
-    return dice
-
-
-watched: ContextVar[Interpreter | None] = ContextVar("watched", default=None)
+_interpreter: ContextVar[Interpreter] = ContextVar("interpreter")
 
 
 @contextmanager
-def refusing_leaks(code: UserCode, rule: Rule) -> Iterator[None]:
-    """What plays inside this uses `rule`. A count or a memo changes no answer, and so passes."""
-    interpreter, before = Interpreter(rule, _dice_of(rule)), constants_of(rule)
-    token = watched.set(interpreter)
-    try:
-        yield
-    finally:
-        watched.reset(token)
-    draws = re.search("random|secrets", f"{code.text}{code.neighbours}")  # perhaps in a way that cannot be rewound
-    if not (draws and constants_of(rule) == before) and not interpreter.answers_alike():
-        raise TwinError(
-            "Asked the same again, it answers otherwise: it remembers something outside `own`, such as a global, "
-            "which all sessions would share. Declare that in `@twin.rule(state={...})`, and keep it in `own`. "
-            "If it is meant to vary, draw from `random`, or from a generator made at the top of the file."
-        )
+def interpreting(code: UserCode) -> Iterator[None]:
+    """Sessions that play inside this call the rule. It can change its globals, so its file is run anew."""
+    fresh, compiler = replace(code), Compiler()
+    interpreter = Interpreter(load_user_rule(fresh))
+    for names in fresh.namespaces:
+        names |= {name: compiler.checked(value) for name, value in names.items() if is_jitted(value)}
+    with fresh.importable():  # for an `import` inside a function
+        token = _interpreter.set(interpreter)
+        try:
+            yield
+        finally:
+            _interpreter.reset(token)
+        # A function is given for one session, which shares its globals with none.
+        if not (code.function or interpreter.answers_alike()):
+            raise TwinError(
+                "Asked the same again, it answers otherwise: it remembers something outside `own`, such as a global, "
+                "which all sessions would share. Declare that in `@twin.rule(state={...})`, and keep it in `own`. "
+                "If it is meant to vary, draw from `random`, or from a generator made at the top of the file."
+            )
+
+
+@functools.cache
+def link_interpreter() -> int:
+    """The address of a plug-in that hands each call to the rule that is being interpreted."""
+    import numba
+
+    def handle(event: int, session: Record, settings: Record, videos: Floats, memory: Records) -> int:
+        player, video = see_player(session, settings), see_video(session.title, videos)
+        with numba.objmode(rung="int64", delay_s="float64", refetch_s="float64"):
+            rung, delay_s, refetch_s = _in_python(event, player, video, memory)
+        session.delay_s, session.refetch_s = delay_s, refetch_s
+        return rung
+
+    return jit.link(handle, example_arguments(), name=None)
+
+
+def _in_python(event: int, player: Player, video: Video, memory: Records) -> tuple[int, float, float]:
+    interpreter = _interpreter.get()
+    record = memory.view(interpreter.own_type)
+    rung = interpreter.ask_and_keep(event, player, video, record)
+    return rung, record["delay_s"].item(), record["refetch_s"].item()
+
+
+def _rewinder(generator: Any) -> Callable[[], Any]:
+    """A function that returns a random generator to the state that it has now."""
+    if isinstance(generator, np.random.Generator):
+        return functools.partial(setattr, generator.bit_generator, "state", generator.bit_generator.state)
+    if hasattr(generator, "get_state"):
+        return functools.partial(generator.set_state, generator.get_state())
+    return functools.partial(generator.setstate, generator.getstate())
+
+
+class _NoScores:
+    """`video.vmaf` of a video without scores. Only the test for that may read it."""
+
+    def __getitem__(self, index: Any) -> float:
+        if type(index) is not tuple or [each for each in index if type(each) is int] != [0, 0]:
+            raise NoVmaf
+        return math.nan
+
+    def __getattr__(self, name: str) -> Any:
+        raise NoVmaf
+
+
+NO_SCORES: Any = _NoScores()
 
 
 def _values(record: Records) -> list[bytes]:

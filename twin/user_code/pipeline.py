@@ -1,7 +1,10 @@
-"""numba's compiler, with constant lists and a check of what it would get silently wrong. This imports numba."""
+"""numba's compiler, with passes that check a user's function. This imports numba."""
 
+import math
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from numba import types
 from numba.core import ir
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
@@ -12,13 +15,30 @@ from numba.core.untyped_passes import InlineClosureLikes
 from twin.user_code.mistakes import Mistake, NotCompilable, truncation
 
 WIDENING = (types.Boolean, types.Integer, types.Float)
+NAN_TESTS = (math.isnan, math.isfinite, np.isnan, np.isfinite)
+
+
+def checking_pipeline(checked: Callable[[Any], Any], vmaf_readers: list[bool]) -> type:
+    """A pipeline that passes each global through `checked`, and refuses to drop a fraction.
+
+    For each function that reads `video.vmaf`, it adds to `vmaf_readers` whether that also tests for NaN.
+    """
+
+    class Checking(CompilerBase):  # type: ignore[misc]
+        def define_pipelines(self) -> list[Any]:
+            self.state.checked, self.state.vmaf_readers = checked, vmaf_readers
+            passes = DefaultPassBuilder.define_nopython_pipeline(self.state)
+            passes.add_pass_after(ReplaceGlobals, InlineClosureLikes)
+            passes.add_pass_after(CheckTypes, NopythonTypeInference)
+            passes.finalize()
+            return [passes]
+
+    return Checking
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
-class FreezeLists(FunctionPass):  # type: ignore[misc]
-    """numba takes no list from outside a function, but takes a tuple. Code that changes one still does not compile."""
-
-    _name = "twin_freeze_lists"
+class ReplaceGlobals(FunctionPass):  # type: ignore[misc]
+    _name = "twin_replace_globals"
 
     def __init__(self) -> None:
         super().__init__()
@@ -27,13 +47,13 @@ class FreezeLists(FunctionPass):  # type: ignore[misc]
         for block in state.func_ir.blocks.values():
             for statement in block.find_insts(ir.Assign):
                 if isinstance(statement.value, ir.Global | ir.FreeVar):
-                    statement.value.value = _frozen(statement.value.value)
+                    statement.value.value = state.checked(statement.value.value)
         return True
 
 
 @register_pass(mutates_CFG=False, analysis_only=True)
-class CheckStores(AnalysisPass):  # type: ignore[misc]
-    _name = "twin_check_stores"
+class CheckTypes(AnalysisPass):  # type: ignore[misc]
+    _name = "twin_check_types"
 
     def __init__(self) -> None:
         super().__init__()
@@ -43,23 +63,11 @@ class CheckStores(AnalysisPass):  # type: ignore[misc]
             for statement in block.body:
                 if store := _store(statement, state):
                     _check(statement, *store)
+            for read in block.find_exprs("getattr"):
+                if read.attr == "vmaf" and isinstance(state.typemap[read.value.name], types.BaseNamedTuple):
+                    called = (kind.typing_key for kind in state.typemap.values() if isinstance(kind, types.Function))
+                    state.vmaf_readers.append(any(function in NAN_TESTS for function in called))
         return False
-
-
-class Checking(CompilerBase):  # type: ignore[misc]
-    def define_pipelines(self) -> list[Any]:
-        passes = DefaultPassBuilder.define_nopython_pipeline(self.state)
-        passes.add_pass_after(FreezeLists, InlineClosureLikes)
-        passes.add_pass_after(CheckStores, NopythonTypeInference)
-        passes.finalize()
-        return [passes]
-
-
-def _frozen(value: Any) -> Any:
-    if type(value) not in (list, tuple):
-        return value
-    mixed = isinstance(value, list) and set(map(type, value)) == {int, float}  # only one type can be indexed
-    return tuple(map(float if mixed else _frozen, value))
 
 
 def _store(statement: Any, state: Any) -> tuple[str | None, Any, Any] | None:

@@ -13,7 +13,7 @@ from simulator.cdn.ranked import ranked_policy
 from simulator.cdn.store import OWN_BYTES, Cache
 from simulator.errors import TwinError
 from simulator.jit import compiled
-from twin.user_code.compiling import allow_helpers, compile_function
+from twin.user_code.compiling import compile_hook
 from twin.user_code.declaring import declared_fields, declared_in
 from twin.user_code.files import UserCode
 from twin.user_code.mistakes import NotCompilable
@@ -65,19 +65,18 @@ def load_user_policy(code: UserCode) -> Policy:
 
 
 def link_user_policy(code: UserCode) -> int:
-    return _link(code, code.constants)
+    return _link(code, code.digest)
 
 
 @functools.cache
-def _link(code: UserCode, constants: str) -> int:
+def _link(code: UserCode, digest: str) -> int:
     declared = load_user_policy(code)
-    allow_helpers(code)
     examples = Item(0, 0.0, 0, 0.0), CacheView(0.0, 0, 0.0, 0.0, 0.0), declared.new_own({})
     try:
-        rank = _hook(compile_function(code, declared.rank, examples, returns="a number"))
+        rank = _hook(compile_hook(declared.rank, examples, "a number"))
         admit = declared.admit
         if admit is not policies.no_hook:
-            admit = _hook(compile_function(code, admit, examples, returns="true or false"))
+            admit = _hook(compile_hook(admit, examples, "true or false"))
     except NotCompilable as obstacle:
         raise TwinError(
             f"{code.path}: numba cannot compile `{code.name}` ({obstacle}). "

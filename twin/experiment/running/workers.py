@@ -18,7 +18,6 @@ from joblib import Parallel, delayed
 from simulator.errors import TwinError
 from twin.experiment.running.scoring import Scored, score
 from twin.experiment.world.audience import Audience
-from twin.experiment.world.plugins import explaining
 from twin.experiment.world.setup import Setup
 from twin.experiment.world.simulate import Piece, simulate
 from twin.version import source_digest
@@ -100,8 +99,7 @@ def _awaited(future: Future[Scored], client: "Client", address: str) -> Scored:
 def _play(job: Job, piece: Piece) -> Scored:
     setup, audience = job
     world = setup.world(audience.behaviour, audience.sensitivities)
-    with explaining(setup.rule, setup.policy):
-        played, journal = simulate(setup, world, audience.activity, piece)
+    played, journal = simulate(setup, world, audience.activity, piece)
     return score(setup, audience, piece, played, journal)
 
 

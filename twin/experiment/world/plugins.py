@@ -18,8 +18,9 @@ from simulator.parameters import Parameter
 from twin.experiment.scenario.schema import Qoe
 from twin.section import Choice, KeyedError, blame, nearest
 from twin.user_code.files import UserCode, read_code
+from twin.user_code.interpreting import interpreting, link_interpreter
 from twin.user_code.policies import link_user_policy, load_user_policy
-from twin.user_code.rules import link_user_rule, load_user_rule, playing_user_rule
+from twin.user_code.rules import link_user_rule, load_user_rule
 
 Reader = Callable[[str, Path, str], UserCode]  # `read_code`, or one that remembers
 
@@ -47,11 +48,11 @@ class ChosenRule:
         return load_user_rule(self.code) if self.code else RULES[self.name]
 
     def link(self) -> int:
-        return link_user_rule(self.code).address if self.code else link_built_in(self.name, self.rule)
+        return (link_user_rule(self.code) or link_interpreter()) if self.code else link_built_in(self.name, self.rule)
 
     @property
     def interpreted(self) -> bool:
-        return self.code is not None and link_user_rule(self.code).interpreter is not None
+        return self.code is not None and link_user_rule(self.code) is None
 
 
 @dataclass(frozen=True)
@@ -77,8 +78,8 @@ def explaining(*plugins: ChosenRule | ChosenPolicy | None) -> Iterator[None]:
     try:
         with ExitStack() as playing:
             for plugin in plugins:
-                if isinstance(plugin, ChosenRule) and plugin.code:
-                    playing.enter_context(playing_user_rule(plugin.code))
+                if isinstance(plugin, ChosenRule) and plugin.code and plugin.interpreted:
+                    playing.enter_context(interpreting(plugin.code))
             yield
     except Exception as error:
         codes = [plugin.code for plugin in plugins if plugin and plugin.code]

@@ -13,6 +13,7 @@ from simulator.session import World
 from twin.experiment.world.arrivals import Arrivals
 from twin.experiment.world.plans import SAMPLED_SESSIONS, draw_plans
 from twin.experiment.world.platform import Operated, Platform
+from twin.experiment.world.plugins import explaining
 from twin.experiment.world.setup import Setup
 
 SEGMENTS_A_PIECE = 1_000_000
@@ -50,11 +51,12 @@ def simulate(setup: Setup, world: World, activity: Floats, piece: Piece) -> tupl
     play = _play_service if setup.scenario.demand else _play_sessions
     room = 1.5 * setup.segments_per_session + 10  # for a session; pages that go unused cost nothing
     followed = piece.sessions if setup.logs_all else min(piece.sessions, 2 * SAMPLED_SESSIONS)
-    return with_journal(
-        lambda journal: play(setup, world, activity, piece, journal),
-        requests=math.ceil(room * (followed + 10)) * (setup.scenario.record == "segments" or bool(setup.spotlight)),
-        stretches=math.ceil(2 * room * (followed + 10)),
-    )
+    with explaining(setup.rule, setup.policy):
+        return with_journal(
+            lambda journal: play(setup, world, activity, piece, journal),
+            requests=math.ceil(room * (followed + 10)) * (setup.scenario.record == "segments" or bool(setup.spotlight)),
+            stretches=math.ceil(2 * room * (followed + 10)),
+        )
 
 
 def _play_sessions(setup: Setup, world: World, activity: Floats, piece: Piece, journal: Journal) -> Played:

@@ -1,5 +1,8 @@
 """A rule whose text stays the same, while what it reads changes, is not served from old results."""
 
+import pickle
+import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -35,7 +38,7 @@ def prepare(kind, rung):
 
 @pytest.mark.parametrize("kind", RULES)
 def test_the_digest_follows_what_the_rule_reads(kind):
-    first, changed, again = (prepare(kind, rung).constants for rung in (1, 2, 1))
+    first, changed, again = (prepare(kind, rung).digest for rung in (1, 2, 1))
     assert first == again != changed
 
 
@@ -48,3 +51,28 @@ def test_such_a_change_runs_again_and_is_named(caplog):
     assert "what a rule or policy read" in caplog.text
     with pytest.raises(twin.TwinError, match="a different run"):
         twin.run(scenario, out="run-1")
+
+
+def test_the_digest_is_the_same_in_another_folder_and_another_process():
+    text = (
+        "import dataclasses, functools, numba, part\nfrom random import choice\n"
+        "@dataclasses.dataclass\nclass Limits:\n    top: int = 2\n"
+        "@numba.njit\ndef low(): return 0\n"
+        "@functools.cache\ndef high(): return Limits().top\n"
+        f"{CHOOSE}choice([low(), high(), *(rung for rung in part.RUNGS)])"
+    )
+    script = "from twin.user_code.files import *; print(read_code('mine.py', Path(), 'choose').digest)"
+    digests = set()
+    for folder in ("a", "b"):
+        write(f"{folder}/mine.py", text)
+        write(f"{folder}/part.py", "with open(__file__) as file:\n    RUNGS = [1]")
+        digests.add(subprocess.check_output([sys.executable, "-c", script], cwd=folder))
+    assert len(digests) == 1
+
+
+def test_a_worker_needs_neither_the_file_nor_its_neighbours():
+    write("away/part.py", "RUNG = 3")
+    write("away/mine.py", f"import part\n{CHOOSE}part.RUNG")
+    sent = pickle.dumps(read_code("away/mine.py", Path(), "choose"))
+    shutil.rmtree("away")
+    assert pickle.loads(sent).named(None, None, None) == 3

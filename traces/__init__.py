@@ -1,1 +1,0 @@
-"""Parameters of the bundled network traces, all of which are synthetic."""

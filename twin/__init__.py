@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from twin.api.cache import cache
     from twin.api.emulate import emulate
     from twin.api.models import backtest, fit, forecast
+    from twin.api.play import Playback, play
     from twin.api.runs import check, compare, init, run
     from twin.api.tune import tune
     from twin.experiment.results.result import Result
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from twin.version import __version__
 
 __all__ = [
+    "Playback",
     "Result",
     "Scenario",
     "TwinError",
@@ -36,6 +38,7 @@ __all__ = [
     "forecast",
     "init",
     "load",
+    "play",
     "policy",
     "rule",
     "run",
@@ -45,6 +48,8 @@ __all__ = [
 
 # Each is imported when it is first used, so that `twin --help` does not wait for numba or polars.
 _HOMES = {
+    "Playback": "twin.api.play",
+    "play": "twin.api.play",
     "Result": "twin.experiment.results.result",
     "Scenario": "twin.experiment.scenario.schema",
     "TwinError": "simulator.errors",

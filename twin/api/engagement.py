@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from simulator.errors import TwinError
+from twin.api.frames import takes_table
 from twin.engagement.blocks import TERMS
 from twin.engagement.fit import fit_twins
 from twin.engagement.model import Twins
@@ -48,6 +49,7 @@ class EngagementFit:
     shares: ShareModel | None  # for a table with a row a view
 
 
+@takes_table
 def fit(
     path: Path,
     *,

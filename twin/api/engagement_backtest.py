@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from simulator.errors import TwinError
+from twin.api.frames import takes_table
 from twin.api.notes import note
 from twin.engagement.backtest import DEFAULT, TRAIN_PERCENT, Split, predict_test, score, split_views
 from twin.engagement.timelines import joined
@@ -22,6 +23,7 @@ DURING_A_VIEW = ("stall_s", "stall_count")
 logger = logging.getLogger("twin")
 
 
+@takes_table
 def backtest(
     path: Path,
     *,

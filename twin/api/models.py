@@ -1,53 +1,76 @@
-"""Fitting, backtesting and forecasting, by the kind of data."""
+"""`twin.fit`, `twin.backtest` and `twin.forecast`. Each has a typed function for each kind of data."""
 
 import inspect
+from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from simulator.errors import TwinError
 from twin.section import nearest
 
-# Each module is in this package, and has a function named after the action.
-MODULES: dict[str, dict[str, str]] = {
-    "fit": {"releases": "releases", "uploads": "uploads", "engagement": "engagement", "views": "views"},
-    "backtest": {"releases": "releases", "uploads": "uploads", "engagement": "engagement_backtest", "views": "views"},
-    "forecast": {"releases": "releases", "uploads": "uploads", "views": "views"},
-}
+if TYPE_CHECKING:
+    from twin.api import engagement, engagement_backtest, releases, uploads, views
+    from twin.api.frames import Frame
+
+DEMAND = {"releases": "releases", "uploads": "uploads", "views": "views"}
 
 
-def fit(kind: str, path: str | Path, **options: Any) -> Any:
-    """Fit a model to a file, and save it in `out` if that is given. Options are those of `twin fit KIND`."""
-    return _do("fit", kind, path, options)
+class Action:
+    """`action.views(...)` and `action("views", ...)` are one function, whose module is imported when it is used."""
+
+    def __init__(self, name: str, modules: Mapping[str, str]) -> None:
+        self._name, self._modules = name, modules
+
+    def __call__(self, kind: str, path: "str | Path | Frame", **options: Any) -> Any:
+        if kind not in self._modules:
+            raise TwinError(f"There is no `{self._name} {kind}`. {nearest(kind, self._modules)}")
+        function = getattr(self, kind)
+        known = list(inspect.signature(function).parameters)[1:]
+        for name in options.keys() - known:
+            raise TwinError(f"`{self._name} {kind}` has no option `{name}`. {nearest(name, known)}")
+        return function(path, **options)
+
+    def __dir__(self) -> list[str]:
+        return list(self._modules)
+
+    if not TYPE_CHECKING:  # so that a type checker finds a misspelt kind
+
+        def __getattr__(self, kind: str) -> Any:
+            if kind.startswith("_") or kind not in self._modules:
+                raise AttributeError(kind)
+            return getattr(import_module(f"twin.api.{self._modules[kind]}"), self._name)
 
 
-def backtest(kind: str, path: str | Path, **options: Any) -> Any:
-    """Score models on the later part of a file: a frame with a row a model. Options are the command's."""
-    return _do("backtest", kind, path, options)
+class Fit(Action):
+    """Fit a model to a file or a data frame, and save it in `out` if that is given."""
+
+    if TYPE_CHECKING:
+        engagement = staticmethod(engagement.fit)
+        releases = staticmethod(releases.fit)
+        uploads = staticmethod(uploads.fit)
+        views = staticmethod(views.fit)
 
 
-def forecast(kind: str, path: str | Path, **options: Any) -> Any:
-    """Forecast from a file, as a frame. Options are those of `twin forecast KIND`.
+class Backtest(Action):
+    """Score models on the later part of a file or a data frame. The result is a frame with a row for each model."""
 
-    It is saved only if `out` names a folder, or is True for the command's default one.
-    """
-    return _do("forecast", kind, path, options)
-
-
-def _file(path: Any) -> Path:
-    if not isinstance(path, str | Path):
-        raise TwinError(f"Give the path of a file, not a {type(path).__name__}. Save a frame with `write_parquet`.")
-    return Path(path)
+    if TYPE_CHECKING:
+        engagement = staticmethod(engagement_backtest.backtest)
+        releases = staticmethod(releases.backtest)
+        uploads = staticmethod(uploads.backtest)
+        views = staticmethod(views.backtest)
 
 
-def _do(action: str, kind: str, path: Any, options: dict[str, Any]) -> Any:
-    if kind not in MODULES[action]:
-        raise TwinError(f"There is no `{action} {kind}`. {nearest(kind, MODULES[action])}")
-    function = getattr(import_module(f"twin.api.{MODULES[action][kind]}"), action)
-    known = list(inspect.signature(function).parameters)[1:]
-    for name in options.keys() - known:
-        raise TwinError(f"`{action} {kind}` has no option `{name}`. {nearest(name, known)}")
-    from threadpoolctl import threadpool_limits
+class Forecast(Action):
+    """Forecast from a file or a data frame. It is saved only if `out` names a folder, or is True for the default."""
 
-    with threadpool_limits(1):  # the matrices are small, and on a busy machine threads multiply their cost
-        return function(_file(path), **options)
+    if TYPE_CHECKING:
+        releases = staticmethod(releases.forecast)
+        uploads = staticmethod(uploads.forecast)
+        views = staticmethod(views.forecast)
+
+
+fit = Fit("fit", DEMAND | {"engagement": "engagement"})
+backtest = Backtest("backtest", DEMAND | {"engagement": "engagement_backtest"})
+forecast = Forecast("forecast", DEMAND)

@@ -9,6 +9,7 @@ import polars as pl
 
 from simulator.errors import TwinError
 from twin.api.demand import check_model, checked_days, restoring
+from twin.api.frames import takes_table
 from twin.api.notes import note
 from twin.demand.model import Saved
 from twin.demand.releases.blend import Blend
@@ -90,6 +91,7 @@ class _Work:
         return model
 
 
+@takes_table
 def fit(
     path: Path,
     *,
@@ -114,6 +116,7 @@ def fit(
     return fitted
 
 
+@takes_table
 def forecast(
     path: Path,
     *,
@@ -157,6 +160,7 @@ def forecast(
     return rows
 
 
+@takes_table
 def backtest(
     path: Path,
     *,

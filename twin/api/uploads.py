@@ -11,6 +11,7 @@ import polars as pl
 
 from simulator.errors import TwinError
 from twin.api.demand import check_model, restoring
+from twin.api.frames import takes_table
 from twin.api.notes import note
 from twin.demand.model import Saved, State
 from twin.demand.uploads.backtest import INTERVAL, choose_origins, forecast_cases, score
@@ -42,6 +43,7 @@ class UploadsFit:
     notes: list[str]
 
 
+@takes_table
 def fit(
     path: Path,
     *,
@@ -83,6 +85,7 @@ def fit(
     return UploadsFit(table, saved, notes)
 
 
+@takes_table
 def forecast(
     path: Path,
     *,
@@ -126,6 +129,7 @@ def forecast(
     return rows
 
 
+@takes_table
 def backtest(
     path: Path,
     *,

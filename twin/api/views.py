@@ -14,6 +14,7 @@ import polars as pl
 from simulator.arrays import Floats
 from simulator.errors import TwinError
 from twin.api.demand import check_model, checked_days, restoring
+from twin.api.frames import takes_table
 from twin.api.notes import note
 from twin.demand.model import Saved
 from twin.demand.views import DEFAULT, MODELS
@@ -41,6 +42,7 @@ class ViewsFit:
     notes: list[str]
 
 
+@takes_table
 def fit(
     path: Path,
     *,
@@ -72,6 +74,7 @@ def fit(
     return fitted
 
 
+@takes_table
 def forecast(
     path: Path,
     *,
@@ -115,6 +118,7 @@ def forecast(
     return rows
 
 
+@takes_table
 def backtest(
     path: Path,
     *,

@@ -78,11 +78,11 @@ class Study:
             return [self.loader.audience(setup, self.source.folder) for setup in setups]
 
 
-def open_study(scenario: ScenarioLike, overrides: Mapping[str, Any] | None) -> Study:
+def open_study(scenario: ScenarioLike, overrides: Mapping[str, Any] | None, loader: Loader | None = None) -> Study:
     source = open_source(scenario)
     with source.locating():
         override(source, overrides or {})
-        loader = Loader()
+        loader = loader or Loader()
         study = Study(source, loader.setups(expand(source.data), source.folder), loader)
         if not study.shared.tune:  # a key may be there for its trials, so those are checked with the ranges
             refuse_ignored(study.setups)

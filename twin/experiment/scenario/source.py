@@ -5,13 +5,13 @@ import itertools
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
 from simulator.errors import TwinError
+from twin.bundled import SCENARIOS
 from twin.experiment.scenario.derived import without_derived
 from twin.inputs.text import read_text
 from twin.section import Key, KeyedError, nearest
@@ -67,7 +67,7 @@ def plain(value: Any) -> Any:
 
 
 def bundled_scenarios() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(Path(str(files("twin.scenarios"))).glob("*.yaml"))}
+    return {path.stem: path for path in sorted(SCENARIOS.glob("*.yaml"))}
 
 
 def open_source(scenario: str | Path | Mapping[str, Any] | BaseModel) -> Source:

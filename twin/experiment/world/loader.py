@@ -16,7 +16,7 @@ from twin.experiment.world.demand import LoadedDemand, load_demand, refuse_unsco
 from twin.experiment.world.logged_titles import generated_lengths_s, logged_titles
 from twin.experiment.world.misfits import refuse_misfits
 from twin.experiment.world.networks import load_networks
-from twin.experiment.world.plugins import ChosenPolicy, ChosenRule, choose_policy, choose_rule
+from twin.experiment.world.plugins import ChosenPolicy, ChosenRule, Reader, choose_policy, choose_rule
 from twin.experiment.world.reference import Reference, references
 from twin.experiment.world.setup import Setup
 from twin.section import Choice, Section
@@ -33,8 +33,8 @@ UNREAD: dict[Any, set[str]] = {
 class Loader:
     """It remembers an input for as long as anything uses it, so a long search does not pile them up."""
 
-    def __init__(self) -> None:
-        self.read_code = functools.cache(read_code)
+    def __init__(self, read: Reader = read_code) -> None:
+        self.read_code = functools.cache(read)
         self.sha256 = functools.cache(_sha256)
         self._loaded: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
 

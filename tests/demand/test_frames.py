@@ -1,0 +1,48 @@
+"""A data frame gives what its file gives."""
+
+from datetime import datetime, timedelta
+
+import polars as pl
+import pytest
+
+import twin
+
+VIEWS = pl.DataFrame(
+    [
+        (video, datetime(2024, 1, 1) + timedelta(day), scale * (20 + day % 7))
+        for video, scale in (("NA", 1), ("b", 3))
+        for day in range(30)
+    ],
+    ["video", "day", "views"],
+    orient="row",
+)
+
+
+def in_pandas(frame):
+    return pytest.importorskip("pandas").DataFrame(frame.to_dict(as_series=False))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda frame: frame,
+        lambda frame: frame.lazy(),
+        in_pandas,
+        lambda frame: in_pandas(frame).set_index("day"),
+        lambda frame: in_pandas(frame).sample(frac=1, random_state=0).convert_dtypes(),
+    ],
+)
+def test_a_frame_is_forecast_as_its_file_is(form):
+    VIEWS.write_csv("views.csv")
+    expected = twin.forecast("views", "views.csv", horizon=3)
+    assert twin.forecast.views(form(VIEWS), horizon=3).sort("video", "day").equals(expected)
+
+
+def test_an_error_names_the_row_of_the_frame():
+    with pytest.raises(twin.TwinError, match=r"^data frame, row 1: views '-20'"):
+        twin.fit.views(VIEWS.with_columns(-pl.col("views")))
+
+
+def test_what_is_no_table_is_refused():
+    with pytest.raises(twin.TwinError, match="not a list"):
+        twin.backtest("uploads", [1, 2])

@@ -1,0 +1,69 @@
+"""Data frames in place of files. They go through the same readers, so they are checked alike."""
+
+import functools
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
+
+import polars as pl
+from threadpoolctl import threadpool_limits
+
+from simulator.errors import TwinError
+
+Options = ParamSpec("Options")
+Answer = TypeVar("Answer")
+
+
+class Frame(Protocol):
+    """A data frame of polars or pandas."""
+
+    @property
+    def columns(self) -> Any: ...
+
+
+@contextmanager
+def as_file(table: str | Path | Frame, name: str = "data frame") -> Iterator[Path]:
+    """The path of a file, or of a temporary copy of a frame, which errors call `name`."""
+    if isinstance(table, str | Path):
+        yield Path(table)
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, f"{name}.parquet")
+        _as_polars(table).write_parquet(path, compression="uncompressed")
+        try:
+            yield path
+        except TwinError as error:
+            said = str(error).replace(f"{path}, line", f"{name}, row").replace(str(path), name)
+            raise TwinError(said) from None
+
+
+def _as_polars(frame: Any) -> pl.DataFrame:
+    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        return frame.lazy().collect()
+    if not hasattr(frame, "reset_index") or not hasattr(frame, "columns"):
+        raise TwinError(f"Give the path of a file, or a data frame of polars or pandas, not a {type(frame).__name__}.")
+    frame = frame.reset_index() if any(frame.index.names) else frame  # an index without a name only numbers the rows
+    return pl.DataFrame([_column(str(name), cells) for name, cells in frame.items()])
+
+
+def _column(name: str, cells: Any) -> pl.Series:
+    """A column of pandas. polars' own conversion needs pyarrow for most kinds of text, and for time zones."""
+    if (values := cells.to_numpy()).dtype.kind in "biufM":
+        return pl.Series(name, values, nan_to_null=True)
+    return pl.Series(name, cells.astype(object).where(cells.notna(), None).tolist(), strict=False)
+
+
+def takes_table(
+    function: Callable[Concatenate[Path, Options], Answer],
+) -> Callable[Concatenate[str | Path | Frame, Options], Answer]:
+    """Let a model's function of a file take a frame too."""
+
+    @functools.wraps(function)
+    def call(table: str | Path | Frame, /, *arguments: Options.args, **options: Options.kwargs) -> Answer:
+        # The matrices are small, and on a busy machine threads multiply their cost.
+        with as_file(table) as path, threadpool_limits(1):
+            return function(path, *arguments, **options)
+
+    return call

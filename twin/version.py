@@ -2,8 +2,10 @@
 
 import functools
 import hashlib
-from importlib.resources import files
 from pathlib import Path
+
+import simulator
+from twin.bundled import TRACE_FAMILIES
 
 __version__ = "0.1.0"
 
@@ -11,9 +13,8 @@ __version__ = "0.1.0"
 @functools.cache
 def source_digest() -> str:
     """Changes with any edit to the product, so that nothing cached outlives the code that made it."""
-    digest = hashlib.sha256()
-    for package in ("simulator", "twin", "twin.traces"):
-        folder = Path(str(files(package)))
-        for path in sorted([*folder.rglob("*.py"), *folder.glob("*.toml")]):
+    digest = hashlib.sha256(TRACE_FAMILIES.read_bytes())
+    for module in (simulator.__file__, __file__):
+        for path in sorted(Path(module).parent.rglob("*.py")):
             digest.update(path.read_bytes())
     return digest.hexdigest()[:16]

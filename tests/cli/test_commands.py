@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 import zipfile
@@ -8,6 +9,7 @@ import pytest
 
 from tests.helpers import write, write_trace
 from twin.experiment.scenario.source import bundled_scenarios
+from twin.version import __version__
 
 ROOT = Path(__file__).parents[2]
 
@@ -99,3 +101,16 @@ def test_the_wheel_holds_every_source_file():
     }.items():
         sources = (path for path in (ROOT / folder).rglob("*.*") if path.suffix != ".pyc")
         assert {f"{package}/{path.relative_to(ROOT / folder).as_posix()}" for path in sources} <= packed
+
+
+def test_the_version_is_printed():
+    said = subprocess.check_output([sys.executable, "-m", "twin", "--version"], text=True)
+    assert said == f"StreamTwin {__version__}\n"
+
+
+def test_a_name_that_the_output_cannot_encode_is_escaped():
+    Path("łódź.csv").write_text("duration_s,bandwidth_kbps\n1,800\n", encoding="utf-8")
+    command = [sys.executable, "-m", "twin", "traces", "łódź.csv"]
+    assert "\\u0142ód" in subprocess.check_output(
+        command, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, encoding="cp1252"
+    )

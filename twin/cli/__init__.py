@@ -1,13 +1,16 @@
 """The command line. It only parses and prints."""
 
+import io
 import logging
 import sys
+from typing import Annotated
 
 import typer
 
 from simulator.errors import TwinError
 from twin.cli import cache, emulate, engagement, engagement_backtest, releases, scenarios, traces, tune, uploads, views
 from twin.cli.output import ToStandardError, complain
+from twin.version import __version__
 
 app = typer.Typer(
     help="Simulate a video service, and learn which ABR rule or cache policy wins.",
@@ -45,7 +48,22 @@ backtest.command("releases")(releases.backtest)
 app.add_typer(forecast, name="forecast")
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"StreamTwin {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.", callback=_print_version)] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it has a code page that lacks most letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("twin")
     log.handlers, log.propagate = [ToStandardError()], False
     log.setLevel(logging.INFO)

@@ -1,19 +1,19 @@
-"""The bundled traces. All are synthetic, and made in memory from `twin.traces/families.toml`."""
+"""The bundled traces. All are synthetic, and made in memory from `traces/families.toml`."""
 
 import re
 import tomllib
 from collections.abc import Mapping
-from importlib.resources import files
 
 import numpy as np
 
 from simulator.errors import TwinError
 from simulator.trace import Trace
+from twin.bundled import TRACE_FAMILIES
 from twin.inputs.traces.formats import TraceFile, why_unplayable
 from twin.inputs.traces.synthetic import SECONDS, TRACES, Family, generate_kbps
 
 PREFIX = "synthetic/"
-FAMILIES = tomllib.loads(files("twin.traces").joinpath("families.toml").read_text(encoding="utf-8"))
+FAMILIES = tomllib.loads(TRACE_FAMILIES.read_text(encoding="utf-8"))
 CASCADE_KBPS = (10000.0, 5000.0, 2000.0, 1000.0, 2000.0, 5000.0)
 CASCADE_STEPS_S = {"cascade-5": 5.0, "cascade-20": 20.0}
 CONSTANT_S = 3600.0

@@ -10,9 +10,9 @@ import pytest
 from simulator.errors import TwinError
 from tests.helpers import write
 from twin.experiment.results.saving import RUN
-from twin.folders import Destination, model_kind, new_file
-from twin.manifest import MANIFEST, is_whole
-from twin.report.saving import BACKTEST, CACHE_REPLAY, FORECAST
+from twin.saved.folders import Destination, model_kind, new_file
+from twin.saved.manifest import MANIFEST, is_whole
+from twin.saved.rows import BACKTEST, CACHE_REPLAY, FORECAST
 from twin.tuning.saving import TUNING
 
 KINDS = [RUN, TUNING, model_kind("report.html"), BACKTEST, FORECAST, CACHE_REPLAY]
@@ -21,9 +21,7 @@ REPORT = "<!doctype html><title>Scores · StreamTwin</title>"
 
 
 def save(destination, text, *more):
-    with destination.writing() as scratch:
-        for name in (*destination.kind.files, *more):
-            write(scratch / name, text)
+    destination.save(dict.fromkeys((*destination.kind.files, *more), text))
     return destination.folder
 
 

@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 import xgboost
 
-from twin.trees import load_trees, save_trees
+from twin.saved.folders import add_to_model
+from twin.saved.opening import saved_files
+from twin.saved.trees import load_trees
 
 ROWS = np.random.default_rng(0).random((200, 3))
 FORMATS = ["ubj", "json"]
@@ -24,24 +26,22 @@ def with_a_byte_changed(content):
         yield content[:place] + bytes([content[place] ^ 1 << random.integers(8)]) + content[place + 1 :]
 
 
-@pytest.mark.parametrize("format", FORMATS)
-def test_saved_trees_open_here_and_in_xgboost(booster, format):
-    save_trees(booster, path := Path(f"trees.{format}"))
-    for loaded in (load_trees(path), xgboost.Booster(model_file=path)):
+def test_saved_trees_open_here_and_in_xgboost(booster):
+    add_to_model("model", {"trees.ubj": booster})
+    for loaded in (saved_files(Path("model"))["trees.ubj"], xgboost.Booster(model_file="model/trees.ubj")):
         np.testing.assert_array_equal(loaded.inplace_predict(ROWS), booster.inplace_predict(ROWS))
 
 
-@pytest.mark.parametrize("format", FORMATS)
-def test_any_changed_byte_is_refused(booster, format):
-    save_trees(booster, path := Path(f"trees.{format}"))
-    for content in with_a_byte_changed(path.read_bytes()):
+def test_any_changed_byte_is_refused(booster):
+    add_to_model("model", {"trees.ubj": booster})
+    for content in with_a_byte_changed((path := Path("model/trees.ubj")).read_bytes()):
         path.write_bytes(content)
-        with pytest.raises(ValueError, match=f"{path} is damaged"):
-            load_trees(path)
+        with pytest.raises(ValueError, match=r"trees\.ubj is damaged"):
+            saved_files(path.parent)["trees.ubj"]
 
 
 @pytest.mark.parametrize("format", FORMATS)
-def test_without_a_checksum_a_changed_byte_is_refused_or_cannot_crash(booster, format):
+def test_under_a_forged_manifest_a_changed_byte_is_refused_or_cannot_crash(booster, format):
     path, opened = Path(f"trees.{format}"), []
     for content in with_a_byte_changed(bytes(booster.save_raw(format))):
         path.write_bytes(content)

@@ -16,10 +16,10 @@ from twin.engagement import digitwise
 from twin.engagement.digitwise import Options
 from twin.engagement.population import Population
 from twin.experiment.world.trial import log_population
-from twin.folders import Destination
-from twin.manifest import MANIFEST
 from twin.report.backtest import backtest_report, scores_table
-from twin.report.saving import BACKTEST, save
+from twin.saved.folders import Destination
+from twin.saved.manifest import MANIFEST
+from twin.saved.rows import BACKTEST, save
 
 TABLE = synthetic_views().select("viewer", "video", "time", "watch_share", "pace")
 MODELS = ["median", "no-viewers", "random-vector", "watch-share"]

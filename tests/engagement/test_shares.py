@@ -79,12 +79,11 @@ def test_awkward_tables_give_shares_near_their_own(name, tmp_path):
 
 def test_a_saved_model_predicts_the_same_and_a_damaged_one_is_refused(model, tmp_path):
     model.save(tmp_path)
-    assert all(path.name.startswith("shares") for path in tmp_path.iterdir())
     assert np.array_equal(load_shares(tmp_path).predict(VIEWS), model.predict(VIEWS))
     (tmp_path / "shares-stacked.ubj").write_bytes(b"{")
     with pytest.raises(TwinError, match="not a whole model"):
         load_shares(tmp_path)
-    (tmp_path / "shares.json").write_text(json.dumps({"format": 99}))
+    (tmp_path / "twin-manifest.json").write_text(json.dumps({"format": 99, "kind": "model", "files": {}, "keys": []}))
     with pytest.raises(TwinError, match="later StreamTwin"):
         load_shares(tmp_path)
 

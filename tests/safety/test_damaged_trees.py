@@ -1,4 +1,4 @@
-"""Every loader of trees checks them, even those of format 1, which have no checksum."""
+"""Every loader of trees refuses damaged ones."""
 
 import re
 import shutil

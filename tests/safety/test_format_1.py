@@ -10,14 +10,17 @@ import pytest
 import twin
 from tests.helpers import SERVICE, write
 from tests.safety.samples import FORMAT_1
+from twin.engagement.digitwise import load_digitwise
+from twin.engagement.model import load_twins
 from twin.engagement.shares import load_shares
 from twin.experiment.results.result import TABLES
 from twin.inputs.logs import read_log
-from twin.manifest import MANIFEST, read_manifest
-from twin.unlisted import infer_manifest
+from twin.saved.manifest import MANIFEST, is_whole, read_manifest
+from twin.saved.signatures import infer_manifest
 
 RUN = FORMAT_1 / "run"
-FORECAST_SUMS = json.loads((FORMAT_1 / "forecast-sums.json").read_bytes())
+EXPECTED = json.loads((FORMAT_1 / "expected.json").read_bytes())  # as that version had them
+FORECAST_SUMS = EXPECTED["forecast_sums"]
 FORECASTS = {"uploads": ("forecast", 0.05), "views": ("views", 1e-3), "releases": ("hot_chance", 1e-3)}
 
 
@@ -29,8 +32,9 @@ def forecast_sum(models, name):
 
 def test_a_run_opens_with_its_tables():
     result = twin.load(RUN)
-    assert result.summary["variant"].to_list() == ["bola", "throughput"]
-    assert result.summary["mean_bitrate_kbps"].to_list() == pytest.approx([3668.938, 4086.075])
+    assert result.summary["variant"].to_list() == ["bola", "=throughput"]
+    for name, rows in EXPECTED["run"].items():
+        assert getattr(result, name).to_dicts() == [pytest.approx(row, nan_ok=True) for row in rows]
     assert (len(result.sessions), result.about["format"]) == (12, 1)
     assert all(len(getattr(result, name)) for name in TABLES if (RUN / f"{name}.parquet").exists())
     assert "bola" in result._repr_html_()
@@ -39,7 +43,7 @@ def test_a_run_opens_with_its_tables():
 def test_a_runs_scenario_runs_again_and_compares_with_it():
     new = twin.run(RUN / "scenario.yaml", out="new").summary["mean_bitrate_kbps"][0]
     rows = twin.compare(RUN, "new").filter(metric="mean_bitrate_kbps")
-    assert rows["difference"][0] == pytest.approx(new - 3668.938, abs=0.01)
+    assert rows["difference"][0] == pytest.approx(new - EXPECTED["run"]["summary"][0]["mean_bitrate_kbps"], abs=0.01)
 
 
 def test_a_run_can_be_replaced():
@@ -68,15 +72,18 @@ def test_a_demand_model_forecasts_as_it_did(models, name):
 
 
 def test_demand_models_set_a_scenarios_demand(models):
-    demand = {"days": 1, "views_per_day": 100, "uploads_model": models / "uploads", "views_model": models / "views"}
+    demand = {
+        "days": 1,
+        "views_per_day": 100,
+        "uploads_model": models / "uploads-hawkes",
+        "views_model": models / "views-xgboost",
+    }
     assert list(twin.run(SERVICE | {"demand": demand}).scenario["demand"]["genres"]) == ["cats", "news"]
 
 
-@pytest.mark.parametrize(
-    ("name", "model", "engagement"),
-    [("engagement", "twins", 0.5), ("engagement-events", "twins", 0.36), ("engagement-events", "digitwise", 0.82)],
-)
-def test_viewers_watch_as_they_did(models, name, model, engagement):
+@pytest.mark.parametrize(("viewers", "engagement"), EXPECTED["engagement"].items())
+def test_viewers_watch_as_they_did(models, viewers, engagement):
+    name, model = viewers.split()
     scenario = {"sessions": 1000, "video": {"duration_s": 60}, "viewers": {"model": model, "twins": models / name}}
     assert twin.run(scenario).summary["engagement"][0] == pytest.approx(engagement, abs=0.04)
 
@@ -98,4 +105,13 @@ def test_the_service_behind_a_log_runs(models):
 def test_watch_shares_are_predicted_as_they_were(models):
     views = read_log(models / "synthetic-engagement.csv").views.collect()
     predicted = load_shares(models / "engagement").predict(views)
-    assert (predicted.mean(), predicted.std()) == pytest.approx((0.533, 0.111), abs=1e-3)
+    assert (predicted.mean(), predicted.std()) == pytest.approx(EXPECTED["shares"], abs=1e-6)
+
+
+def test_a_model_saved_beside_one_of_format_1_keeps_it(models):
+    both = shutil.copytree(models / "engagement", Path("both"))
+    load_digitwise(models / "engagement-events").save(both)
+    assert is_whole(both)
+    assert load_digitwise(both).scores == load_digitwise(models / "engagement-events").scores
+    assert load_twins(both).behaviour.tobytes() == load_twins(models / "engagement").behaviour.tobytes()
+    assert load_shares(both).viewers.equals(load_shares(models / "engagement").viewers)

@@ -33,8 +33,8 @@ LOADERS = [
     ("engagement", ["model.json", "viewers.parquet", "errors.parquet"], lambda _: load_twins(COPY)),
     ("engagement", ["shares*"], lambda _: load_shares(COPY)),
     ("engagement-events", ["digitwise*"], lambda _: load_digitwise(COPY)),
-    ("uploads", ["*.json", "*.parquet"], forecasting("uploads")),
-    ("views", ["*"], forecasting("views")),
+    ("uploads-hawkes", ["*.json", "*.parquet"], forecasting("uploads")),
+    ("views-xgboost", ["*"], forecasting("views")),
     ("releases-hybrid", ["*"], forecasting("releases")),
 ]
 

@@ -18,7 +18,7 @@ from twin.engagement.population import Population
 from twin.experiment.world.trial import log_population
 from twin.inputs.logs.export import write_bitmovin
 from twin.inputs.logs.log import Batch
-from twin.spreadsheets import spreadsheet_safe, unguarded
+from twin.saved.spreadsheets import spreadsheet_safe
 
 # A formula, a tag, an escape sequence, a reversal, rich's markup and a path. File names take the part before a slash.
 NAME = "=evil<img src=x>\x1b[2J\u202e[red][/x]</script>/../../../evil"
@@ -131,7 +131,7 @@ def test_every_kind_of_text_column_is_guarded_and_numbers_are_not(name):
 )
 def test_a_name_is_guarded_wherever_a_spreadsheet_may_split_it(name, written):
     guarded = spreadsheet_safe(pl.DataFrame({"name": [name]}))
-    assert (guarded.item(), unguarded(guarded).item()) == (written, name)
+    assert guarded.item() == written
 
 
 def test_a_file_name_that_is_not_utf_8_can_be_printed():

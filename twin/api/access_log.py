@@ -6,8 +6,8 @@ import polars as pl
 
 from simulator.errors import TwinError
 from twin.experiment.results.result import Result
-from twin.folders import new_file
 from twin.inputs.requests.lines import SYNTHETIC_AGENT
+from twin.saved.folders import new_file
 
 FIRST_TIME_S = 1_704_067_200  # 2024-01-01
 LINE = '192.0.2.1 - - [{} +0000] "GET /synthetic/{}/{}/{}.m4s HTTP/1.1" 200 {} "-" "{}"'

@@ -16,10 +16,10 @@ from simulator.errors import TwinError
 from twin.api.cache_options import Capacity, Listed, first_scored, listed, parse_policy, parse_size
 from twin.api.cache_sweep import Sweep, Trial, Variant
 from twin.experiment.world.plugins import ChosenPolicy
-from twin.folders import destination_for
 from twin.inputs.requests import RequestLog, read_request_log
 from twin.report import cache as report
-from twin.report.saving import CACHE_REPLAY, save
+from twin.saved.folders import destination_for
+from twin.saved.rows import CACHE_REPLAY, save
 from twin.section import nearest
 from twin.storage.log_forecast import FORECASTERS, LEARNED
 from twin.storage.log_placement import PLACEMENTS

@@ -1,13 +1,9 @@
 """What fitting, forecasting and backtesting share across uploads, views and releases."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from numbers import Real
 from pathlib import Path
 
 from simulator.errors import TwinError
-from twin.damage import opening_model
-from twin.demand.model import Saved, load_saved
 
 LONGEST_DAYS = 3660
 
@@ -21,10 +17,3 @@ def checked_days(days: float, option: str) -> float:
 def check_model(model: object) -> None:
     if not isinstance(model, str | Path):
         raise TwinError(f"Give a model's name or folder, not a {type(model).__name__}. Save a fitted one with `out=`.")
-
-
-@contextmanager
-def restoring(folder: Path, kind: str) -> Iterator[Saved]:
-    """The saved model, for a block that rebuilds it."""
-    with opening_model(folder, kind):
-        yield load_saved(folder, kind)

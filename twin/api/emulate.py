@@ -16,8 +16,8 @@ from twin.emulation.settings import obstacle
 from twin.experiment.results.result import Result
 from twin.experiment.results.saving import RUN, save
 from twin.experiment.running.study import ScenarioLike, Study, open_study
-from twin.folders import destination_for
 from twin.report.emulation import emulation_report
+from twin.saved.folders import destination_for
 
 if TYPE_CHECKING:
     from twin.emulation.schedule import Schedule

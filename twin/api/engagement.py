@@ -22,10 +22,10 @@ from twin.experiment.judging.service_mix import derive_scenario, logged_metrics,
 from twin.experiment.running.runner import run_study
 from twin.experiment.running.study import open_study
 from twin.experiment.scenario.source import dump_yaml
-from twin.folders import destination_for, model_kind
 from twin.inputs.logs import read_log
 from twin.inputs.logs.log import PlayerLog
 from twin.report.engagement import fit_report
+from twin.saved.folders import destination_for, model_kind
 from twin.section import nearest
 
 logger = logging.getLogger("twin")
@@ -90,14 +90,10 @@ def fit(
     fitted = EngagementFit(viewers, segments, log.dropped, baseline, notes, twins, shares)
     if destination:
         paper = _fit_digitwise(log, progress) if model == "digitwise" else None
-        with destination.writing() as folder:
-            for part in (twins, shares, paper):
-                if part:
-                    part.save(folder)
-            if scenario:
-                (folder / "service.yaml").write_text(SERVICE_HEADER + dump_yaml(scenario), encoding="utf-8")
-            report = fit_report(path.name, twins, segments, fitted.baseline, log.dropped, notes)
-            (folder / "report.html").write_text(report, encoding="utf-8")
+        files = {name: file for part in (twins, shares, paper) if part for name, file in part.files().items()}
+        files |= {"service.yaml": SERVICE_HEADER + dump_yaml(scenario)} if scenario else {}
+        report = fit_report(path.name, twins, segments, fitted.baseline, log.dropped, notes)
+        destination.save(files | {"report.html": report})
     return fitted
 
 

@@ -11,11 +11,11 @@ from twin.api.frames import takes_table
 from twin.api.notes import note
 from twin.engagement.backtest import DEFAULT, TRAIN_PERCENT, Split, predict_test, score, split_views
 from twin.engagement.timelines import joined
-from twin.folders import destination_for
 from twin.inputs.logs import read_log
 from twin.inputs.logs.log import Batch, PlayerLog
 from twin.report.engagement_backtest import scores_report, verdict
-from twin.report.saving import BACKTEST, save
+from twin.saved.folders import destination_for
+from twin.saved.rows import BACKTEST, save
 from twin.section import nearest
 
 MODELS = (DEFAULT, "digitwise")

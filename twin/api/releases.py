@@ -8,21 +8,21 @@ from pathlib import Path
 import polars as pl
 
 from simulator.errors import TwinError
-from twin.api.demand import check_model, checked_days, restoring
+from twin.api.demand import check_model, checked_days
 from twin.api.frames import takes_table
 from twin.api.notes import note
-from twin.demand.model import Saved
+from twin.demand.model import Saved, restoring
 from twin.demand.releases.blend import Blend
 from twin.demand.releases.calibrated import FEWEST_TITLES, Calibrated
 from twin.demand.releases.columns import filled_in_later, screen
 from twin.demand.releases.hybrid import Hybrid
 from twin.demand.releases.standing import period_of, ranked
-from twin.folders import destination_for, model_kind
 from twin.inputs.demand.releases import read_catalogue
 from twin.inputs.dialect import Stated
 from twin.inputs.names import column_key
 from twin.report import releases as report
-from twin.report.saving import BACKTEST, FORECAST, save
+from twin.saved.folders import destination_for, model_kind
+from twin.saved.rows import BACKTEST, FORECAST, save
 from twin.section import nearest
 
 DEFAULT = "blend"
@@ -111,8 +111,7 @@ def fit(
         work.note(f"Left out {len(work.coming):,} of the titles for having no views.")
     fitted = work.fitted(model, windows_days)
     if destination:
-        with destination.writing() as folder:
-            Saved("releases", model, fitted.state()).save(folder)
+        destination.save(Saved("releases", model, fitted.state()).files())
     return fitted
 
 

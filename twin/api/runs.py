@@ -45,7 +45,7 @@ def run(
     from twin.experiment.results.keeper import keeping
     from twin.experiment.results.saving import RUN, save
     from twin.experiment.running.runner import run_study
-    from twin.folders import destination_for
+    from twin.saved.folders import destination_for
 
     if not (destination := destination_for(RUN, out, study.source.name, replace=replace, keys=study.keys)):
         return _noted(run_study(study, jobs, progress, scheduler=scheduler))
@@ -116,7 +116,7 @@ def check(scenario: ScenarioLike, overrides: Mapping[str, Any] | None = None) ->
 
 def init(example: str = "starter", out: str | Path | None = None) -> Path:
     """Copy a bundled scenario to edit. It never overwrites a file."""
-    from twin.folders import new_file
+    from twin.saved.folders import new_file
 
     bundled = bundled_scenarios()
     if example not in bundled:

@@ -7,7 +7,7 @@ from typing import Any
 
 from twin.api.runs import check_jobs
 from twin.experiment.running.study import ScenarioLike, open_study
-from twin.folders import destination_for
+from twin.saved.folders import destination_for
 from twin.tuning.report import tuning_report
 from twin.tuning.result import Tuning
 from twin.tuning.saving import TUNING, save

@@ -10,23 +10,22 @@ import numpy as np
 import polars as pl
 
 from simulator.errors import TwinError
-from twin.api.demand import check_model, restoring
+from twin.api.demand import check_model
 from twin.api.frames import takes_table
 from twin.api.notes import note
-from twin.demand.model import Saved, State
+from twin.demand.model import Saved, State, restoring
 from twin.demand.uploads.backtest import INTERVAL, choose_origins, forecast_cases, score
 from twin.demand.uploads.genres import ALL, METHODS, Genres, find_genres
 from twin.demand.uploads.history import History, Horizon
 from twin.demand.uploads.models import DEFAULT, MODELS, SIMPLE, UploadsModel
 from twin.demand.uploads.summary import summarise
-from twin.folders import destination_for, model_kind
 from twin.inputs.demand.uploads import FEWEST_DAYS, UploadLog, read_uploads
 from twin.inputs.demand.view_clock import Clock
 from twin.inputs.dialect import Stated
 from twin.report import uploads as reports
-from twin.report.saving import BACKTEST, FORECAST, save
+from twin.saved.folders import destination_for, model_kind
+from twin.saved.rows import BACKTEST, FORECAST, save
 from twin.section import nearest
-from twin.spreadsheets import spreadsheet_safe
 
 logger = logging.getLogger("twin")
 
@@ -77,11 +76,8 @@ def fit(
     }
     saved = Saved("uploads", model, state, {"genres": demand})
     if destination:
-        with destination.writing() as folder:
-            saved.save(folder)
-            spreadsheet_safe(table).write_csv(folder / "genres.csv")
-            report = reports.fit_report(table, reports.basis(path, model, found, history), notes)
-            (folder / "report.html").write_text(report, encoding="utf-8")
+        report = reports.fit_report(table, reports.basis(path, model, found, history), notes)
+        destination.save(saved.files() | {"genres.csv": table, "report.html": report})
     return UploadsFit(table, saved, notes)
 
 

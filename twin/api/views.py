@@ -13,19 +13,19 @@ import polars as pl
 
 from simulator.arrays import Floats
 from simulator.errors import TwinError
-from twin.api.demand import check_model, checked_days, restoring
+from twin.api.demand import check_model, checked_days
 from twin.api.frames import takes_table
 from twin.api.notes import note
-from twin.demand.model import Saved
+from twin.demand.model import Saved, restoring
 from twin.demand.views import DEFAULT, MODELS
 from twin.demand.views.backtest import replay, score
 from twin.demand.views.panel import WEEK_DAYS, Panel
-from twin.folders import destination_for, model_kind
 from twin.inputs.demand.view_clock import Clock
 from twin.inputs.demand.view_series import MOST_CELLS, Counting, read_view_series
 from twin.inputs.dialect import Stated
-from twin.report.saving import BACKTEST, FORECAST, save
 from twin.report.views import CHARTED, describe, fit_report, forecast_report, scores_report
+from twin.saved.folders import destination_for, model_kind
+from twin.saved.rows import BACKTEST, FORECAST, save
 from twin.section import nearest
 
 HORIZON_DAYS = 28
@@ -68,9 +68,8 @@ def fit(
     fitted = ViewsFit(model, fresh.fit(panel), implied_demand(panel), describe(path.name, panel, clock, model), notes)
     _note_limits(notes, fresh, panel, 0)
     if destination:
-        with destination.writing() as folder:
-            Saved("views", model, fresh.state(), fitted.demand).save(folder)
-            (folder / "report.html").write_text(fit_report(panel, fitted.basis, notes), encoding="utf-8")
+        saved = Saved("views", model, fresh.state(), fitted.demand)
+        destination.save(saved.files() | {"report.html": fit_report(panel, fitted.basis, notes)})
     return fitted
 
 

@@ -1,7 +1,7 @@
 """The one interface of every demand model, and the folder that any of them is saved in."""
 
-import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
@@ -9,14 +9,11 @@ from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 import polars as pl
 
 from simulator.errors import TwinError
-from twin.damage import check_format, opening_model
-from twin.manifest import read_manifest
-from twin.trees import load_trees, save_trees
+from twin.saved.opening import opening
 
 if TYPE_CHECKING:
     from xgboost import Booster
 
-FORMAT = 1
 History = TypeVar("History", contravariant=True)
 Future = TypeVar("Future", contravariant=True)
 Prediction = TypeVar("Prediction", covariant=True)
@@ -52,27 +49,22 @@ class Saved:
     state: State
     demand: Mapping[str, Any] = field(default_factory=dict)  # the scenario's `demand` keys that the data implies
 
-    def save(self, folder: Path) -> None:
-        about = {"format": FORMAT, "kind": self.kind, "model": self.name, "demand": dict(self.demand)}
-        (folder / "model.json").write_text(json.dumps(about | {"values": self.state.values}, indent=1))
-        for name, table in self.state.tables.items():
-            table.write_parquet(folder / f"table-{name}.parquet")
-        for name, trees in self.state.trees.items():
-            save_trees(trees, folder / f"trees-{name}.ubj")
+    def files(self) -> dict[str, Any]:
+        about = {"kind": self.kind, "model": self.name, "demand": dict(self.demand), "values": self.state.values}
+        tables = {f"table-{name}.parquet": table for name, table in self.state.tables.items()}
+        return {"model.json": about} | tables | {f"trees-{name}.ubj": each for name, each in self.state.trees.items()}
 
 
-def load_saved(folder: Path, kind: str) -> Saved:
-    def files(prefix: str, suffix: str) -> dict[str, Path]:
-        """The manifest tells ours from those that the user keeps beside them."""
-        manifest = read_manifest(folder)
-        paths = [folder / name for name in manifest.files] if manifest else sorted(folder.iterdir())
-        return {path.stem.removeprefix(prefix): path for path in paths if path.match(f"{prefix}*{suffix}")}
-
-    with opening_model(folder, kind):
-        about = json.loads((folder / "model.json").read_bytes())
-        check_format(folder, about["format"], FORMAT)
+@contextmanager
+def restoring(folder: Path, kind: str) -> Iterator[Saved]:
+    """The saved model, for a block that rebuilds it."""
+    with opening(folder, "model", f"fit {kind}") as files:
+        about = files["model.json"]
         if about["kind"] != kind:
             raise TwinError(f"{folder} is a model of {about['kind']}. Name one that `twin fit {kind}` wrote.")
-        tables = {name: pl.read_parquet(path, glob=False) for name, path in files("table-", ".parquet").items()}
-        trees = {name: load_trees(path) for name, path in files("trees-", ".ubj").items()}
-        return Saved(kind, about["model"], State(about["values"], tables, trees), about["demand"])
+        tables, trees = (
+            {Path(name).stem.removeprefix(prefix): files[name] for name in files if name.startswith(prefix)}
+            for prefix in ("table-", "trees-")
+        )
+        state = State(about["values"], {name: table.collect() for name, table in tables.items()}, trees)
+        yield Saved(kind, about["model"], state, about["demand"])

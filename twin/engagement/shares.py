@@ -1,21 +1,20 @@
 """The watch-share model: shared trees, each viewer's signed terms on what those miss, and trees over both."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 import xgboost
 
 from simulator.errors import TwinError
-from twin.damage import check_format, opening_model
 from twin.engagement.share_inputs import FOLDS, Inputs, Matrix, fit_inputs, viewer_folds
 from twin.engagement.share_viewers import Indices, fit_terms, recent_means
-from twin.trees import load_trees, save_trees
+from twin.saved.folders import add_to_model
+from twin.saved.opening import opening
 
-FORMAT = 1
 BOOSTING = {"max_depth": 5, "eta": 0.05, "min_child_weight": 20, "subsample": 0.8, "max_bin": 64, "nthread": 1}
 ROUNDS = 150
 STACKING = {"colsample_bynode": 0.5, "min_child_weight": 60}
@@ -47,26 +46,28 @@ class ShareModel:
     def predict_without_viewers(self, views: pl.DataFrame) -> Matrix:
         return _as_shares(self.shared.inplace_predict(self.inputs.matrix(views)))
 
-    def save(self, folder: Path) -> None:
-        """Into a folder that exists."""
-        about = {"format": FORMAT, "numbers": self.inputs.numbers, "categories": self.inputs.categories}
-        (folder / "shares.json").write_text(json.dumps(about | {"scales": self.scales}, indent=2), encoding="utf-8")
-        save_trees(self.shared, folder / "shares-shared.ubj")
-        save_trees(self.stacked, folder / "shares-stacked.ubj")
-        self.inputs.levels.write_parquet(folder / "shares-levels.parquet")
-        self.viewers.write_parquet(folder / "shares-viewers.parquet")
+    def files(self) -> dict[str, Any]:
+        return {
+            "shares.json": {
+                "numbers": self.inputs.numbers,
+                "categories": self.inputs.categories,
+                "scales": self.scales,
+            },
+            "shares-shared.ubj": self.shared,
+            "shares-stacked.ubj": self.stacked,
+            "shares-levels.parquet": self.inputs.levels,
+            "shares-viewers.parquet": self.viewers,
+        }
+
+    def save(self, folder: str | Path) -> None:
+        add_to_model(folder, self.files())
 
 
-def load_shares(folder: Path) -> ShareModel:
-    def table(name: str) -> pl.DataFrame:
-        return pl.read_parquet(folder / f"shares-{name}.parquet", glob=False)
-
-    with opening_model(folder, "engagement"):
-        about = json.loads((folder / "shares.json").read_bytes())
-        check_format(folder, about["format"], FORMAT)
-        inputs = Inputs(about["numbers"], about["categories"], table("levels"))
-        shared, stacked = (load_trees(folder / f"shares-{name}.ubj") for name in ("shared", "stacked"))
-        return ShareModel(inputs, shared, stacked, about["scales"], table("viewers"))
+def load_shares(folder: str | Path) -> ShareModel:
+    with opening(Path(folder), "model", "fit engagement") as files:
+        about, viewers = files["shares.json"], files["shares-viewers.parquet"].collect()
+        inputs = Inputs(about["numbers"], about["categories"], files["shares-levels.parquet"].collect())
+        return ShareModel(inputs, files["shares-shared.ubj"], files["shares-stacked.ubj"], about["scales"], viewers)
 
 
 def fit_shares(views: pl.DataFrame, features: Sequence[str] = ()) -> ShareModel:

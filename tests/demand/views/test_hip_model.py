@@ -5,10 +5,11 @@ import pytest
 
 from simulator.errors import TwinError
 from tests.demand.views.hip_worlds import bursts, hip_views, panel_of, simulated_service
-from twin.demand.model import Saved, load_saved
+from twin.demand.model import Saved, restoring
 from twin.demand.views import MODELS
 from twin.demand.views.hip import Hip
 from twin.demand.views.hip_studies import parameter_spread, restarts, training_sweep
+from twin.saved.folders import add_to_model
 
 
 @pytest.fixture(scope="module")
@@ -61,8 +62,9 @@ def test_the_follower_mark_is_recovered_and_sets_young_videos_branching():
 def test_a_saved_model_forecasts_alike_and_follows_later_data(exact, tmp_path):
     past = exact.until(60)
     model = Hip().fit(past)
-    Saved("views", "hip", model.state()).save(tmp_path)
-    loaded = Hip.restore(load_saved(tmp_path, "views").state)
+    add_to_model(tmp_path, Saved("views", "hip", model.state()).files())
+    with restoring(tmp_path, "views") as saved:
+        loaded = Hip.restore(saved.state)
     np.testing.assert_equal(vars(loaded.predict(past, 9)), vars(model.predict(past, 9)))
     np.testing.assert_equal(loaded.predict(exact, 9).mean, Hip().fit(exact).predict(exact, 9).mean)
 

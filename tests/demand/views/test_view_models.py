@@ -7,11 +7,12 @@ from statsmodels.tsa import stattools
 from statsmodels.tsa.arima.model import ARIMA
 
 from twin.demand.arima import ORDERS, fit_arma, forecast_arima, kpss
-from twin.demand.model import Saved, load_saved
+from twin.demand.model import Saved, restoring
 from twin.demand.views import DEFAULT, MODELS, morlet
 from twin.demand.views.backtest import replay, score
 from twin.demand.views.panel import Forecast, Panel
 from twin.demand.views.wavelet import most_correlated, most_similar
+from twin.saved.folders import add_to_model
 
 
 def panel_of(views, **others):
@@ -62,8 +63,9 @@ def test_awkward_series_give_sane_forecasts(name, steps):
 def test_a_saved_model_forecasts_the_same(name, tmp_path):
     panel = enough_for(name)
     model = MODELS[name]().fit(panel.until(40))
-    Saved("views", name, model.state()).save(tmp_path)
-    restored = MODELS[name].restore(load_saved(tmp_path, "views").state)
+    add_to_model(tmp_path, Saved("views", name, model.state()).files())
+    with restoring(tmp_path, "views") as saved:
+        restored = MODELS[name].restore(saved.state)
     np.testing.assert_equal(vars(restored.predict(panel, 5)), vars(model.predict(panel, 5)))
 
 

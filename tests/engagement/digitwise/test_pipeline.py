@@ -118,7 +118,7 @@ def test_bad_options_are_named(bad):
         Options(**bad)
 
 
-@pytest.mark.parametrize("name", ["digitwise.json", "digitwise-unified.json", "digitwise-sensitivities.parquet"])
+@pytest.mark.parametrize("name", ["digitwise.json", "digitwise-unified.ubj", "digitwise-sensitivities.parquet"])
 @pytest.mark.parametrize("kept_bytes", [0, 40])
 def test_a_damaged_model_is_refused(train, tmp_path, name, kept_bytes):
     fit_digitwise(train, options=QUICK).save(tmp_path)

@@ -13,25 +13,34 @@ SMALL = {"sessions": 50, "video": {"duration_s": 10}, "viewers": {"model": "none
 RULES = {"sweep.player.abr": {"bola": "bola", "two\nlines": "bba"}}
 
 
-@pytest.mark.parametrize("name", ["summary.csv", "comparison.csv", "breakdown.csv"])
-def test_a_csv_that_is_cut_at_any_row_or_within_the_last_is_refused(name):
+def test_csv_files_are_exports_so_edits_to_them_change_no_result():
     saved = twin.run(SMALL, RULES, out="out")
+    write("out/summary.csv", "variant\nmine\n")
+    Path("out/comparison.csv").unlink()
+    loaded = twin.load("out")
+    assert all(getattr(loaded, name).equals(getattr(saved, name)) for name in ("summary", "comparison", "breakdown"))
+    assert (loaded.scenario, loaded.about["format"]) == (saved.scenario, 2)
+
+
+@pytest.mark.parametrize("name", ["summary.parquet", "variants.parquet", "run.json", "twin-manifest.json"])
+def test_a_changed_or_missing_file_is_named(name):
+    twin.run(SMALL, RULES, out="out")
     path = Path("out", name)
+    for harm in (lambda: path.write_bytes(path.read_bytes()[:-1]), path.unlink):
+        harm()
+        with pytest.raises(twin.TwinError, match=f"out: not a whole .*{name} is"):
+            twin.load("out")
+
+
+@pytest.mark.parametrize("name", ["summary.csv", "comparison.csv", "breakdown.csv"])
+def test_a_csv_of_format_1_that_is_cut_at_any_row_or_within_the_last_is_refused(name):
+    path = Path(shutil.copytree(FORMAT_1 / "run", "old"), name)
     whole = path.read_bytes()
     row_ends = [at + 1 for at, byte in enumerate(whole[:-1]) if byte == ord("\n")]
     for end in [*row_ends, len(whole) - 3]:
         path.write_bytes(whole[:end])
-        with pytest.raises(twin.TwinError, match=f"out is not a whole .*{name} is cut short"):
-            twin.load("out")
-    path.write_bytes(whole)
-    assert twin.load("out").comparison.equals(saved.comparison)
-
-
-def test_a_folder_without_counts_is_still_refused_if_cut_within_a_row():
-    path = Path(shutil.copytree(FORMAT_1 / "run", "old"), "comparison.csv")
-    path.write_bytes(path.read_bytes()[:-3])
-    with pytest.raises(twin.TwinError, match="cut short"):
-        twin.load("old")
+        with pytest.raises(twin.TwinError, match=f"old: not a whole .*{name} is cut short"):
+            twin.load("old")
 
 
 def zero_a_stretch(path):
@@ -53,7 +62,7 @@ def test_a_harmed_table_is_named_on_loading_and_made_again_by_a_run(harm, cause)
 
 
 def test_a_large_table_that_is_removed_after_loading_is_named(monkeypatch):
-    monkeypatch.setattr("twin.experiment.results.saving.SMALL_BYTES", 0)
+    monkeypatch.setattr("twin.saved.files.SMALL_BYTES", 0)
     result = twin.run(SMALL, out="out")
     Path("out/sessions.parquet").unlink()
     with pytest.raises(twin.TwinError, match=r"sessions\.parquet has been damaged or removed"):

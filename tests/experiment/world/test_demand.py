@@ -11,6 +11,7 @@ from simulator.hawkes import exponential_kernel
 from simulator.library import Genre, draw_library
 from tests.helpers import SERVICE, write
 from twin.demand.model import Saved, State
+from twin.saved.folders import add_to_model
 
 QUICK = SERVICE | {"replications": 1, "video": {"duration_s": 4}}
 LOG = "Timestamp;Video ID;POP\n2024-03-01 10:00:30;007;west\n2024-03-01 10:00:00;007;east\n2024-03-01 11:00:00;7;east\n"
@@ -69,7 +70,7 @@ def test_models_set_the_keys_that_are_left_out():
     genres = {"music": {"uploads_per_day": 300, "branching": 0.2, "delay_hours": 1}}
     for kind, implied in {"uploads": {"genres": genres}, "views": {"videos": 40, "views_per_day": 1e7}}.items():
         Path(kind).mkdir()
-        Saved(kind, "any", State(), implied).save(Path(kind))
+        add_to_model(kind, Saved(kind, "any", State(), implied).files())
     demand = {"uploads_model": "uploads", "views_model": "views", "days": 1, "views_per_day": 3000}
     result = twin.run(QUICK | {"demand": demand})
     assert [result.scenario["demand"][key] for key in ("videos", "views_per_day", "uploads_per_day")] == [40, 3000, 300]

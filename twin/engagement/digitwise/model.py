@@ -1,25 +1,24 @@
 """A fitted pipeline: predicting, saving and loading."""
 
-import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from simulator.errors import TwinError
-from twin.damage import check_format, opening_model
 from twin.engagement.digitwise.features import Features
 from twin.engagement.digitwise.options import Options
 from twin.engagement.digitwise.predictors import PREDICTORS, Predictor
 from twin.engagement.digitwise.sensitivities import with_sensitivities
-from twin.folders import staged
 from twin.inputs.logs.log import Batch
+from twin.saved.folders import add_to_model
+from twin.saved.opening import opening
 
-FORMAT_VERSION = 1
 ABOUT, SENSITIVITIES = "digitwise.json", "digitwise-sensitivities.parquet"
-UNIFIED, BENCHMARK = "digitwise-unified.json", "digitwise-benchmark.json"
+UNIFIED, BENCHMARK = "digitwise-unified", "digitwise-benchmark"
 PLAIN_FIELDS = ("scores", "dropped", "notes", "fit_times_s")
 
 
@@ -52,33 +51,26 @@ class Digitwise:
         )
         return predictor.predict(rows).clip(0, 1)
 
+    def files(self) -> dict[str, Any]:
+        about = {"options": asdict(self.options), "features": asdict(self.features)}
+        files = {ABOUT: about | {name: getattr(self, name) for name in PLAIN_FIELDS}, SENSITIVITIES: self.sensitivities}
+        return files | self.unified.files(UNIFIED) | (self.benchmark.files(BENCHMARK) if self.benchmark else {})
+
     def save(self, folder: Path | str) -> None:
-        """Leaves the folder's other files alone, so that it can hold another model too."""
-        folder = Path(folder)
-        about = {"format_version": FORMAT_VERSION, "options": asdict(self.options), "features": asdict(self.features)}
-        about |= {name: getattr(self, name) for name in PLAIN_FIELDS}
-        with staged(folder / "digitwise") as scratch:
-            (scratch / ABOUT).write_text(json.dumps(about, indent=1))
-            self.sensitivities.write_parquet(scratch / SENSITIVITIES)
-            self.unified.save(scratch / UNIFIED)
-            if self.benchmark:
-                self.benchmark.save(scratch / BENCHMARK)
-            for file in sorted(scratch.iterdir()):
-                file.replace(folder / file.name)
+        """The folder may hold another model too, which is kept."""
+        add_to_model(folder, self.files())
 
 
 def load_digitwise(folder: Path | str) -> Digitwise:
-    folder = Path(folder)
-    with opening_model(folder, "engagement --model digitwise"):
-        about = json.loads((folder / ABOUT).read_bytes())
-        check_format(folder, about["format_version"], FORMAT_VERSION)
+    with opening(Path(folder), "model", "fit engagement --model digitwise") as files:
+        about = files[ABOUT]
         options = Options(**about["options"])
         predictor = PREDICTORS[options.architecture]
         return Digitwise(
             options=options,
             features=Features(**about["features"]),
-            sensitivities=pl.read_parquet((folder / SENSITIVITIES).read_bytes()),
-            unified=predictor.load(folder / UNIFIED),
-            benchmark=predictor.load(folder / BENCHMARK) if options.benchmark else None,
+            sensitivities=files[SENSITIVITIES].collect(),
+            unified=predictor.load(files, UNIFIED),
+            benchmark=predictor.load(files, BENCHMARK) if options.benchmark else None,
             **{name: about[name] for name in PLAIN_FIELDS},
         )

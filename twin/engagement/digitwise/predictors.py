@@ -1,14 +1,12 @@
 """A fitted regressor as plain data, so that loading one runs no code."""
 
-import json
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from twin.trees import load_trees, save_trees
+from twin.saved.files import Files
 
 if TYPE_CHECKING:
     from xgboost import Booster
@@ -23,11 +21,11 @@ class Trees:
         return cls(regressor.get_booster())
 
     @classmethod
-    def load(cls, path: Path) -> Self:
-        return cls(load_trees(path))
+    def load(cls, files: Files, stem: str) -> Self:
+        return cls(files[f"{stem}.ubj"])
 
-    def save(self, path: Path) -> None:
-        save_trees(self.booster, path)
+    def files(self, stem: str) -> dict[str, Any]:
+        return {f"{stem}.ubj": self.booster}
 
     def predict(self, rows: NDArray[np.float64]) -> NDArray[np.float64]:
         return np.asarray(self.booster.inplace_predict(rows), np.float64)
@@ -47,11 +45,11 @@ class Network:
         return cls(scaler.mean_.tolist(), scaler.scale_.tolist(), weights, biases)
 
     @classmethod
-    def load(cls, path: Path) -> Self:
-        return cls(**json.loads(path.read_bytes()))
+    def load(cls, files: Files, stem: str) -> Self:
+        return cls(**files[f"{stem}.json"])
 
-    def save(self, path: Path) -> None:
-        path.write_text(json.dumps(vars(self)))
+    def files(self, stem: str) -> dict[str, Any]:
+        return {f"{stem}.json": vars(self)}
 
     def predict(self, rows: NDArray[np.float64]) -> NDArray[np.float64]:
         signal = (np.arcsinh(rows) - self.mean) / self.scale

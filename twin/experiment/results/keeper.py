@@ -11,11 +11,11 @@ from pathlib import Path
 import polars as pl
 
 from simulator.locks import locked, made_and_locked
-from twin.damage import DAMAGE
 from twin.experiment.judging.measure import Measured
 from twin.experiment.results import variants_file
-from twin.folders import UNFINISHED, Destination
-from twin.manifest import MANIFEST, is_whole, read_manifest, write_manifest
+from twin.saved.files import DAMAGE
+from twin.saved.folders import UNFINISHED, Destination
+from twin.saved.manifest import MANIFEST, is_whole, read_manifest, write_folder
 
 
 class Keeper:
@@ -56,7 +56,7 @@ class DiskKeeper(Keeper):
         for folder in self._variant_folders():
             with suppress(*DAMAGE):
                 if is_whole(folder):
-                    self._adopt(folder, *variants_file.read_variants(folder / variants_file.NAME))
+                    self._adopt(folder, *_variants_in(folder))
 
     def start(self, key: str) -> None:
         super().start(key)
@@ -69,8 +69,7 @@ class DiskKeeper(Keeper):
 
     def finish(self, variant: Measured) -> None:
         folder = self._folder(variant.facts.key)
-        variants_file.write_variants([variant], folder / variants_file.NAME)
-        write_manifest(folder, "variant")
+        write_folder(folder, "variant", {variants_file.NAME: variants_file.as_rows([variant])})
         self._adopt(folder, variant)
 
     def release(self) -> None:
@@ -103,11 +102,15 @@ class DiskKeeper(Keeper):
                 shutil.copyfile(folder / name, linked / name)
         if manifest.damage(linked, names):
             return
-        for variant in variants_file.read_variants(linked / variants_file.NAME):
+        for variant in _variants_in(linked):
             self.finished[variant.facts.key] = variant
             for name, columns in variant.facts.columns.items():
                 table = pl.scan_parquet(linked / f"{name}.parquet", glob=False)
                 self._rows[variant.facts.key][name] = [table.filter(variant=variant.name).select(columns)]
+
+
+def _variants_in(folder: Path) -> list[Measured]:
+    return variants_file.from_rows(pl.read_parquet(folder / variants_file.NAME, glob=False))
 
 
 @contextmanager

@@ -9,10 +9,9 @@ from typing import Any
 import polars as pl
 
 from simulator.errors import TwinError
-from twin.damage import DAMAGE
 from twin.experiment.judging.measure import Measured
+from twin.saved.files import DAMAGE
 
-FORMAT = 1
 ROW_TABLES = ("sessions", "segments", "timeline")
 TABLES = (*ROW_TABLES, "distributions", "load", "examples", "example_traces")
 

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable
 from dataclasses import asdict
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -15,7 +14,7 @@ from twin.experiment.judging.tally import CLUSTERINGS, Tally
 NAME = "variants.parquet"
 
 
-def write_variants(variants: Iterable[Measured], path: Path) -> None:
+def as_rows(variants: Iterable[Measured]) -> pl.DataFrame:
     rows = []
     for variant in variants:
         flat = np.concatenate([values.ravel() for values in variant.tally.values()])
@@ -26,12 +25,12 @@ def write_variants(variants: Iterable[Measured], path: Path) -> None:
             (variant.name, json.dumps(about), np.packbits(filled).tobytes(), flat[filled].astype("<f8").tobytes())
         )
     schema = {"variant": pl.String, "about": pl.String, "filled": pl.Binary, "values": pl.Binary}
-    pl.DataFrame(rows, schema, orient="row").write_parquet(path, compression="lz4", statistics=False)
+    return pl.DataFrame(rows, schema, orient="row")
 
 
-def read_variants(path: Path) -> list[Measured]:
+def from_rows(rows: pl.DataFrame) -> list[Measured]:
     variants = []
-    for name, text, filled, values in pl.read_parquet(path, glob=False).iter_rows():
+    for name, text, filled, values in rows.iter_rows():
         about = json.loads(text)
         ends = np.cumsum([np.prod(shape, dtype=int) for shape in about["shapes"].values()])
         flat = np.zeros(ends[-1])

@@ -14,12 +14,13 @@ from twin.experiment.judging.measure import Measured
 from twin.experiment.judging.metrics import METRICS
 from twin.experiment.judging.verdicts import comparison_table, contests, pairs_in
 from twin.experiment.results.keeper import Keeper
-from twin.experiment.results.result import FORMAT, ROW_TABLES, Result
+from twin.experiment.results.result import ROW_TABLES, Result
 from twin.experiment.running.caveats import basis_of, notes_of
 from twin.experiment.running.identity import versions
 from twin.experiment.running.study import Study
 from twin.experiment.scenario.filled_in import filled_in
 from twin.experiment.world.catalogue import Rung
+from twin.saved.manifest import FORMAT
 
 
 def gather(study: Study, keeper: Keeper) -> Result:

@@ -124,9 +124,10 @@ def load_demand(keys: Demand, folder: Path) -> LoadedDemand:
 
 
 def _with_model(keys: Demand, path: Path, kind: str, notes: list[str]) -> Demand:
-    from twin.demand.model import load_saved
+    from twin.demand.model import restoring
 
-    implied = {key: value for key, value in load_saved(path, kind).demand.items() if key not in keys.model_fields_set}
+    with restoring(path, kind) as saved:
+        implied = {key: value for key, value in saved.demand.items() if key not in keys.model_fields_set}
     if implied:
         said = (f"{len(value)} genres" if key == "genres" else f"{key} {value:,.4g}" for key, value in implied.items())
         notes.append(f"From the {kind} model: {', '.join(said)}.")

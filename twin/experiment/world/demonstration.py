@@ -11,7 +11,8 @@ from simulator.errors import TwinError
 from simulator.jit import cache_folder
 from simulator.locks import made_and_locked
 from twin.experiment.scenario.viewers_schema import Viewers
-from twin.manifest import is_whole, write_manifest
+from twin.saved.files import Files
+from twin.saved.manifest import is_whole, write_folder
 from twin.section import blame
 from twin.version import source_digest
 
@@ -35,8 +36,7 @@ def fitted_folder(viewers: Viewers) -> Path:
                     else:
                         path.unlink()
                 with blame("viewers", "count"):
-                    _fit(viewers, folder)
-                write_manifest(folder, "model")
+                    write_folder(folder, "model", _fit(viewers))
     except (OSError, PolarsError) as error:
         raise TwinError(
             f"{folder.parent}: cannot be written ({getattr(error, 'strerror', None) or error}). "
@@ -45,7 +45,7 @@ def fitted_folder(viewers: Viewers) -> Path:
     return folder
 
 
-def _fit(viewers: Viewers, folder: Path) -> None:
+def _fit(viewers: Viewers) -> Files:
     from twin.experiment.world.trial import log_population
 
     trial = log_population(viewers.population, viewers.count)
@@ -53,8 +53,7 @@ def _fit(viewers: Viewers, folder: Path) -> None:
         from twin.engagement.digitwise import Options, fit_digitwise
 
         # With any selection, only playing time and length survive, and every playback gets one score.
-        fit_digitwise(next(trial.batches()), options=Options(threshold=0)).save(folder)
-    else:
-        from twin.engagement.fit import fit_twins
+        return fit_digitwise(next(trial.batches()), options=Options(threshold=0)).files()
+    from twin.engagement.fit import fit_twins
 
-        fit_twins(trial).save(folder)
+    return fit_twins(trial).files()

@@ -6,11 +6,11 @@ from pathlib import Path
 import polars as pl
 
 from simulator.errors import TwinError
-from twin.folders import staged
 from twin.inputs.logs.bitmovin import STATE_NAMES, TIME_IN_STATE
 from twin.inputs.logs.log import Batch
 from twin.inputs.logs.source import MS
-from twin.spreadsheets import spreadsheet_safe
+from twin.saved.folders import staged
+from twin.saved.spreadsheets import spreadsheet_safe
 
 HEARTBEAT_S = 60
 FIRST_TIME_S = 1.7e9  # views without a time follow it, a second apart

@@ -1,7 +1,6 @@
 """XGBoost's trees in files. It trusts what it loads, and a wrong length or index crashes it, so both are checked."""
 
 import json
-import zlib
 from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,16 +10,8 @@ import numpy as np
 if TYPE_CHECKING:
     from xgboost import Booster
 
-UNSIGNED = "crc32:00000000"  # the attribute `checksum`, while the file's checksum is worked out
 NUMBERS = {b"i": ">i1", b"U": ">u1", b"I": ">i2", b"l": ">i4", b"L": ">i8", b"d": ">f4", b"D": ">f8"}
 LEAF, ROOTS_PARENT = -1, 2**31 - 1
-
-
-def save_trees(booster: "Booster", path: Path) -> None:
-    """In XGBoost's own format, `.ubj` or `.json`."""
-    booster.set_attr(checksum=UNSIGNED)
-    content = bytes(booster.save_raw(path.suffix[1:]))
-    path.write_bytes(content.replace(UNSIGNED.encode(), _checksum(content).encode(), 1))
 
 
 def load_trees(path: Path) -> "Booster":
@@ -29,10 +20,6 @@ def load_trees(path: Path) -> "Booster":
     content = path.read_bytes()
     try:
         learner = (json.loads(content) if path.suffix == ".json" else _read_ubjson(BytesIO(content)))["learner"]
-        if learner["attributes"] != {}:  # the earliest files have no checksum
-            checksum = learner["attributes"]["checksum"]
-            if checksum != _checksum(content.replace(checksum.encode(), UNSIGNED.encode(), 1)):
-                raise ValueError("its checksum is wrong")
         if not _is_sound(learner):
             raise ValueError("its trees are malformed")
         booster = Booster({"nthread": 1}, model_file=bytearray(content))
@@ -40,10 +27,6 @@ def load_trees(path: Path) -> "Booster":
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise ValueError(f"{path.name} is damaged") from error
     return booster
-
-
-def _checksum(content: bytes) -> str:
-    return f"crc32:{zlib.crc32(content):08x}"
 
 
 def _is_sound(learner: dict[str, Any]) -> bool:

@@ -12,8 +12,3 @@ def spreadsheet_safe(frame: pl.DataFrame) -> pl.DataFrame:
     texts = pl.selectors.string(include_categorical=True) | pl.selectors.enum()
     guarded = texts.cast(pl.String).str.replace_all(CELL_START + FORMULA, "${1}'${2}")
     return frame.with_columns(guarded.str.replace(r"^[\t\r\n]", "'${0}"))
-
-
-def unguarded(frame: pl.DataFrame) -> pl.DataFrame:
-    """The names as they were before `spreadsheet_safe`."""
-    return frame.with_columns(pl.col(pl.String).str.replace_all(CELL_START + "'", "${1}"))

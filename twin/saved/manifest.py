@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from twin.damage import DAMAGE
+from twin.saved.files import DAMAGE, Files, write_file
 
 MANIFEST = "twin-manifest.json"
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,7 @@ class Manifest:
     kind: str
     files: dict[str, str]  # the SHA-256 of each, by name
     keys: list[str]  # name the work that it holds, where equal keys must give equal results
+    format: int = FORMAT
 
     def damage(self, folder: Path, names: Iterable[str] | None = None) -> str | None:
         """What is wrong with the first of these files that is not as it was saved. By default, of all."""
@@ -33,10 +34,12 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def write_manifest(folder: Path, kind: str, keys: Iterable[str] = ()) -> Manifest:
-    """List every file of a folder that holds only what was just written."""
+def write_folder(folder: Path, kind: str, files: Files, keys: Iterable[str] = ()) -> Manifest:
+    """Write the files into a folder that is ours alone, and then a manifest of all that it holds."""
+    for name, content in files.items():
+        write_file(folder / name, content)
     manifest = Manifest(kind, {path.name: sha256(path) for path in sorted(folder.iterdir())}, list(keys))
-    (folder / MANIFEST).write_text(json.dumps({"format": FORMAT} | asdict(manifest), indent=1))
+    (folder / MANIFEST).write_text(json.dumps(asdict(manifest), indent=1))
     return manifest
 
 
@@ -44,7 +47,9 @@ def read_manifest(folder: Path) -> Manifest | None:
     """None if the folder has none that can be read."""
     try:
         saved = json.loads((folder / MANIFEST).read_bytes())
-        manifest = Manifest(str(saved["kind"]), dict(saved["files"]), list(map(str, saved["keys"])))
+        manifest = Manifest(
+            str(saved["kind"]), dict(saved["files"]), list(map(str, saved["keys"])), int(saved["format"])
+        )
         # A stranger's manifest must not lead out of its folder.
         return manifest if all(Path(name).name == name for name in manifest.files) else None
     except DAMAGE:

@@ -1,10 +1,10 @@
-"""Recognises a saved folder that has no manifest, by the names and contents of its files."""
+"""Recognises a folder of format 1, which has no manifest, by the names and contents of its files."""
 
 import os
 import re
 from pathlib import Path
 
-from twin.manifest import Manifest, sha256
+from twin.saved.manifest import Manifest, sha256
 
 SAMPLE_BYTES = 2**16
 REPORT = rb"\A\s*<!doctype html>.*StreamTwin</title>"
@@ -13,23 +13,22 @@ XGBOOST = rb"\A.{1,12}learner"
 # By kind, a pattern for the name of each file, and one for its start and end. The first file marks the kind.
 SIGNATURES = {
     "run": {
-        r"run\.json": rb'\A\{\s+"format": \d+,\s+"name": .*"versions"',
+        r"run\.json": rb'\A\{\s+"format": 1,\s+"name": .*"versions"',
         r"(summary|comparison|breakdown)\.csv": rb"\Avariant,",
         r"scenario\.yaml": rb"\Aseed: ",
         r"(sessions|segments|timeline|distributions|load|variants)\.parquet": rb"variant",
         r"(examples|example_traces)\.parquet": rb"example",
     },
     "tuning": {
-        r"tune\.json": rb'\A\{\s+"format": \d+,\s+"fingerprint": ',
+        r"tune\.json": rb'\A\{\s+"format": 1,\s+"fingerprint": ',
         r"(trials|confirmation)\.csv": rb"\Atrial,",
         r"(winner|trial-\d+)\.yaml": rb"\A# Trial \d+\. On sessions that the search did not see",
     },
     "model": {
-        r"model\.json": rb'\A\{\s*"format": \d+,\s+"kind": "(engagement|uploads|views|releases)"',
+        r"(model|shares|digitwise)\.json": rb'\A\{\s*"format(_version)?": 1,\s+"(kind|numbers|options)": ',
         r"(hazard-(starting|watching)|shares-(shared|stacked)|trees-(ends|middle|sequels|standing))\.ubj": XGBOOST,
         r"(viewers|shares-viewers|digitwise-sensitivities)\.parquet": rb"viewer",
         r"(shares-levels|table-(tags|titles|videos))\.parquet": rb"\APAR1",
-        r"(shares|digitwise)\.json": rb'\A\{\s+"format',
         r"digitwise-(unified|benchmark)\.json": rb"\A\{",
         r"service\.yaml": rb"\A# The service behind the log",
         r"genres\.csv": rb"\Agenre,uploads,",
@@ -47,7 +46,7 @@ def infer_manifest(folder: Path) -> Manifest | None:
             patterns = signatures | {r"report\.html": REPORT}
             paths = [path for name, content in patterns.items() for path in _matching(folder, name, content)]
             if [path.suffix for path in paths] != [".csv"]:  # a table without its report may be anyone's
-                return Manifest(kind, {path.name: sha256(path) for path in paths}, [])
+                return Manifest(kind, {path.name: sha256(path) for path in paths}, [], format=1)
     return None
 
 

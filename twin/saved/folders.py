@@ -13,8 +13,10 @@ from polars.exceptions import PolarsError
 
 from simulator.errors import TwinError
 from simulator.locks import made_and_locked
-from twin.manifest import MANIFEST, Manifest, read_manifest, write_manifest
-from twin.unlisted import infer_manifest
+from twin.saved.files import DAMAGE, Files
+from twin.saved.manifest import MANIFEST, Manifest, read_manifest, write_folder
+from twin.saved.opening import saved_files
+from twin.saved.signatures import infer_manifest
 
 PARTIAL, UNFINISHED = ".partial", ".unfinished"  # the suffixes of our hidden working folders
 BINARY = (".parquet", ".ubj")  # nobody edits these by hand, so one that has changed is damaged
@@ -58,17 +60,15 @@ class Destination:
                     raise TwinError(" ".join(obstacle))
             _check_writable(self.folder)
 
-    @contextmanager
-    def writing(self) -> Iterator[Path]:
-        """Yields a scratch folder, whose files then go to `self.folder`.
+    def save(self, files: Files) -> None:
+        """Write the files to `self.folder`, all or none.
 
         If that has been taken meanwhile, they go to a numbered one, and a named destination raises to say so.
         """
         chosen = self.folder
         # Inside a folder that exists, since the one above may not be the user's to write in.
         with _explaining(chosen), staged(chosen / self.kind.name if chosen.is_dir() else chosen) as scratch:
-            yield scratch
-            fresh = write_manifest(scratch, self.kind.name, self.keys)
+            fresh = write_folder(scratch, self.kind.name, files, self.keys)
             if not (obstacle := self._move_in(scratch, fresh, chosen)):
                 return
             self._replaceable = None
@@ -131,6 +131,18 @@ def destination_for(
     if not (name if out is None else out):
         return None
     return Destination(kind, Path("results", f"{name or 'scenario'}{suffix}"), replace=replace, named=False, keys=keys)
+
+
+def add_to_model(folder: str | Path, files: Files) -> None:
+    """Save a model's files, and keep those of any other model in the folder."""
+    destination = Destination(Kind("model", tuple(files)), folder, replace=True)
+    kept = {}
+    if _saved_in(destination.folder):
+        earlier = saved_files(destination.folder)
+        for name in earlier.keys() - files.keys():
+            with suppress(*DAMAGE):  # an edited file is the user's, and stays as it is
+                kept[name] = earlier[name]
+    destination.save(kept | dict(files))
 
 
 @contextmanager

@@ -4,8 +4,7 @@ import logging
 
 import polars as pl
 
-from twin.folders import Destination, Kind
-from twin.spreadsheets import spreadsheet_safe
+from twin.saved.folders import Destination, Kind
 
 BACKTEST = Kind("backtest", ("backtest.csv", "report.html"))
 FORECAST = Kind("forecast", ("forecast.csv", "report.html"))
@@ -15,8 +14,5 @@ log = logging.getLogger("twin")
 
 
 def save(destination: Destination, rows: pl.DataFrame, report: str) -> None:
-    rows_file, report_file = destination.kind.files
-    with destination.writing() as scratch:
-        spreadsheet_safe(rows).write_csv(scratch / rows_file)
-        (scratch / report_file).write_text(report, encoding="utf-8")
-    log.info("Wrote %s and %s", destination.folder / rows_file, destination.folder / report_file)
+    destination.save(dict(zip(destination.kind.files, (rows, report), strict=True)))
+    log.info("Wrote %s and %s", *(destination.folder / name for name in destination.kind.files))

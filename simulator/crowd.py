@@ -11,15 +11,16 @@ from simulator.cdn.edges import Cdn
 from simulator.cdn.hits import count_view
 from simulator.cdn.store import enlarged
 from simulator.cdn.warming import Patterns, replay_views
-from simulator.engine import new_seats
+from simulator.engine import new_slots
 from simulator.jit import LINE_BYTES, compiled, entry, prefetch
 from simulator.journal import Journal
-from simulator.session import BUFFERED_SEGMENTS, DONE, FETCH_MEDIA, OUTCOME, SESSION, World
+from simulator.session import DONE, FETCH_MEDIA, OUTCOME, SESSION, World
+from simulator.stream import BUFFERED_SEGMENTS
 from simulator.tournament import NODE, ROOT
 
-CAUGHT_UP, NEEDS_SEATS, NEEDS_ENTRIES = range(3)
+CAUGHT_UP, NEEDS_SLOTS, NEEDS_ENTRIES = range(3)
 HOT_BYTES = SESSION.itemsize - BUFFERED_SEGMENTS + 2 * LINE_BYTES
-HEATS = 64  # parts of the tournament. The winner of one has its turn about this many turns later.
+SUBTREES = 64  # of the tournament. The winner of one has its turn about this many turns later.
 COUNTS = record_type(playing=np.int64, admitted=np.int64, finished=np.int64)
 
 
@@ -27,9 +28,9 @@ class Crowd:
     def __init__(self, world: World, journal: Journal, cdn: Cdn) -> None:
         self.world, self.journal, self.cdn = world, journal, cdn
         self.counts = new_record(COUNTS)
-        self.sessions, self.memories = new_seats(world, HEATS)
-        self.queue = np.zeros(2 * HEATS, NODE)
-        self.free_seats = np.arange(HEATS)  # from the count of those playing on
+        self.sessions, self.memories = new_slots(world, SUBTREES)
+        self.queue = np.zeros(2 * SUBTREES, NODE)
+        self.free_slots = np.arange(SUBTREES)  # from the count of those playing on
         self.blank = np.zeros(1, SESSION)
 
     def advance(self, plans: Records, until_s: float) -> tuple[Records, int]:
@@ -48,14 +49,14 @@ class Crowd:
             self.sessions,
             self.memories,
             self.queue,
-            self.free_seats,
+            self.free_slots,
             self.blank,
             plans,
             outcomes,
             until_s,
         ):
-            if need == NEEDS_SEATS:
-                self._add_seats()
+            if need == NEEDS_SLOTS:
+                self._add_slots()
             else:
                 self.add_entries()
         return outcomes[: counts.finished], int(counts.admitted)
@@ -69,12 +70,12 @@ class Crowd:
     def add_entries(self) -> None:
         self.cdn = self.cdn._replace(caches=enlarged(self.cdn.caches))
 
-    def _add_seats(self) -> None:
+    def _add_slots(self) -> None:
         taken = len(self.sessions)
-        sessions, memories = new_seats(self.world, 2 * taken)
+        sessions, memories = new_slots(self.world, 2 * taken)
         sessions[:taken], memories[:taken] = self.sessions, self.memories
         self.sessions, self.memories, self.queue = sessions, memories, tournament.doubled(self.queue)
-        self.free_seats = np.arange(2 * taken)
+        self.free_slots = np.arange(2 * taken)
 
 
 @entry()
@@ -86,7 +87,7 @@ def _advance(
     sessions: Records,
     memories: Records,
     queue: Records,
-    free_seats: Ints,
+    free_slots: Ints,
     blank: Records,
     plans: Records,
     outcomes: Records,
@@ -94,39 +95,40 @@ def _advance(
 ) -> int:
     coming = (0, 0, 0, 0)
     while True:
-        seat = queue[ROOT].owner
+        slot = queue[ROOT].owner
         arrival_s = plans[counts.admitted].start_s if counts.admitted < len(plans) else math.inf
-        request_s = sessions[seat].now_s if counts.playing else math.inf
+        request_s = sessions[slot].now_s if counts.playing else math.inf
         if min(arrival_s, request_s) >= until_s:
             return CAUGHT_UP
         if arrival_s < request_s:
             if counts.playing == len(sessions):
-                return NEEDS_SEATS
-            seat = free_seats[counts.playing]
-            sessions[seat] = blank[0]
-            player.begin(sessions[seat], memories[seat], plans[counts.admitted], world)
-            count_view(cdn.hits, sessions[seat].plan.video)
+                return NEEDS_SLOTS
+            slot = free_slots[counts.playing]
+            sessions[slot] = blank[0]
+            player.begin(sessions[slot], memories[slot], plans[counts.admitted], world)
+            count_view(cdn.hits, sessions[slot].plan.video)
             counts.admitted += 1
             counts.playing += 1
         else:
-            edge = edges.serving_edge(cdn, sessions[seat].plan)
+            request = player.next_request(sessions[slot], world)
+            edge = edges.serving_edge(cdn, request)
             if edges.needs_entries(cdn, edge):
                 return NEEDS_ENTRIES
-            edges.serve(cdn, edge, sessions[seat], player.media_bytes(sessions[seat], world.settings, world.videos))
+            player.respond(sessions[slot], request, edges.serve(cdn, edge, request))
 
         # Until its next media request a player touches nothing shared, so it may run ahead of the others.
-        session = sessions[seat]
-        player.resume(session, memories[seat], world, journal, math.inf, FETCH_MEDIA)
+        session = sessions[slot]
+        player.resume(session, memories[slot], world, journal, math.inf, FETCH_MEDIA)
         if session.phase == DONE:
             outcomes[counts.finished] = session.outcome
             counts.finished += 1
             counts.playing -= 1
-            free_seats[counts.playing] = tournament.remove(queue, seat)
+            free_slots[counts.playing] = tournament.remove(queue, slot)
         else:
-            tournament.enter(queue, seat, session.now_s, session.plan.session)
+            tournament.enter(queue, slot, session.now_s, session.plan.session)
 
-        next_in_heat = int(np.int64(queue[HEATS + seat // (len(sessions) // HEATS)].owner))
-        coming = (next_in_heat, coming[0], coming[1], coming[2])
+        next_in_subtree = int(np.int64(queue[SUBTREES + slot // (len(sessions) // SUBTREES)].owner))
+        coming = (next_in_subtree, coming[0], coming[1], coming[2])
         _expect(world, cdn, sessions, memories, coming)
 
 
@@ -137,7 +139,7 @@ def _expect(world: World, cdn: Cdn, sessions: Records, memories: Records, coming
     prefetch(memories, coming[0])
     session = sessions[coming[1]]
     prefetch(world.trace_rows, session.link.row, 3 * LINE_BYTES)
-    prefetch(world.videos, session.title.bytes_row + session.segment)
-    prefetch(world.videos, session.title.vmaf_row + session.playback.segment + 1)
+    prefetch(world.videos, session.stream.title.bytes_row + session.stream.segment)
+    prefetch(world.videos, session.stream.title.vmaf_row + session.screen.segment + 1)
     for stage in range(3):
-        edges.expect(cdn, sessions[coming[1 + stage]], stage)
+        edges.expect(cdn, player.next_request(sessions[coming[1 + stage]], world), stage)

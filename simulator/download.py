@@ -6,18 +6,59 @@ Its end is planned when it starts, and `cut_leg` revises it if something happens
 
 import math
 
+import numpy as np
+
 from simulator import network
-from simulator.arrays import Record, Records
+from simulator.arrays import Record, Records, record_type
+from simulator.estimators import add_sample
 from simulator.jit import compiled
-from simulator.session import RECEIVE
 
 INITIAL_WINDOW_BITS = 10 * 1460 * 8.0  # RFC 6928
 IDLE_RESTART_S = 0.2  # plus one RTT: Linux's shortest retransmission timeout
 
+# What the server answered to the latest media request
+SERVED = record_type(cache_hit=np.bool_, wait_s=np.float64, ready_s=np.float64)
+LEG = record_type(
+    start_s=np.float64,
+    left_bits=np.float64,  # at its planned end
+    cap_bps=np.float64,
+    # Where the link stood at its start
+    row=np.int64,
+    row_end_s=np.float64,
+)
+REPORT = record_type(time_s=np.float64, left_bits=np.float64)  # the next one of progress is due when both have passed
+WINDOW = record_type(bits=np.float64, round_end_s=np.float64)  # of slow start
+# On demand, a segment is one chunk.
+CHUNK = record_type(
+    left=np.int64,  # this one included
+    bits=np.float64,
+    end_s=np.float64,  # in the content
+    start_s=np.float64,  # on the clock
+    # Of the segment's earlier chunks
+    rate_sum=np.float64,
+    timed=np.int64,
+)
+DOWNLOAD = record_type(
+    is_media=np.bool_,
+    replaces=np.bool_,  # a segment that was already buffered
+    bits=np.float64,
+    left_bits=np.float64,
+    audio_bits=np.float64,
+    request_s=np.float64,
+    first_byte_s=np.float64,
+    heard_s=np.float64,  # when data last arrived
+    source_bps=np.float64,
+    stall_before_s=np.float64,
+    served=SERVED,
+    leg=LEG,
+    report=REPORT,
+    window=WINDOW,
+    chunk=CHUNK,
+)
+
 
 @compiled
-def send(session: Record, settings: Record, rows: Records, bits: float) -> None:
-    download, link, now_s = session.download, session.link, session.now_s
+def send(download: Record, link: Record, settings: Record, rows: Records, now_s: float, bits: float) -> None:
     if settings.rtt_moves_trace:
         answer_s = network.round_trip(link, rows, now_s)
     else:
@@ -25,77 +66,96 @@ def send(session: Record, settings: Record, rows: Records, bits: float) -> None:
         answer_s = now_s + rows[link.row].rtt_s
         link.row_end_s += answer_s - now_s
     if not settings.slow_start:
-        download.window_bits = download.round_end_s = math.inf
+        download.window.bits = download.window.round_end_s = math.inf
     elif now_s - download.heard_s > IDLE_RESTART_S + answer_s - now_s:
-        download.window_bits = INITIAL_WINDOW_BITS
-    first_byte_s = answer_s + download.source_wait_s
-    download.bits = download.left_bits = download.chunk_bits = bits
+        download.window.bits = INITIAL_WINDOW_BITS
+    wait_s, ready_s = (download.served.wait_s, download.served.ready_s) if download.is_media else (0.0, 0.0)
+    download.bits = download.left_bits = download.chunk.bits = bits
     download.request_s = now_s
-    download.first_byte_s = download.leg_start_s = download.chunk_start_s = first_byte_s
+    download.first_byte_s = download.leg.start_s = download.chunk.start_s = answer_s + wait_s
     # An object still on its way from the origin flows no faster than it arrives.
-    filling_s = download.source_ready_s - now_s - download.source_wait_s
+    filling_s = ready_s - now_s - wait_s
     download.source_bps = bits / filling_s if filling_s > 0 else math.inf
-    download.chunks_left = 1
-    download.check_s = math.inf
-    session.phase = RECEIVE
+    download.chunk.left = 1
+    download.report.time_s = math.inf
 
 
 @compiled
-def expect_progress(session: Record, settings: Record, skip_s: float) -> None:
+def received_bytes(download: Record) -> float:
+    size: float = (download.bits - download.left_bits) / 8
+    return size
+
+
+@compiled
+def expect_progress(download: Record, settings: Record, now_s: float, skip_s: float) -> None:
     """Set the next progress report, leaving out those of the next `skip_s` seconds."""
-    download = session.download
-    download.check_s = session.now_s + max(settings.progress_s, skip_s)
-    download.check_left_bits = download.left_bits - 8 * settings.progress_bytes
+    download.report.time_s = now_s + max(settings.progress_s, skip_s)
+    download.report.left_bits = download.left_bits - 8 * settings.progress_bytes
 
 
 @compiled
-def plan_leg(session: Record, rows: Records) -> None:
-    download, link = session.download, session.link
-    now_s = download.leg_start_s
+def plan_leg(download: Record, link: Record, rows: Records) -> float:
+    """Plan the next leg, and return when it ends."""
+    leg, report = download.leg, download.report
     until_s = math.inf
-    download.leg_cap_bps = download.source_bps
-    if download.window_bits < math.inf:
-        until_s = slow_start_round(session, rows)
-    download.leg_row, download.leg_row_end_s = link.row, link.row_end_s
-    stop_at_bits = (download.chunks_left - 1) * download.chunk_bits
-    if download.check_s < math.inf:
-        if now_s < download.check_s:
-            until_s = min(until_s, download.check_s)
+    leg.cap_bps = download.source_bps
+    if download.window.bits < math.inf:
+        until_s = slow_start_round(download, link, rows)
+    leg.row, leg.row_end_s = link.row, link.row_end_s
+    stop_at_bits = (download.chunk.left - 1) * download.chunk.bits
+    if report.time_s < math.inf:
+        if leg.start_s < report.time_s:
+            until_s = min(until_s, report.time_s)
         else:
-            stop_at_bits = max(stop_at_bits, min(download.check_left_bits, download.left_bits))
-    bits = download.left_bits - stop_at_bits
-    session.wake_s, unsent_bits = network.carry(link, rows, now_s, until_s, bits, download.leg_cap_bps)
-    download.leg_left_bits = stop_at_bits + unsent_bits
+            stop_at_bits = max(stop_at_bits, min(report.left_bits, download.left_bits))
+    end_s, unsent_bits = network.carry(link, rows, leg.start_s, until_s, download.left_bits - stop_at_bits, leg.cap_bps)
+    leg.left_bits = stop_at_bits + unsent_bits
+    return end_s
 
 
 @compiled
-def slow_start_round(session: Record, rows: Records) -> float:
-    """Hold the leg to one window an RTT, doubling each round until the link is the limit."""
-    download, link = session.download, session.link
-    now_s = download.leg_start_s
-    network.move_to(link, rows, now_s)
+def slow_start_round(download: Record, link: Record, rows: Records) -> float:
+    """Hold the leg to one window an RTT, doubling each round until the link is the limit. Returns the round's end."""
+    leg, window = download.leg, download.window
+    network.move_to(link, rows, leg.start_s)
     rtt_s = rows[link.row].rtt_s
-    if now_s >= download.round_end_s:
+    if leg.start_s >= window.round_end_s:
         # The window grows only after a round in which it was used throughout.
-        if download.round_end_s > download.chunk_start_s:
-            download.window_bits *= 2
-        download.round_end_s = now_s + rtt_s
-    if download.window_bits >= rows[link.row].bps * link.share * rtt_s:
-        download.window_bits = math.inf
+        if window.round_end_s > download.chunk.start_s:
+            window.bits *= 2
+        window.round_end_s = leg.start_s + rtt_s
+    if window.bits >= rows[link.row].bps * link.share * rtt_s:
+        window.bits = math.inf
         return math.inf
-    download.leg_cap_bps = min(download.leg_cap_bps, download.window_bits / rtt_s)
-    round_end_s: float = download.round_end_s
+    leg.cap_bps = min(leg.cap_bps, window.bits / rtt_s)
+    round_end_s: float = window.round_end_s
     return round_end_s
 
 
 @compiled
-def cut_leg(session: Record, rows: Records) -> None:
+def end_leg(download: Record, now_s: float) -> bool:
+    """The leg has run to its planned end. Returns whether a chunk ended with it."""
+    download.left_bits, download.leg.start_s, download.heard_s = download.leg.left_bits, now_s, now_s
+    ends_chunk: bool = download.left_bits <= (download.chunk.left - 1) * download.chunk.bits
+    return ends_chunk
+
+
+@compiled
+def cut_leg(download: Record, link: Record, rows: Records, now_s: float) -> None:
     """End the leg now, before its planned end, and keep what has arrived."""
-    download, link = session.download, session.link
-    link.row, link.row_end_s = download.leg_row, download.leg_row_end_s
-    if session.now_s > download.leg_start_s:
-        _, left_bits = network.carry(
-            link, rows, download.leg_start_s, session.now_s, download.left_bits, download.leg_cap_bps
-        )
-        download.left_bits = max(left_bits, download.leg_left_bits)
-        download.leg_start_s = session.now_s
+    leg = download.leg
+    link.row, link.row_end_s = leg.row, leg.row_end_s
+    if now_s > leg.start_s:
+        _, left_bits = network.carry(link, rows, leg.start_s, now_s, download.left_bits, leg.cap_bps)
+        download.left_bits = max(left_bits, leg.left_bits)
+        leg.start_s = now_s
+
+
+@compiled
+def measure(download: Record, estimate: Record, settings: Record, now_s: float) -> None:
+    """Add the segment that has just arrived to the estimate of throughput."""
+    transfer_s = now_s - download.first_byte_s
+    if download.chunk.timed > 0:  # the mean rate of the chunks, so that waiting for the encoder is left out
+        transfer_s = download.bits * download.chunk.timed / download.chunk.rate_sum
+    rtt_s = download.first_byte_s - download.request_s
+    add_sample(estimate, settings, download.bits - download.audio_bits, transfer_s, rtt_s)

@@ -17,12 +17,12 @@ PLAY_OUT_STEP_S = 3600.0  # a player that has fetched everything has no wake of 
 def play(world: World, plans: Records, journal: Journal, group_size: int = 1) -> Records:
     """The outcome of each plan. Each run of `group_size` plans shares one link."""
     outcomes = np.zeros(len(plans), OUTCOME)
-    sessions, memories = new_seats(world, group_size)
+    sessions, memories = new_slots(world, group_size)
     _play_groups(world, journal, plans, outcomes, sessions, memories, np.zeros(1, SESSION))
     return outcomes
 
 
-def new_seats(world: World, count: int) -> tuple[Records, Records]:
+def new_slots(world: World, count: int) -> tuple[Records, Records]:
     """Room for concurrent sessions, and for each one's rule memory."""
     return np.zeros(count, SESSION), np.zeros((count, len(world.blank_memory)), np.uint8)
 
@@ -39,24 +39,24 @@ def _play_groups(
 ) -> None:
     size = len(sessions)
     for first in range(0, len(plans), size):
-        for seat in range(size):
-            sessions[seat] = blank[0]
-            player.begin(sessions[seat], memories[seat], plans[first + seat], world)
+        for slot in range(size):
+            sessions[slot] = blank[0]
+            player.begin(sessions[slot], memories[slot], plans[first + slot], world)
         now_s = plans[first].start_s
         while now_s < math.inf:
             until_s = math.inf if size == 1 else now_s
-            for seat in range(size):
-                session = sessions[seat]
+            for slot in range(size):
+                session = sessions[slot]
                 if session.phase != DONE and session.now_s <= until_s:
-                    player.resume(session, memories[seat], world, journal, until_s, 0)
+                    player.resume(session, memories[slot], world, journal, until_s, 0)
             now_s = share_link(sessions, world.trace_rows, world.settings, now_s)
-        for seat in range(size):
-            outcomes[first + seat] = sessions[seat].outcome
+        for slot in range(size):
+            outcomes[first + slot] = sessions[slot].outcome
 
 
 @compiled
 def is_flowing(session: Record, now_s: float) -> bool:
-    flowing: bool = session.phase == RECEIVE and session.download.leg_start_s <= now_s
+    flowing: bool = session.phase == RECEIVE and session.download.leg.start_s <= now_s
     return flowing
 
 
@@ -64,18 +64,18 @@ def is_flowing(session: Record, now_s: float) -> bool:
 def share_link(sessions: Records, rows: Records, settings: Record, now_s: float) -> float:
     """Split the link equally among the downloads that are flowing. Returns when that may next change."""
     flows = 0
-    for seat in range(len(sessions)):
-        flows += is_flowing(sessions[seat], now_s)
+    for slot in range(len(sessions)):
+        flows += is_flowing(sessions[slot], now_s)
     next_s = math.inf
-    for seat in range(len(sessions)):
-        session = sessions[seat]
+    for slot in range(len(sessions)):
+        session = sessions[slot]
         if is_flowing(session, now_s):
             if session.link.share != settings.payload_share / flows:
-                transfer.cut_leg(session, rows)
+                transfer.cut_leg(session.download, session.link, rows, session.now_s)
                 session.link.share = settings.payload_share / flows
-                transfer.plan_leg(session, rows)
+                session.wake_s = transfer.plan_leg(session.download, session.link, rows)
         elif session.phase == RECEIVE:
-            next_s = min(next_s, session.download.leg_start_s)
+            next_s = min(next_s, session.download.leg.start_s)
         if session.phase != DONE:
             next_s = min(next_s, session.wake_s, now_s + PLAY_OUT_STEP_S)
     return next_s

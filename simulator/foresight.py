@@ -8,18 +8,15 @@ import math
 
 import numpy as np
 
-from simulator import engine, player
-from simulator.abr.optimal import RULE
-from simulator.arrays import Ints, Records, new_record, record_type
+from simulator import player
+from simulator.abr.rule import Action, observe
+from simulator.arrays import Ints, Record, Records, new_record, record_type
 from simulator.jit import compiled, entry
 from simulator.journal import COUNTS, REQUEST, STRETCH, Journal
-from simulator.playback import buffer_s
 from simulator.qoe import REWARD_S, reward
-from simulator.session import CHOOSE, DONE, OUTCOME, SESSION, World
-from simulator.titles import segment_end_s
+from simulator.session import CHOOSE, OUTCOME, SESSION, World
 from simulator.viewer import BEHAVIOUR
 
-OWN = RULE.new_own({}).dtype
 STALL_BANDS = 8
 NARROWEST_BAND_S = 1.0
 LABEL = record_type(
@@ -32,47 +29,63 @@ LABEL = record_type(
 )
 
 
-def play(world: World, plans: Records, journal: Journal, stall_penalty: float, switch_penalty: float) -> Records:
-    """As `engine.play`. Each plan is the best for a viewer who stays to the end."""
-    own = world.blank_memory.copy().view(OWN)
-    world = world._replace(blank_memory=own.view(np.uint8))
+def play(
+    world: World, plans: Records, journal: Journal, levels: int, stall_penalty: float, switch_penalty: float
+) -> Records:
+    """The outcome of each plan, on the rungs that are best for a viewer who stays to the end."""
     patient = world._replace(behaviour=new_record(BEHAVIOUR))
     silent = Journal(new_record(COUNTS), np.zeros(0, REQUEST), np.zeros(0, STRETCH))
     outcomes = np.zeros(len(plans), OUTCOME)
-    for index in range(len(plans)):
-        rungs = _best_rungs(patient, silent, plans[index], own, stall_penalty, switch_penalty)
-        own["plan"][0, : len(rungs)] = rungs
-        outcomes[index] = engine.play(world, plans[index : index + 1], journal)[0]
+    for index, plan in enumerate(plans):
+        rungs = _best_rungs(patient, silent, plan, levels, stall_penalty, switch_penalty)
+        session = np.zeros(1, SESSION)[0]
+        _begin(session, world, journal, plan)
+        _follow(session, world, journal, rungs)
+        outcomes[index] = session.outcome
     return outcomes
 
 
 def _best_rungs(
-    world: World, journal: Journal, plan: Records, own: Records, stall_penalty: float, switch_penalty: float
+    world: World, journal: Journal, plan: Record, levels: int, stall_penalty: float, switch_penalty: float
 ) -> Ints:
     sessions, labels = np.zeros(1, SESSION), np.zeros(1, LABEL)
-    _begin(sessions, world, journal, plan)
-    title = sessions[0].title
-    deepest_s = min(max(world.settings.buffer_s, world.settings.long_top_buffer_s), title.duration_s)
-    levels = int(own["levels"][0])
-    cells = np.empty((STALL_BANDS, levels + 1, title.rungs), np.int64)
+    _begin(sessions[0], world, journal, plan)
+    video = observe(sessions[0], world.settings, world.videos).video
+    rungs = len(video.ladder_kbps)
+    deepest_s = min(max(world.settings.buffer_s, world.settings.long_top_buffer_s), video.duration_s)
+    cells = np.empty((STALL_BANDS, levels + 1, rungs), np.int64)
     lineage = []
-    for _ in range(title.segments):
-        count = len(sessions) * title.rungs
-        children, child_labels = np.empty(count, SESSION), np.empty(count, LABEL)
-        _branch(sessions, labels, children, child_labels, world, journal, own, stall_penalty, switch_penalty)
+    for _ in range(video.segments):
+        children, child_labels = np.empty(len(sessions) * rungs, SESSION), np.empty(len(sessions) * rungs, LABEL)
+        _branch(sessions, labels, children, child_labels, world, journal, stall_penalty, switch_penalty)
         _thin(child_labels, cells, deepest_s / levels, stall_penalty, switch_penalty)
         lineage.append(cells[cells >= 0])
         sessions, labels = children.take(lineage[-1]), child_labels.take(lineage[-1])
     best = int(labels["score"].argmax())
-    rungs = np.empty(title.segments, np.int64)
-    for segment in reversed(range(title.segments)):
-        best, rungs[segment] = divmod(lineage[segment][best], title.rungs)
-    return rungs
+    chosen = np.empty(video.segments, np.int64)
+    for segment in reversed(range(video.segments)):
+        best, chosen[segment] = divmod(lineage[segment][best], rungs)
+    return chosen
 
 
 @entry()
-def _begin(sessions: Records, world: World, journal: Journal, plan: Records) -> None:
-    player.begin(sessions[0], world.blank_memory, plan, world)
+def _begin(session: Record, world: World, journal: Journal, plan: Record) -> None:
+    player.begin(session, world.blank_memory, plan, world)
+    player.run_to_choice(session, world.blank_memory, world, journal)
+
+
+@compiled
+def _fetch(session: Record, world: World, journal: Journal, rung: int) -> None:
+    """Take the next segment at this rung, and run to the next choice. The first is the profile's, as for a rule."""
+    seen = observe(session, world.settings, world.videos).player
+    player.act(session, world.settings, Action(rung if seen.samples else seen.rung, 0.0, 0.0))
+    player.run_to_choice(session, world.blank_memory, world, journal)
+
+
+@entry()
+def _follow(session: Record, world: World, journal: Journal, rungs: Ints) -> None:
+    while player.due_phase(session) == CHOOSE:
+        _fetch(session, world, journal, rungs[observe(session, world.settings, world.videos).player.segment])
 
 
 @entry()
@@ -83,26 +96,24 @@ def _branch(
     child_labels: Records,
     world: World,
     journal: Journal,
-    own: Records,
     stall_penalty: float,
     switch_penalty: float,
 ) -> None:
     """Fetch the next segment at every rung, after every partial plan."""
-    title, segment = sessions[0].title, sessions[0].segment
-    length_s = segment_end_s(title, segment) - segment * title.segment_s
-    for index in range(len(sessions) * title.rungs):
-        parent, rung = divmod(index, title.rungs)
+    first, video = observe(sessions[0], world.settings, world.videos)
+    is_last = first.segment == video.segments - 1
+    length_s = (
+        video.duration_s if is_last else (first.segment + 1) * video.segment_s
+    ) - first.segment * video.segment_s
+    for index in range(len(children)):
+        parent, rung = divmod(index, len(video.ladder_kbps))
         children[index] = sessions[parent]
-        child, label, before = children[index], child_labels[index], labels[parent]
-        own[0].plan[segment] = rung
-        while child.segment == segment:
-            player.resume(child, world.blank_memory, world, journal, math.inf, CHOOSE | DONE)
-        label.mbps, label.throughput_mbps = (
-            world.videos[title.picture_row, child.rung] / 1000,
-            child.estimate.kbps / 1000,
-        )
-        label.buffer_s, label.stall_s = buffer_s(child.playback), child.outcome.stall_s
-        change = abs(label.mbps - before.mbps) if segment else 0.0
+        _fetch(children[index], world, journal, rung)
+        seen = observe(children[index], world.settings, world.videos).player
+        label, before = child_labels[index], labels[parent]
+        label.mbps, label.throughput_mbps = video.picture_kbps[seen.rung] / 1000, seen.throughput_kbps / 1000
+        label.buffer_s, label.stall_s = seen.buffer_s, seen.stall_s
+        change = abs(label.mbps - before.mbps) if first.segment else 0.0
         stall_s = label.stall_s - before.stall_s
         label.score = before.score + reward(label.mbps * length_s, stall_s, change, stall_penalty, switch_penalty)
 

@@ -118,8 +118,13 @@ def call(address: int, arguments: tuple[Any, ...]) -> int:
 
 
 def as_record(memory: Any, dtype: Any) -> Any:
-    """A plug-in's bytes as its own record. Compiled, this is a cast, free of `view`'s checks."""
-    return memory.view(dtype)[0]
+    """The start of a plug-in's bytes as a record. Compiled, this is a cast, free of `view`'s checks."""
+    return memory[: dtype.itemsize].view(dtype)[0]
+
+
+def record_at(address: int, dtype: Any) -> Any:
+    """The record at an address, which someone else keeps alive. Only compiled code can follow one."""
+    raise NotImplementedError
 
 
 def prefetch(array: Any, index: int, size: int = 1) -> None:
@@ -162,6 +167,9 @@ def _teach_numba() -> None:
         memory = context.make_array(signature.args[0])(context, builder, values[0])
         return builder.bitcast(memory.data, context.get_value_type(signature.return_type))
 
+    def lower_record_at(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.inttoptr(values[0], context.get_value_type(signature.return_type))
+
     def lower_prefetch(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         array, word = context.make_array(signature.args[0])(context, builder, values[0]), cgutils.int32_t
         offset = builder.mul(
@@ -197,3 +205,5 @@ def _teach_numba() -> None:
     lower_builtin(call, types.Integer, types.BaseTuple)(lower_call)
     type_callable(as_record)(lambda _: lambda memory, dtype: dtype.dtype)
     lower_builtin(as_record, types.Array, types.DType)(lower_as_record)
+    type_callable(record_at)(lambda _: lambda address, dtype: dtype.dtype)
+    lower_builtin(record_at, types.Integer, types.DType)(lower_record_at)

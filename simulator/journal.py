@@ -56,32 +56,31 @@ def with_journal(run: Callable[[Journal], Answer], requests: int, stretches: int
 
 
 @compiled
-def log_request(journal: Journal, session: Record, outcome: int) -> None:
+def log_request(journal: Journal, session: Record, size: float, buffer_s: float, outcome: int) -> None:
     if len(journal.requests) == 0 or not session.plan.logged:
         return
     row = journal.requests[min(journal.counts.requests, len(journal.requests) - 1)]
     journal.counts.requests += 1
     download, start_s = session.download, session.plan.start_s
-    row.session, row.segment, row.rung = session.plan.session, session.segment, session.rung
-    row.bytes = np.floor((download.bits - download.left_bits) / 8)
+    row.session, row.segment, row.rung = session.plan.session, session.stream.segment, session.stream.rung
+    row.bytes, row.buffer_s = size, buffer_s
     row.request_s, row.end_s = download.request_s - start_s, session.now_s - start_s
-    row.buffer_s = max(session.playback.buffered_s - session.playback.position_s, 0.0)
     row.stall_s = session.outcome.stall_s - download.stall_before_s
-    row.outcome, row.cache_hit = outcome, download.cache_hit
+    row.outcome, row.cache_hit = outcome, download.served.cache_hit
     download.stall_before_s = session.outcome.stall_s
 
 
 @compiled
-def log_stretch(journal: Journal, session: Record, duration_s: float) -> None:
-    if not session.plan.logged or len(journal.stretches) == 0:
+def log_stretch(journal: Journal, screen: Record, duration_s: float) -> None:
+    if not screen.logged or len(journal.stretches) == 0:
         return
-    counts, playback, last = journal.counts, session.playback, len(journal.stretches) - 1
+    counts, last = journal.counts, len(journal.stretches) - 1
     row = journal.stretches[min(max(counts.stretches - 1, 0), last)]
-    same_view = row.session == session.plan.session and row.jumps == playback.jumps
-    if counts.stretches == 0 or not (same_view and row.state == playback.state and row.kbps == playback.kbps):
+    same_view = row.session == screen.session and row.jumps == screen.jumps
+    if counts.stretches == 0 or not (same_view and row.state == screen.state and row.kbps == screen.kbps):
         row = journal.stretches[min(counts.stretches, last)]
         counts.stretches += 1
-        row.session, row.state, row.jumps = session.plan.session, playback.state, playback.jumps
-        row.duration_s, row.position_s = 0.0, playback.stretch_start_s
-        row.kbps, row.picture_kbps = playback.kbps, playback.picture_kbps
+        row.session, row.state, row.jumps = screen.session, screen.state, screen.jumps
+        row.duration_s, row.position_s = 0.0, screen.stretch_start_s
+        row.kbps, row.picture_kbps = screen.kbps, screen.picture_kbps
     row.duration_s += duration_s

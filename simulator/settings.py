@@ -39,7 +39,8 @@ SETTINGS = record_type(
     sample_includes_rtt=np.bool_,
     header_bytes=np.float64,
     whole_kbps=np.bool_,
-    # Live, when chunk_s is positive
+    # Live
+    is_live=np.bool_,
     chunk_s=np.float64,
     target_latency_s=np.float64,
     catch_up=np.int64,

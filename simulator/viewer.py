@@ -102,6 +102,7 @@ BEHAVIOUR = record_type(
     past_blur_keep=np.float64,
     switching_keep=np.float64,
     past_switching_keep=np.float64,
+    recent_blur_starts_as_seen=np.bool_,  # and not at an ordinary picture's
     # Log hazard that no policy can change, for each unit of a plan's `network_level` and `whim`
     per_network_level=np.float64,
     per_whim=np.float64,

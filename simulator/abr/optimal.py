@@ -1,24 +1,12 @@
-"""The bound: it follows a plan that `simulator.foresight` works out from the whole trace."""
+"""The bound. It is never asked: `simulator.foresight` searches the whole trace, and acts in its place."""
 
-import numpy as np
-
-from simulator.abr.rule import Player, Rule, Video
-from simulator.arrays import Record
-from simulator.jit import compiled
+from simulator.abr.rule import Rule, no_hook
 from simulator.parameters import Parameter
 
-MAX_PLANNED_SEGMENTS = 4096
-
-
-@compiled
-def choose(player: Player, video: Video, own: Record) -> int:
-    rung: int = own.plan[player.segment] if player.samples else player.rung  # it opens as other rules must
-    return rung
-
+MAX_PLANNED_SEGMENTS = 4096  # the search keeps every step
 
 RULE = Rule(
-    choose,
+    no_hook,
     about="A bound, not a rule: the rungs with the best qoe_lin, given the whole trace in advance",
     parameters={"levels": Parameter(100, "buffer levels that the search tells apart", 1, 10_000)},
-    state={"plan": np.zeros(MAX_PLANNED_SEGMENTS, np.int8)},
 )

@@ -1,4 +1,4 @@
-"""What a rule is, what it sees, and how it is plugged into the player."""
+"""The boundary between a player and whatever decides for it: an Observation goes out, and an Action comes back."""
 
 import functools
 from collections.abc import Callable, Mapping
@@ -8,10 +8,11 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from simulator import jit, live
-from simulator.arrays import Floats, Record, Records, new_record
+from simulator.arrays import Floats, Record, Records, new_record, record_type
+from simulator.download import received_bytes
 from simulator.jit import compiled
 from simulator.parameters import Parameter, new_own
-from simulator.playback import buffer_s
+from simulator.screen import buffer_s
 from simulator.session import SESSION
 from simulator.settings import SETTINGS
 
@@ -61,16 +62,29 @@ class Video(NamedTuple):
     picture_kbps: Floats  # how each rung looks: the bitrate at which typical H.264 video looks the same
 
 
-Hook: TypeAlias = Callable[[Player, Video, Record], Any]
+class Observation(NamedTuple):
+    player: Player
+    video: Video
+
+
+class Action(NamedTuple):
+    rung: int
+    delay_s: float = 0.0  # puts off the request or, after a progress report, the next report
+    refetch_s: float = 0.0  # fetches again from that far ahead of the playhead, if a lower rung is buffered there
+
+
+# A rule returns the rung, and leaves the rest of its Action at the start of its own record.
+OPTIONAL_ACTION = {name: Parameter(default) for name, default in Action._field_defaults.items()}
+OPTIONAL_ACTION_TYPE = record_type(**dict.fromkeys(OPTIONAL_ACTION, np.float64))
+Hook: TypeAlias = Callable[..., Any]  # of the Player, the Video and the rule's own record
 
 
 @dataclass(eq=False)
 class Rule:
     """`choose`, and optional hooks. Each takes the player, the video and the rule's own record.
 
-    Beside its parameters and state, that record has two wishes, which are cleared before each call:
-    `delay_s` puts off the request (or, in `abandon`, the next progress report), and `refetch_s`
-    fetches again from that far ahead of the playhead if a lower rung is buffered there.
+    That record holds its parameters and state, and an Action's `delay_s` and `refetch_s`, which are cleared before
+    each call. `shared` is a record of arrays that all sessions read in place, at `own.shared_address`.
     """
 
     choose: Hook
@@ -82,6 +96,7 @@ class Rule:
     seeked: Hook | None = None
     abandon: Hook | None = None  # returns the rung to start again at, or `player.rung` to carry on
     abandons_by_default: bool = False
+    shared: Record | None = None
 
     @property
     def hooks(self) -> tuple[Hook | None, ...]:
@@ -93,33 +108,53 @@ class Rule:
         return wanted if abandonment else wanted & ~ABANDON
 
     def new_own(self, values: Mapping[str, float]) -> Record:
-        return new_own(self.parameters, {"delay_s": 0.0, "refetch_s": 0.0, **self.state}, values)
+        address = {} if self.shared is None else {"shared_address": self.shared.base.ctypes.data}
+        return new_own({**OPTIONAL_ACTION, **self.parameters}, {**self.state, **address}, values)
 
 
 @compiled
-def see_player(session: Record, settings: Record) -> Player:
-    playback, estimate, download = session.playback, session.estimate, session.download
-    is_live = settings.chunk_s > 0
+def observe(session: Record, settings: Record, videos: Floats) -> Observation:
+    return Observation(_player(session, settings), _video(session.stream.title, videos))
+
+
+@compiled
+def ask(event: int, session: Record, memory: Records, settings: Record, videos: Floats) -> Action:
+    """The rule's answer to CHOOSE_RUNG or ABANDON."""
+    rung = jit.call(settings.rule, (event, session, settings, videos, memory))
+    own = jit.as_record(memory, OPTIONAL_ACTION_TYPE)
+    return Action(rung, own.delay_s, own.refetch_s)
+
+
+@compiled
+def notify(event: int, session: Record, memory: Records, settings: Record, videos: Floats) -> None:
+    """Tell the rule of an event, if it has a hook for it."""
+    if settings.events & event:
+        jit.call(settings.rule, (event, session, settings, videos, memory))
+
+
+@compiled
+def _player(session: Record, settings: Record) -> Player:
+    screen, stream, estimate, download = session.screen, session.stream, session.estimate, session.download
     return Player(
         session.now_s - session.plan.start_s,
-        session.segment,
-        session.rung,
-        buffer_s(playback),
+        stream.segment,
+        stream.rung,
+        buffer_s(screen, stream),
         settings.buffer_s,
-        playback.empty,
-        playback.position_s,
+        screen.empty,
+        screen.position_s,
         session.outcome.stall_s,
         estimate.samples,
         estimate.kbps,
         estimate.sample_kbps,
         estimate.rtt_s,
-        is_live,
-        live.latency_s(session) if is_live else 0.0,
+        settings.is_live,
+        live.latency_s(screen, stream, session.now_s) if settings.is_live else 0.0,
         settings.target_latency_s,
-        playback.rate,
+        screen.rate,
         Download(
             download.bits / 8,
-            (download.bits - download.left_bits) / 8,
+            received_bytes(download),
             max(download.heard_s - download.request_s, 0.0),
             download.first_byte_s - download.request_s,
             download.replaces,
@@ -128,7 +163,7 @@ def see_player(session: Record, settings: Record) -> Player:
 
 
 @compiled
-def see_video(title: Record, videos: Floats) -> Video:
+def _video(title: Record, videos: Floats) -> Video:
     return Video(
         videos[title.ladder_row, : title.rungs],
         videos[title.utility_row, : title.rungs],
@@ -151,7 +186,7 @@ def adapter(hooks: tuple[Hook | None, ...], own_type: np.dtype[Any]) -> Callable
     choose, downloaded, ran_dry, seeked, abandon = (hook or no_hook for hook in hooks)
 
     def handle(event: int, session: Record, settings: Record, videos: Floats, memory: Records) -> int:
-        player, video = see_player(session, settings), see_video(session.title, videos)
+        player, video = observe(session, settings, videos)
         own = jit.as_record(memory, own_type)
         own.delay_s = own.refetch_s = 0.0
         rung = 0
@@ -165,7 +200,6 @@ def adapter(hooks: tuple[Hook | None, ...], own_type: np.dtype[Any]) -> Callable
             ran_dry(player, video, own)
         else:
             seeked(player, video, own)
-        session.delay_s, session.refetch_s = own.delay_s, own.refetch_s
         return rung
 
     return handle
@@ -173,7 +207,8 @@ def adapter(hooks: tuple[Hook | None, ...], own_type: np.dtype[Any]) -> Callable
 
 def example_arguments() -> tuple[Any, ...]:
     session, videos = new_record(SESSION), np.zeros((3, 3))
-    session.title.segments = session.title.rungs = 2  # a part of the table, so its arrays are typed as strided
+    title = session.stream.title
+    title.segments = title.rungs = 2  # a part of the table, so its arrays are typed as strided
     videos.flags.writeable = False
     return CHOOSE_RUNG, session, new_record(SETTINGS), videos, np.zeros(1, np.uint8)
 

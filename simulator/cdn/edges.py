@@ -9,6 +9,7 @@ from simulator.cdn.hits import Hits, object_key, worth
 from simulator.cdn.policy import PUSH, REQUEST, RESCORED, ask
 from simulator.cdn.store import NOWHERE, QUEUES, Caches, bucket_of, cache_at, find, is_cramped
 from simulator.jit import compiled, entry, prefetch
+from simulator.request import FROM_EDGE, FROM_NEIGHBOUR, FROM_ORIGIN, FROM_SHIELD, SOURCES, Request, Response
 
 # A link sends whole objects in turn, even for viewers who have left, so it never exceeds its rate.
 PIPE = record_type(rtt_s=np.float64, download_bps=np.float64, total_bps=np.float64, busy_until_s=np.float64)
@@ -24,8 +25,8 @@ LAYOUT = record_type(
 NO_EDGE = -1
 # Bytes in each five minutes, the period by which transit is billed. `origin` includes what was pushed.
 LOAD_S = 300.0
-LOADS = ("edge", "neighbour", "shield", "origin", "pushed", "pushed_from_origin", "copies_used")
-FROM_EDGE, FROM_NEIGHBOUR, FROM_SHIELD, FROM_ORIGIN, PUSHED, PUSHED_FROM_ORIGIN, COPIES_USED = range(len(LOADS))
+LOADS = (*SOURCES, "pushed", "pushed_from_origin", "copies_used")
+PUSHED, PUSHED_FROM_ORIGIN, COPIES_USED = range(len(SOURCES), len(LOADS))
 
 
 class Cdn(NamedTuple):
@@ -108,14 +109,14 @@ def from_origin(cdn: Cdn, size: float, now_s: float) -> float:
 
 
 @compiled
-def serving_edge(cdn: Cdn, plan: Record) -> int:
+def serving_edge(cdn: Cdn, request: Request) -> int:
     """While an edge is down, its sessions are spread evenly over the others."""
-    edge: int = plan.edge
+    edge = request.edge
     if cdn.edges[edge].down:
         working = 0
         for other in range(len(cdn.edges)):
             working += not cdn.edges[other].down
-        steps = plan.session % working + 1
+        steps = request.session % working + 1
         while steps:
             edge = (edge + 1) % len(cdn.edges)
             steps -= not cdn.edges[edge].down
@@ -123,10 +124,10 @@ def serving_edge(cdn: Cdn, plan: Record) -> int:
 
 
 @compiled
-def expect(cdn: Cdn, session: Record, stage: int) -> None:
-    """Start loading what this session's request will need: by stage, its bucket, its entry, and the neighbours."""
-    cache = cache_at(cdn.caches, session.plan.edge)
-    bucket = bucket_of(cache, object_key(session.plan.video, session.segment, session.rung))
+def expect(cdn: Cdn, request: Request, stage: int) -> None:
+    """Start loading what a request will need: by stage, its bucket, its entry, and the neighbours."""
+    cache = cache_at(cdn.caches, request.edge)
+    bucket = bucket_of(cache, object_key(request.video, request.segment, request.rung))
     if stage == 0:
         prefetch(cache.buckets, bucket)
     elif stage == 1:
@@ -139,21 +140,20 @@ def expect(cdn: Cdn, session: Record, stage: int) -> None:
 
 
 @compiled
-def serve(cdn: Cdn, edge: int, session: Record, size: float) -> None:
-    """Tell the session's next download when its bytes can leave the edge."""
-    video, download, outcome, now_s = session.plan.video, session.download, session.outcome, session.now_s
-    cdn.hits.requests[cdn.hits.shape[video], session.segment, session.rung] += 1
-    key = object_key(video, session.segment, session.rung)
-    download.cache_hit, index = look_up(cdn, edge, REQUEST, key, size, now_s)
-    held, source, download.source_wait_s = cdn.caches.entries[edge, index], FROM_EDGE, 0.0
-    if download.cache_hit:
+def serve(cdn: Cdn, edge: int, request: Request) -> Response:
+    """Look the segment up at an edge, and fetch it on a miss."""
+    size, now_s = request.bytes, request.time_s
+    cdn.hits.requests[cdn.hits.shape[request.video], request.segment, request.rung] += 1
+    key = object_key(request.video, request.segment, request.rung)
+    is_hit, index = look_up(cdn, edge, REQUEST, key, size, now_s)
+    held, source, wait_s = cdn.caches.entries[edge, index], FROM_EDGE, 0.0
+    if is_hit:
         note_use(cdn, held, now_s)
     else:
-        source, download.source_wait_s, held.ready_s = fetch(cdn, edge, key, size, now_s)
-    download.source_ready_s = held.ready_s  # a hit on an object in flight waits for it too
-    outcome.source_bytes[source] += size
+        source, wait_s, held.ready_s = fetch(cdn, edge, key, size, now_s)
     if source != FROM_ORIGIN:
         add_load(cdn, source, now_s, size)
+    return Response(source, wait_s, held.ready_s)  # a hit on an object in flight waits for it too
 
 
 @entry()

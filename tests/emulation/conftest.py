@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from simulator.journal import OUTCOMES
-from simulator.session import PLAYING
+from simulator.screen import PLAYING
 from twin import TwinError
 from twin.emulation.parts import find_parts
 from twin.emulation.recording import MOST_LATE_S, Recording, Request, Run

@@ -38,7 +38,7 @@ def prepare(kind, rung):
 
 @pytest.mark.parametrize("kind", RULES)
 def test_the_digest_follows_what_the_rule_reads(kind):
-    first, changed, again = (prepare(kind, rung).digest for rung in (1, 2, 1))
+    first, changed, again = (prepare(kind, rung).reach.digest for rung in (1, 2, 1))
     assert first == again != changed
 
 
@@ -61,7 +61,7 @@ def test_the_digest_is_the_same_in_another_folder_and_another_process():
         "@functools.cache\ndef high(): return Limits().top\n"
         f"{CHOOSE}choice([low(), high(), *(rung for rung in part.RUNGS)])"
     )
-    script = "from twin.user_code.files import *; print(read_code('mine.py', Path(), 'choose').digest)"
+    script = "from twin.user_code.files import *; print(read_code('mine.py', Path(), 'choose').reach.digest)"
     digests = set()
     for folder in ("a", "b"):
         write(f"{folder}/mine.py", text)

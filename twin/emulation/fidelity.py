@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from simulator.session import PLAYING
+from simulator.screen import PLAYING
 from twin.emulation.sample import Session, Viewing
 from twin.experiment.judging.measure import Measured
 from twin.experiment.judging.verdicts import compare, contests

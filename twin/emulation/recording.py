@@ -7,22 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simulator.arrays import Floats
+from simulator.recorded import Run, follows
 
 BURST_S = 0.25  # the browser reports one stall as several waits, with less playing than this between them
 BLINK_S = 0.1  # a shorter wait is no stall
-JUMP_S = 0.3  # the playhead moves less than this in a wait, unless it jumps
 CLOCKS_AGREE_S = 0.01
 # A busy machine invents stalls. Beyond any of these, a playback is rejected.
 MOST_LATE_S = {"delivery_p95": 0.06, "delivery": 0.2, "request": 0.2, "timer": 0.25}
-
-
-class Run(NamedTuple):
-    """A wait, and the unbroken playing that follows it."""
-
-    wait_s: float
-    play_s: float
-    from_s: float
-    to_s: float
 
 
 class Request(NamedTuple):
@@ -103,7 +94,3 @@ def runs_of(screen: list[tuple[float, float]]) -> list[Run]:
         else:
             runs.append(run)
     return runs
-
-
-def follows(position_s: float, run: Run) -> bool:
-    return abs(run.from_s - position_s) < JUMP_S

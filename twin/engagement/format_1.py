@@ -6,6 +6,7 @@ import numpy as np
 
 from simulator import viewer
 from simulator.arrays import Floats, Records
+from simulator.qoe import BASE_KBPS
 from twin.engagement.blocks import BLOCKS, CURVES
 from twin.engagement.errors import DRAWS, draw_errors, scalings
 
@@ -48,7 +49,8 @@ def migrated(saved: dict[str, Any]) -> dict[str, Any]:
         "about": saved["about"] | {"doubts": [DOUBT, unseen] if blind else [DOUBT], "knows_pictures": False},
         "behaviour": {"curves": curves}
         | {key: old[key] for key in old if key in (viewer.BEHAVIOUR.names or ())}
-        | keeps,
+        | keeps
+        | {"recent_blur_keep": old["quality_keep"], "recent_blur_starts_as_seen": True},
         "errors": [draw_errors(ways, seed).reshape(DRAWS, -1) for seed, ways in enumerate((folds, form))],
         "steady_errors": np.zeros(viewer.BINS),
         "logged_s": logged_s,
@@ -66,8 +68,13 @@ def _curves(tables: Floats, seen: Records) -> Floats:
     curves[viewer.STALLED] = np.interp(points, points[1:] - 0.5, old["stalled"][1:])  # its bin 0 was playing
     curves[viewer.STARTING] = np.interp(points, points + 0.5, old["starting"] - old["starting"][0])
     curves[viewer.STARTING_LENGTH] = old["starting"][0]
-    # The memory of quality was a mean of recent bitrates, so it joins the effect of a steady one.
-    steady = np.interp(points, points[seen] + 0.5, (old["quality"] + old["past_quality"])[seen])
     kernel = np.exp(-(((points[:, None] - points) / QUALITY_SMOOTHING_BINS) ** 2) / 2)
-    curves[viewer.QUALITY] = kernel @ steady / kernel.sum(axis=1)
+    now, remembered = (
+        kernel @ np.interp(points, points[seen] + 0.5, old[name][seen]) / kernel.sum(axis=1)
+        for name in ("quality", "past_quality")
+    )
+    # The memory of quality was a mean of recent bitrates, which the memory of blur stands in for.
+    blurs = np.sqrt(BASE_KBPS / viewer.bin_values()[viewer.QUALITY])
+    curves[viewer.QUALITY] = now
+    curves[viewer.RECENT_BLUR] = np.interp(viewer.bin_values()[viewer.RECENT_BLUR], blurs[::-1], remembered[::-1])
     return curves

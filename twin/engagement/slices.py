@@ -7,9 +7,8 @@ import numpy as np
 from simulator import viewer as viewing
 from simulator.arrays import Record, Records, record_type
 from simulator.jit import compiled, entry
-from simulator.playback import INSTANT_S
 from simulator.qoe import BASE_KBPS
-from simulator.session import PLAYING
+from simulator.screen import INSTANT_S, PLAYING
 
 VIEW = record_type(duration_s=np.float64, quit=np.bool_)
 PLACE_STEPS = 1024  # to a bin, so that a place fits in two bytes

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from simulator.arrays import Record, new_record, record_type
 from simulator.errors import TwinError
 from simulator.parameters import Parameter
 from twin.user_code.files import UserCode
@@ -27,6 +28,17 @@ def declared_fields(
         {name: Parameter(value) for name, value in declared.items()},
         {name: np.asarray(value) + 0 if np.ndim(value) else value for name, value in initial.items()},
     )
+
+
+def shared_record(shared: Mapping[str, Any]) -> Record:
+    """A copy of the arrays as one read-only record. Compiled code depends on their shapes, and not on their values."""
+    arrays = {name: np.asarray(value) for name, value in shared.items()}
+    for name, array in arrays.items():
+        if not name.isidentifier() or hasattr(np.record, name) or array.dtype.kind not in "biuf":
+            raise TwinError(f"`shared` has `{name}`. Give arrays of numbers, under Python names that numpy's lack.")
+    rows = new_record(record_type(**{name: (each.dtype, each.shape) for name, each in arrays.items()}), **arrays).base
+    rows.flags.writeable = False
+    return rows[0]
 
 
 def declared_in(code: UserCode, kind: type[Plugin], decorator: Callable[..., Any]) -> Plugin:

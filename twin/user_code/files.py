@@ -55,13 +55,12 @@ class UserCode:
         return self._names[self.name]
 
     @cached_property
-    def digest(self) -> str:
-        """A hash of the code and values that the rule or policy can reach."""
-        return Reach(self.named).digest
+    def reach(self) -> Reach:
+        return Reach(self.named)
 
     @property
     def identity(self) -> tuple[Any, ...]:
-        return self.text, self.neighbours, self.digest
+        return self.text, self.neighbours, self.reach.digest
 
     @property
     def namespaces(self) -> list[dict[str, Any]]:

@@ -21,8 +21,7 @@ from simulator.abr.rule import (
     Rule,
     Video,
     example_arguments,
-    see_player,
-    see_video,
+    observe,
 )
 from simulator.arrays import Floats, Record, Records
 from simulator.errors import TwinError
@@ -30,7 +29,7 @@ from twin.user_code.compiling import Compiler, is_jitted
 from twin.user_code.files import UserCode
 from twin.user_code.mistakes import NoVmaf, is_allowed, refuse, truncation
 from twin.user_code.reach import Reach
-from twin.user_code.rules import load_user_rule
+from twin.user_code.rules import load_user_rule, takes_shared
 
 KEPT_CALLS = 30  # of n calls, the square root of n times this are asked again
 
@@ -57,7 +56,8 @@ class Interpreter:
         own, hook = Own(record), self.rule.hooks[EVENTS.index(event)]
         assert hook
         own.delay_s = own.refetch_s = 0.0
-        rung = hook(player, video._replace(vmaf=NO_SCORES) if math.isnan(video.vmaf[0, 0]) else video, own)
+        arguments = player, video._replace(vmaf=NO_SCORES) if math.isnan(video.vmaf[0, 0]) else video, own
+        rung = hook(*arguments, self.rule.shared) if takes_shared(hook) else hook(*arguments)
         if event not in (CHOOSE_RUNG, ABANDON):
             return 0
         if isinstance(rung, bool) or not isinstance(rung, numbers.Integral):
@@ -110,20 +110,17 @@ def link_interpreter() -> int:
     import numba
 
     def handle(event: int, session: Record, settings: Record, videos: Floats, memory: Records) -> int:
-        player, video = see_player(session, settings), see_video(session.title, videos)
-        with numba.objmode(rung="int64", delay_s="float64", refetch_s="float64"):
-            rung, delay_s, refetch_s = _in_python(event, player, video, memory)
-        session.delay_s, session.refetch_s = delay_s, refetch_s
-        return rung
+        player, video = observe(session, settings, videos)
+        with numba.objmode(rung="int64"):
+            rung = _in_python(event, player, video, memory)
+        return rung  # noqa: RET504 (objmode gives its result only by assignment)
 
     return jit.link(handle, example_arguments(), name=None)
 
 
-def _in_python(event: int, player: Player, video: Video, memory: Records) -> tuple[int, float, float]:
+def _in_python(event: int, player: Player, video: Video, memory: Records) -> int:
     interpreter = _interpreter.get()
-    record = memory.view(interpreter.own_type)
-    rung = interpreter.ask_and_keep(event, player, video, record)
-    return rung, record["delay_s"].item(), record["refetch_s"].item()
+    return interpreter.ask_and_keep(event, player, video, memory.view(interpreter.own_type))
 
 
 def _rewinder(generator: Any) -> Callable[[], Any]:

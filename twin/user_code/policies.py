@@ -65,7 +65,7 @@ def load_user_policy(code: UserCode) -> Policy:
 
 
 def link_user_policy(code: UserCode) -> int:
-    return _link(code, code.digest)
+    return _link(code, code.reach.code_digest)
 
 
 @functools.cache

@@ -5,6 +5,7 @@ import random
 import site
 import sys
 import sysconfig
+from dataclasses import replace
 from types import CellType, CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
@@ -18,6 +19,7 @@ GENERATORS = random.Random | np.random.RandomState | np.random.Generator
 class Reach(cloudpickle.Pickler):  # type: ignore[misc]
     """A hash of all that `plugin` can reach, and the random generators among it.
 
+    `code_digest` leaves out the values of a rule's shared arrays, which are not compiled into it.
     The pickle is hashed and never loaded, so a value may stand in for another that cannot be pickled.
     """
 
@@ -25,7 +27,10 @@ class Reach(cloudpickle.Pickler):  # type: ignore[misc]
         hasher = hashlib.sha256()
         super().__init__(SimpleNamespace(write=hasher.update))
         self.generators: list[Any] = []
-        self.dump(plugin)
+        shared = getattr(plugin, "shared", None)
+        self.dump(plugin if shared is None else replace(plugin, shared=shared.dtype.descr))
+        self.code_digest = hasher.hexdigest()
+        hasher.update(b"" if shared is None else shared.tobytes())
         self.digest = hasher.hexdigest()
 
     def reducer_override(self, value: Any) -> Any:

@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 from simulator.arrays import Floats, Records
-from simulator.cdn.edges import FROM_ORIGIN, LOAD_S, LOADS
+from simulator.cdn.edges import LOAD_S, LOADS
 from simulator.journal import OUTCOMES, Journal
 from simulator.qoe import REWARD_S, reward
+from simulator.request import FROM_ORIGIN
 from twin.engagement.segments import SEGMENTS, segment_of
 from twin.experiment.judging.curves import histograms
 from twin.experiment.judging.metrics import METRICS

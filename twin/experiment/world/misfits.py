@@ -4,7 +4,7 @@ import numpy as np
 
 from simulator.abr.optimal import MAX_PLANNED_SEGMENTS
 from simulator.encoding import ROUNDING
-from simulator.session import BUFFERED_SEGMENTS
+from simulator.stream import BUFFERED_SEGMENTS
 from twin.experiment.scenario.cdn_schema import Outage
 from twin.experiment.scenario.schema import Gate
 from twin.experiment.world.demand import LoadedDemand, refuse_day_outside

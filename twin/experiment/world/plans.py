@@ -21,7 +21,7 @@ def draw_plans(setup: Setup, activity: Floats, replication: int, first: int, cou
     """Sessions `first` to `first + count`, as if independent, on whole links. `activity` weighs the viewers."""
     scenario, networks, titles = setup.scenario, setup.networks, setup.catalogue.titles
     draws = stream(scenario.seed, replication, SESSIONS, first * DRAWS).random((count, DRAWS))
-    trace, offset, title, viewer, device, edge, patience, tolerance, join, dice = draws.T
+    trace, offset, title, viewer, device, edge, patience, tolerance, join, seeks = draws.T
     plans = np.zeros(count, PLAN)
     plans["session"] = np.arange(first, first + count)
     link, seat = np.divmod(plans["session"], scenario.network.players_per_link)
@@ -50,7 +50,7 @@ def draw_plans(setup: Setup, activity: Floats, replication: int, first: int, cou
     plans["logged"] = setup.logs_all or (scenario.viewers.model == "twins" and is_sampled(setup, plans["session"]))
     if setup.spotlight:
         plans["logged"] = np.isin(plans["session"], setup.spotlight)
-    plans["dice"] = 1 + dice * (2**31 - 2)
+    plans["seek_seed"] = 1 + seeks * (2**31 - 2)
     plans["max_kbps"] = np.inf
     if devices := scenario.viewers.devices.values():
         plans["device"] = _pick(np.array([each.share for each in devices]), device)

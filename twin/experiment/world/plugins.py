@@ -20,7 +20,7 @@ from twin.section import Choice, KeyedError, blame, nearest
 from twin.user_code.files import UserCode, read_code
 from twin.user_code.interpreting import interpreting, link_interpreter
 from twin.user_code.policies import link_user_policy, load_user_policy
-from twin.user_code.rules import link_user_rule, load_user_rule
+from twin.user_code.rules import guarding_shared, link_user_rule, load_user_rule
 
 Reader = Callable[[str, Path, str], UserCode]  # `read_code`, or one that remembers
 
@@ -78,8 +78,10 @@ def explaining(*plugins: ChosenRule | ChosenPolicy | None) -> Iterator[None]:
     try:
         with ExitStack() as playing:
             for plugin in plugins:
-                if isinstance(plugin, ChosenRule) and plugin.code and plugin.interpreted:
-                    playing.enter_context(interpreting(plugin.code))
+                if isinstance(plugin, ChosenRule) and plugin.code:
+                    playing.enter_context(
+                        interpreting(plugin.code) if plugin.interpreted else guarding_shared(plugin.rule)
+                    )
             yield
     except Exception as error:
         codes = [plugin.code for plugin in plugins if plugin and plugin.code]

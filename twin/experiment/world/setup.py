@@ -103,5 +103,5 @@ class Setup:
             "seek_s": scenario.viewers.seek_s,
         }
         if scenario.live:
-            values |= dict(scenario.live) | {"catch_up": CATCH_UP[scenario.live.catch_up]}
+            values |= dict(scenario.live) | {"is_live": True, "catch_up": CATCH_UP[scenario.live.catch_up]}
         return new_record(engine.SETTINGS, **{key: values[key] for key in engine.SETTINGS.names or () if key in values})

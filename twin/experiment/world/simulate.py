@@ -67,7 +67,8 @@ def _play_sessions(setup: Setup, world: World, activity: Floats, piece: Piece, j
 def _play_apart(setup: Setup, world: World, plans: Records, journal: Journal) -> Records:
     scenario = setup.scenario
     if setup.rule.name == "optimal":
-        return foresight.play(world, plans, journal, scenario.qoe.stall_penalty, scenario.qoe.switch_penalty)
+        levels, qoe = setup.rule.parameters["levels"], scenario.qoe
+        return foresight.play(world, plans, journal, levels, qoe.stall_penalty, qoe.switch_penalty)
     return engine.play(world, plans, journal, scenario.network.players_per_link)
 
 

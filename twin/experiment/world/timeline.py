@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from simulator.arrays import Floats, Records
-from simulator.playback import INSTANT_S
+from simulator.screen import INSTANT_S
 from twin.experiment.world.setup import Setup
 from twin.experiment.world.simulate import Played
 from twin.inputs.logs.log import EVENTS, STATE, VIEWS, Batch, conform

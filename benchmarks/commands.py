@@ -19,8 +19,9 @@ import polars as pl
 
 import twin
 from benchmarks import player_logs, releases
+from simulator.units import DAY_S
 
-DAY_S, START_S = 86_400, 1_700_006_400
+START_S = 1_700_006_400
 TWIN = ("-m", "twin")
 Case = tuple[str, Callable[[], object]]  # a command line, and the same in Python
 

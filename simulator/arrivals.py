@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from simulator.arrays import Floats, Ints, Records
-from simulator.hawkes import DAY_S, Background, Hawkes, Kernel, exposure_s
+from simulator.hawkes import Background, Hawkes, Kernel, exposure_s
+from simulator.units import DAY_S
 
 WIDEST_APPEAL = 6.0
 ANY_EDGE = -1

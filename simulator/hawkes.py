@@ -11,8 +11,8 @@ import numpy as np
 from simulator.arrays import Floats, Ints, Record, Records, record_type
 from simulator.errors import TwinError
 from simulator.jit import compiled, entry
+from simulator.units import DAY_S
 
-DAY_S = 86400.0
 LONGEST_MEMORY_S = 36500 * DAY_S
 
 PROCESS = record_type(

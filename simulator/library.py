@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from simulator.arrays import Floats, Records, record_type
-from simulator.hawkes import DAY_S, LONGEST_MEMORY_S, Background, Hawkes, Kernel
+from simulator.hawkes import LONGEST_MEMORY_S, Background, Hawkes, Kernel
+from simulator.units import DAY_S
 
 VIDEO = record_type(
     upload_s=np.float64,  # negative in the starting catalogue

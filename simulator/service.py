@@ -11,11 +11,10 @@ from simulator.arrays import Floats, Ints, Records
 from simulator.cdn import edges
 from simulator.cdn.steadiness import steadiness
 from simulator.cdn.store import new_caches
-from simulator.crowd import Crowd
-from simulator.hawkes import DAY_S
+from simulator.coupled import CoupledSessions
 from simulator.session import PLAN
+from simulator.units import DAY_S, HOUR_S
 
-HOUR_S = 3600.0
 BATCH_BYTES = 5e6  # copies join the links this much at a time
 PACING = 0.8  # of the hours for copying, that they are spread over
 
@@ -23,10 +22,12 @@ PACING = 0.8  # of the hours for copying, that they are spread over
 class Service:
     """Add processes to `env`, then `run`."""
 
-    def __init__(self, crowd: Crowd, arrivals: Callable[[float], Records], length_s: float, clock_s: float) -> None:
+    def __init__(
+        self, players: CoupledSessions, arrivals: Callable[[float], Records], length_s: float, clock_s: float
+    ) -> None:
         """`arrivals` gives the plans that start between its last call and a time. `clock_s` is the time of day at 0."""
-        self.env, self.crowd, self.length_s, self.clock_s = simpy.Environment(), crowd, length_s, clock_s
-        self._blank_stores = self._warmed_stores = crowd.cdn.caches.stores.copy()
+        self.env, self.players, self.length_s, self.clock_s = simpy.Environment(), players, length_s, clock_s
+        self._blank_stores = self._warmed_stores = players.cdn.caches.stores.copy()
         self._lost_bytes = np.zeros(len(self._blank_stores))  # in outages
         self._failed_early = self._lost_bytes > 0
         self._due = np.zeros(0, PLAN)
@@ -42,7 +43,7 @@ class Service:
         yield self._play_until(math.inf)  # those still watching at the end finish
 
     def _play_until(self, until_s: float) -> tuple[Records, Records]:
-        outcomes, started = self.crowd.advance(self._due, until_s)
+        outcomes, started = self.players.advance(self._due, until_s)
         plans, self._due = self._due[:started], self._due[started:]
         return plans, outcomes
 
@@ -52,20 +53,20 @@ class Service:
             yield self.env.timeout(HOUR_S)
 
     def _warm_up(self) -> ProcessGenerator:
-        yield self.env.timeout(float(self.crowd.cdn.layout.scored_from_s))
-        self._warmed_stores = self.crowd.cdn.caches.stores.copy()
+        yield self.env.timeout(float(self.players.cdn.layout.scored_from_s))
+        self._warmed_stores = self.players.cdn.caches.stores.copy()
         self._failed_early, self._lost_bytes = self._lost_bytes > 0, np.zeros(len(self._lost_bytes))
 
     def steadiness(self, turnovers: float) -> Floats:
         """After the run: that of each cache when scoring began. An edge that had failed is meant to be cold."""
-        final_bytes = self.crowd.cdn.caches.stores["used_bytes"] + self._lost_bytes
+        final_bytes = self.players.cdn.caches.stores["used_bytes"] + self._lost_bytes
         return np.where(self._failed_early, 1.0, steadiness(self._warmed_stores, final_bytes, turnovers))
 
     def refresh(self, period_s: float, forecast: Callable[[float], None], *, rescores: bool) -> ProcessGenerator:
         while True:
             forecast(self.env.now)
             if rescores:
-                edges.rescore(self.crowd.cdn, float(self.env.now))
+                edges.rescore(self.players.cdn, float(self.env.now))
             yield self.env.timeout(min(period_s, DAY_S - (self.clock_s + self.env.now) % DAY_S))  # and at midnight
 
     def transfer(
@@ -75,13 +76,13 @@ class Service:
         opens_s, open_s = hours[0] * HOUR_S, ((hours[1] - hours[0]) % 24 or 24) * HOUR_S
         bps = bps or 8 * sizes.sum() / (PACING * open_s)
         while len(keys) and self.env.now < until_s:
-            cdn, into_s = self.crowd.cdn, (self.clock_s + self.env.now - opens_s) % DAY_S
+            cdn, into_s = self.players.cdn, (self.clock_s + self.env.now - opens_s) % DAY_S
             if into_s >= open_s:
                 yield self.env.timeout(DAY_S - into_s + 1e-3)
             elif cdn.edges[edge].down:
                 yield self.env.timeout(HOUR_S / 12)
             elif edges.needs_entries(cdn, edge):
-                self.crowd.add_entries()
+                self.players.add_entries()
             else:
                 done, sent = edges.push(cdn, edge, keys, sizes, float(self.env.now), BATCH_BYTES)
                 keys, sizes = keys[done:], sizes[done:]
@@ -91,7 +92,7 @@ class Service:
 
     def outage(self, edge: int, start_s: float, length_s: float) -> ProcessGenerator:
         yield self.env.timeout(start_s)
-        cdn = self.crowd.cdn
+        cdn = self.players.cdn
         cdn.edges[edge].down = True
         self._lost_bytes[edge] += cdn.caches.stores["used_bytes"][edge]
         for table, blank in zip(

@@ -8,8 +8,8 @@ import numpy as np
 from simulator.arrays import Record, Records, record_type
 from simulator.jit import compiled, either
 
-# The lowest key has the highest urgency, and an empty node has none. Of equal keys, the lowest order is first.
-NODE = record_type(urgency=np.uint64, order=np.int64, owner=np.uint32)
+# The lowest key has the highest priority, and an empty node has none. Of equal keys, the lowest order is first.
+NODE = record_type(priority=np.uint64, order=np.int64, owner=np.uint32)
 ROOT = 1
 
 
@@ -23,7 +23,7 @@ def doubled(nodes: Records) -> Records:
 
 
 @compiled
-def urgency_of(key: float) -> np.uint64:
+def priority_of(key: float) -> np.uint64:
     bits = np.float64(key + 0.0).view(np.uint64)  # the sum turns -0 into 0
     return bits if key < 0 else bits ^ np.uint64(2**63 - 1)
 
@@ -34,20 +34,20 @@ def leaf_of(nodes: Records, item: int) -> int:
 
 
 @compiled
-def precedes(node: Record, urgency: np.uint64, order: int) -> bool:
-    first: bool = (node.urgency > urgency) | ((node.urgency == urgency) & (node.order < order))
+def precedes(node: Record, priority: np.uint64, order: int) -> bool:
+    first: bool = (node.priority > priority) | ((node.priority == priority) & (node.order < order))
     return first
 
 
 @compiled
-def replay(nodes: Records, changed: int, urgency: np.uint64, order: int) -> None:
+def update(nodes: Records, changed: int, priority: np.uint64, order: int) -> None:
     """Play an item's matches again, as far up as it was or is the winner."""
     place, item = leaf_of(nodes, changed), changed
     while place >= ROOT and (nodes[place].owner != item) | (item == changed):
         node, rival = nodes[place], nodes[place ^ 1]
-        node.urgency, node.order, node.owner = urgency, order, item
-        lost = precedes(rival, urgency, order)
-        urgency = either(lost, rival.urgency, urgency)
+        node.priority, node.order, node.owner = priority, order, item
+        lost = precedes(rival, priority, order)
+        priority = either(lost, rival.priority, priority)
         order = either(lost, rival.order, order)
         item = either(lost, rival.owner, item)
         place >>= 1
@@ -56,18 +56,18 @@ def replay(nodes: Records, changed: int, urgency: np.uint64, order: int) -> None
 @compiled
 def enter(nodes: Records, item: int, key: float, order: int) -> None:
     """Add an item, or give it a new key."""
-    replay(nodes, item, urgency_of(key), order)
+    update(nodes, item, priority_of(key), order)
 
 
 @compiled
 def remove(nodes: Records, item: int) -> int:
-    replay(nodes, item, np.uint64(0), 0)
+    update(nodes, item, np.uint64(0), 0)
     return item
 
 
 @compiled
-def replay_all(nodes: Records) -> None:
-    """After the leaves have been written directly."""
+def rebuild(nodes: Records) -> None:
+    """Work out every node again, after the leaves have been written directly."""
     for place in range(len(nodes) // 2 - 1, ROOT - 1, -1):
         left = nodes[2 * place]
-        nodes[place] = nodes[2 * place + precedes(nodes[2 * place + 1], left.urgency, left.order)]
+        nodes[place] = nodes[2 * place + precedes(nodes[2 * place + 1], left.priority, left.order)]

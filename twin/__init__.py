@@ -10,14 +10,13 @@ if TYPE_CHECKING:
     from twin.api.emulate import emulate
     from twin.api.models import backtest, fit, forecast
     from twin.api.play import Playback, play
-    from twin.api.runs import check, compare, init, run
+    from twin.api.runs import check, compare, init, load, run
     from twin.api.tune import tune
     from twin.experiment.results.result import Result
-    from twin.experiment.results.saving import load
     from twin.experiment.scenario.listing import available
     from twin.experiment.scenario.schema import Scenario
     from twin.inputs.traces import describe_traces
-    from twin.user_code.policies import policy
+    from twin.user_code.policies import policy, queue_policy
     from twin.user_code.rules import rule
     from twin.version import __version__
 
@@ -40,6 +39,7 @@ __all__ = [
     "load",
     "play",
     "policy",
+    "queue_policy",
     "rule",
     "run",
     "tune",
@@ -61,8 +61,8 @@ _HOMES = {
     "emulate": "twin.api.emulate",
     "fit": "twin.api.models",
     "forecast": "twin.api.models",
-    "load": "twin.experiment.results.saving",
     "policy": "twin.user_code.policies",
+    "queue_policy": "twin.user_code.policies",
     "rule": "twin.user_code.rules",
     "tune": "twin.api.tune",
     "write_access_log": "twin.api.access_log",

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from simulator.arrays import Floats, Ints, Record, Records, record_type
-from simulator.cdn.hits import Hits, object_key, worth
+from simulator.cdn.hits import Hits, object_key, score
 from simulator.cdn.policy import PUSH, REQUEST, RESCORED, ask
-from simulator.cdn.store import NOWHERE, QUEUES, Caches, bucket_of, cache_at, find, is_cramped
+from simulator.cdn.store import NOWHERE, QUEUES, Caches, bucket_of, cache_at, find, is_table_full
 from simulator.jit import compiled, entry, prefetch
 from simulator.request import FROM_EDGE, FROM_NEIGHBOUR, FROM_ORIGIN, FROM_SHIELD, SOURCES, Request, Response
 
@@ -52,13 +52,13 @@ def add_load(cdn: Cdn, kind: int, time_s: float, size: float) -> None:
 
 @compiled
 def needs_entries(cdn: Cdn, edge: int) -> bool:
-    return is_cramped(cache_at(cdn.caches, edge)) or is_cramped(cache_at(cdn.caches, len(cdn.caches.stores) - 1))
+    return is_table_full(cache_at(cdn.caches, edge)) or is_table_full(cache_at(cdn.caches, len(cdn.caches.stores) - 1))
 
 
 @compiled
 def look_up(cdn: Cdn, row: int, event: int, key: int, size: float, now_s: float) -> tuple[bool, int]:
     cdn.caches.stores[row].now_s = cdn.layout.caches_age_s + now_s
-    return ask(cache_at(cdn.caches, row), event, key, size, worth(cdn.hits, key, row, now_s))
+    return ask(cache_at(cdn.caches, row), event, key, size, score(cdn.hits, key, row, now_s))
 
 
 @compiled
@@ -178,5 +178,5 @@ def rescore(cdn: Cdn, now_s: float) -> None:
     for row in range(len(cdn.caches.stores)):
         cache = cache_at(cdn.caches, row)
         for index in range(QUEUES, cache.store[0].highest_entry + 1):
-            cache.entries[index].worth = worth(cdn.hits, cache.entries[index].key, row, now_s)
+            cache.entries[index].score = score(cdn.hits, cache.entries[index].key, row, now_s)
         ask(cache, RESCORED, 0, 0.0, 0.0)

@@ -13,7 +13,7 @@ SAME_REQUEST_S = 1.0  # a foreseen request may come this much early
 
 
 class Hits(NamedTuple):
-    """An object's worth is its video's view rate times the requests a view for its segment and rung.
+    """An object's score is its video's view rate times the requests a view for its segment and rung.
 
     Videos of one shape (length and ladder) share the latter.
     """
@@ -57,7 +57,7 @@ def count_view(hits: Hits, video: int) -> None:
 
 
 @compiled
-def worth(hits: Hits, key: int, cache: int, now_s: float) -> float:
+def score(hits: Hits, key: int, cache: int, now_s: float) -> float:
     if len(hits.future_s):
         return -next_use_s(hits, at_cache(key, cache), now_s)
     video, rung, segment = key // (MAX_RUNGS * MAX_SEGMENTS), key // MAX_SEGMENTS % MAX_RUNGS, key % MAX_SEGMENTS

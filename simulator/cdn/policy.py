@@ -41,10 +41,10 @@ class Policy:
     evict: Hook
     admit: Hook = no_hook  # on a miss, before any eviction. The entry may be a ghost.
     rank: Hook = no_rank  # before `hit` and `admit`
-    rescored: Hook = no_hook  # every entry's worth has changed
+    rescored: Hook = no_hook  # every entry's score has changed
     parameters: Mapping[str, Parameter] = field(default_factory=dict)
     state: Mapping[str, Any] = field(default_factory=dict)
-    foresight: str = ""  # what the caller must give as `worth`: "forecast" or "future"
+    foresight: str = ""  # what the caller must give as `score`: "forecast" or "future"
     # How many times the requests that fill a cache it takes to settle. The default suits one that counts hits for ever.
     turnovers: float = 12.0
 
@@ -52,12 +52,12 @@ class Policy:
         return new_own(self.parameters, {"_": 0, **self.state}, values)
 
 
-def adapter(policy: Policy, rank: Hook, admit: Hook) -> Callable[..., int]:
+def adapter(policy: Policy) -> Callable[..., int]:
     """The request routine with a policy's hooks inlined. It returns the entry on a hit, and less than 1 otherwise."""
     hit, insert, evict, rescored = policy.hit, policy.insert, policy.evict, policy.rescored
-    own_type = policy.new_own({}).dtype
+    rank, admit, own_type = policy.rank, policy.admit, policy.new_own({}).dtype
 
-    def handle(event: int, cache: Cache, key: int, size: float, worth: float) -> int:
+    def handle(event: int, cache: Cache, key: int, size: float, score: float) -> int:
         store, entries = cache.store[0], cache.entries
         own = jit.as_record(store.own, own_type)
         if event == RESCORED:
@@ -66,7 +66,7 @@ def adapter(policy: Policy, rank: Hook, admit: Hook) -> Callable[..., int]:
         store.requests += 1
         index = find(cache, key)
         if entries[index].stored:
-            entries[index].worth = worth
+            entries[index].score = score
             entries[index].hits += 1
             entries[index].rank = rank(cache, index, own)
             hit(cache, index, own)
@@ -77,7 +77,7 @@ def adapter(policy: Policy, rank: Hook, admit: Hook) -> Callable[..., int]:
             index = add(cache, key)
         incoming = entries[index]
         store.queue_bytes[incoming.queue] += size - incoming.bytes  # a ghost's size may have changed
-        incoming.bytes, incoming.worth, incoming.hits, incoming.unused_copy = size, worth, 0, event == PUSH
+        incoming.bytes, incoming.score, incoming.hits, incoming.unused_copy = size, score, 0, event == PUSH
         incoming.rank = rank(cache, index, own)
         admitted = (event == PUSH or admission.lets_in(cache, incoming)) and admit(cache, index, own)
         while admitted and is_full(cache, incoming):
@@ -112,9 +112,9 @@ def release(cache: Cache, index: int) -> None:
 
 
 @compiled
-def ask(cache: Cache, event: int, key: int, size: float, worth: float) -> tuple[bool, int]:
+def ask(cache: Cache, event: int, key: int, size: float, score: float) -> tuple[bool, int]:
     """Was the object there, and which entry has it now? NOWHERE if none does."""
-    answer = call(cache.store[0].policy, (np.int64(event), cache, np.int64(key), np.float64(size), np.float64(worth)))
+    answer = call(cache.store[0].policy, (np.int64(event), cache, np.int64(key), np.float64(size), np.float64(score)))
     return answer > 0, abs(answer)
 
 
@@ -124,7 +124,7 @@ def example_arguments() -> tuple[Any, ...]:
 
 @functools.cache
 def link_built_in(name: str, policy: Policy) -> int:
-    handle = adapter(policy, policy.rank, policy.admit)
+    handle = adapter(policy)
     address = jit.link(handle, example_arguments(), name=f"policy_{name}", no_cpython_wrapper=True, **jit.LEAN)
     BUILT_IN_AT[address] = name, handle
     return address

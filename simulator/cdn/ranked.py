@@ -7,7 +7,7 @@ from simulator.arrays import Record
 from simulator.cdn.policy import Hook, Policy
 from simulator.cdn.store import QUEUES, Cache
 from simulator.jit import compiled
-from simulator.tournament import ROOT, leaf_of, urgency_of
+from simulator.tournament import ROOT, leaf_of, priority_of
 
 
 @compiled
@@ -27,7 +27,7 @@ def displaces_only_lower(cache: Cache, index: int, own: Record) -> bool:
     store, incoming, nodes = cache.store[0], cache.entries[index], cache.nodes
     needed_bytes, place = store.used_bytes + incoming.bytes - store.capacity_bytes, ROOT
     while needed_bytes > 0:  # depth first through the nodes that rank no higher
-        if place < len(nodes) and nodes[place].urgency >= urgency_of(incoming.rank):
+        if place < len(nodes) and nodes[place].priority >= priority_of(incoming.rank):
             if place == ROOT or nodes[place].owner != nodes[place // 2].owner:
                 needed_bytes -= cache.entries[nodes[place].owner].bytes
             place *= 2
@@ -41,19 +41,19 @@ def displaces_only_lower(cache: Cache, index: int, own: Record) -> bool:
 
 
 @compiled
-def by_worth(cache: Cache, index: int, own: Record) -> float:
-    worth: float = cache.entries[index].worth
-    return worth
+def by_score(cache: Cache, index: int, own: Record) -> float:
+    score: float = cache.entries[index].score
+    return score
 
 
 @compiled
-def rank_again_by_worth(cache: Cache, index: int, own: Record) -> None:
+def rank_again_by_score(cache: Cache, index: int, own: Record) -> None:
     for each in range(QUEUES, cache.store[0].highest_entry + 1):
         entry = cache.entries[each]
         if entry.stored:
-            entry.rank = entry.worth
-            cache.nodes[leaf_of(cache.nodes, each)].urgency = urgency_of(entry.rank)
-    tournament.replay_all(cache.nodes)
+            entry.rank = entry.score
+            cache.nodes[leaf_of(cache.nodes, each)].priority = priority_of(entry.rank)
+    tournament.rebuild(cache.nodes)
 
 
 def ranked_policy(about: str, rank: Hook, **more: Any) -> Policy:

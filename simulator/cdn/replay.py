@@ -9,7 +9,7 @@ import numpy as np
 from simulator.arrays import Floats, Ints, Records, record_type
 from simulator.cdn.policy import BUILT_IN_AT, PUSH, REQUEST, RESCORED, ask
 from simulator.cdn.steadiness import NEARLY_ALL, steadiness
-from simulator.cdn.store import NOWHERE, Cache, Caches, bucket_of, cache_at, enlarged, find, is_cramped, new_caches
+from simulator.cdn.store import NOWHERE, Cache, Caches, bucket_of, cache_at, enlarged, find, is_table_full, new_caches
 from simulator.jit import AHEAD, compiled, entry, prefetch
 
 LEAST_TO_INLINE = 2**17  # requests at once; a shorter log would not repay the compiling
@@ -40,7 +40,7 @@ class Copies(NamedTuple):
     site: Ints
     key: Ints
     bytes: Floats
-    worth: Floats
+    score: Floats
 
 
 class Sites:
@@ -51,10 +51,10 @@ class Sites:
         self.tallies = np.zeros(len(stores), TALLY)
         self._warmed = self.caches.stores.copy()
 
-    def serve(self, requests: Requests, worth: Floats) -> None:
+    def serve(self, requests: Requests, score: Floats) -> None:
         address, done = int(self.caches.stores["policy"][0]), 0
-        serve = _serving(address if address in BUILT_IN_AT and len(worth) >= LEAST_TO_INLINE else None)
-        while (done := serve(self.caches, self.tallies, requests, worth, done)) < len(worth):
+        serve = _serving(address if address in BUILT_IN_AT and len(score) >= LEAST_TO_INLINE else None)
+        while (done := serve(self.caches, self.tallies, requests, score, done)) < len(score):
             self.caches = enlarged(self.caches)
 
     def push(self, copies: Copies) -> None:
@@ -66,11 +66,11 @@ class Sites:
     def stored(self) -> Copies:
         entries = self.caches.entries
         at = np.nonzero(entries["stored"])
-        return Copies(np.ascontiguousarray(at[0]), entries["key"][at], entries["bytes"][at], entries["worth"][at])
+        return Copies(np.ascontiguousarray(at[0]), entries["key"][at], entries["bytes"][at], entries["score"][at])
 
-    def rescore(self, worth: Floats) -> None:
-        """Give a new worth to each of `stored()`."""
-        self.caches.entries["worth"][self.caches.entries["stored"]] = worth
+    def rescore(self, score: Floats) -> None:
+        """Give a new score to each of `stored()`."""
+        self.caches.entries["score"][self.caches.entries["stored"]] = score
         _announce_worths(self.caches)
 
     def start_scoring(self) -> None:
@@ -83,8 +83,8 @@ class Sites:
 
 
 @compiled
-def _by_address(event: int, cache: Cache, key: int, size: float, worth: float) -> int:
-    return ask(cache, event, key, size, worth)[0]
+def _by_address(event: int, cache: Cache, key: int, size: float, score: float) -> int:
+    return ask(cache, event, key, size, score)[0]
 
 
 @functools.cache
@@ -94,18 +94,18 @@ def _serving(address: int | None) -> Callable[..., int]:
     if address is not None:
         compiled(handle)
 
-    def serve(caches: Caches, tallies: Records, requests: Requests, worth: Floats, at: int) -> int:
+    def serve(caches: Caches, tallies: Records, requests: Requests, score: Floats, at: int) -> int:
         """Stops early at a site whose tables are full."""
-        keys, at, end = requests.key, max(at, 0), len(worth)  # numba then knows that no index is negative
-        while at < end and not is_cramped(cache_at(caches, requests.site[at])):
+        keys, at, end = requests.key, max(at, 0), len(score)  # numba then knows that no index is negative
+        while at < end and not is_table_full(cache_at(caches, requests.site[at])):
             site, start = requests.site[at], at
             cache, misses, asked_bytes, miss_bytes = cache_at(caches, site), 0, 0.0, 0.0
-            while at < end and requests.site[at] == site and not is_cramped(cache):
+            while at < end and requests.site[at] == site and not is_table_full(cache):
                 if at + 2 * AHEAD < end and len(tallies) == 1:
                     prefetch(cache.buckets, bucket_of(cache, keys[at + 2 * AHEAD]))
                     prefetch(cache.entries, cache.buckets[bucket_of(cache, keys[at + AHEAD])])
                 size, cache.store[0].now_s = requests.bytes[at], requests.time_s[at]
-                missed = handle(REQUEST, cache, keys[at], size, worth[at]) <= 0
+                missed = handle(REQUEST, cache, keys[at], size, score[at]) <= 0
                 at, misses = at + 1, misses + missed
                 asked_bytes, miss_bytes = asked_bytes + size, miss_bytes + size * missed
             tally = tallies[site]
@@ -119,11 +119,11 @@ def _serving(address: int | None) -> Callable[..., int]:
 
 @entry()
 def _push(caches: Caches, tallies: Records, copies: Copies, at: int) -> int:
-    while at < len(copies.key) and not is_cramped(cache_at(caches, copies.site[at])):
+    while at < len(copies.key) and not is_table_full(cache_at(caches, copies.site[at])):
         cache = cache_at(caches, copies.site[at])
         if not cache.entries[find(cache, copies.key[at])].stored:
-            taken = ask(cache, PUSH, copies.key[at], copies.bytes[at], copies.worth[at])[1] != NOWHERE
-            tallies[copies.site[at]].pushed_bytes += copies.bytes[at] * taken
+            entries_used = ask(cache, PUSH, copies.key[at], copies.bytes[at], copies.score[at])[1] != NOWHERE
+            tallies[copies.site[at]].pushed_bytes += copies.bytes[at] * entries_used
         at += 1
     return at
 

@@ -17,7 +17,7 @@ HUGE_PAGE_BYTES = 2**21
 ENTRY = record_type(
     key=np.int64,
     bytes=np.float64,
-    worth=np.float64,  # what the caller foresees: its hits, or for a bound, minus the time of its next use
+    score=np.float64,  # what the caller foresees: its hits, or for a bound, minus the time of its next use
     rank=np.float64,  # for policies that evict the lowest
     ready_s=np.float64,  # when it has all arrived
     chain=np.uint32,
@@ -40,7 +40,7 @@ STORE = record_type(
     evictions=np.int64,
     requests_to_fill=np.int64,  # `requests` at the first eviction
     last_rank=np.float64,  # of the latest victim
-    taken=np.int64,  # entries, ghosts and anchors included
+    entries_used=np.int64,  # entries, ghosts and anchors included
     highest_entry=np.uint32,
     free_entry=np.uint32,
     sketched=np.int64,
@@ -80,7 +80,7 @@ def new_caches(stores: Records, room: int = 1024) -> Caches:
         np.zeros((count, room), np.uint32),
         _aligned_zeros(count, 64 * room, np.uint8),
     )
-    caches.stores["taken"], caches.stores["highest_entry"] = QUEUES, QUEUES - 1
+    caches.stores["entries_used"], caches.stores["highest_entry"] = QUEUES, QUEUES - 1
     caches.entries["older"][:, :QUEUES] = caches.entries["newer"][:, :QUEUES] = np.arange(QUEUES)
     return caches
 
@@ -97,7 +97,7 @@ def enlarged(caches: Caches) -> Caches:
     room = caches.entries.shape[1]
     larger = new_caches(caches.stores, 2 * room)._replace(stores=caches.stores)
     larger.entries[:, :room], larger.groups[:, :room] = caches.entries, caches.groups
-    if caches.nodes["urgency"][:, ROOT].any():
+    if caches.nodes["priority"][:, ROOT].any():
         larger = larger._replace(nodes=doubled(caches.nodes))
     if caches.stores["sketched"].any():
         larger.sketches[:] = np.tile(caches.sketches, 2)
@@ -127,10 +127,10 @@ def cache_at(caches: Caches, row: int) -> Cache:
 
 
 @compiled
-def is_cramped(cache: Cache) -> bool:
+def is_table_full(cache: Cache) -> bool:
     """Has it no entry for one more object? Tables start small, and are `enlarged` as they fill."""
-    cramped: bool = cache.store[0].taken >= len(cache.entries)
-    return cramped
+    no_room: bool = cache.store[0].entries_used >= len(cache.entries)
+    return no_room
 
 
 @compiled
@@ -169,7 +169,7 @@ def add(cache: Cache, key: int) -> int:
         store.free_entry = cache.entries[index].chain
     cache.entries[index].key = key
     chain(cache, index)
-    store.taken += 1
+    store.entries_used += 1
     return index
 
 
@@ -186,7 +186,7 @@ def forget(cache: Cache, index: int) -> None:
             before = entries[before].chain
         entries[before].chain = gone.chain
     gone.chain, store.free_entry = store.free_entry, index
-    store.taken -= 1
+    store.entries_used -= 1
 
 
 @compiled

@@ -6,7 +6,7 @@ import twin
 from twin.engagement.fit import fit_twins
 from twin.engagement.population import Population
 from twin.experiment.scenario.viewers_schema import Viewers
-from twin.experiment.world.audience import load_audience
+from twin.experiment.world.audiences import load_audience
 from twin.experiment.world.trial import log_population
 
 

@@ -11,7 +11,7 @@ import pytest
 import simulator
 import twin
 from tests.helpers import write
-from twin.experiment.world import demonstration
+from twin.experiment.world import audiences
 
 PROGRAM = """from simulator.jit import entry
 
@@ -43,6 +43,6 @@ def test_compiled_code_is_cached_outside_the_install():
 
 
 def test_a_cache_folder_that_cannot_be_written_names_its_fix(monkeypatch):
-    monkeypatch.setattr(demonstration, "cache_folder", lambda: write("a-file", ""))
+    monkeypatch.setattr(audiences, "cache_folder", lambda: write("a-file", ""))
     with pytest.raises(twin.TwinError, match="TWIN_CACHE_DIR"):
         twin.run({"sessions": 1, "viewers": {"model": "twins", "count": 5}})

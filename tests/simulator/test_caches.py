@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from simulator import jit
 from simulator.cdn import POLICIES
 from simulator.cdn.policy import REQUEST, ask
-from simulator.cdn.store import cache_at, enlarged, is_cramped, new_caches
+from simulator.cdn.store import cache_at, enlarged, is_table_full, new_caches
 from tests.helpers import write
 from twin import TwinError
 from twin.experiment.world.plugins import choose_policy
@@ -15,7 +15,7 @@ from twin.section import Choice
 
 requests = st.lists(st.tuples(st.integers(0, 40), st.floats(0, 1)), min_size=30, max_size=300)
 request = jit.dispatcher(
-    lambda caches, key, size, worth: ask(cache_at(caches, 0), REQUEST, key, size, worth)[0], cache=False, **jit.LEAN
+    lambda caches, key, size, score: ask(cache_at(caches, 0), REQUEST, key, size, score)[0], cache=False, **jit.LEAN
 )
 LOG = [(key * key % 37, 0.0) for key in range(400)]
 
@@ -27,10 +27,10 @@ def size_of(key):
 def replay(policy, capacity, log, admission="all"):
     chosen = choose_policy(Choice(name=policy))
     caches = new_caches(chosen.new_stores(admission, [capacity]), room=8)
-    for key, worth in log:
-        if is_cramped(cache_at(caches, 0)):
+    for key, score in log:
+        if is_table_full(cache_at(caches, 0)):
             caches = enlarged(caches)
-        yield request(caches, key, size_of(key), worth), caches.entries[0][caches.entries[0]["stored"]]
+        yield request(caches, key, size_of(key), score), caches.entries[0][caches.entries[0]["stored"]]
 
 
 @pytest.mark.parametrize("policy", POLICIES)
@@ -56,8 +56,8 @@ def test_lru_is_lru(log, capacity):
 @given(requests, st.integers(30, 300))
 def test_predicted_evicts_what_is_worth_least(log, capacity):
     before = {}
-    for (key, worth), (_, held) in zip(log, replay("predicted", capacity, log), strict=True):
-        before[key] = worth
+    for (key, score), (_, held) in zip(log, replay("predicted", capacity, log), strict=True):
+        before[key] = score
         if key not in held["key"]:  # refused, so nothing made way
             del before[key]
             assert set(before) == set(held["key"])

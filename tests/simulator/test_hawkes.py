@@ -3,7 +3,8 @@ import pytest
 from scipy import stats
 
 from simulator.errors import TwinError
-from simulator.hawkes import DAY_S, Background, Hawkes, exponential_kernel, power_law_kernel
+from simulator.hawkes import Background, Hawkes, exponential_kernel, power_law_kernel
+from simulator.units import DAY_S
 
 
 def sample(kernel, until_s, rate, count=1, background=None, born_s=0.0, seed=1):

@@ -24,6 +24,6 @@ def test_the_root_is_the_lowest_key_and_of_those_the_earliest(changes):
             tournament.enter(nodes, item, key, order)
         afresh = nodes.copy()
         afresh[: len(nodes) // 2] = 0
-        tournament.replay_all(afresh)
+        tournament.rebuild(afresh)
         for root in (nodes[ROOT], afresh[ROOT]):
-            assert (root.owner if root.urgency else None) == min(held, key=held.get, default=None)
+            assert (root.owner if root.priority else None) == min(held, key=held.get, default=None)

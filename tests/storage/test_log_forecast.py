@@ -30,9 +30,9 @@ def test_later_requests_change_no_earlier_decision(forecaster):
         run = new_run(log, "predicted", 50, forecast, LogPlacement(log, "predicted", forecast))
         serve = run.sites.serve
 
-        def recorded(requests, worth):
-            serve(requests, worth)
-            steps.append((worth.tolist(), run.sites.stored().key.tolist(), run.sites.follows_forecast))
+        def recorded(requests, score):
+            serve(requests, score)
+            steps.append((score.tolist(), run.sites.stored().key.tolist(), run.sites.follows_forecast))
 
         run.sites.serve = recorded
         replay(log, [run], 10_100, forecast)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from joblib import cpu_count
 
 from simulator.errors import TwinError
+from twin.api.runs import shown_in_notebooks
 from twin.emulation.parts import Place, find_parts
 from twin.emulation.results import Recorded, emulated_result
 from twin.emulation.sample import sample_sessions
@@ -79,7 +80,7 @@ def emulate(
     result.about["notes"] = notes + timing_notes + result.notes
     if destination:
         save(result, destination, emulation_report(result))
-    return result
+    return shown_in_notebooks(result)
 
 
 def _playable(study: Study) -> tuple[Study, list[str]]:

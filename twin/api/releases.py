@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from simulator.errors import TwinError
+from simulator.units import DAY_S
 from twin.api.demand import check_model, checked_days
 from twin.api.frames import takes_table
 from twin.api.notes import note
@@ -143,7 +144,7 @@ def forecast(
     coming = work.coming
     if horizon is not None:
         ahead = pl.col("release") - pl.lit(fitted.known(work.known)["release"].max())
-        coming = coming.filter(ahead.dt.total_seconds() <= horizon * 86400)
+        coming = coming.filter(ahead.dt.total_seconds() <= horizon * DAY_S)
         if coming.is_empty():
             raise TwinError(f"{path}: no title is due within {horizon:g} days. Lengthen --horizon or leave it out.")
         if beyond := len(work.coming) - len(coming):

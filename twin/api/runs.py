@@ -42,7 +42,7 @@ def run(
 
     from polars.exceptions import PolarsError
 
-    from twin.experiment.results.keeper import keeping
+    from twin.experiment.results.checkpoints import checkpointing
     from twin.experiment.results.saving import RUN, save
     from twin.experiment.running.runner import run_study
     from twin.saved.folders import destination_for
@@ -54,8 +54,8 @@ def run(
     from twin.report import run_report
 
     try:
-        with keeping(destination) as keeper:
-            result = _noted(run_study(study, jobs, progress, keeper, scheduler))
+        with checkpointing(destination) as checkpoints:
+            result = _noted(run_study(study, jobs, progress, checkpoints, scheduler))
             result.tables |= replay_examples(study, result.variants, result.about["headline"][0], jobs)
             save(result, destination, run_report(result))
     except (OSError, PolarsError) as error:
@@ -76,13 +76,30 @@ def check_jobs(jobs: int | None) -> None:
 def _noted(result: "Result") -> "Result":
     for note in result.notes:
         log.warning("%s", note)
+    return shown_in_notebooks(result)
+
+
+def load(folder: str | Path) -> "Result":
+    """Open a results folder."""
+    from twin.experiment.results import saving
+
+    return shown_in_notebooks(saving.load(folder))
+
+
+def shown_in_notebooks(result: "Result") -> "Result":
+    result.to_html = _notebook_html
     return result
+
+
+def _notebook_html(result: "Result") -> str:
+    from twin.report.run import notebook_html
+
+    return notebook_html(result)
 
 
 def compare(*folders: str | Path) -> "pl.DataFrame":
     """Differences of later saved runs from the first, paired where they met the same sessions."""
     from twin.experiment.results.across import compare_runs, what_differs
-    from twin.experiment.results.saving import load
 
     runs = {str(folder): load(folder) for folder in folders}
     if len(runs) < 2:

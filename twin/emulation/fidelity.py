@@ -8,8 +8,8 @@ import numpy as np
 
 from simulator.screen import PLAYING
 from twin.emulation.sample import Session, Viewing
-from twin.experiment.judging.measure import Measured
-from twin.experiment.judging.verdicts import compare, contests
+from twin.experiment.judging.measure import VariantResult
+from twin.experiment.judging.verdicts import compare, comparison_groups
 from twin.experiment.scenario.schema import Compare
 
 Row = dict[str, Any]
@@ -56,10 +56,10 @@ def _median(rows: Iterable[dict[str, float]], name: str) -> float | None:
     return round(float(np.median(values)), 6) if values else None
 
 
-def ranking(real: list[Measured], simulated: dict[str, Measured], settings: Compare) -> list[Row]:
+def ranking(real: list[VariantResult], simulated: dict[str, VariantResult], settings: Compare) -> list[Row]:
     """Each pair of variants that the real playbacks separate at 95 %, and whether the simulation orders it so."""
     rows = []
-    for group in contests(real, settings.key):
+    for group in comparison_groups(real, settings.key):
         for one, other in itertools.combinations(group, 2):
             for metric, row in compare(one, other, settings, comparisons=1).items():
                 if metric in RANKED and row["verdict"] in ("better", "worse"):

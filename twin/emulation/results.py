@@ -8,7 +8,7 @@ from twin.emulation import fidelity
 from twin.emulation.recording import Recording
 from twin.emulation.replay import replay
 from twin.emulation.sample import Session, Viewing
-from twin.experiment.results.keeper import Keeper
+from twin.experiment.results.checkpoints import Checkpoints
 from twin.experiment.results.result import Result
 from twin.experiment.running.examples import rate_steps, request_rows
 from twin.experiment.running.gather import gather
@@ -22,7 +22,7 @@ Recorded = dict[Session, list[Recording]]
 
 
 def emulated_result(study: Study, recorded: Recorded) -> Result:
-    real, simulated = Keeper(), Keeper()
+    real, simulated = Checkpoints(), Checkpoints()
     rows: list[fidelity.Row] = []
     errors: list[fidelity.Row] = []
     examples: dict[str, Session] = {}

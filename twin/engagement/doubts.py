@@ -28,11 +28,12 @@ def blind_effects(slices: Records, circumstances: Circumstances) -> list[str]:
     return [effect for effect, seen in cases.items() if len(np.unique(slices["of_view"][seen])) < FEWEST_INFORMATIVE]
 
 
-def doubts_of(log: PlayerLog, circumstances: Circumstances, blind: list[str]) -> list[str]:
+def doubts_of(log: PlayerLog, circumstances: Circumstances, unidentified: list[str]) -> list[str]:
     doubts = []
-    if blind:
+    if unidentified:
         doubts.append(
-            f"The twins' log does not show the effect of {' or '.join(blind)}, so verdicts that rest on it are unknown."
+            f"The twins' log does not show the effect of {' or '.join(unidentified)}, "
+            "so verdicts that rest on it are unknown."
         )
     if log.has_events and not circumstances.has_arms:
         doubts.append(

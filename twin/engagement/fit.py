@@ -66,10 +66,10 @@ def _fit(log: PlayerLog, progress: Callable[[int, int], None]) -> Twins:
     if sample.views["duration_s"].is_null().all():  # then shares are all that it knows, whatever the length
         lengths_s = viewer.bin_values()[viewer.LENGTH]
         behaviour.curves[viewer.LENGTH] -= np.log(lengths_s / sample.views["length_s"][0])
-    blind = blind_effects(sample.slices, unified.circumstances)
+    unidentified = blind_effects(sample.slices, unified.circumstances)
     about = {
-        "blind": blind,
-        "doubts": doubts_of(log, unified.circumstances, blind),
+        "blind": unidentified,
+        "doubts": doubts_of(log, unified.circumstances, unidentified),
         "knows_pictures": batch.events is not None and batch.events["picture_kbps"].is_not_null().any(),
         "synthetic": log.synthetic,
         "checks": checks,

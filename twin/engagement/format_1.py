@@ -43,10 +43,12 @@ def migrated(saved: dict[str, Any]) -> dict[str, Any]:
         if name in viewer.FEATURES:
             logged_s[viewer.FEATURES.index(name)] = row if name != "stalled" else np.append(row[1:], 0)
     keeps = {f"{name}_keep": old[f"{name}_keep"] ** 0.5 for name in ("recent_stall", "past_stall", "switching")}
-    blind = saved["about"]["blind"]
-    unseen = f"Their log does not show the effect of {' or '.join(blind)}, so verdicts that rest on it are unknown."
+    unidentified = saved["about"]["blind"]
+    unseen = (
+        f"Their log does not show the effect of {' or '.join(unidentified)}, so verdicts that rest on it are unknown."
+    )
     return {
-        "about": saved["about"] | {"doubts": [DOUBT, unseen] if blind else [DOUBT], "knows_pictures": False},
+        "about": saved["about"] | {"doubts": [DOUBT, unseen] if unidentified else [DOUBT], "knows_pictures": False},
         "behaviour": {"curves": curves}
         | {key: old[key] for key in old if key in (viewer.BEHAVIOUR.names or ())}
         | keeps

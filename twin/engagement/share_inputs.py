@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from simulator.errors import TwinError
+from simulator.units import HOUR_S
 
 Matrix = NDArray[np.floating[Any]]
 FOLDS = 5
@@ -83,7 +84,7 @@ def viewer_folds(views: pl.DataFrame) -> NDArray[np.int64]:
 
 
 def _matrix(views: pl.DataFrame, numbers: list[str], levels: list[pl.DataFrame]) -> Matrix:
-    columns = [views["duration_s"].log1p(), views["time"] // 3600 % 24, *(views[name] for name in numbers)]
+    columns = [views["duration_s"].log1p(), views["time"] // HOUR_S % 24, *(views[name] for name in numbers)]
     for level in levels:
         count = level["views"].fill_null(0)
         columns += [level["excess"].fill_null(0) / (count + PSEUDO_VIEWS), count.log1p()]

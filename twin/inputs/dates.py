@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import polars as pl
 
-from twin.inputs.names import HOUR_S
+from simulator.units import HOUR_S
 
 TIME_OF_DAY = r"\d\d?:[0-5]\d(:[0-5]\d([.,]\d+)?)?( ?[AaPp][Mm])?( ?(Z|UTC|GMT|[-+]\d\d:?\d\d))?"
 MIDNIGHT = r"[ T]00:00[:.0]*Z?$"

@@ -7,6 +7,8 @@ from functools import lru_cache
 from itertools import product
 from typing import TypeAlias
 
+from simulator.units import DAY_S, HOUR_S
+
 # Our name -> a regular expression over `column_key`s. In "a else b", b counts only if no column is a.
 Spellings: TypeAlias = Mapping[str, str]
 
@@ -20,7 +22,6 @@ TIMES = ("time", "day", "date", "start", "end", "release", "published", "view_st
 PANDAS_INDEX = r"index_level_\d+|unnamed_0"  # its keys in Parquet, and in a CSV that was read and saved again
 BYTES_A_SECOND = r"(?:(?<![A-Z])([KMG]?)|(?=B(?:ps|/)))B(?=ps|(?i:[\W_]+(?:per[\W_]+)?s(?:ec|econd)?)(?![A-Za-z]))"
 CASELESS_RATE = re.compile(r"(?i)(?<![a-z])([kmg]i?)?b_(per_)?s(ec|econd)?(?![a-z])")
-HOUR_S, DAY_S = 3600, 86_400
 SECONDS_IN = {
     "s|secs?|seconds?": 1.0,
     "ms|msecs?|millis|milliseconds?": 1e-3,

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from simulator.arrays import Floats, Ints
 from simulator.errors import TwinError
+from simulator.units import DAY_S, HOUR_S
 from twin.inputs.dates import DIGITS_ALONE, TIME_OF_DAY, instants_us, possible_orders
 from twin.inputs.dialect import Dialect, Stated
-from twin.inputs.names import CASELESS_RATE, DAY_S, HOUR_S, SECONDS_IN, column_key, ending_unit
+from twin.inputs.names import CASELESS_RATE, SECONDS_IN, column_key, ending_unit
 
 NULL_WORDS = ["", "-", "NA", "N/A", "#N/A", "NaN", "Null", "None", "\\N", "undefined"]
 NULL_WORDS += [spell(word) for word in NULL_WORDS for spell in (str.lower, str.upper)]

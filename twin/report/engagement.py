@@ -58,11 +58,11 @@ def baseline_table(baseline: pl.DataFrame) -> Table:
     return Table(["", "Logged", "Simulated"], rows)
 
 
-def sensitivity_table(rows: pl.DataFrame, blind: list[str], *counts: str) -> Table:
+def sensitivity_table(rows: pl.DataFrame, unidentified: list[str], *counts: str) -> Table:
     """Signed, against the average viewer. The first column names the row."""
 
     def cell(term: str, value: float) -> str:
-        return "unknown" if term in blind else f"{np.expm1(value) if term == 'impatience' else value - 1:+.0%}"
+        return "unknown" if term in unidentified else f"{np.expm1(value) if term == 'impatience' else value - 1:+.0%}"
 
     cells = [
         [
@@ -128,9 +128,11 @@ def _effects(twins: Twins) -> Part:
 
 
 def _viewers(twins: Twins, segments: pl.DataFrame) -> list[Part]:
-    blind = twins.about["blind"]
+    unidentified = twins.about["blind"]
     shown = twins.viewers.sort("views", descending=True, maintain_order=True).head(MOST_VIEWERS)
-    across, up = ("stalls", "Sensitivity to stalls, times the average") if "stalls" not in blind else ("views", "Views")
+    across, up = (
+        ("stalls", "Sensitivity to stalls, times the average") if "stalls" not in unidentified else ("views", "Views")
+    )
     clouds = [
         {
             "name": str(segment),
@@ -149,8 +151,8 @@ def _viewers(twins: Twins, segments: pl.DataFrame) -> list[Part]:
         Part(
             "Viewer segments",
             text,
-            sensitivity_table(segments, blind, "viewers", "views"),
+            sensitivity_table(segments, unidentified, "viewers", "views"),
             [Figure("Viewers", told_apart(clouds), axes("Impatience (log hazard)", up))],
         ),
-        Part("Each viewer", listed, sensitivity_table(shown, blind, "views")),
+        Part("Each viewer", listed, sensitivity_table(shown, unidentified, "views")),
     ]

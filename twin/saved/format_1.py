@@ -31,6 +31,8 @@ def readers(folder: Path, manifest: Manifest) -> dict[str, Callable[[], Any]]:
             continue
         if path.name == "run.json":
             found[path.name] = partial(_about_run, path)
+        elif path.name == "variants.parquet":
+            found[path.name] = partial(_variants, path)
         elif path.name in ("summary.csv", "comparison.csv", "breakdown.csv"):
             found[f"{path.stem}.parquet"] = partial(_result_table, path)
         elif path.suffix == ".ubj" or (path.match("digitwise-*.json") and b'"learner"' in path.read_bytes()[:20]):
@@ -57,6 +59,11 @@ def _result_table(path: Path) -> pl.LazyFrame:
         *(pl.col(name).cast(pl.Int64 if name in COUNT_COLUMNS else pl.Float64) for name in gapped),
         pl.col(texts).str.replace_all(CELL_START + "'", "${1}"),  # as before they were made safe for spreadsheets
     )
+
+
+def _variants(path: Path) -> Any:
+    renamed = {'"facts":': '"metadata":', '"landmarks":': '"example_sessions":', '"blind":': '"unidentified":'}
+    return _table(path).with_columns(pl.col("about").str.replace_many(renamed))
 
 
 def _table(path: Path) -> Any:

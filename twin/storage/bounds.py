@@ -20,17 +20,17 @@ def future_worths(log: RequestLog) -> Column:
     """For each request, minus the number of its site's next request for that object."""
     worths, upcoming = Column(float), np.full(len(log.pair_key), -float(log.requests))
     for start, stop in reversed(spans(log.requests)):
-        worth = np.empty(stop - start)
-        _look_back(log.read(start, stop).pair, start, upcoming, worth)
-        worths.write(start, worth)
+        score = np.empty(stop - start)
+        _look_back(log.read(start, stop).pair, start, upcoming, score)
+        worths.write(start, score)
     return worths
 
 
 @entry()
-def _look_back(pairs: Ints, start: int, upcoming: Floats, worth: Floats) -> None:
+def _look_back(pairs: Ints, start: int, upcoming: Floats, score: Floats) -> None:
     for at in range(len(pairs) - 1, -1, -1):
         prefetch(upcoming, pairs[max(at - 2 * AHEAD, 0)])
-        worth[at], upcoming[pairs[at]] = upcoming[pairs[at]], -(start + at)
+        score[at], upcoming[pairs[at]] = upcoming[pairs[at]], -(start + at)
 
 
 def least_miss_bytes(log: RequestLog, capacities_bytes: Floats, scored_from: int) -> Floats:

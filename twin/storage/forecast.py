@@ -8,7 +8,7 @@ import numpy as np
 
 from simulator.arrays import Floats, Ints, Records
 from simulator.cdn.hits import Hits
-from simulator.hawkes import DAY_S
+from simulator.units import DAY_S, HOUR_S
 
 DECAYED = "decayed"
 PRIOR_REQUESTS = 20.0  # how many requests the pooled pattern counts for, at one segment
@@ -52,7 +52,7 @@ class HitForecast:
 
     def __init__(self, hits: Hits, history: History, model: str, half_life_hours: float) -> None:
         self.hits, self.history, self.model = hits, history, model
-        self.memory_s = 3600 * half_life_hours / math.log(2)
+        self.memory_s = HOUR_S * half_life_hours / math.log(2)
         self.views, self.requests = np.zeros_like(hits.views), np.zeros_like(hits.requests)
         self.watched_s = np.zeros_like(hits.views)  # decayed like the views
         self.refreshed_s = 0.0

@@ -12,16 +12,16 @@ import numpy as np
 from simulator.arrays import Floats, Ints
 from simulator.cdn.replay import Copies, Requests, Sites
 from simulator.errors import TwinError
-from simulator.hawkes import DAY_S
+from simulator.units import DAY_S, HOUR_S
 from twin.inputs.requests import RequestLog
 from twin.section import nearest
 from twin.storage.log_forecast import LogForecast
 from twin.storage.log_forecast.guard import PROMISED
 from twin.storage.log_forecast.past import PRIOR_REQUESTS
 
-HOUR_S, HOURS = 3600, 24
+HOURS = 24
 MOST_CANDIDATES = 500_000  # pairs of a site and an object, in one round
-UNCONDITIONAL = 1e-9  # the worth of a copy that is sent whether or not it pays
+UNCONDITIONAL = 1e-9  # the score of a copy that is sent whether or not it pays
 
 
 class LogPlacement:
@@ -78,14 +78,14 @@ class LogPlacement:
         """The most wanted, within a share of each cache. They are sent last, so that LRU keeps them longest."""
         wanted, capacity_bytes = self.wanted, sites.caches.stores["capacity_bytes"]
         stay = np.minimum(capacity_bytes / np.maximum(self.turnover_bytes, 1), 1)  # in days, if never requested
-        pays = (wanted.worth * stay[wanted.site] >= self.least_hits) | (wanted.worth == UNCONDITIONAL)
+        pays = (wanted.score * stay[wanted.site] >= self.least_hits) | (wanted.score == UNCONDITIONAL)
         pays &= wanted.bytes <= self.capacity_share * capacity_bytes[wanted.site]
         chosen = []
         for site, room_bytes in enumerate(self.capacity_share * capacity_bytes):
             rows = np.flatnonzero(pays & (wanted.site == site))
             chosen.append(rows[wanted.bytes[rows].cumsum() <= room_bytes][::-1])
         copies = Copies._make(column[np.concatenate(chosen)] for column in wanted)
-        return copies._replace(worth=np.where(copies.worth == PROMISED, PROMISED, 0.0))
+        return copies._replace(score=np.where(copies.score == PROMISED, PROMISED, 0.0))
 
     def popular(self) -> tuple[Ints, Floats]:
         """The objects most requested since the last round, and their requests, [object, site]."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simulator.arrays import Floats, Ints
-from simulator.hawkes import DAY_S
+from simulator.units import DAY_S
 from twin.storage.forecast import HitForecast
 
 EPOCH = np.datetime64("2030-01-01", "ms")  # the release model takes dates; any will do

@@ -25,7 +25,7 @@ LEAST_FOR_THREADS = 4096  # requests; handing fewer to a thread costs more than 
 class Forecast(Protocol):
     due_s: float
 
-    def worth(self, requests: Requests) -> Floats:
+    def score(self, requests: Requests) -> Floats:
         """Take in the next stretch. Returns each object's forecast hits, knowing nothing after its request."""
 
     def refresh(self, now_s: float) -> None:
@@ -110,7 +110,7 @@ def _replay_together(
             stretch, requests = requests.part(0, stop), requests.part(stop, count)
             worths = {"": np.zeros(stop)}
             if forecast:
-                worths["forecast"] = np.require(forecast.worth(stretch), float, ["C", "W"])
+                worths["forecast"] = np.require(forecast.score(stretch), float, ["C", "W"])
             if future:
                 worths["future"] = future.read(start, start + stop)
             for placement in placements:

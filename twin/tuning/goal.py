@@ -78,7 +78,7 @@ class Goal:
 
 def read_goal(tune: Tune, untuned: Setup) -> Goal:
     measured = metrics_of(untuned)
-    has_viewers = untuned.scenario.viewers.model != "none"
+    has_viewers = untuned.viewer_model.measures_engagement
     objectives = list(dict.fromkeys(tune.objective)) or ["engagement" if has_viewers else "qoe_lin"]
     named = [("tune.objective", name) for name in objectives]
     for key, name in named + [(f"tune.constraints.{name}", name) for name in tune.constraints]:

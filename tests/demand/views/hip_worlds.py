@@ -3,7 +3,8 @@
 import numpy as np
 
 from simulator.arrivals import Interest, draw_views
-from simulator.hawkes import DAY_S, Background, power_law_kernel
+from simulator.hawkes import Background, power_law_kernel
+from simulator.units import DAY_S
 from twin.demand.views.panel import Panel
 
 

@@ -10,7 +10,7 @@ from twin.experiment.judging.gates import failures
 from twin.experiment.judging.metrics import METRICS
 from twin.experiment.judging.verdicts import comparison_table
 from twin.experiment.scenario.schema import Compare, Gate
-from twin.experiment.world.misfits import SHARES
+from twin.experiment.world.unsupported import SHARES
 from twin.report.run import met_expectations
 
 SMALL = {"sessions": 2000, "viewers": {"model": "population"}, "record": "summary"}
@@ -42,10 +42,12 @@ def test_the_whole_interval_must_be_within_the_limit():
 @pytest.mark.parametrize("gate", [Gate(min_difference=-1), Gate(min=0)])
 def test_twins_that_cannot_judge_pass_no_gate_on_engagement(gate):
     seeing = twin.run(SMALL | TWO_RULES).variants
-    blind = [replace(each, facts=replace(each.facts, blind=["mean_bitrate_kbps"])) for each in seeing]
-    table = comparison_table([(blind[1], blind[0])], Compare())
-    assert "cannot be judged, as the twins' log" in failures({"engagement": gate}, blind, table)[0]
-    assert failures({"startup_s": gate}, blind, table) == []
+    unidentified = [
+        replace(each, metadata=replace(each.metadata, unidentified=["mean_bitrate_kbps"])) for each in seeing
+    ]
+    table = comparison_table([(unidentified[1], unidentified[0])], Compare())
+    assert "cannot be judged, as the twins' log" in failures({"engagement": gate}, unidentified, table)[0]
+    assert failures({"startup_s": gate}, unidentified, table) == []
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from polars.testing import assert_frame_equal
 
 import twin
 from tests.helpers import SERVICE, write, write_trace
-from twin.experiment.results import keeper
+from twin.experiment.results import checkpoints
 from twin.experiment.running import workers
 
 SCENARIO = """
@@ -70,7 +70,7 @@ def test_what_has_changed_is_never_served_from_old_results(played, monkeypatch, 
     ("trouble", "raised"), [(KeyboardInterrupt, KeyboardInterrupt), (OSError(28, "full"), twin.TwinError)]
 )
 def test_an_interrupted_run_resumes(played, monkeypatch, trouble, raised):
-    finish = keeper.DiskKeeper.finish
+    finish = checkpoints.DiskCheckpoints.finish
 
     def fail_at_the_last(self, variant):
         if variant.name == "mine.py":
@@ -78,7 +78,7 @@ def test_an_interrupted_run_resumes(played, monkeypatch, trouble, raised):
         finish(self, variant)
 
     with monkeypatch.context() as patch, pytest.raises(raised):
-        patch.setattr(keeper.DiskKeeper, "finish", fail_at_the_last)
+        patch.setattr(checkpoints.DiskCheckpoints, "finish", fail_at_the_last)
         twin.run("s.yaml")
     assert not Path("results/s").exists()
     played.clear()

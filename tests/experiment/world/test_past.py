@@ -17,7 +17,7 @@ QUIET = SERVICE | {
 
 
 def fills(result):
-    return [variant.facts.fill_after_warmup for variant in result.variants]
+    return [variant.metadata.fill_after_warmup for variant in result.variants]
 
 
 def no_past(*arguments):

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from simulator.arrays import Floats, Ints
+from simulator.units import DAY_S
 from twin.demand.releases.standing import ranked
 
 Mask = NDArray[np.bool_]
@@ -88,7 +89,7 @@ class Encoder:
             np.hstack([np.nan_to_num(scaled), np.isnan(scaled)]),
             tokens,
             numbers["earlier views"].is_not_null().to_numpy(),
-            titles["release"].dt.epoch("s").to_numpy() / 86400,
+            titles["release"].dt.epoch("s").to_numpy() / DAY_S,
             np.nan_to_num(scaled[:, numbers.columns.index("earlier views")]),
         )
 

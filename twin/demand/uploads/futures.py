@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from simulator.arrays import Floats
-from simulator.hawkes import DAY_S, Background, Hawkes, exponential_kernel
+from simulator.hawkes import Background, Hawkes, exponential_kernel
+from simulator.units import DAY_S
 
 MOST_EVENTS_A_PATH = 2000
 

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from simulator.arrays import Floats, Ints
-from simulator.hawkes import DAY_S
+from simulator.units import DAY_S
 from twin.demand.model import State
 from twin.demand.uploads.futures import expected_counts, sampled_counts
 from twin.demand.uploads.history import History, Horizon, Outlook, Stream

@@ -8,9 +8,8 @@ import numpy as np
 import polars as pl
 
 from simulator.arrays import Floats, Ints
-from simulator.hawkes import DAY_S
+from simulator.units import DAY_S, HOUR_S
 
-HOUR_S = 3600.0
 TICKS_S = (DAY_S, HOUR_S, 60.0, 1.0)
 FINEST_TICK_S = 1e-3
 

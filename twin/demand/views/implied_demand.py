@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from simulator.arrays import Floats
-from simulator.hawkes import DAY_S, Background, exposure_s
+from simulator.hawkes import Background, exposure_s
+from simulator.units import DAY_S
 from twin.demand.views.life_curve import VIEW_KERNEL, Life, fit_shape, mean_life, offspring_shares
 from twin.demand.views.panel import Panel
 

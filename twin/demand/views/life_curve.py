@@ -9,7 +9,8 @@ from scipy.signal import fftconvolve, lfilter, unit_impulse
 from scipy.special import ndtr
 
 from simulator.arrays import Floats
-from simulator.hawkes import DAY_S, Background, exposure_s
+from simulator.hawkes import Background, exposure_s
+from simulator.units import DAY_S
 from twin.demand.views.panel import Panel
 
 FEWEST_BIRTHS = 10

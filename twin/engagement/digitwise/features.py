@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from simulator.errors import TwinError
+from simulator.units import HOUR_S
 from twin.engagement.digitwise.aggregates import aggregate
 from twin.inputs.logs.log import Batch
 
@@ -38,7 +39,7 @@ class Features:
             session = aggregate(views, batch.events, self.first_s)
         context = views.select(
             "duration_s",
-            hour=pl.col("time") // 3600 % 24,
+            hour=pl.col("time") // HOUR_S % 24,
             popularity=pl.col("video").replace_strict(self.popularity, default=None, return_dtype=pl.Float64),
             screen_size=pl.col("device").replace_strict(SCREEN_SIZES, default=None),
         )

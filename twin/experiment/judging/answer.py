@@ -6,9 +6,9 @@ from typing import Any
 import polars as pl
 
 from simulator.picture import H264
-from twin.experiment.judging.measure import Measured
+from twin.experiment.judging.measure import VariantResult
 from twin.experiment.judging.metrics import METRICS
-from twin.experiment.judging.verdicts import compare, contests, picture_metric
+from twin.experiment.judging.verdicts import compare, comparison_groups, picture_metric
 from twin.experiment.scenario.schema import Compare
 from twin.experiment.scenario.sweep import condition_of
 
@@ -42,9 +42,14 @@ def needs(row: dict[str, Any]) -> str:
     return f"{row['needs']:,.0f} {row['needs_unit']}" if row.get("needs") else ""
 
 
-def sentences(variants: list[Measured], comparison: pl.DataFrame, metrics: list[str], settings: Compare) -> list[str]:
+def sentences(
+    variants: list[VariantResult], comparison: pl.DataFrame, metrics: list[str], settings: Compare
+) -> list[str]:
     """One for each metric under each condition."""
-    groups, rows = contests(variants, settings.key), {metric: comparison.filter(metric=metric) for metric in metrics}
+    groups, rows = (
+        comparison_groups(variants, settings.key),
+        {metric: comparison.filter(metric=metric) for metric in metrics},
+    )
     tabled = {name: {(row["variant"], row["baseline"]): row for row in rows[name].to_dicts()} for name in metrics}
     return [
         sentence(group, name, tabled[name], settings, condition_of(group[0].labels, settings.key) * (len(groups) > 1))
@@ -54,10 +59,10 @@ def sentences(variants: list[Measured], comparison: pl.DataFrame, metrics: list[
     ]
 
 
-def sentence(contest: list[Measured], metric: str, tabled: Tabled, settings: Compare, condition: str) -> str:
+def sentence(group: list[VariantResult], metric: str, tabled: Tabled, settings: Compare, condition: str) -> str:
     """Who leads on a metric, and whom it is not shown to beat. Where none is named, the `condition` is."""
-    about, baseline = METRICS[metric], contest[0]
-    entrants = [variant for variant in contest if metric in variant.estimates]
+    about, baseline = METRICS[metric], group[0]
+    entrants = [variant for variant in group if metric in variant.estimates]
     ranked = sorted(entrants, key=lambda variant: -about.better * variant.estimates[metric].value)
     leader, value = ranked[0], number(metric, ranked[0].estimates[metric].value)
     if len(ranked) == 1:
@@ -71,7 +76,7 @@ def sentence(contest: list[Measured], metric: str, tabled: Tabled, settings: Com
         return f"{about.label}: all tie{under}, at about {value}."
     if len(level["tie"]) + len(level["unknown"]) == len(rows):
         is_guess = any(row["reason"] and not _has_interval(row) for row in rows.values())
-        is_blind = metric == "engagement" and any(variant.facts.blind for variant in entrants)
+        is_blind = metric == "engagement" and any(variant.metadata.unidentified for variant in entrants)
         ahead = under if is_guess or is_blind else f"; {leader.name} is ahead, at {value}"
         more = next((f" It needs about {needs(row)}." for row in rows.values() if row["needs"]), "")
         return f"{about.label}: the data cannot name a winner{ahead}.{more}"
@@ -80,7 +85,7 @@ def sentence(contest: list[Measured], metric: str, tabled: Tabled, settings: Com
     text += f", {change(rows[rival])}{' points' * about.is_share} against {rival}."
     if level["trade-off"]:
         level["trade-off"] += level.pop("gives less")
-    picture = picture_word(contest)
+    picture = picture_word(group)
     remarks = [PHRASES[verdict].format(listed(names), picture=picture) for verdict, names in level.items() if names]
     better = [row for row in to_baseline if row["verdict"] == "better"]
     if baseline.name in level["trade-off"] and better:
@@ -89,7 +94,7 @@ def sentence(contest: list[Measured], metric: str, tabled: Tabled, settings: Com
 
 
 def _against(
-    leader: Measured, rival: Measured, metric: str, tabled: Tabled, settings: Compare, pairs: int
+    leader: VariantResult, rival: VariantResult, metric: str, tabled: Tabled, settings: Compare, pairs: int
 ) -> dict[str, Any]:
     """The table's own row wherever it has the pair, so that the two cannot disagree."""
     if row := tabled.get((leader.name, rival.name)):
@@ -106,11 +111,11 @@ def _has_interval(row: dict[str, Any]) -> bool:
     return row["low"] is not None and not math.isnan(row["low"])
 
 
-def picture_word(variants: list[Measured]) -> str:
+def picture_word(variants: list[VariantResult]) -> str:
     """What a trade-off among them is judged by, beside engagement. Plain H.264's picture is its bitrate."""
     if picture_metric(variants) == "vmaf":
         return "VMAF"
-    is_plain = all(variant.facts.assumptions.get("picture", H264) == H264 for variant in variants)
+    is_plain = all(variant.metadata.assumptions.get("picture", H264) == H264 for variant in variants)
     return "bitrate" if is_plain else "picture quality"
 
 

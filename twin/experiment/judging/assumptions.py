@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection
 from operator import ne
 from typing import NamedTuple
 
-from simulator.hawkes import DAY_S
-from twin.experiment.judging.measure import Facts
+from simulator.units import DAY_S
+from twin.experiment.judging.measure import Metadata
 from twin.experiment.judging.metrics import METRICS, OF_CDN, PICTURE, QOE, TOTALS
 from twin.experiment.world.audience import Audience
 from twin.experiment.world.setup import Setup
@@ -21,7 +21,7 @@ class Assumption(NamedTuple):
     metrics: Collection[str]  # those that rest on it
     why: str  # it follows "cannot be judged, as", and ends with the fix; `{}` and `{}` are the two values
     # A finished variant's value; None if it does not rest on this, or if only `twin compare` can tell
-    of: Callable[[Setup, Audience, Facts], str | None] = lambda *_: None
+    of: Callable[[Setup, Audience, Metadata], str | None] = lambda *_: None
     clash: Callable[[str, str], bool] = ne  # of two values, in order
 
 
@@ -31,8 +31,8 @@ def _capacity_basis(setup: Setup, *_: object) -> str | None:
     return f"{setup.reference.title_bytes.mean() / 1e6:,.7g}" if any("%" in each for each in capacities) else None
 
 
-def _warmth(setup: Setup, _: Audience, facts: Facts) -> str | None:
-    return None if not setup.scenario.cdn else COLD if facts.fill_after_warmup < 1 else WARM
+def _warmth(setup: Setup, _: Audience, metadata: Metadata) -> str | None:
+    return None if not setup.scenario.cdn else COLD if metadata.fill_after_warmup < 1 else WARM
 
 
 def _extent(setup: Setup, *_: object) -> str:
@@ -44,8 +44,8 @@ def extent_in_words(sessions: int, scored_days: float) -> str:
     return f"{scored_days:.4g} days" if scored_days else f"{sessions:,} sessions"
 
 
-def _planned_penalties(setup: Setup, _: Audience, facts: Facts) -> str | None:
-    return penalties_in_words(facts.qoe) if setup.rule.following or setup.rule.name == "optimal" else None
+def _planned_penalties(setup: Setup, _: Audience, metadata: Metadata) -> str | None:
+    return penalties_in_words(metadata.qoe) if setup.rule.following or setup.rule.name == "optimal" else None
 
 
 def penalties_in_words(qoe: dict[str, float]) -> str:
@@ -97,16 +97,16 @@ ASSUMPTIONS = {
 }
 
 
-def assumptions_of(setup: Setup, audience: Audience, facts: Facts) -> dict[str, str]:
-    values = {name: assumption.of(setup, audience, facts) for name, assumption in ASSUMPTIONS.items()}
+def assumptions_of(setup: Setup, audience: Audience, metadata: Metadata) -> dict[str, str]:
+    values = {name: assumption.of(setup, audience, metadata) for name, assumption in ASSUMPTIONS.items()}
     return {name: value for name, value in values.items() if value is not None}
 
 
-def doubts(one: Facts, other: Facts) -> dict[str, str]:
+def doubts(one: Metadata, other: Metadata) -> dict[str, str]:
     """By metric, why it cannot be judged between these two."""
     found: dict[str, str] = {}
     for name, assumption in ASSUMPTIONS.items():
-        values = sorted(facts.assumptions[name] for facts in (one, other) if name in facts.assumptions)
+        values = sorted(metadata.assumptions[name] for metadata in (one, other) if name in metadata.assumptions)
         if len(values) == 2 and assumption.clash(*values):
             found |= dict.fromkeys(assumption.metrics, assumption.why.format(*values))
     return found

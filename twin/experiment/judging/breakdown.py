@@ -30,7 +30,7 @@ def breakdown_rows(setup: Setup, audience: Audience, tally: Tally) -> Iterator[d
         groupings.append(("network", "trace", sources, np.array(list(map(sources.index, networks.families)))))
     if viewers.devices:
         groupings.append(("device", "device", list(viewers.devices), np.arange(len(viewers.devices))))
-    if viewers.model in ("twins", "population"):
+    if setup.viewer_model.quits:
         groupings.append(("viewer_segment", "viewer", list(SEGMENTS), segment_of(audience.sensitivities)))
     for by, clustering, names, group_of in groupings:
         for index, name in enumerate(names):

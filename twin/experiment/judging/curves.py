@@ -5,7 +5,7 @@ import polars as pl
 
 from simulator.arrays import Floats
 from simulator.cdn.edges import LOAD_S, LOADS
-from twin.experiment.judging.measure import Measured
+from twin.experiment.judging.measure import VariantResult
 from twin.experiment.judging.tally import Tally
 
 GRIDS = {
@@ -34,7 +34,7 @@ def histograms(sums: dict[str, Floats]) -> Tally:
     }
 
 
-def distributions(variants: list[Measured]) -> pl.LazyFrame:
+def distributions(variants: list[VariantResult]) -> pl.LazyFrame:
     grid = pl.DataFrame({"metric": list(GRIDS), "value": [points.tolist() for points in GRIDS.values()]}).explode(
         "value"
     )
@@ -44,7 +44,7 @@ def distributions(variants: list[Measured]) -> pl.LazyFrame:
     return names.join(grid.lazy(), how="cross", maintain_order="left_right").with_columns(share=pl.Series(shares))
 
 
-def load_over_time(variants: list[Measured]) -> pl.LazyFrame | None:
+def load_over_time(variants: list[VariantResult]) -> pl.LazyFrame | None:
     frames = []
     for variant in (variant for variant in variants if "load" in variant.tally):
         load = variant.tally["load"][:-1] / variant.tally["replication"].shape[1]  # the last period is the overrun

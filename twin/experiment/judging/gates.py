@@ -8,13 +8,13 @@ import polars as pl
 
 from twin.experiment.judging.answer import listed
 from twin.experiment.judging.assumptions import doubts
-from twin.experiment.judging.measure import Measured
+from twin.experiment.judging.measure import VariantResult
 from twin.experiment.judging.metrics import METRICS
 from twin.experiment.judging.statistics import FEWEST_REPLICATIONS
 from twin.experiment.scenario.schema import Gate
 
 
-def failures(gates: Mapping[str, Gate], variants: list[Measured], against_baselines: pl.DataFrame) -> list[str]:
+def failures(gates: Mapping[str, Gate], variants: list[VariantResult], against_baselines: pl.DataFrame) -> list[str]:
     """A gate that cannot be judged fails too."""
     failed: list[str] = []
     by_name = {variant.name: variant for variant in variants}
@@ -24,7 +24,7 @@ def failures(gates: Mapping[str, Gate], variants: list[Measured], against_baseli
             guesses = [row for row in rows if row.get("reason") and row["low"] is None]
             doubted = {row[side]: row["reason"] for row in guesses for side in ("variant", "baseline")}
             for each in (variant for variant in variants if metric in variant.estimates):
-                doubt = doubted.get(each.name) or doubts(each.facts, each.facts).get(metric)
+                doubt = doubted.get(each.name) or doubts(each.metadata, each.metadata).get(metric)
                 failed += _level(each, metric, gate, doubt or _blindness(metric, each))
         if not rows and gate.model_dump(exclude_none=True, exclude={"min", "max"}):
             failed.append(f"{metric}: it cannot be judged, as no variant shares it with its baseline.")
@@ -56,13 +56,13 @@ def _amount(metric: str, value: float, *, change: bool) -> str:
     return f"{scale * value:{'+' * change},.{7 if abs(value) >= 1000 else 4}g}{unit}"
 
 
-def _blindness(metric: str, *variants: Measured) -> str:
-    blind = sorted({name for variant in variants for name in variant.facts.blind})
-    why = f"the twins' log does not show the effect of {listed(blind)}. Fit them to a log that does"
-    return why if blind and metric == "engagement" else ""
+def _blindness(metric: str, *variants: VariantResult) -> str:
+    unidentified = sorted({name for variant in variants for name in variant.metadata.unidentified})
+    why = f"the twins' log does not show the effect of {listed(unidentified)}. Fit them to a log that does"
+    return why if unidentified and metric == "engagement" else ""
 
 
-def _level(variant: Measured, metric: str, gate: Gate, doubt: str) -> Iterator[str]:
+def _level(variant: VariantResult, metric: str, gate: Gate, doubt: str) -> Iterator[str]:
     subject, value = f"{variant.name}: {metric}", variant.estimates[metric].value
     if why := "nothing was played. Check the network" if math.isnan(value) else doubt:
         yield f"{subject} cannot be judged, as {why}."

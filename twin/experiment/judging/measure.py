@@ -10,7 +10,7 @@ from twin.experiment.judging.tally import Tally
 
 
 @dataclass(frozen=True)
-class Facts:
+class Metadata:
     """What is known of a finished variant beside its tally, as JSON holds it."""
 
     key: str  # equal only for variants that must give the same results
@@ -19,20 +19,20 @@ class Facts:
     segments: int = 0
     fill_after_warmup: float = 1.0
     logged_views: int = 0
-    blind: list[str] = field(default_factory=list)  # metrics whose effect on engagement its twins cannot judge
+    unidentified: list[str] = field(default_factory=list)  # metrics whose effect on engagement its twins cannot judge
     notes: list[str] = field(default_factory=list)
     # The session that stalled most, and a typical one: stall seconds, replication and number
-    landmarks: list[list[float]] = field(default_factory=list)
+    example_sessions: list[list[float]] = field(default_factory=list)
     columns: dict[str, list[str]] = field(default_factory=dict)  # of each of its tables
     qoe: dict[str, float] = field(default_factory=dict)  # the weights that it was scored with
     assumptions: dict[str, str] = field(default_factory=dict)  # by their names in `ASSUMPTIONS`
 
 
 @dataclass(frozen=True)
-class Measured:
+class VariantResult:
     name: str
     labels: dict[str, Any]
-    facts: Facts
+    metadata: Metadata
     tally: Tally
 
     @property
@@ -41,9 +41,9 @@ class Measured:
 
     @cached_property
     def estimates(self) -> dict[str, Estimate]:
-        draws = self.facts.draws
+        draws = self.metadata.draws
         clusters = {(kind, draw): self.tally[kind] for kind, draw in draws.items() if kind not in FITTED}
-        estimates = {name: estimate(clusters, METRICS[name]) for name in self.facts.metrics}
+        estimates = {name: estimate(clusters, METRICS[name]) for name in self.metadata.metrics}
         for kind in draws.keys() & FITTED:
             # Traffic follows viewing, so it is off by the same share as engagement.
             watched = estimates["engagement"].value or 1.0

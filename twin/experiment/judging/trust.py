@@ -41,7 +41,7 @@ LINGERING = 0.05
 
 class Trust(NamedTuple):
     errors: Floats  # [source, draw]: the error in engagement that comes from the twins'
-    blind: set[str]  # metrics whose effect on engagement they cannot judge here
+    unidentified: set[str]  # metrics whose effect on engagement they cannot judge here
     notes: list[str]
 
 
@@ -75,7 +75,7 @@ def follow(setup: Setup, twins: Twins, played: Played, stretches: Records) -> Ta
 
 
 def judge(setup: Setup, twins: Twins, tally: Tally) -> Trust:
-    blind, notes = list(twins.about["blind"]), list(twins.about["doubts"])
+    unidentified, notes = list(twins.about["blind"]), list(twins.about["doubts"])
     for effect, (label, features) in RANGES.items():
         if effect in twins.about["blind"]:
             continue
@@ -85,7 +85,7 @@ def judge(setup: Setup, twins: Twins, tally: Tally) -> Trust:
                 f"Some {label} in this run lie outside what the twins' log covered, so engagement is extrapolated."
             )
         if share > UNKNOWN_SHARE:
-            blind.append(effect)
+            unidentified.append(effect)
     errors = twins.errors.copy()
     if setup.catalogue.judged_by != H264 and not twins.about["knows_pictures"]:
         errors[FORM] += draw_errors(UNLIKE_SHARE * scalings(twins.behaviour.curves, [BLOCKS["quality"]]), seed=2)
@@ -96,7 +96,7 @@ def judge(setup: Setup, twins: Twins, tally: Tally) -> Trust:
     errors = np.tensordot(errors, tally["lost"])
     errors[FORM] += unit_draws(2, seed=3) @ tally["lost_beside_curves"]
     errors /= -max(tally["followed"][0], 1)
-    return Trust(errors, {EFFECT_METRICS[effect] for effect in blind if effect in EFFECT_METRICS}, notes)
+    return Trust(errors, {EFFECT_METRICS[effect] for effect in unidentified if effect in EFFECT_METRICS}, notes)
 
 
 def _outside(logged_s: Floats, spent_s: Floats) -> float:

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from twin.experiment.judging.assumptions import doubts
-from twin.experiment.judging.measure import Measured
+from twin.experiment.judging.measure import VariantResult
 from twin.experiment.judging.metrics import METRICS, PICTURE
 from twin.experiment.judging.statistics import (
     BATCH,
@@ -40,18 +40,18 @@ FORM_REASON = (
 )
 OPPOSITES = {"better": "worse", "worse": "better"}
 UNJUDGED: dict[str, Any] = {"verdict": "unknown", "low": math.nan, "high": math.nan, "needs": None, "needs_unit": None}
-Pair = tuple[Measured, Measured]  # a variant, and its baseline
+Pair = tuple[VariantResult, VariantResult]  # a variant, and its baseline
 
 
-def contests(variants: list[Measured], along: str | None) -> list[list[Measured]]:
+def comparison_groups(variants: list[VariantResult], along: str | None) -> list[list[VariantResult]]:
     """The groups within which variants are compared. Each one's first is its baseline."""
-    groups: dict[tuple[Any, ...], list[Measured]] = {}
+    groups: dict[tuple[Any, ...], list[VariantResult]] = {}
     for variant in variants:
         groups.setdefault(held_fixed(variant.labels, along), []).append(variant)
     return list(groups.values())
 
 
-def pairs_in(groups: list[list[Measured]], settings: Compare) -> list[Pair]:
+def pairs_in(groups: list[list[VariantResult]], settings: Compare) -> list[Pair]:
     if settings.pairs == "all":
         return [(later, earlier) for group in groups for earlier, later in itertools.combinations(group, 2)]
     return [(variant, group[0]) for group in groups for variant in group[1:]]
@@ -63,16 +63,21 @@ def comparison_table(pairs: list[Pair], settings: Compare) -> pl.DataFrame:
 
 
 def compare(
-    variant: Measured, baseline: Measured, settings: Compare, comparisons: int, only: str | None = None
+    variant: VariantResult, baseline: VariantResult, settings: Compare, comparisons: int, only: str | None = None
 ) -> dict[str, dict[str, Any]]:
     """A row for each metric, or for `only` one and those that its verdict rests on."""
-    blind, doubted = {*variant.facts.blind, *baseline.facts.blind}, doubts(variant.facts, baseline.facts)
+    unidentified, doubted = (
+        {*variant.metadata.unidentified, *baseline.metadata.unidentified},
+        doubts(variant.metadata, baseline.metadata),
+    )
     benefits = ("engagement", picture_metric([variant, baseline]))
-    wanted = {only, *benefits, *blind}
+    wanted = {only, *benefits, *unidentified}
     names = [name for name in variant.estimates if name in baseline.estimates and (only is None or name in wanted)]
     rows = {name: _row(variant, baseline, name, settings, comparisons) for name in names}
     # An effect that only one of the two measures may differ either way.
-    unjudged = {word for name in blind for word in ([rows[name]["verdict"]] if name in rows else OPPOSITES)} - {"tie"}
+    unjudged = {word for name in unidentified for word in ([rows[name]["verdict"]] if name in rows else OPPOSITES)} - {
+        "tie"
+    }
     if unjudged:
         rows["engagement"] |= UNJUDGED
     for name in doubted.keys() & rows.keys():
@@ -84,9 +89,9 @@ def compare(
     return rows
 
 
-def picture_metric(variants: Sequence[Measured]) -> str:
+def picture_metric(variants: Sequence[VariantResult]) -> str:
     """The best measure of the picture that they all have. Results of earlier versions may have only the bitrate."""
-    shared = (name for name in ("vmaf", PICTURE) if all(name in variant.facts.metrics for variant in variants))
+    shared = (name for name in ("vmaf", PICTURE) if all(name in variant.metadata.metrics for variant in variants))
     return next(shared, "mean_bitrate_kbps")
 
 
@@ -103,13 +108,15 @@ def _weighed(verdict: str, benefits: list[dict[str, Any]], material: list[float]
     return {"verdict": "unknown"} if opposite in unjudged else {}
 
 
-def _negligible(variant: Measured, baseline: Measured, name: str, settings: Compare) -> float:
+def _negligible(variant: VariantResult, baseline: VariantResult, name: str, settings: Compare) -> float:
     """The largest difference that is a tie. It does not matter which is the baseline."""
     level = (abs(variant.estimates[name].value) + abs(baseline.estimates[name].value)) / 2
     return ROUNDING + (settings.tie_engagement if name == "engagement" else settings.tie_share * level)
 
 
-def _row(variant: Measured, baseline: Measured, name: str, settings: Compare, comparisons: int) -> dict[str, Any]:
+def _row(
+    variant: VariantResult, baseline: VariantResult, name: str, settings: Compare, comparisons: int
+) -> dict[str, Any]:
     """The interval is 95 %. The verdict is stricter, to allow for the number of `comparisons`."""
     ours, theirs = variant.estimates[name], baseline.estimates[name]
     difference = ours - theirs
@@ -146,13 +153,13 @@ def _row(variant: Measured, baseline: Measured, name: str, settings: Compare, co
     }
 
 
-def _needs(difference: Estimate, too_wide: float, variant: Measured) -> tuple[int | None, str | None]:
+def _needs(difference: Estimate, too_wide: float, variant: VariantResult) -> tuple[int | None, str | None]:
     """Of what counts most in the doubt, about how much would settle a difference of the size seen."""
     if not difference.parts:
-        coupled = REPLICATION in variant.facts.draws and not math.isnan(difference.value)
+        coupled = REPLICATION in variant.metadata.draws and not math.isnan(difference.value)
         return (FEWEST_REPLICATIONS, UNITS[REPLICATION]) if coupled else (None, None)
     if (form := difference.parts.get(FORM)) and form.variance * too_wide**2 >= difference.variance:
         return None, None  # no amount would
     kind = max(difference.parts.keys() - {FORM}, key=lambda kind: difference.parts[kind].variance)
-    now = {BATCH: variant.sessions, MODEL: variant.facts.logged_views}.get(kind, difference.parts[kind].clusters)
+    now = {BATCH: variant.sessions, MODEL: variant.metadata.logged_views}.get(kind, difference.parts[kind].clusters)
     return math.ceil(float(f"{min(now * too_wide**2 + 1, 1e15):.2g}")), UNITS[kind]

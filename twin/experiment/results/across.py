@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from twin.experiment.judging.answer import doubt_notes, listed
-from twin.experiment.judging.measure import Measured
+from twin.experiment.judging.measure import VariantResult
 from twin.experiment.judging.statistics import BATCH
 from twin.experiment.judging.verdicts import Pair, comparison_table
 from twin.experiment.results.common_ground import on_common_ground
@@ -39,14 +39,16 @@ def compare_runs(runs: dict[str, Result]) -> pl.DataFrame:
                 )
             )
     settings = validated({"compare": first.scenario.get("compare") or {}}).compare  # people edit that file
-    paired = {variant.name: variant.facts.draws[BATCH] == baseline.facts.draws[BATCH] for variant, baseline in pairs}
+    paired = {
+        variant.name: variant.metadata.draws[BATCH] == baseline.metadata.draws[BATCH] for variant, baseline in pairs
+    }
     table = comparison_table(pairs, settings).with_columns(paired=pl.col("variant").replace_strict(paired))
     for note in doubt_notes(table):
         log.warning("%s", note)
     return table.with_columns(pairing_gain=pl.when("paired").then("pairing_gain"))
 
 
-def _counterpart(variant: Measured, earlier: list[Measured]) -> Measured:
+def _counterpart(variant: VariantResult, earlier: list[VariantResult]) -> VariantResult:
     """Its namesake; or else the first under its conditions, the first that met its sessions, or the first."""
     conditions = held_fixed(variant.labels, None)
     return max(
@@ -55,12 +57,12 @@ def _counterpart(variant: Measured, earlier: list[Measured]) -> Measured:
             other.name == variant.name,
             _likeness(variant, other),
             held_fixed(other.labels, None) == conditions,
-            other.facts.draws[BATCH] == variant.facts.draws[BATCH],
+            other.metadata.draws[BATCH] == variant.metadata.draws[BATCH],
         ),
     )
 
 
-def _likeness(one: Measured, other: Measured) -> int:
+def _likeness(one: VariantResult, other: VariantResult) -> int:
     """How far their labels end alike, or 0 if any does not: two runs may name one file from different folders."""
     ours, theirs = (each.labels or {"player.abr": each.name} for each in (one, other))
     shared = [_shared_ending(str(ours.get(key)), str(theirs.get(key))) for key in ours | theirs]

@@ -11,7 +11,7 @@ from simulator.encoding import NOMINAL_SEGMENT_S
 from simulator.picture import H264
 from simulator.qoe import BASE_KBPS
 from twin.experiment.judging.assumptions import extent_in_words, penalties_in_words
-from twin.experiment.judging.measure import Measured
+from twin.experiment.judging.measure import VariantResult
 from twin.experiment.judging.metrics import SUMS
 from twin.experiment.judging.statistics import BATCH
 from twin.experiment.judging.tally import CLUSTERINGS
@@ -29,15 +29,15 @@ TERMS = (
 SIZING_KEYS = ("files", "ladder_kbps", "segment_s", "duration_s", "max_kbps", "rungs", "audio_kbps")
 
 
-def on_common_ground(runs: list[Result]) -> tuple[list[list[Measured]], dict[str, float] | None]:
+def on_common_ground(runs: list[Result]) -> tuple[list[list[VariantResult]], dict[str, float] | None]:
     """Each run's variants; and the QoE weights that they now share, if those differed."""
     weights = [_weights(run) for run in runs]
     qoe = {name: max(each[name] for each in weights) for name in EARLIER_QOE}
-    facts = [variant.facts for run in runs for variant in run.variants]
+    metadata = [variant.metadata for run in runs for variant in run.variants]
     swept = {
         "planning": penalties_in_words(qoe),
-        "viewers": "some" if any("viewer" in each.draws for each in facts) else "none",
-        "replications": "several" if any("origin_gb" in each.metrics for each in facts) else "one",
+        "viewers": "some" if any("viewer" in each.draws for each in metadata) else "none",
+        "replications": "several" if any("origin_gb" in each.metrics for each in metadata) else "one",
         "switch_penalty": f"{qoe['switch_penalty']:g}",
         "log_base": f"{BASE_KBPS:g}",
     }
@@ -50,16 +50,18 @@ def on_common_ground(runs: list[Result]) -> tuple[list[list[Measured]], dict[str
     return grounded, qoe if any(own != qoe for own in weights) else None
 
 
-def _rescored(variant: Measured, old: dict[str, float], new: dict[str, float], assumed: dict[str, str]) -> Measured:
+def _rescored(
+    variant: VariantResult, old: dict[str, float], new: dict[str, float], assumed: dict[str, str]
+) -> VariantResult:
     tally = variant.tally | {kind: variant.tally[kind].copy() for kind in CLUSTERINGS}
     for kind in CLUSTERINGS:
         for reward, weight, amount, unit in TERMS:
             tally[kind][SUMS.index(reward)] -= (new[weight] - old[weight]) * unit * tally[kind][SUMS.index(amount)]
-    facts = replace(variant.facts, qoe=new, assumptions=assumed | variant.facts.assumptions)
-    return replace(variant, facts=facts, tally=tally)
+    metadata = replace(variant.metadata, qoe=new, assumptions=assumed | variant.metadata.assumptions)
+    return replace(variant, metadata=metadata, tally=tally)
 
 
-def _extent(run: Result, variant: Measured) -> str:
+def _extent(run: Result, variant: VariantResult) -> str:
     """What its totals are over, for results that do not record it."""
     days, warmup_days = (
         variant.labels.get(f"demand.{key}", _block(run, "demand").get(key)) for key in ("days", "warmup_days")
@@ -71,7 +73,7 @@ def _extent(run: Result, variant: Measured) -> str:
 
 
 def _is_earlier(run: Result) -> bool:
-    return not run.variants[0].facts.qoe
+    return not run.variants[0].metadata.qoe
 
 
 def _block(run: Result, name: str) -> dict[str, Any]:
@@ -81,7 +83,7 @@ def _block(run: Result, name: str) -> dict[str, Any]:
 
 def _weights(run: Result) -> dict[str, float]:
     written = {name: value for name, value in _block(run, "qoe").items() if isinstance(value, int | float)}
-    return run.variants[0].facts.qoe or {name: written.get(name, usual) for name, usual in EARLIER_QOE.items()}
+    return run.variants[0].metadata.qoe or {name: written.get(name, usual) for name, usual in EARLIER_QOE.items()}
 
 
 def _own_defaults(run: Result) -> dict[str, str]:
@@ -95,7 +97,7 @@ def _earlier_ways(run: Result) -> dict[str, str]:
     """Such a run judged pictures by their bitrate, and took its first variant's video as the reference."""
     video = _block(run, "video")
     lowest = video["ladder_kbps"][0] if video.get("ladder_kbps") else video.get("files")
-    has_vmaf = any("vmaf" in variant.facts.metrics for variant in run.variants)
+    has_vmaf = any("vmaf" in variant.metadata.metrics for variant in run.variants)
     return {
         "picture": f"the bitrates of {video.get('files')} in an earlier version" if has_vmaf else H264,
         "switch_penalty": f"{_weights(run)['switch_penalty']:g}",

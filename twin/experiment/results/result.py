@@ -1,15 +1,15 @@
 """What a run returns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from simulator.errors import TwinError
-from twin.experiment.judging.measure import Measured
+from twin.experiment.judging.measure import VariantResult
 from twin.saved.files import DAMAGE
 
 ROW_TABLES = ("sessions", "segments", "timeline")
@@ -35,9 +35,10 @@ class Result:
     breakdown: pl.DataFrame  # by network, device and viewer segment
     scenario: dict[str, Any]  # with every default filled in
     about: dict[str, Any]  # run.json
-    variants: list[Measured]
+    variants: list[VariantResult]
     tables: dict[str, pl.LazyFrame]  # those of TABLES that it has, unread; use these for a large run
     folder: Path | None = None
+    to_html: "Callable[[Result], str] | None" = None  # for a notebook; reports lie above this layer
 
     sessions = _table("sessions")  # None with `record: summary`
     segments = _table("segments")  # these two only with `record: segments`
@@ -64,5 +65,5 @@ class Result:
     def __repr__(self) -> str:
         return "\n".join([f"<Result of {self.about['name']}: {len(self.summary)} variants>", *self.answer])
 
-    def _repr_html_(self) -> str:
-        return str(import_module("twin.report.run").notebook_html(self))  # by name, as reports lie above this layer
+    def _repr_html_(self) -> str | None:
+        return self.to_html(self) if self.to_html else None

@@ -35,6 +35,6 @@ def load(folder: str | Path) -> Result:
         scenario = dict(parse_yaml(about.pop("scenario"), str(Path(folder, "scenario.yaml")))[0])
         summary, comparison, breakdown = (files[f"{name}.parquet"].collect() for name in SUMMARIES)
         variants = variants_file.from_rows(files[variants_file.NAME].collect())
-        recorded = {name for variant in variants for name in variant.facts.columns}
+        recorded = {name for variant in variants for name in variant.metadata.columns}
         tables = {name: files[f"{name}.parquet"] for name in TABLES if name in recorded or f"{name}.parquet" in files}
         return Result(summary, comparison, breakdown, scenario, about, variants, tables, Path(folder))

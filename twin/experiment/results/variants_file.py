@@ -1,4 +1,4 @@
-"""Measured variants as a Parquet file: a row each, with its facts and its tally."""
+"""Variants' results as a Parquet file: a row each, with its metadata and its tally."""
 
 import json
 from collections.abc import Iterable
@@ -7,19 +7,19 @@ from dataclasses import asdict
 import numpy as np
 import polars as pl
 
-from twin.experiment.judging.measure import Facts, Measured
+from twin.experiment.judging.measure import Metadata, VariantResult
 from twin.experiment.judging.metrics import SUMS
 from twin.experiment.judging.tally import CLUSTERINGS, Tally
 
 NAME = "variants.parquet"
 
 
-def as_rows(variants: Iterable[Measured]) -> pl.DataFrame:
+def as_rows(variants: Iterable[VariantResult]) -> pl.DataFrame:
     rows = []
     for variant in variants:
         flat = np.concatenate([values.ravel() for values in variant.tally.values()])
         shapes = {name: values.shape for name, values in variant.tally.items()}
-        about = {"labels": variant.labels, "facts": asdict(variant.facts), "shapes": shapes, "sums": SUMS}
+        about = {"labels": variant.labels, "metadata": asdict(variant.metadata), "shapes": shapes, "sums": SUMS}
         filled = flat != 0  # small variants leave most cells empty
         rows.append(
             (variant.name, json.dumps(about), np.packbits(filled).tobytes(), flat[filled].astype("<f8").tobytes())
@@ -28,7 +28,7 @@ def as_rows(variants: Iterable[Measured]) -> pl.DataFrame:
     return pl.DataFrame(rows, schema, orient="row")
 
 
-def from_rows(rows: pl.DataFrame) -> list[Measured]:
+def from_rows(rows: pl.DataFrame) -> list[VariantResult]:
     variants = []
     for name, text, filled, values in rows.iter_rows():
         about = json.loads(text)
@@ -37,7 +37,9 @@ def from_rows(rows: pl.DataFrame) -> list[Measured]:
         flat[np.unpackbits(np.frombuffer(filled, np.uint8), count=ends[-1]).view(bool)] = np.frombuffer(values, "<f8")
         parts = zip(about["shapes"].items(), np.split(flat, ends[:-1]), strict=True)
         tally = {key: part.reshape(shape) for (key, shape), part in parts}
-        variants.append(Measured(name, about["labels"], Facts(**about["facts"]), _by_name(tally, about["sums"])))
+        variants.append(
+            VariantResult(name, about["labels"], Metadata(**about["metadata"]), _by_name(tally, about["sums"]))
+        )
     return variants
 
 

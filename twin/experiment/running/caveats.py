@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from twin.experiment.judging.answer import listed
-from twin.experiment.judging.measure import Measured
+from twin.experiment.judging.measure import VariantResult
 from twin.experiment.judging.metrics import SUMS
 from twin.experiment.judging.statistics import FEWEST_REPLICATIONS
 from twin.experiment.running.study import Study
@@ -18,7 +18,7 @@ from twin.experiment.world.setup import Setup
 MOST_SITES = 20  # in a note
 
 
-def basis_of(study: Study, variants: list[Measured]) -> dict[str, str]:
+def basis_of(study: Study, variants: list[VariantResult]) -> dict[str, str]:
     setups = study.setups
     parts: dict[str, list[str]] = {
         "traces": [_traces(setup.networks, variant) for setup, variant in zip(setups, variants, strict=True)],
@@ -29,7 +29,7 @@ def basis_of(study: Study, variants: list[Measured]) -> dict[str, str]:
     return {name: _attributed(study, said) for name, said in parts.items() if any(said)}
 
 
-def _traces(networks: Networks, variant: Measured) -> str:
+def _traces(networks: Networks, variant: VariantResult) -> str:
     """How many were played, where that is not all."""
     played, synthetic = variant.tally["trace"][SUMS.index("sessions")] > 0, np.array(networks.synthetic)
     kinds = {"from files": played[~synthetic], "synthetic": played[synthetic]}
@@ -58,11 +58,11 @@ def _attributed(study: Study, said: list[str]) -> str:
     return " or ".join(f"{text} [{listed(own)}]" for text, own in holders.items() if text)
 
 
-def notes_of(study: Study, variants: list[Measured]) -> list[str]:
-    own = [[*variant.facts.notes, *_doubts(setup)] for variant, setup in zip(variants, study.setups, strict=True)]
+def notes_of(study: Study, variants: list[VariantResult]) -> list[str]:
+    own = [[*variant.metadata.notes, *_doubts(setup)] for variant, setup in zip(variants, study.setups, strict=True)]
     distinct = dict.fromkeys(note for said in own for note in said)
     notes = study.notes + [_attributed(study, [note * (note in said) for said in own]) for note in distinct]
-    fills = {variant.name: variant.facts.fill_after_warmup for variant in variants}
+    fills = {variant.name: variant.metadata.fill_after_warmup for variant in variants}
     if unfilled := [name for name, fill in fills.items() if fill < 1]:
         emptiest = min(unfilled, key=fills.__getitem__)
         notes.append(
@@ -82,8 +82,8 @@ def _doubts(setup: Setup) -> Iterator[str]:
         yield from _cdn_doubts(scenario.cdn, setup.demand)
     if len(setup.networks.names) == 1 and setup.sessions > 1:
         yield "There is one trace, so the intervals hold for that trace alone."
-    if scenario.viewers.model == "digitwise":
-        yield "digitwise scores playbacks that ran to the end, which inflates its level. It is for comparison."
+    if setup.viewer_model.caveat:
+        yield setup.viewer_model.caveat
     if setup.rule.name == "optimal":
         yield "`optimal` sees the whole trace. It bounds qoe_lin over a whole video, and is no rule to ship."
 

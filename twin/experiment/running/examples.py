@@ -8,8 +8,8 @@ from joblib import Parallel, delayed
 
 from simulator.arrays import Record, Records
 from simulator.journal import OUTCOMES
-from twin.experiment.judging.measure import Measured
-from twin.experiment.judging.verdicts import contests
+from twin.experiment.judging.measure import VariantResult
+from twin.experiment.judging.verdicts import comparison_groups
 from twin.experiment.running.study import Study
 from twin.experiment.world.audience import Audience
 from twin.experiment.world.setup import Setup
@@ -20,26 +20,27 @@ MOST_REPLAYED_SEGMENTS = 50_000_000  # with a CDN, a whole replication has to be
 
 
 def replay_examples(
-    study: Study, variants: list[Measured], benefit: str, threads: int | None
+    study: Study, variants: list[VariantResult], benefit: str, threads: int | None
 ) -> dict[str, pl.LazyFrame]:
     """For the first baseline, its best rivals and its worst: a typical session, and those that stall most."""
-    baseline, *rivals = contests(variants, None)[0]
+    baseline, *rivals = comparison_groups(variants, None)[0]
     ranked = sorted(
-        (rival for rival in rivals if rival.facts.landmarks), key=lambda rival: -rival.estimates[benefit].value
+        (rival for rival in rivals if rival.metadata.example_sessions),
+        key=lambda rival: -rival.estimates[benefit].value,
     )
     shown = [baseline, *ranked[:-1][: MOST_VARIANTS - 2], *ranked[-1:]]
     jobs = {
         setup.variant.name: (setup, audience) for setup, audience in zip(study.setups, study.audiences, strict=True)
     }
     first = jobs[baseline.name][0]
-    if not baseline.facts.landmarks or (
+    if not baseline.metadata.example_sessions or (
         first.demand and first.sessions * first.segments_per_session > MOST_REPLAYED_SEGMENTS
     ):
         return {}
-    chosen = {_place(baseline.facts.landmarks[-1]): "Typical"}
-    for variant in sorted(shown, key=lambda variant: -variant.facts.landmarks[0][0])[:3]:
-        if variant.facts.landmarks[0][0] > 0:
-            chosen[_place(variant.facts.landmarks[0])] = f"Most stalling under {variant.name}"
+    chosen = {_place(baseline.metadata.example_sessions[-1]): "Typical"}
+    for variant in sorted(shown, key=lambda variant: -variant.metadata.example_sessions[0][0])[:3]:
+        if variant.metadata.example_sessions[0][0] > 0:
+            chosen[_place(variant.metadata.example_sessions[0])] = f"Most stalling under {variant.name}"
     if any(jobs[variant.name][0].rule.interpreted for variant in shown):
         threads = 1  # as in the run itself
     run = Parallel(threads or -1, backend="threading")

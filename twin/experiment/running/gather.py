@@ -10,10 +10,10 @@ from twin.experiment.judging.answer import doubt_notes, listed, sentences
 from twin.experiment.judging.breakdown import BREAKDOWN, breakdown_rows
 from twin.experiment.judging.curves import distributions, load_over_time
 from twin.experiment.judging.gates import failures
-from twin.experiment.judging.measure import Measured
+from twin.experiment.judging.measure import VariantResult
 from twin.experiment.judging.metrics import METRICS
-from twin.experiment.judging.verdicts import comparison_table, contests, pairs_in
-from twin.experiment.results.keeper import Keeper
+from twin.experiment.judging.verdicts import comparison_groups, comparison_table, pairs_in
+from twin.experiment.results.checkpoints import Checkpoints
 from twin.experiment.results.result import ROW_TABLES, Result
 from twin.experiment.running.caveats import basis_of, notes_of
 from twin.experiment.running.identity import versions
@@ -23,14 +23,14 @@ from twin.experiment.world.catalogue import Rung
 from twin.saved.manifest import FORMAT
 
 
-def gather(study: Study, keeper: Keeper) -> Result:
+def gather(study: Study, checkpoints: Checkpoints) -> Result:
     settings, headline = study.shared.compare, _headline(study)
     variants = [
-        replace(keeper.finished[key], name=setup.variant.name, labels=setup.variant.labels)
+        replace(checkpoints.finished[key], name=setup.variant.name, labels=setup.variant.labels)
         for key, setup in zip(study.keys, study.setups, strict=True)
     ]
     summary = pl.DataFrame(list(map(_summary_row, variants)), infer_schema_length=None).fill_nan(None)
-    groups = contests(variants, settings.key)
+    groups = comparison_groups(variants, settings.key)
     comparison = comparison_table(pairs_in(groups, settings), settings)
     baselines = [group[0].name for group in groups]
     about = {
@@ -50,24 +50,29 @@ def gather(study: Study, keeper: Keeper) -> Result:
     }
     parts = map(breakdown_rows, study.setups, study.audiences, (variant.tally for variant in variants))
     breakdown = pl.DataFrame([row for rows in parts for row in rows], BREAKDOWN).fill_nan(None)
-    tables = {name: _rows(keeper, variants, name) for name in ROW_TABLES}
+    tables = {name: _rows(checkpoints, variants, name) for name in ROW_TABLES}
     tables |= {"distributions": distributions(variants), "load": load_over_time(variants)}
     present = {name: table for name, table in tables.items() if table is not None}
     scenario = filled_in(study.source, [setup.scenario for setup in study.setups])
     return Result(summary, comparison, breakdown, scenario, about, variants, present)
 
 
-def _rows(keeper: Keeper, variants: list[Measured], table: str) -> pl.LazyFrame | None:
+def _rows(checkpoints: Checkpoints, variants: list[VariantResult], table: str) -> pl.LazyFrame | None:
     parts = [
         rows.select(pl.lit(variant.name).alias("variant"), pl.all())
         for variant in variants
-        for rows in keeper.rows(variant.facts.key, table)
+        for rows in checkpoints.rows(variant.metadata.key, table)
     ]
     return pl.concat(parts, how="diagonal") if parts else None
 
 
-def _summary_row(variant: Measured) -> dict[str, Any]:
-    row = {"variant": variant.name, **variant.labels, "sessions": variant.sessions, "segments": variant.facts.segments}
+def _summary_row(variant: VariantResult) -> dict[str, Any]:
+    row = {
+        "variant": variant.name,
+        **variant.labels,
+        "sessions": variant.sessions,
+        "segments": variant.metadata.segments,
+    }
     for name, found in variant.estimates.items():
         margin = found.margin()
         low, high = found.value - margin, found.value + margin
@@ -97,6 +102,6 @@ def _headline(study: Study) -> list[str]:
     """What viewers get, and what it costs."""
     scenarios = [setup.scenario for setup in study.setups]
     return [
-        "engagement" if any(scenario.viewers.model != "none" for scenario in scenarios) else "qoe_lin",
+        "engagement" if any(setup.viewer_model.measures_engagement for setup in study.setups) else "qoe_lin",
         "origin_gb" if any(scenario.cdn for scenario in scenarios) else "delivered_gb",
     ]

@@ -58,7 +58,7 @@ def draws(setup: Setup, audience: Audience) -> dict[str, str]:
     scenario, traces = setup.scenario, _trace_choice(setup.networks)
     sessions = digest(scenario.seed, scenario.sessions == "each-trace", scenario.demand, traces)
     found = {BATCH: sessions, "trace": traces}
-    if scenario.viewers.model != "none":
+    if setup.viewer_model.measures_engagement:
         found["viewer"] = _audience(audience) if audience.paths else str(scenario.viewers.population.seed)
     if scenario.cdn:
         found[REPLICATION] = sessions

@@ -7,12 +7,12 @@ from dataclasses import replace
 from itertools import islice
 
 from twin.experiment.judging.assumptions import assumptions_of
-from twin.experiment.judging.measure import Facts, Measured
+from twin.experiment.judging.measure import Metadata, VariantResult
 from twin.experiment.judging.metrics import metrics_of
 from twin.experiment.judging.statistics import FITTED
 from twin.experiment.judging.tally import Tally, add_up
 from twin.experiment.judging.trust import judge
-from twin.experiment.results.keeper import Keeper
+from twin.experiment.results.checkpoints import Checkpoints
 from twin.experiment.results.result import Result
 from twin.experiment.running.gather import gather
 from twin.experiment.running.identity import draws
@@ -32,13 +32,13 @@ def run_study(
     study: Study,
     jobs: int | None,
     progress: Progress | None,
-    keeper: Keeper | None = None,
+    checkpoints: Checkpoints | None = None,
     scheduler: str | None = None,
 ) -> Result:
-    keeper = keeper or Keeper()
+    checkpoints = checkpoints or Checkpoints()
     variants = dict(zip(study.keys, zip(study.setups, study.audiences, strict=True), strict=True))
     # An interpreted rule may read anything, so its old results prove nothing.
-    due = {key: job for key, job in variants.items() if key not in keeper.finished or job[0].rule.interpreted}
+    due = {key: job for key, job in variants.items() if key not in checkpoints.finished or job[0].rule.interpreted}
     if len(due) < len(variants):
         log.info("Reusing %d of %d variants from an earlier run.", len(variants) - len(due), len(variants))
 
@@ -59,32 +59,40 @@ def run_study(
 
     with closing(scored):
         for (key, (setup, audience)), own in zip(due.items(), work, strict=True):
-            keep_variant(keeper, key, setup, audience, map(counted, islice(scored, len(own))))
+            keep_variant(checkpoints, key, setup, audience, map(counted, islice(scored, len(own))))
         next(scored, None)  # lets joblib finish
-    return gather(study, keeper)
+    return gather(study, checkpoints)
 
 
-def keep_variant(keeper: Keeper, key: str, setup: Setup, audience: Audience, scored: Iterable[Scored]) -> None:
-    keeper.start(key)
-    facts = Facts(key, metrics_of(setup), draws(setup, audience), qoe=setup.scenario.qoe.model_dump())
+def keep_variant(
+    checkpoints: Checkpoints, key: str, setup: Setup, audience: Audience, scored: Iterable[Scored]
+) -> None:
+    checkpoints.start(key)
+    metadata = Metadata(key, metrics_of(setup), draws(setup, audience), qoe=setup.scenario.qoe.model_dump())
     tally: Tally = {}
     for piece in scored:
-        keeper.add_rows(key, piece.tables)
+        checkpoints.add_rows(key, piece.tables)
         tally = add_up([tally, piece.tally])
-        facts = replace(
-            facts,
-            segments=facts.segments + piece.segments,
-            fill_after_warmup=min(facts.fill_after_warmup, piece.fill_after_warmup),
-            landmarks=[max(facts.landmarks[0], piece.landmarks[0]), facts.landmarks[1]]
-            if facts.landmarks and piece.landmarks
-            else facts.landmarks or piece.landmarks,
+        metadata = replace(
+            metadata,
+            segments=metadata.segments + piece.segments,
+            fill_after_warmup=min(metadata.fill_after_warmup, piece.fill_after_warmup),
+            example_sessions=[
+                max(metadata.example_sessions[0], piece.example_sessions[0]),
+                metadata.example_sessions[1],
+            ]
+            if metadata.example_sessions and piece.example_sessions
+            else metadata.example_sessions or piece.example_sessions,
             columns={name: rows.columns for name, rows in piece.tables.items()},
         )
     if audience.twins:
-        errors, blind, notes = judge(setup, audience.twins, tally)
+        errors, unidentified, notes = judge(setup, audience.twins, tally)
         tally |= dict(zip(FITTED, errors, strict=True))
-        facts = replace(
-            facts, blind=sorted(blind), notes=notes, logged_views=int(audience.twins.viewers["views"].sum())
+        metadata = replace(
+            metadata,
+            unidentified=sorted(unidentified),
+            notes=notes,
+            logged_views=int(audience.twins.viewers["views"].sum()),
         )
-    facts = replace(facts, assumptions=assumptions_of(setup, audience, facts))
-    keeper.finish(Measured(setup.variant.name, setup.variant.labels, facts, tally))
+    metadata = replace(metadata, assumptions=assumptions_of(setup, audience, metadata))
+    checkpoints.finish(VariantResult(setup.variant.name, setup.variant.labels, metadata, tally))

@@ -11,12 +11,12 @@ from simulator.cdn.edges import LOAD_S, LOADS
 from simulator.journal import OUTCOMES, Journal
 from simulator.qoe import REWARD_S, reward
 from simulator.request import FROM_ORIGIN
+from simulator.units import DAY_S
 from twin.engagement.segments import SEGMENTS, segment_of
 from twin.experiment.judging.curves import histograms
 from twin.experiment.judging.metrics import METRICS
 from twin.experiment.judging.tally import BATCHES, Tally, new_tally
 from twin.experiment.judging.trust import follow
-from twin.experiment.scenario.schema import DAY_S
 from twin.experiment.world.audience import Audience
 from twin.experiment.world.setup import Setup
 from twin.experiment.world.simulate import Piece, Played
@@ -28,7 +28,7 @@ class Scored:
     tally: Tally
     segments: int  # warm-up included
     fill_after_warmup: float
-    landmarks: list[list[float]]  # as in Facts
+    example_sessions: list[list[float]]  # as in Metadata
     tables: dict[str, pl.DataFrame]
 
 
@@ -40,8 +40,8 @@ def score(setup: Setup, audience: Audience, piece: Piece, played: Played, journa
         first = int(np.searchsorted(played.plans["start_s"], setup.demand.warmup_s))
         played = replace(played, plans=played.plans[first:], outcomes=played.outcomes[first:])
     plans, sums = played.plans, _session_sums(setup, played)
-    if audience.digitwise:
-        sums["watch_share"] = audience.judge_by_digitwise(as_log(setup, played, journal.stretches))
+    if audience.watch_shares:
+        sums["watch_share"] = audience.watch_shares(as_log(setup, played, journal.stretches))
     link = plans["session"] // scenario.network.players_per_link
     clusters = {
         "batch": ((link + piece.replication * setup.sessions) % BATCHES, BATCHES),
@@ -71,7 +71,7 @@ def score(setup: Setup, audience: Audience, piece: Piece, played: Played, journa
         tally,
         segments,
         played.cdn.fill_after_warmup if played.cdn else 1.0,
-        _landmarks(setup, piece, plans, sums),
+        _example_sessions(setup, piece, plans, sums),
         {
             name: _labels(piece, rows.filter(pl.col("session") >= first) if first else rows)
             for name, rows in tables.items()
@@ -149,7 +149,7 @@ def _jain(kbps: Floats, group: int) -> Floats:
     return np.repeat(links.mean(axis=1) ** 2 / (links**2).mean(axis=1), group)
 
 
-def _landmarks(setup: Setup, piece: Piece, plans: Records, sums: dict[str, Floats]) -> list[list[float]]:
+def _example_sessions(setup: Setup, piece: Piece, plans: Records, sums: dict[str, Floats]) -> list[list[float]]:
     if not len(plans) or (setup.demand and piece.replication):  # one replication is enough to play again
         return []
     worst = sums["stall_s"].argmax()

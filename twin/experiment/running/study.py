@@ -12,6 +12,7 @@ from twin.experiment.scenario.schema import Scenario
 from twin.experiment.scenario.source import Source, open_source
 from twin.experiment.scenario.sweep import expand, held_fixed, override
 from twin.experiment.world.audience import Audience
+from twin.experiment.world.audiences import audience_of
 from twin.experiment.world.ignored import refuse_idle_limits, refuse_ignored
 from twin.experiment.world.loader import Loader
 from twin.experiment.world.setup import Setup
@@ -75,7 +76,7 @@ class Study:
 
     def _audiences_of(self, setups: list[Setup]) -> list[Audience]:
         with self.source.locating():
-            return [self.loader.audience(setup, self.source.folder) for setup in setups]
+            return [audience_of(setup, self.source.folder, self.loader) for setup in setups]
 
 
 def open_study(scenario: ScenarioLike, overrides: Mapping[str, Any] | None, loader: Loader | None = None) -> Study:
@@ -94,7 +95,7 @@ def open_study(scenario: ScenarioLike, overrides: Mapping[str, Any] | None, load
         for name, gate in study.shared.expect.items():
             if name not in measured:
                 raise KeyedError(("expect", name), f"This run has no such metric. {nearest(name, measured)}")
-            if name == "engagement" and any(setup.scenario.viewers.model == "none" for setup in study.setups):
+            if name == "engagement" and not all(setup.viewer_model.measures_engagement for setup in study.setups):
                 raise KeyedError(
                     ("expect", name),
                     "Nobody quits under `viewers.model: none`. Set it to `twins`, or gate on `qoe_lin` instead.",

@@ -13,13 +13,13 @@ from pydantic import (
 from simulator.estimators import MAX_WINDOW
 from simulator.picture import CODEC_BITS
 from simulator.qoe import SWITCH_PENALTY
+from simulator.units import DAY_S
 from twin.experiment.scenario.cdn_schema import Cdn
 from twin.experiment.scenario.demand_schema import Demand
 from twin.experiment.scenario.tune_schema import Tune
 from twin.experiment.scenario.viewers_schema import Viewers
 from twin.section import Choice, Section, Text, setting
 
-DAY_S = 86_400
 MAX_SESSIONS = 10**9
 CODEC_ALIASES = {"avc": "h264", "h265": "hevc", "h266": "vvc"}
 

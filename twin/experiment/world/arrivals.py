@@ -6,9 +6,9 @@ import numpy as np
 
 from simulator.arrays import Floats, Ints, Records
 from simulator.arrivals import ANY_EDGE, Interest, Views, ViewStream, anywhere, draw_views, merged
-from simulator.hawkes import DAY_S, Background, exponential_kernel, power_law_kernel
+from simulator.hawkes import Background, exponential_kernel, power_law_kernel
 from simulator.library import VIDEO, Genre, draw_library
-from simulator.service import HOUR_S
+from simulator.units import DAY_S, HOUR_S
 from twin.experiment.scenario import demand_schema
 from twin.experiment.world.demand import LoadedDemand
 from twin.experiment.world.logged_titles import logged_titles

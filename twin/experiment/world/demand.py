@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from simulator.errors import TwinError
-from simulator.hawkes import DAY_S
-from simulator.service import HOUR_S
+from simulator.units import DAY_S, HOUR_S
 from twin.experiment.scenario.defaults import with_defaults
 from twin.experiment.scenario.demand_schema import Demand
 from twin.experiment.scenario.schema import Scenario
@@ -119,7 +118,7 @@ def load_demand(keys: Demand, folder: Path) -> LoadedDemand:
     warmup_days, start_hour = (days / 2, log.clock_s // 1 / HOUR_S) if log else (min(days / 3, 2.0), 0.0)
     keys = with_defaults(keys, days=days, warmup_days=warmup_days, start_hour=start_hour)
     demand = LoadedDemand(keys, log, paths, notes)
-    _refuse_misfits(demand)
+    _refuse_unsupported(demand)
     return demand
 
 
@@ -187,7 +186,7 @@ def refuse_unscored_days(written: Scenario, demand: LoadedDemand) -> None:
                 )
 
 
-def _refuse_misfits(demand: LoadedDemand) -> None:
+def _refuse_unsupported(demand: LoadedDemand) -> None:
     keys = demand.keys
     if demand.warmup_s >= demand.length_s:
         raise KeyedError("demand.warmup_days", f"Nothing would be scored. Keep it below `days`, {keys.days:g}.")

@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from simulator.arrays import Floats, Ints
-from simulator.hawkes import DAY_S, LONGEST_MEMORY_S, Hawkes
+from simulator.hawkes import LONGEST_MEMORY_S, Hawkes
+from simulator.units import DAY_S
 from twin.experiment.world.arrivals import Arrivals
 from twin.experiment.world.plans import stream
 

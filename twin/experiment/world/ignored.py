@@ -158,17 +158,17 @@ NEEDS = (
     ),
     Need(
         ("viewers.twins",),
-        lambda setup: setup.scenario.viewers.model in ("twins", "digitwise"),
+        lambda setup: setup.viewer_model.fit,
         "This `viewers.model` reads no saved model. Set it to `twins`, or remove this.",
     ),
     Need(
         ("viewers.population", "viewers.count"),
-        lambda setup: not setup.scenario.viewers.twins or setup.scenario.viewers.model in ("population", "none"),
+        lambda setup: not (setup.scenario.viewers.twins and setup.viewer_model.fit),
         "Saved twins bring their own viewers. Remove this, or `viewers.twins`.",
     ),
     Need(
         ("viewers.population",),
-        lambda setup: setup.scenario.viewers.model != "none",
+        lambda setup: setup.viewer_model.measures_engagement,
         "Nobody quits under `viewers.model: none`. Set it to `population` or `twins`, or remove this.",
     ),
     Need(

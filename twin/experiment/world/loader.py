@@ -10,15 +10,14 @@ from weakref import WeakValueDictionary
 
 from twin.experiment.scenario.schema import Scenario
 from twin.experiment.scenario.sweep import Variant
-from twin.experiment.world.audience import Audience, load_audience
 from twin.experiment.world.catalogue import Catalogue, load_catalogue
 from twin.experiment.world.demand import LoadedDemand, load_demand, refuse_unscored_days
 from twin.experiment.world.logged_titles import generated_lengths_s, logged_titles
-from twin.experiment.world.misfits import refuse_misfits
 from twin.experiment.world.networks import load_networks
 from twin.experiment.world.plugins import ChosenPolicy, ChosenRule, Reader, choose_policy, choose_rule
 from twin.experiment.world.reference import Reference, references
 from twin.experiment.world.setup import Setup
+from twin.experiment.world.unsupported import refuse_unsupported
 from twin.section import Choice, Section
 from twin.user_code.files import read_code
 
@@ -26,7 +25,6 @@ Loaded = TypeVar("Loaded")
 # Keys of a block that do not change what is loaded for it
 UNREAD: dict[Any, set[str]] = {
     load_networks: {"slow_start", "players_per_link", "stagger_s"},
-    load_audience: {"devices", "seeks_per_minute", "seek_s"},
 }
 
 
@@ -56,11 +54,11 @@ class Loader:
         scenario = scenario.model_copy(update={"qoe": reference.settled(scenario.qoe)})
         assert scenario.player.abr
         rule = choose_rule(scenario.player.abr, folder, self.read_code).planning_for(scenario.qoe)
-        networks = self._once(load_networks, scenario.network, scenario.player.rtt_ms, folder)
+        networks = self.once(load_networks, scenario.network, scenario.player.rtt_ms, folder)
         policy = choose_policy(scenario.cdn.policy, folder, self.read_code) if scenario.cdn else None
         settled = replace(variant, scenario=_with_parameters(scenario, rule, policy, demand))
         setup = Setup(settled, rule, policy, networks, catalogue, reference, demand)
-        refuse_misfits(setup)
+        refuse_unsupported(setup)
         if demand and demand.log:
             logged_titles(scenario.video, catalogue, demand.log)  # for its refusals
             refuse_unscored_days(scenario, demand)
@@ -69,20 +67,15 @@ class Loader:
     def catalogue(self, scenario: Scenario, folder: Path) -> Catalogue:
         return self._catalogue(scenario, self._demand(scenario, folder), folder)
 
-    def audience(self, setup: Setup, folder: Path) -> Audience:
-        """This fits twins, if that is still to do."""
-        viewers, duration_s = setup.scenario.viewers, setup.catalogue.titles["duration_s"].mean()
-        population = viewers.population.watching(duration_s, live=bool(setup.scenario.live))
-        return self._once(load_audience, viewers.model_copy(update={"population": population}), folder)
-
     def _demand(self, scenario: Scenario, folder: Path) -> LoadedDemand | None:
-        return self._once(load_demand, scenario.demand, folder) if scenario.demand else None
+        return self.once(load_demand, scenario.demand, folder) if scenario.demand else None
 
     def _catalogue(self, scenario: Scenario, demand: LoadedDemand | None, folder: Path) -> Catalogue:
         lengths_s = generated_lengths_s(scenario.video, demand.log if demand else None)
-        return self._once(load_catalogue, scenario.video, demand is not None, folder, lengths_s)
+        return self.once(load_catalogue, scenario.video, demand is not None, folder, lengths_s)
 
-    def _once(self, load: Callable[..., Loaded], block: Section, *options: Any) -> Loaded:
+    def once(self, load: Callable[..., Loaded], block: Section, *options: Any) -> Loaded:
+        """What `load` gives for a block of the scenario, loaded only if nothing holds it already."""
         key = (load, block.model_dump_json(exclude=UNREAD.get(load)), *options)
         loaded: Loaded = self._loaded.get(key) or load(block, *options)
         self._loaded[key] = loaded

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from simulator.arrays import Floats, Ints, Records
 from simulator.cdn.steadiness import NEARLY_ALL
 from simulator.cdn.warming import EARLIER_VIEW, Patterns
-from simulator.hawkes import DAY_S
 from simulator.session import World
+from simulator.units import DAY_S
 from twin.experiment.world.arrivals import Arrivals
 from twin.experiment.world.demand import LoadedDemand
 from twin.experiment.world.earlier_views import Period, catalogue_age_s, earlier_periods

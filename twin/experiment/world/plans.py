@@ -10,7 +10,6 @@ from twin.experiment.world.setup import Setup
 SESSIONS, UPLOADS, VIEWS, EVENTS, REGIONS = range(5)  # independent random streams
 DRAWS = 10
 SAMPLED_SESSIONS = 3000
-USUAL_KBPS = 3000.0
 
 
 def stream(seed: int, replication: int, purpose: int, skip: int = 0) -> np.random.Generator:
@@ -24,30 +23,25 @@ def draw_plans(setup: Setup, activity: Floats, replication: int, first: int, cou
     trace, offset, title, viewer, device, edge, patience, tolerance, join, seeks = draws.T
     plans = np.zeros(count, PLAN)
     plans["session"] = np.arange(first, first + count)
-    link, seat = np.divmod(plans["session"], scenario.network.players_per_link)
+    link, slot = np.divmod(plans["session"], scenario.network.players_per_link)
     if scenario.sessions == "each-trace":
         plans["network"], plans["title"] = np.divmod(link, len(titles))
     else:
-        leader = np.arange(count) - seat
+        leader = np.arange(count) - slot
         plans["network"] = _pick(networks.weights, trace[leader])
         plans["offset_s"] = offset[leader] * networks.lengths_s[plans["network"]]
         plans["title"] = title * len(titles)
-    plans["start_s"] = seat * scenario.network.stagger_s
+    plans["start_s"] = slot * scenario.network.stagger_s
     plans["offset_s"] += plans["start_s"]
     plans["video"] = plans["title"]
     plans["viewer"] = _pick(activity, viewer)
     plans["edge"] = edge * ((scenario.cdn and scenario.cdn.edges) or 0)
     plans["patience"] = -np.log1p(-patience) + 1e-300
     plans["tolerance"] = np.sqrt(-np.log1p(-tolerance))  # Weibull, so that few leave at the first annoyance
-    if scenario.viewers.model == "twins":  # they have no tolerance, so its draw is free
-        levels = np.log(networks.mean_kbps)
-        plans["network_level"] = (levels - networks.weights @ levels)[plans["network"]]
-        plans["whim"] = np.log(tolerance / (1 - tolerance) + 1e-300) * (np.sqrt(3) / np.pi)  # logistic
-    if scenario.viewers.model == "population":
-        plans["patience"] *= (
-            networks.mean_kbps[plans["network"]] / USUAL_KBPS
-        ) ** scenario.viewers.population.network_bias
-    plans["logged"] = setup.logs_all or (scenario.viewers.model == "twins" and is_sampled(setup, plans["session"]))
+    model = setup.viewer_model
+    if model.plan:
+        model.plan(plans, tolerance, scenario.viewers, networks)  # none that needs a draw also has a tolerance
+    plans["logged"] = setup.logs_all or (model.timelines == "sample" and is_sampled(setup, plans["session"]))
     if setup.spotlight:
         plans["logged"] = np.isin(plans["session"], setup.spotlight)
     plans["seek_seed"] = 1 + seeks * (2**31 - 2)

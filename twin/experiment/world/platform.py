@@ -12,11 +12,11 @@ from simulator.cdn.admission import SECOND_HIT_TURNOVERS
 from simulator.cdn.hits import Hits, at_cache, new_hits, object_key
 from simulator.cdn.steadiness import overall
 from simulator.cdn.store import new_caches
-from simulator.crowd import Crowd
-from simulator.hawkes import DAY_S
+from simulator.coupled import CoupledSessions
 from simulator.journal import Journal, with_journal
-from simulator.service import HOUR_S, Service
+from simulator.service import Service
 from simulator.session import World
+from simulator.units import DAY_S, HOUR_S
 from twin.experiment.scenario import cdn_schema
 from twin.experiment.world.arrivals import Arrivals
 from twin.experiment.world.past import Past, draw_past
@@ -32,7 +32,7 @@ ENOUGH_OF_TURNOVERS = 0.5  # a policy is then near its steady state. A drawn pas
 
 
 @dataclass(frozen=True)
-class Operated:
+class CdnStats:
     """What is known of the CDN as a whole."""
 
     load: Floats  # [five minutes, LOADS]
@@ -67,7 +67,9 @@ class Platform:
         sites["inbound"] = _pipe(0, None, keys.link_mbps)
         load = np.zeros((math.ceil(demand.length_s / edges.LOAD_S) + 1, len(edges.LOADS)))
         cdn = edges.Cdn(self._layout(), sites, new_caches(stores), hits, load)
-        self.service = service = Service(Crowd(world, journal, cdn), self.arrivals, demand.length_s, demand.clock_s)
+        self.service = service = Service(
+            CoupledSessions(world, journal, cdn), self.arrivals, demand.length_s, demand.clock_s
+        )
 
         self.history = History(self.arrivals.library, keys.edges, demand.length_s, demand.clock_s)
         self.forecast = HitForecast(hits, self.history, keys.forecast.model, keys.forecast.half_life_hours)
@@ -84,7 +86,7 @@ class Platform:
             edge = demand.edge_number(outage.edge)
             service.env.process(service.outage(edge, demand.time_s(outage.day), outage.hours * HOUR_S))
 
-    def run(self) -> tuple[Records, Records, Operated]:
+    def run(self) -> tuple[Records, Records, CdnStats]:
         """The plans, their outcomes in the same order, and the rest."""
         started, ended = [], []
         for plans, outcomes in self.service.run():
@@ -92,27 +94,27 @@ class Platform:
                 self.history.add(plans)
             started.append(plans)
             ended.append(outcomes)
-        cdn, outcomes = self.service.crowd.cdn, _joined(ended)
+        cdn, outcomes = self.service.players.cdn, _joined(ended)
         error = self.forecast.error(self.demand.warmup_s, self.demand.length_s)
-        operated = Operated(cdn.load, float(cdn.caches.stores["capacity_bytes"].sum()), self._steadiness(), error)
+        operated = CdnStats(cdn.load, float(cdn.caches.stores["capacity_bytes"].sum()), self._steadiness(), error)
         return _joined(started), outcomes.take(np.argsort(outcomes["session"])), operated
 
     def _warm(self, past: Past, *, forecasts: bool, rescores: bool) -> None:
         """Replay the past. A forecast learns from it as from the run, but in longer steps."""
-        crowd, views, start_s = self.service.crowd, past.views, float(past.views["time_s"][0])
-        crowd.cdn.layout.caches_age_s = DAY_S * math.ceil(-start_s / DAY_S)
+        players, views, start_s = self.service.players, past.views, float(past.views["time_s"][0])
+        players.cdn.layout.caches_age_s = DAY_S * math.ceil(-start_s / DAY_S)
         if forecasts:
             self.forecast.refreshed_s = start_s
             steps = min(math.ceil(-start_s / (HOUR_S * self.keys.forecast.refresh_hours)), MOST_EARLIER_FORECASTS)
             for end_s in np.linspace(start_s, 0, steps + 1)[1:-1]:
                 due, views = np.split(views, [np.searchsorted(views["time_s"], end_s)])
-                crowd.warm(due, past.patterns)
+                players.warm(due, past.patterns)
                 self.forecast.refresh(end_s)
                 if rescores:
-                    edges.rescore(crowd.cdn, end_s)
+                    edges.rescore(players.cdn, end_s)
         if not (rescores or self.keys.shield):  # nothing ties the edges together, and one at a time is faster
             views = views[np.argsort(views["edge"], kind="stable")]
-        crowd.warm(views, past.patterns)
+        players.warm(views, past.patterns)
 
     def _steadiness(self) -> float:
         """That of the edges or of the shield, whichever is less. A cold start asks for none."""
@@ -149,7 +151,7 @@ class Platform:
             hits.planned_rate[:] = 0
             hits.planned_rate[wanted.videos] = wanted.foreseen * wanted.views.sum(axis=1) / period_s
             for edge in range(self.edges):
-                most_bytes = keys.capacity_share * self.service.crowd.cdn.caches.stores["capacity_bytes"][edge]
+                most_bytes = keys.capacity_share * self.service.players.cdn.caches.stores["capacity_bytes"][edge]
                 objects = objects_for(wanted, edge, hits, self._sizes_of, keys.least_chance, most_bytes)
                 env.process(
                     self.service.transfer(edge, *objects, keys.mbps and keys.mbps * 1e6, hours, env.now + period_s)

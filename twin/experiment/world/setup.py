@@ -16,6 +16,8 @@ from twin.experiment.world.demand import LoadedDemand
 from twin.experiment.world.networks import Networks
 from twin.experiment.world.plugins import ChosenPolicy, ChosenRule
 from twin.experiment.world.reference import Reference
+from twin.experiment.world.viewers import MODELS
+from twin.experiment.world.viewers.model import ViewerModel
 from twin.user_code.files import UserCode
 
 ESTIMATORS = {"ewma": engine.EWMA, "harmonic": engine.HARMONIC}
@@ -38,6 +40,10 @@ class Setup:
         return self.variant.scenario
 
     @property
+    def viewer_model(self) -> ViewerModel:
+        return MODELS[self.scenario.viewers.model or ""]
+
+    @property
     def inputs(self) -> list[Networks | Catalogue | LoadedDemand]:
         return [self.networks, self.catalogue, *([self.demand] if self.demand else [])]
 
@@ -52,7 +58,7 @@ class Setup:
     @property
     def logs_all(self) -> bool:
         """Is every session's timeline needed?"""
-        return self.scenario.record == "segments" or self.scenario.viewers.model == "digitwise"
+        return self.scenario.record == "segments" or self.viewer_model.timelines == "all"
 
     @property
     def sessions(self) -> int:

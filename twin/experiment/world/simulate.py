@@ -12,7 +12,7 @@ from simulator.journal import Journal, with_journal
 from simulator.session import World
 from twin.experiment.world.arrivals import Arrivals
 from twin.experiment.world.plans import SAMPLED_SESSIONS, draw_plans
-from twin.experiment.world.platform import Operated, Platform
+from twin.experiment.world.platform import CdnStats, Platform
 from twin.experiment.world.plugins import explaining
 from twin.experiment.world.setup import Setup
 
@@ -31,14 +31,14 @@ class Piece(NamedTuple):
 class Played:
     plans: Records
     outcomes: Records
-    cdn: Operated | None = None
+    cdn: CdnStats | None = None
 
 
 def pieces(setup: Setup) -> list[Piece]:
     """They depend on the scenario alone, so results do not depend on the number of workers."""
     total, group = setup.sessions, setup.scenario.network.players_per_link
     size = SEGMENTS_A_PIECE / setup.segments_per_session / SLOW_RULES.get(setup.rule.name, 1)
-    size *= QUITTERS_A_STAYER if setup.scenario.viewers.model in ("twins", "population") else 1
+    size *= QUITTERS_A_STAYER if setup.viewer_model.quits else 1
     size = max(total, 1) if setup.scenario.demand else math.ceil(min(size, 20_000) / group) * group
     return [
         Piece(replication, first, min(size, total - first))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from simulator.units import DAY_S
 from twin.engagement.population import Population
 from twin.experiment.scenario.sweep import expand
 from twin.experiment.world.loader import Loader
@@ -25,7 +26,7 @@ VIDEOS_S = {
 }
 LADDER_STEP = 1.8
 RUNGS = 7
-FIRST_TIME_S, TRIAL_S = 1.7e9, 28 * 86400.0
+FIRST_TIME_S, TRIAL_S = 1.7e9, 28 * DAY_S
 
 
 def log_population(population: Population, count: int, arms: list[dict[str, Any]] | None = None) -> PlayerLog:

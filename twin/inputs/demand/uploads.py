@@ -8,9 +8,9 @@ import polars as pl
 
 from simulator.arrays import Floats
 from simulator.errors import TwinError
+from simulator.units import DAY_S, HOUR_S
 from twin.inputs.demand.tags import hashtags_parted
 from twin.inputs.dialect import Stated
-from twin.inputs.names import DAY_S, HOUR_S
 from twin.inputs.sheets import open_sheet
 from twin.inputs.table import Table
 from twin.inputs.tables import read_table

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from simulator.arrays import Floats
 from simulator.errors import TwinError
-from twin.inputs.names import DAY_S, HOUR_S, SECONDS_IN, column_key
+from simulator.units import DAY_S, HOUR_S
+from twin.inputs.names import SECONDS_IN, column_key
 from twin.inputs.table import EARLIEST_EPOCH_S, Table
 
 MINUTE_S = 60

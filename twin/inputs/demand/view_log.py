@@ -8,9 +8,10 @@ import polars as pl
 
 from simulator.arrays import Floats, Ints
 from simulator.errors import TwinError
+from simulator.units import DAY_S
 from twin.inputs.dates import split_zones
 from twin.inputs.dialect import Stated
-from twin.inputs.names import DAY_S, SECONDS_IN
+from twin.inputs.names import SECONDS_IN
 from twin.inputs.notes import counted
 from twin.inputs.sheets import open_sheet
 from twin.inputs.table import Table

@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 
 from simulator.arrays import Floats
 from simulator.errors import TwinError
+from simulator.units import DAY_S
 from twin.inputs.columns import locate
 from twin.inputs.demand.tags import hashtags_parted
 from twin.inputs.demand.view_clock import Clock, find_clock, read_days
 from twin.inputs.dialect import Stated
-from twin.inputs.names import DAY_S, column_key
+from twin.inputs.names import column_key
 from twin.inputs.sheets import open_sheet
 from twin.inputs.table import NUMERIC, Table
 from twin.inputs.tables import located_tables, read_table

@@ -4,11 +4,11 @@ from collections import Counter
 
 import polars as pl
 
+from simulator.units import DAY_S
 from twin.inputs.logs.assemble import DUPLICATES, UNTIMED
 from twin.inputs.logs.fields import NULL_MARKERS
 from twin.inputs.logs.log import ENDING
 from twin.inputs.logs.source import Format
-from twin.inputs.names import DAY_S
 
 NO_VIEW = "rows without a view id"
 IDLE = "page loads on which nobody pressed play"

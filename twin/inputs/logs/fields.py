@@ -10,10 +10,11 @@ import polars as pl
 
 from simulator.arrays import Floats
 from simulator.errors import TwinError
+from simulator.units import DAY_S, HOUR_S
 from twin.inputs.columns import locate
 from twin.inputs.logs.source import ROWS, Source, feature_columns
 from twin.inputs.logs.units import KBPS_IN, SECONDS_IN, per_unit
-from twin.inputs.names import DAY_S, Spellings, column_key
+from twin.inputs.names import Spellings, column_key
 from twin.inputs.sheets import Sheet, open_sheet
 from twin.inputs.table import Table
 from twin.inputs.tables import located_tables
@@ -63,7 +64,7 @@ class Fields:
         """A unit in the header overrides the format's usual one."""
         if self.holds_clock_lengths(name):
             parts = self.table.cells(name).str.extract_groups(CLOCK_LENGTH).struct.unnest().cast(pl.Float64)
-            lengths_s = parts["days"].fill_null(0) * DAY_S + parts["h"] * 3600 + parts["min"] * 60 + parts["s"]
+            lengths_s = parts["days"].fill_null(0) * DAY_S + parts["h"] * HOUR_S + parts["min"] * 60 + parts["s"]
             odd = lengths_s.is_null().to_numpy() & ~self.table.missing(name)
             self.table.refuse(name, odd, "is not written like 0:20:00, as others are. Write them all alike.")
             return lengths_s

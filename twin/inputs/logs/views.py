@@ -8,12 +8,13 @@ import numpy as np
 import polars as pl
 
 from simulator.errors import TwinError
+from simulator.units import DAY_S
 from twin.inputs.dates import TIME_OF_DAY
 from twin.inputs.logs.fields import Fields, read_fields
 from twin.inputs.logs.log import ENDING
 from twin.inputs.logs.source import Rows, Source
 from twin.inputs.logs.units import KBPS_IN, SECONDS_IN, per_unit
-from twin.inputs.names import DAY_S, column_key
+from twin.inputs.names import column_key
 from twin.inputs.table import EARLIEST_EPOCH_S
 
 TIME_UNIT = "|".join(SECONDS_IN)

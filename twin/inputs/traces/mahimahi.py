@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from simulator.units import HOUR_S
 from twin.inputs.traces.source import Reading, Source
 from twin.inputs.traces.timeline import time_order
 
 PACKET_BITS = 1500 * 8
 BIN_MS = 100
 FEWEST_PACKETS = 200  # fewer rising numbers could as well be a staircase of rates
-MAX_MS = 7 * 24 * 3600 * 1000
+MAX_MS = 7 * 24 * HOUR_S * 1000
 
 
 def recognises(source: Source) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from twin.inputs.names import DAY_S
+from simulator.units import DAY_S
 from twin.inputs.traces.source import Reading, Source
 from twin.inputs.traces.timeline import from_interval_ends, long_step_s, wrong_units
 

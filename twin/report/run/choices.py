@@ -5,7 +5,7 @@ from typing import Any
 from twin.experiment.judging.metrics import METRICS
 from twin.report.page import Figure, Part, axes, label
 from twin.report.run.drawing import by_condition, keyed, marker, rounded, scale, short, title
-from twin.report.run.standings import Contest, Entry, Standings, labels_of
+from twin.report.run.standings import ComparisonGroup, Entry, Standings, labels_of
 
 MOST_ROWS = 20  # in one figure
 MARKS = {
@@ -18,8 +18,8 @@ MARKS = {
 
 
 def differences(standings: Standings) -> Part | None:
-    def draw(contest: Contest) -> list[Figure]:
-        entries = [entry for entry in contest.entries if entry.against][:MOST_ROWS]
+    def draw(group: ComparisonGroup) -> list[Figure]:
+        entries = [entry for entry in group.entries if entry.against][:MOST_ROWS]
         return [
             _difference_figure(standings, compared, metric)
             for metric in standings.compared
@@ -27,7 +27,7 @@ def differences(standings: Standings) -> Part | None:
         ]
 
     text = "Bars are 95 % intervals. Verdicts are stricter, since they allow for the number of comparisons."
-    if any(len(contest.entries) > MOST_ROWS + 1 for contest in standings.drawn):
+    if any(len(group.entries) > MOST_ROWS + 1 for group in standings.drawn):
         text += f" Shown are the top {MOST_ROWS} of the ranking."
     return by_condition("Differences", text, standings, draw)
 
@@ -77,18 +77,18 @@ def trade_off(standings: Standings) -> Part | None:
             "hoverinfo": "x+y+text",
         }
 
-    def draw(contest: Contest) -> list[Figure]:
-        if len(contest.entries) < 2:
+    def draw(group: ComparisonGroup) -> list[Figure]:
+        if len(group.entries) < 2:
             return []
         data = []
-        if others := [entry for entry in contest.entries if entry not in contest.featured]:
+        if others := [entry for entry in group.entries if entry not in group.featured]:
             data.append(points(others) | {"name": "others", "mode": "markers", "marker": {"color": "#B8BEC6"}})
         if standings.is_compared:
-            ring = {"symbol": "circle-open", "size": 19 if len(contest.front) <= 12 else 10, "color": "#555555"}
+            ring = {"symbol": "circle-open", "size": 19 if len(group.front) <= 12 else 10, "color": "#555555"}
             steps = {"shape": "hv", "color": "#555555", "dash": "dot", "width": 1.2}
             front = {"name": "Pareto front", "mode": "lines+markers", "marker": ring, "line": steps}
-            data.append(points(contest.front) | front)
-        for index, entry in enumerate(contest.featured):
+            data.append(points(group.front) | front)
+        for index, entry in enumerate(group.featured):
             data.append(points([entry]) | marker(index, standings.choice(entry), " (baseline)" * entry.is_baseline))
         layout = axes(title(cost), title(benefit), height=400)
         caption = f"{METRICS[benefit].label} against {'cost' if cost == 'cost' else 'traffic'}"
@@ -114,7 +114,7 @@ def heat_maps(standings: Standings) -> Part | None:
 
     heading, text = "Across the sweep", "Darker is better."
     if len(standings.choice_keys) >= 2:
-        return by_condition(heading, text, standings, lambda contest: draw(contest.entries, standings.choice_keys))
+        return by_condition(heading, text, standings, lambda group: draw(group.entries, standings.choice_keys))
     figures = draw(standings.entries, standings.swept)
     return Part(heading, text, figures=figures) if figures else None
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from twin.experiment.judging.metrics import METRICS
 from twin.report.page import COLOURS, Figure, Part, label
-from twin.report.run.standings import Contest, Standings
+from twin.report.run.standings import ComparisonGroup, Standings
 
 DASHES = (
     "solid",
@@ -61,23 +61,27 @@ def keyed(caption: str, data: list[dict[str, Any]], layout: dict[str, Any], *, w
     return Figure(caption, data, layout | {"legend": LEGEND, "showlegend": True, "height": height}, wide)
 
 
-def by_condition(heading: str, text: str, standings: Standings, draw: Callable[[Contest], list[Figure]]) -> Part | None:
+def by_condition(
+    heading: str, text: str, standings: Standings, draw: Callable[[ComparisonGroup], list[Figure]]
+) -> Part | None:
     """Conditions are never mixed in a figure: the reader picks one."""
-    views = {contest.condition: figures for contest in standings.drawn if (figures := draw(contest))}
+    views = {group.condition: figures for group in standings.drawn if (figures := draw(group))}
     if not views:
         return None
-    if len(standings.drawn) < len(standings.contests):
-        text += f" The first {len(standings.drawn)} of {len(standings.contests):,} conditions are drawn."
-    return Part(heading, text, figures=next(iter(views.values())), views=views if len(standings.contests) > 1 else {})
+    if len(standings.drawn) < len(standings.comparison_groups):
+        text += f" The first {len(standings.drawn)} of {len(standings.comparison_groups):,} conditions are drawn."
+    return Part(
+        heading, text, figures=next(iter(views.values())), views=views if len(standings.comparison_groups) > 1 else {}
+    )
 
 
 def featured_columns(frame: pl.DataFrame, standings: Standings, *keys: str) -> dict[Any, dict[str, list[Any]]]:
     """The columns of each featured variant's rows, by the variant and `keys`."""
-    names = [entry.name for contest in standings.drawn for entry in contest.featured]
+    names = [entry.name for group in standings.drawn for entry in group.featured]
     grouped = frame.filter(pl.col("variant").is_in(names)).group_by("variant", *keys, maintain_order=True).agg(pl.all())
     return {tuple(row[key] for key in ("variant", *keys)): row for row in grouped.to_dicts()}
 
 
 def featured_text(standings: Standings) -> str:
-    few = all(len(contest.featured) == len(contest.entries) for contest in standings.drawn)
+    few = all(len(group.featured) == len(group.entries) for group in standings.drawn)
     return "" if few else " Shown are the baseline, the leaders and points along the Pareto front."

@@ -40,7 +40,7 @@ class Entry:
 
 
 @dataclass
-class Contest:
+class ComparisonGroup:
     """The variants that meet one condition."""
 
     condition: str
@@ -103,11 +103,11 @@ class Standings:
         self.entries = [entry for group in groups for entry in group]  # in the order of the sweep, within each group
         self.choice_keys = [key for key in self.swept if any(len(labels_of(group, key)) > 1 for group in groups)]
         self.condition_keys = [key for key in self.swept if key not in self.choice_keys and len(groups) > 1]
-        self.contests = [
-            Contest(group[0].named(self.condition_keys), group, self.benefit, self.cost, self.answered[0])
+        self.comparison_groups = [
+            ComparisonGroup(group[0].named(self.condition_keys), group, self.benefit, self.cost, self.answered[0])
             for group in groups
         ]
-        self.drawn = self.contests[:MOST_CONDITIONS]
+        self.drawn = self.comparison_groups[:MOST_CONDITIONS]
 
     def choice(self, entry: Entry) -> str:
         """Its name without its condition."""
@@ -116,9 +116,9 @@ class Standings:
     def top(self, rows: int) -> list[Entry]:
         """At most so many, shared among the conditions."""
         if len(self.entries) <= rows:
-            return [entry for contest in self.contests for entry in contest.entries]
-        each = max(2, rows // len(self.contests))
-        return [entry for contest in self.contests[: rows // each] for entry in contest.top(each)]
+            return [entry for group in self.comparison_groups for entry in group.entries]
+        each = max(2, rows // len(self.comparison_groups))
+        return [entry for group in self.comparison_groups[: rows // each] for entry in group.top(each)]
 
     @cached_property
     def methods(self) -> list[str]:
@@ -129,8 +129,8 @@ class Standings:
         """By condition, a row for each choice with an entry for each method, by the best rank that any gives it."""
         others = [key for key in self.condition_keys if key != METHOD]
         found: dict[str, dict[str, list[tuple[int, Entry]]]] = {}
-        for contest in self.contests:
-            for rank, entry in enumerate(contest.entries):
+        for group in self.comparison_groups:
+            for rank, entry in enumerate(group.entries):
                 found.setdefault(entry.named(others), {}).setdefault(self.choice(entry), []).append((rank, entry))
         return {
             condition: [

@@ -20,7 +20,7 @@ def difference_header(metric: str) -> str:
 
 
 def baseline_name(standings: Standings) -> str:
-    if len(standings.contests) > 1:
+    if len(standings.comparison_groups) > 1:
         return "the baseline under the same conditions"
     return next(entry.name for entry in standings.entries if entry.is_baseline)
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import polars as pl
 
+from simulator.units import DAY_S
 from twin.experiment.results.result import Result
-from twin.experiment.scenario.schema import DAY_S
 from twin.report.page import Figure, Part, axes, label
 from twin.report.run.drawing import by_condition, featured_columns, featured_text, keyed, line, rounded, short
-from twin.report.run.standings import Contest, Standings
+from twin.report.run.standings import ComparisonGroup, Standings
 
 LOADS = {
     "origin_mbps": "From the origin",
@@ -48,13 +48,13 @@ def load(result: Result, standings: Standings) -> Part | None:
         warm_up = [area | {"fillcolor": "rgba(0,0,0,0.06)", "line": {"width": 0}}]
         text += " The shaded days are warm-up, which is not scored."
 
-    def draw(contest: Contest) -> list[Figure]:
+    def draw(group: ComparisonGroup) -> list[Figure]:
         figures = []
         for column, caption in LOADS.items():
             data = [
                 {"x": rounded(rows["time_s"], 1 / DAY_S), "y": rounded(rows[column])}
                 | line(index, standings.choice(entry))
-                for index, entry in enumerate(contest.featured)
+                for index, entry in enumerate(group.featured)
                 if (rows := found.get((entry.name,))) and any(rows[column])
             ]
             if data:
@@ -72,7 +72,7 @@ def sessions(result: Result, standings: Standings) -> Part | None:
     for rows in result.examples.group_by("example", "variant", maintain_order=True).agg(pl.all()).to_dicts():
         examples.setdefault(rows["example"], []).append(rows)
     traces = result.example_traces.partition_by("example", as_dict=True)
-    featured = [entry.name for entry in standings.contests[0].featured]
+    featured = [entry.name for entry in standings.comparison_groups[0].featured]
     replayed = list(dict.fromkeys(result.examples["variant"]))
     # A variant keeps the colour that it has in the other figures.
     spare = (

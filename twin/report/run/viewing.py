@@ -14,7 +14,7 @@ from twin.report.run.drawing import (
     short,
     title,
 )
-from twin.report.run.standings import Contest, Standings
+from twin.report.run.standings import ComparisonGroup, Standings
 
 SPREADS = {"startup_s": "Start-up", "stall_ratio": "Stalling", "mean_bitrate_kbps": "Bitrate"}
 GROUPINGS = {"network_speed": "network speed", "viewer_segment": "viewer segment"}
@@ -25,10 +25,10 @@ def distributions(result: Result, standings: Standings) -> Part | None:
         return None
     found = featured_columns(result.distributions, standings, "metric")
 
-    def curves(contest: Contest, metric: str) -> Figure | None:
+    def curves(group: ComparisonGroup, metric: str) -> Figure | None:
         is_retention, reach = metric == "watch_share", 0.0
         data = []
-        for index, entry in enumerate(contest.featured):
+        for index, entry in enumerate(group.featured):
             if rows := found.get((entry.name, metric)):
                 values = rounded(rows["value"], 100 if is_retention else scale(metric))
                 points = list(zip(values, rows["share"], strict=True))
@@ -46,9 +46,9 @@ def distributions(result: Result, standings: Standings) -> Part | None:
         across = {"range": [0, 1.05 * reach]} if reach else {}
         return keyed(SPREADS[metric], data, axes(title(metric), "Sessions at or below, %", xaxis=across))
 
-    def draw(contest: Contest) -> list[Figure]:
+    def draw(group: ComparisonGroup) -> list[Figure]:
         metrics = ["watch_share"] * (standings.benefit == "engagement") + list(SPREADS)
-        return [figure for metric in metrics if (figure := curves(contest, metric))]
+        return [figure for metric in metrics if (figure := curves(group, metric))]
 
     text = "Means hide the sessions that go badly. Axes end near the 99th percentile; double-click for the rest."
     return by_condition("Distributions", text + featured_text(standings), standings, draw)
@@ -57,10 +57,10 @@ def distributions(result: Result, standings: Standings) -> Part | None:
 def breakdowns(result: Result, standings: Standings) -> Part | None:
     found = featured_columns(result.breakdown, standings, "by")
 
-    def dots(contest: Contest, by: str, metric: str) -> Figure | None:
+    def dots(group: ComparisonGroup, by: str, metric: str) -> Figure | None:
         data = []
         sessions: dict[str, int] = {}
-        for index, entry in enumerate(contest.featured):
+        for index, entry in enumerate(group.featured):
             if rows := found.get((entry.name, by)):
                 sessions = dict(zip(rows["group"], rows["sessions"], strict=True)) | sessions
                 points = {"y": list(map(short, rows["group"])), "x": rounded(rows[metric], scale(metric))}
@@ -77,12 +77,12 @@ def breakdowns(result: Result, standings: Standings) -> Part | None:
         layout = axes(title(metric), yaxis=groups, scattermode="group", scattergap=0.2, height=height)
         return keyed(f"{title(metric)}, by {GROUPINGS.get(by, by)}", data, layout)
 
-    def draw(contest: Contest) -> list[Figure]:
+    def draw(group: ComparisonGroup) -> list[Figure]:
         return [
             figure
             for by in dict.fromkeys(by for _, by in found)
             for metric in (standings.benefit, "stall_ratio")
-            if (figure := dots(contest, by, metric))
+            if (figure := dots(group, by, metric))
         ]
 
     text = "Means without intervals: trust a small group less."

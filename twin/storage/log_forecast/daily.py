@@ -6,7 +6,7 @@ import numpy as np
 
 from simulator.arrays import Floats, Ints
 from simulator.cdn.replay import Requests
-from simulator.hawkes import DAY_S
+from simulator.units import DAY_S
 from twin.demand.views import MODELS
 from twin.demand.views.panel import Panel
 from twin.storage.log_forecast.counts import COUNT, DECAYED, MEMORY_REQUESTS, Rows

@@ -8,7 +8,7 @@ import numpy as np
 from simulator.arrays import Floats, Ints
 from simulator.cdn.replay import Requests
 from simulator.errors import TwinError
-from simulator.hawkes import DAY_S
+from simulator.units import DAY_S
 from twin.demand.views import MODELS
 from twin.inputs.requests import RequestLog
 from twin.section import nearest
@@ -45,7 +45,7 @@ class LogForecast:
         self.fresh_until = np.full(len(self.scores), -1)
         self._schedule()
 
-    def worth(self, requests: Requests) -> Floats:
+    def score(self, requests: Requests) -> Floats:
         rows = self.past.add(requests)
         self.model.observe(requests, rows, self.step)
         self.fresh_until[requests.pair] = -1

@@ -12,7 +12,7 @@ from twin.storage.log_forecast.forecast import LogForecast
 
 KEEP = 0.98  # of the evidence, at each refresh
 LEAD_DEVIATIONS = 2.5  # a lead from a few large objects never reaches this
-PROMISED = math.inf  # the worth of a pushed copy that is known to be needed
+PROMISED = math.inf  # the score of a pushed copy that is known to be needed
 
 
 class GuardedSites(Sites):
@@ -30,26 +30,26 @@ class GuardedSites(Sites):
         self.lead_bytes = self.lead_variance = 0.0
         self.served = 0
 
-    def serve(self, requests: Requests, worth: Floats) -> None:
-        self.by_recency.serve(requests, worth)
-        self.by_forecast.serve(requests, worth)
-        super().serve(requests, worth if self.follows_forecast else self.served + np.arange(len(worth), dtype=float))
-        self.served += len(worth)
+    def serve(self, requests: Requests, score: Floats) -> None:
+        self.by_recency.serve(requests, score)
+        self.by_forecast.serve(requests, score)
+        super().serve(requests, score if self.follows_forecast else self.served + np.arange(len(score), dtype=float))
+        self.served += len(score)
 
     def push(self, copies: Copies) -> None:
         if self.follows_forecast:
-            worth = np.maximum(copies.worth, self.forecast.hits(copies.site, copies.key))
+            score = np.maximum(copies.score, self.forecast.hits(copies.site, copies.key))
         else:
-            worth = np.full(len(copies.key), self.served - 0.5)
-        super().push(copies._replace(worth=worth))
+            score = np.full(len(copies.key), self.served - 0.5)
+        super().push(copies._replace(score=score))
 
-    def rescore(self, worth: Floats) -> None:
+    def rescore(self, score: Floats) -> None:
         tried = self.by_forecast.stored()
         self.by_forecast.rescore(self.forecast.worth_now(tried.site, tried.key))
         followed, self.follows_forecast = self.follows_forecast, self._judge()
         if self.follows_forecast:
             entries = self.caches.entries
-            super().rescore(np.where(entries["worth"][entries["stored"]] == PROMISED, PROMISED, worth))
+            super().rescore(np.where(entries["score"][entries["stored"]] == PROMISED, PROMISED, score))
         elif followed:
             held, past = self.stored(), self.forecast.past
             super().rescore(past.at_site["last"][past.find(held.site, held.key).pair].astype(float))

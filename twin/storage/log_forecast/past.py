@@ -6,7 +6,7 @@ import numpy as np
 
 from simulator.arrays import Floats, Ints
 from simulator.cdn.replay import Requests
-from simulator.hawkes import DAY_S
+from simulator.units import DAY_S, HOUR_S
 from twin.inputs.requests import RequestLog
 from twin.storage.log_forecast.counts import COUNTS, WIDTH, Rows, count, describe
 
@@ -93,5 +93,5 @@ class Past:
         rows[:, SITE], rows[:, SITE_SHARE] = sites, self.site_shares[sites]
         if self.log.has_clock:
             # Until the hour has come round again, trees would only learn the warm-up from it.
-            rows[:, HOUR] = np.where(times_s - self.first_s > DAY_S, times_s % DAY_S / 3600, -1)
+            rows[:, HOUR] = np.where(times_s - self.first_s > DAY_S, times_s % DAY_S / HOUR_S, -1)
         return rows

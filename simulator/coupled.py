@@ -24,7 +24,7 @@ SUBTREES = 64  # of the tournament. The winner of one has its turn about this ma
 COUNTS = record_type(playing=np.int64, admitted=np.int64, finished=np.int64)
 
 
-class Crowd:
+class CoupledSessions:
     def __init__(self, world: World, journal: Journal, cdn: Cdn) -> None:
         self.world, self.journal, self.cdn = world, journal, cdn
         self.counts = new_record(COUNTS)

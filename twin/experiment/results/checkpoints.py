@@ -11,18 +11,18 @@ from pathlib import Path
 import polars as pl
 
 from simulator.locks import locked, made_and_locked
-from twin.experiment.judging.measure import Measured
+from twin.experiment.judging.measure import VariantResult
 from twin.experiment.results import variants_file
 from twin.saved.files import DAMAGE
 from twin.saved.folders import UNFINISHED, Destination
 from twin.saved.manifest import MANIFEST, is_whole, read_manifest, write_folder
 
 
-class Keeper:
-    """In memory. Variants are known by their key, and their rows lack the `variant` column."""
+class Checkpoints:
+    """Finished variants, in memory. They are known by their key, and their rows lack the `variant` column."""
 
     def __init__(self) -> None:
-        self.finished: dict[str, Measured] = {}
+        self.finished: dict[str, VariantResult] = {}
         self._rows: dict[str, dict[str, list[pl.LazyFrame]]] = defaultdict(lambda: defaultdict(list))
 
     def start(self, key: str) -> None:
@@ -33,14 +33,14 @@ class Keeper:
         for name, rows in tables.items():
             self._rows[key][name].append(rows.lazy())
 
-    def finish(self, variant: Measured) -> None:
-        self.finished[variant.facts.key] = variant
+    def finish(self, variant: VariantResult) -> None:
+        self.finished[variant.metadata.key] = variant
 
     def rows(self, key: str, table: str) -> list[pl.LazyFrame]:
         return self._rows[key][table]
 
 
-class DiskKeeper(Keeper):
+class DiskCheckpoints(Checkpoints):
     """Each variant becomes a folder `<key>.<run>` of `scratch`, and gets a manifest once it is whole.
 
     Runs may share a scratch folder. Each writes only in folders of its own, and reads any that is whole.
@@ -67,8 +67,8 @@ class DiskKeeper(Keeper):
         for name, rows in tables.items():
             rows.write_ipc(self._folder(key) / f"{name}.{self._pieces:012}.arrow", compression="lz4")
 
-    def finish(self, variant: Measured) -> None:
-        folder = self._folder(variant.facts.key)
+    def finish(self, variant: VariantResult) -> None:
+        folder = self._folder(variant.metadata.key)
         write_folder(folder, "variant", {variants_file.NAME: variants_file.as_rows([variant])})
         self._adopt(folder, variant)
 
@@ -83,10 +83,10 @@ class DiskKeeper(Keeper):
     def _variant_folders(self) -> list[Path]:
         return [folder for folder in self.scratch.iterdir() if folder.stem in self._keys]
 
-    def _adopt(self, folder: Path, variant: Measured) -> None:
-        self.finished[variant.facts.key] = variant
-        for table in variant.facts.columns:
-            self._rows[variant.facts.key][table] = [pl.scan_ipc(sorted(folder.glob(f"{table}.*.arrow")), glob=False)]
+    def _adopt(self, folder: Path, variant: VariantResult) -> None:
+        self.finished[variant.metadata.key] = variant
+        for table in variant.metadata.columns:
+            self._rows[variant.metadata.key][table] = [pl.scan_ipc(sorted(folder.glob(f"{table}.*.arrow")), glob=False)]
 
     def _adopt_results(self, folder: Path) -> None:
         manifest = read_manifest(folder)
@@ -103,27 +103,27 @@ class DiskKeeper(Keeper):
         if manifest.damage(linked, names):
             return
         for variant in _variants_in(linked):
-            self.finished[variant.facts.key] = variant
-            for name, columns in variant.facts.columns.items():
+            self.finished[variant.metadata.key] = variant
+            for name, columns in variant.metadata.columns.items():
                 table = pl.scan_parquet(linked / f"{name}.parquet", glob=False)
-                self._rows[variant.facts.key][name] = [table.filter(variant=variant.name).select(columns)]
+                self._rows[variant.metadata.key][name] = [table.filter(variant=variant.name).select(columns)]
 
 
-def _variants_in(folder: Path) -> list[Measured]:
+def _variants_in(folder: Path) -> list[VariantResult]:
     return variants_file.from_rows(pl.read_parquet(folder / variants_file.NAME, glob=False))
 
 
 @contextmanager
-def keeping(destination: Destination) -> Iterator[DiskKeeper]:
-    """A keeper for a block that runs variants and saves them. If the block fails, those that finished stay."""
+def checkpointing(destination: Destination) -> Iterator[DiskCheckpoints]:
+    """Checkpoints for a block that runs variants and saves them. If the block fails, those that finished stay."""
     first = destination.tried[0].resolve()
     home = first if first.is_dir() and not os.access(first.parent, os.W_OK) else first.parent
     scratch = home / f".{first.name}{UNFINISHED}"
     try:
         with made_and_locked(scratch, shared=True):
-            keeper = DiskKeeper(scratch, destination.keys, destination.tried)
-            yield keeper
-            keeper.release()
+            checkpoints = DiskCheckpoints(scratch, destination.keys, destination.tried)
+            yield checkpoints
+            checkpoints.release()
     finally:
         with suppress(OSError), locked(scratch, wait=False):  # the last run to leave tidies up
             for folder in scratch.iterdir():

@@ -16,7 +16,7 @@ SLOWEST_SHARE = 0.25  # of the lowest rung; on a slower link, playback is mostly
 SHARES = ("engagement", "stall_ratio", "fairness", "byte_hit_ratio", "neighbour_hit_ratio", "shield_hit_ratio")
 
 
-def refuse_misfits(setup: Setup) -> None:
+def refuse_unsupported(setup: Setup) -> None:
     scenario, player, titles = setup.scenario, setup.scenario.player, setup.catalogue.titles
     for metric, gate in scenario.expect.items():
         _refuse_wrong_units(metric, gate)

@@ -1,0 +1,3 @@
+"""Lengths of time."""
+
+HOUR_S, DAY_S = 3600, 86_400

@@ -14,7 +14,7 @@ ANY_EDGE = -1
 
 
 class Views(NamedTuple):
-    """In order of time."""
+    """A stream of views, in order of time."""
 
     times_s: Floats
     videos: Ints
@@ -40,7 +40,7 @@ class ViewStream:
     drawn: Hawkes | None = None
 
     def until(self, until_s: float) -> Views:
-        """Those since the last call."""
+        """The views that start before this time, and that no earlier call returned."""
         due = np.searchsorted(self.listed.times_s, until_s)
         views, self.listed = self.listed.part(slice(due)), self.listed.part(slice(due, None))
         return merged([views, anywhere(*self.drawn.sample(until_s))]) if self.drawn else views

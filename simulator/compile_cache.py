@@ -15,7 +15,10 @@ CACHE_FILES = "*.nb[ci]"
 
 
 def is_writable(folder: Path) -> bool:
-    """It makes the folder. Given one that it cannot write, numba would write beside the source instead."""
+    """Whether the folder can be made and written.
+
+    Given one that it cannot write, numba would write beside the source instead.
+    """
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()

@@ -134,7 +134,10 @@ def _advance(
 
 @compiled
 def _expect(world: World, cdn: Cdn, sessions: Records, memories: Records, coming: tuple[int, ...]) -> None:
-    """With thousands playing, what a turn needs has left the processor's cache. Each stage finds the next address."""
+    """Prefetch for the coming turns.
+
+    With thousands playing, what they need has left the processor's cache. Each stage finds the next address.
+    """
     prefetch(sessions, coming[0], HOT_BYTES)
     prefetch(memories, coming[0])
     session = sessions[coming[1]]

@@ -48,7 +48,7 @@ class Encoding:
 
     @property
     def mean_vmaf(self) -> Floats | None:
-        """Of each rung, over its playing time."""
+        """The mean VMAF of each rung, over its playing time."""
         if self.vmaf is None:
             return None
         return np.average(self.vmaf, axis=0, weights=np.diff(segment_edges_s(self.segment_s, self.duration_s)))
@@ -110,7 +110,7 @@ def trim(encoding: Encoding, duration_s: float) -> Encoding:
 
 
 def cap(encoding: Encoding, max_kbps: float) -> Encoding:
-    """Without the rungs above `max_kbps`."""
+    """The encoding without the rungs above `max_kbps`."""
     count = np.count_nonzero(encoding.ladder_kbps <= max_kbps)
     if count == 0:
         raise TwinError(
@@ -121,7 +121,7 @@ def cap(encoding: Encoding, max_kbps: float) -> Encoding:
 
 
 def keep_rungs(encoding: Encoding, rungs: Sequence[int]) -> Encoding:
-    """With only these rungs, which rise and count from 0, the lowest."""
+    """The encoding with only these rungs, which rise and count from 0, the lowest."""
     if max(rungs) >= (count := len(encoding.ladder_kbps)):
         raise TwinError(f"rungs has {max(rungs)}, but the ladder has {count} rungs. Give them from 0 to {count - 1}.")
     return replace(
@@ -134,7 +134,7 @@ def keep_rungs(encoding: Encoding, rungs: Sequence[int]) -> Encoding:
 
 
 def with_vmaf(encoding: Encoding, scores: Sequence[float]) -> Encoding:
-    """With one score for all the segments of each rung, lowest rung first."""
+    """The encoding with one score for all the segments of each rung, lowest rung first."""
     if len(scores) != (count := len(encoding.ladder_kbps)):
         raise TwinError(
             f"vmaf has {len(scores)} scores, but the ladder has {count} rungs. "

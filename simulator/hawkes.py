@@ -82,7 +82,10 @@ class Hawkes:
         self.excitation = past_rate * kernel.offspring * -np.expm1(-kernel.decay * age_s)
 
     def expected_count(self, until_s: float, steps: int = 48) -> float:
-        """From time 0, without the daily cycle. Offspring that would come later than `until_s` do not count."""
+        """The expected count of events from time 0, without the daily cycle.
+
+        Offspring that would come later than `until_s` do not count.
+        """
         rates, born_s, (offspring, decay) = self.processes["rate"], self.processes["born_s"], self.kernel
         edges_s = np.linspace(0, until_s, steps + 1)
         arrived = [rates @ exposure_s(self.background, edge_s - born_s) for edge_s in edges_s]
@@ -95,7 +98,10 @@ class Hawkes:
         return float(total)
 
     def change_rates(self, rates: Floats, now_s: float) -> None:
-        """From `now_s`, which is where sampling has reached. Candidates have no memory, so they are drawn again."""
+        """Change the background rates from `now_s`, which is where sampling has reached.
+
+        Candidates have no memory, so they are drawn again.
+        """
         self.processes["rate"], self.processes["ceiling"] = rates, 0.0
         self.processes["candidate_s"] = np.maximum(self.processes["born_s"], now_s)
 

@@ -7,7 +7,7 @@ FROM_EDGE, FROM_NEIGHBOUR, FROM_SHIELD, FROM_ORIGIN = range(len(SOURCES))
 
 
 class Request(NamedTuple):
-    """For one media segment. Manifests and initialisation segments are always at the edge."""
+    """A request for one media segment. Manifests and initialisation segments are always at the edge."""
 
     time_s: float
     session: int

@@ -58,7 +58,10 @@ class Service:
         self._failed_early, self._lost_bytes = self._lost_bytes > 0, np.zeros(len(self._lost_bytes))
 
     def steadiness(self, turnovers: float) -> Floats:
-        """After the run: that of each cache when scoring began. An edge that had failed is meant to be cold."""
+        """How steady each cache was when scoring began.
+
+        Ask after the run. An edge that had failed is meant to be cold.
+        """
         final_bytes = self.players.cdn.caches.stores["used_bytes"] + self._lost_bytes
         return np.where(self._failed_early, 1.0, steadiness(self._warmed_stores, final_bytes, turnovers))
 

@@ -14,7 +14,7 @@ ROOT = 1
 
 
 def doubled(nodes: Records) -> Records:
-    """With room for twice the items. There may be a row for each of several tournaments."""
+    """A copy of the nodes with room for twice the items. There may be a row for each of several tournaments."""
     larger = np.zeros((*nodes.shape[:-1], 2 * nodes.shape[-1]), NODE)
     larger[..., ROOT] = nodes[..., ROOT]
     for width in 2 ** np.arange(nodes.shape[-1].bit_length() - 1):

@@ -266,7 +266,10 @@ def endure_playing(viewer: Record, behaviour: Record, span_s: float) -> float:
 
 @compiled
 def endure_waiting(viewer: Record, behaviour: Record, started: bool, waited_s: float, span_s: float) -> float:
-    """As `endure_playing`, for a span within one tick of a wait: a stall if the video has `started`."""
+    """How much the viewer sits through of a span within one tick of a wait.
+
+    That is a stall if the video has `started`.
+    """
     curves, own = behaviour.curves, viewer.sensitivity
     feature, weight, is_fed_up = STARTING, own.startup, False
     if started:

@@ -50,7 +50,7 @@ class Player(NamedTuple):
 
 
 class Video(NamedTuple):
-    """Only the rungs that this session's device can play."""
+    """The title, with only the rungs that this session's device can play."""
 
     ladder_kbps: Floats
     utility: Floats  # ln(bitrate / lowest bitrate)
@@ -100,7 +100,7 @@ class Rule:
 
     @property
     def hooks(self) -> tuple[Hook | None, ...]:
-        """In the order of EVENTS."""
+        """The rule's hooks, in the order of EVENTS."""
         return self.choose, self.downloaded, self.ran_dry, self.seeked, self.abandon
 
     def events(self, abandonment: bool) -> int:

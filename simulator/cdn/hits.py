@@ -41,7 +41,10 @@ def new_hits(shape: Ints, segments: int, rungs: int) -> Hits:
 
 @compiled
 def object_key(video: Any, segment: Any, rung: Any) -> Any:
-    """Of numbers, or of arrays of them. A rung's segments are consecutive, so their buckets share memory."""
+    """The cache key of a segment at a rung.
+
+    It takes numbers or arrays. A rung's segments are consecutive, so their buckets share memory.
+    """
     return (video * MAX_RUNGS + rung) * MAX_SEGMENTS + segment
 
 

@@ -77,7 +77,7 @@ class Sites:
         self.tallies[:], self._warmed = 0, self.caches.stores.copy()
 
     def count_cold_requests(self) -> None:
-        """At the end of a replay that had a warm-up."""
+        """Count the requests that met a cold cache, at the end of a replay that had a warm-up."""
         is_cold = steadiness(self._warmed, self.caches.stores["used_bytes"], turnovers=1) < NEARLY_ALL
         self.tallies["cold_requests"] = self.tallies["requests"] * is_cold
 

@@ -8,7 +8,7 @@ NEARLY_ALL = 0.99
 
 
 def steadiness(warmed: Records, final_bytes: Floats, turnovers: float) -> Floats:
-    """For each store as it was after the warm-up: the share of these turnovers that it had had, at most 1.
+    """The share of these turnovers that each store had had by the end of warm-up, at most 1.
 
     A cache that had stopped growing is steady however empty it is. `final_bytes` is what each held at the end.
     """

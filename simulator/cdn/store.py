@@ -86,7 +86,7 @@ def new_caches(stores: Records, room: int = 1024) -> Caches:
 
 
 def _aligned_zeros(rows: int, columns: int, dtype: Any) -> Records:
-    """So that an entry lies in one line of the processor's cache, and a large table in whole huge pages."""
+    """Zeros, aligned so that an entry lies in one line of the processor's cache, and a large table in huge pages."""
     size = rows * columns * np.dtype(dtype).itemsize
     boundary = HUGE_PAGE_BYTES if size >= HUGE_PAGE_BYTES else LINE_BYTES
     memory = np.zeros(size + boundary, np.uint8)
@@ -128,7 +128,7 @@ def cache_at(caches: Caches, row: int) -> Cache:
 
 @compiled
 def is_table_full(cache: Cache) -> bool:
-    """Has it no entry for one more object? Tables start small, and are `enlarged` as they fill."""
+    """Whether there is no entry for one more object. Tables start small, and are `enlarged` as they fill."""
     no_room: bool = cache.store[0].entries_used >= len(cache.entries)
     return no_room
 
@@ -152,7 +152,7 @@ def chain(cache: Cache, index: int) -> None:
 
 @compiled
 def find(cache: Cache, key: int) -> int:
-    """Its entry, which may be a ghost, or NOWHERE."""
+    """A key's entry, which may be a ghost, or NOWHERE."""
     index = int(cache.buckets[bucket_of(cache, key)])
     while index != NOWHERE and cache.entries[index].key != key:
         index = cache.entries[index].chain
@@ -199,7 +199,7 @@ def link_after(cache: Cache, index: int, before: int, queue: int) -> None:
 
 @compiled
 def enqueue(cache: Cache, index: int, queue: int) -> None:
-    """As its newest. Queues are numbered from 1."""
+    """Add an entry to a queue, as its newest. Queues are numbered from 1."""
     link_after(cache, index, cache.entries[queue].older, queue)
 
 

@@ -30,6 +30,7 @@ def test_the_quickstart_gives_verdicts_and_a_results_folder():
         "summary.csv",
         "comparison.csv",
         "breakdown.csv",
+        *(f"{name}.parquet" for name in ("summary", "comparison", "breakdown")),
         *(
             f"{name}.parquet"
             for name in ("sessions", "variants", "distributions", "load", "examples", "example_traces")

@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -19,7 +20,7 @@ VIEWS = pl.DataFrame(
 
 
 def in_pandas(frame):
-    return pytest.importorskip("pandas").DataFrame(frame.to_dict(as_series=False))
+    return pd.DataFrame(frame.to_dict(as_series=False))
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 
 import twin
 from simulator import jit
-from twin.experiment.world import demonstration
+from twin.experiment.world import audiences
 
 
 def double(number):
@@ -55,7 +55,7 @@ def test_code_runs_when_the_cache_cannot_be_written(cache):
 
 
 def test_damaged_default_twins_are_fitted_again(monkeypatch):
-    monkeypatch.setattr(demonstration, "cache_folder", lambda: Path("cache"))
+    monkeypatch.setattr(audiences, "cache_folder", lambda: Path("cache"))
     scenario = {"sessions": 20, "viewers": {"model": "twins", "count": 10}}
     before = twin.run(scenario)
     next(Path("cache").rglob("model.json")).write_text("{")

@@ -58,7 +58,7 @@ def parse_size(option: str, text: str) -> float:
 
 @dataclass(frozen=True)
 class Capacity:
-    """Of each site's cache."""
+    """The capacity of each site's cache."""
 
     text: str
     amount: Decimal

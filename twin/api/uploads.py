@@ -195,7 +195,7 @@ def _forecast_rows(model: UploadsModel, history: History, horizon: int) -> pl.Da
 
 
 def _load(model: str | Path) -> tuple[str, UploadsModel, Genres, int, int]:
-    """Its name, itself, its genres, its training days and the day on which they ended."""
+    """A saved model's name, the model, its genres, its training days and the day on which they ended."""
     if not Path(model).is_dir():
         raise TwinError(f"--model {model} is neither a folder nor a model's name. {nearest(str(model), MODELS)}")
     with restoring(Path(model), "uploads") as saved:

@@ -208,7 +208,10 @@ def _steps(panel: Panel, days: float, option: str = "--horizon") -> int:
 def _split(
     path: Path, panel: Panel, clock: Clock, origin: float | str | date | None, horizon: float | None, notes: list[str]
 ) -> tuple[int, int]:
-    """By default the last 28 days are tested, or the last third of a short file."""
+    """The first step that is tested, and the number of steps.
+
+    By default the last 28 days are tested, or the last third of a short file.
+    """
     steps = _steps(panel, HORIZON_DAYS if horizon is None else horizon)
     if origin is None and horizon is None:
         steps = min(steps, max(1, panel.steps // 3))

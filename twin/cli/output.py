@@ -21,7 +21,7 @@ def complain(message: str) -> None:
 
 
 class ToStandardError(logging.Handler):
-    """It looks the stream up each time, since a progress bar replaces it."""
+    """A log handler for standard error. It looks the stream up each time, since a progress bar replaces it."""
 
     def emit(self, record: logging.LogRecord) -> None:
         complain(f"{'Note: ' * (record.levelno >= logging.WARNING)}{record.getMessage()}")

@@ -26,7 +26,7 @@ RUNG = '<Representation id="{}" bandwidth="{}" codecs="avc1.42c00a" width="64" h
 
 
 def ladder_kbps(setup: Setup, plan: Record) -> list[float]:
-    """As far as the session's device plays it."""
+    """The ladder, as far as the session's device plays it."""
     title = setup.catalogue.titles[plan.title]
     lowest, *others = setup.catalogue.table[title.ladder_row, : title.rungs].tolist()
     return [lowest, *(kbps for kbps in others if kbps <= plan.max_kbps)]

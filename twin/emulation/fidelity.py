@@ -17,7 +17,7 @@ RANKED = ("engagement", "qoe_lin", "mean_bitrate_kbps", "stall_ratio", "switches
 
 
 def measures(session: Session, viewing: Viewing) -> Row:
-    """Of a playback to the end."""
+    """The measures of a playback to the end."""
     (outcome,), title = viewing.outcomes, session.setup.catalogue.titles[session.plan.title]
     shown = viewing.journal.stretches[viewing.journal.stretches["state"] == PLAYING]
     middles_s = (np.arange(title.segments) + 0.5) * title.segment_s

@@ -32,7 +32,10 @@ class Parts:
 
 
 def find_parts(chromium: Place = None, ffmpeg: Place = None, dashjs: Place = None) -> Parts:
-    """Each is where the argument says, or else its `TWIN_*` variable, or else in its usual place."""
+    """Find the programs that emulation needs.
+
+    Each is where the argument says, or else its `TWIN_*` variable, or else in its usual place.
+    """
     found, missing = {}, []
     for name, given, usual, install in (
         ("chromium", chromium, CHROMIUMS, "apt install chromium-headless-shell"),
@@ -56,5 +59,8 @@ def find_parts(chromium: Place = None, ffmpeg: Place = None, dashjs: Place = Non
 
 
 def _spelt(place: str | Path) -> str:
-    """As in a shell, only a bare name is looked for on PATH. A Path has lost its `./`, so it is never bare."""
+    """A program's name or path.
+
+    As in a shell, only a bare name is looked for on PATH. A Path has lost its `./`, so it is never bare.
+    """
     return place if place == Path(place).name else str(Path(place).expanduser().absolute())

@@ -77,7 +77,7 @@ def _by_path(rows: list[list[Any]], zero_s: float) -> dict[str, list[Any]]:
 
 
 def runs_of(screen: list[tuple[float, float]]) -> list[Run]:
-    """From the time and playhead at each start and end of playing."""
+    """The runs of playing, from the time and playhead at each start and end of playing."""
     bursts: list[Run] = []
     stopped_s, last_play_s = 0.0, math.inf
     for (start_s, from_s), (end_s, to_s) in zip(screen[::2], screen[1::2], strict=True):

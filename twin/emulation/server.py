@@ -36,7 +36,7 @@ class Link:
         return self._rtt_s[self._place(time_s)[1]]
 
     def bits_by(self, time_s: float) -> float:
-        """Its cumulative capacity."""
+        """The bits that the link can have carried by this time."""
         laps, row, into_s = self._place(time_s)
         return laps * self._bits[-1] + self._bits[row] + into_s * self._bps[row]
 

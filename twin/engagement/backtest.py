@@ -37,7 +37,7 @@ class Split:
 
 
 def split_views(views: pl.DataFrame, min_views: int = 1, column: str | None = None) -> Split:
-    """By time within each viewer, unless a column says `train` or `test`."""
+    """Split views into training and test: by time within each viewer, unless a column says `train` or `test`."""
     ended = views.filter(pl.col("ending") != "lost")
     kept = in_order(ended.filter(pl.len().over("viewer") >= min_views))
     left_out = {
@@ -70,7 +70,7 @@ def _marked_train(marks: pl.Series) -> pl.Series:
 
 
 def predict_test(split: Split, features: Sequence[str], progress: Callable[[int, int], None]) -> dict[str, Matrix]:
-    """By model, aligned with the test views."""
+    """Each model's predictions, aligned with the test views."""
     progress(0, 3)
     model = fit_shares(split.train, features)
     progress(2, 3)

@@ -22,7 +22,10 @@ PHASES = len(PHASE_ENDS_S) + 2  # with start-up
 
 @dataclass(frozen=True)
 class Circumstances:
-    """After the curves' cells come the network level's, each category's names, and each arm in each phase."""
+    """What a view meets that no policy can change.
+
+    After the curves' cells come the network level's, each category's names, and each arm in each phase.
+    """
 
     names: dict[str, list[str]]  # by category, and then the arms under `policy`
     usual_level: float | None  # the mean of ln(throughput); None if most views have none
@@ -63,7 +66,7 @@ class Circumstances:
         return heights[NETWORK_CELL] * self._levels(views), np.asarray(categories)
 
     def mean_design(self, views: pl.DataFrame) -> Floats:
-        """By cell, the share of these views that meet it. Their mean network level is 0."""
+        """The share of these views that meet each cell. Their mean network level is 0."""
         cells = [self.spans[column].start + self._numbers(views, column) for column in CATEGORIES]
         return np.bincount(np.concatenate(cells), minlength=self.cell_count) / len(views)
 

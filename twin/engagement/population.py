@@ -75,7 +75,7 @@ class Population(Section):
     switch_spread: float = setting(1.0, "The same for switches", ge=0, le=3)
 
     def watching(self, duration_s: float, *, live: bool) -> "Population":
-        """With the preset that suits a video of this length, unless one is given."""
+        """The population with the preset that suits a video of this length, unless one is given."""
         suited = "live" if live else "episodes" if duration_s >= SHORTEST_EPISODE_S else "clips"
         return self.model_copy(update={"preset": self.preset or suited})
 
@@ -104,7 +104,7 @@ class Population(Section):
         return behaviour
 
     def _annoyance(self) -> Record:
-        """In units of the usual tolerance: 5 s of stalling reaches it, and so does a minute at 300 kbit/s."""
+        """Annoyance, in units of the usual tolerance: 5 s of stalling reaches it, as does a minute at 300 kbit/s."""
         return new_record(
             viewer.ANNOYANCE,
             builds=True,

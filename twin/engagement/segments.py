@@ -9,7 +9,7 @@ STANDS_OUT = 0.75  # standard deviations
 
 
 def segment_of(sensitivities: Records) -> Ints:
-    """For each viewer, an index into SEGMENTS."""
+    """Each viewer's segment, as an index into SEGMENTS."""
     traits = np.array([sensitivities[name] for name in ("impatience", "stalls", "quality")])
     impatience, stalls, quality = (traits - traits.mean(axis=1, keepdims=True)) / (
         traits.std(axis=1, keepdims=True) + 1e-6

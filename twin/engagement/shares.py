@@ -108,7 +108,7 @@ def fit_shares(views: pl.DataFrame, features: Sequence[str] = ()) -> ShareModel:
 
 
 def in_order(views: pl.DataFrame) -> pl.DataFrame:
-    """By viewer, then in time; in the file's order where the time does not say."""
+    """The views sorted by viewer, then in time; in the file's order where the time does not say."""
     return views.sort("viewer", "time", "view", nulls_last=True)
 
 

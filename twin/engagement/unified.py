@@ -73,7 +73,7 @@ class Unified:
         return network + categories
 
     def departures_of(self, views: pl.DataFrame) -> Floats:
-        """For other views of the viewers that it was last fitted to."""
+        """The departures in sensitivity for other views of the viewers that it was last fitted to."""
         known = pl.from_numpy(self.departures, list(TERMS)).group_by(self.sample.views["viewer"]).mean()
         return views.select("viewer").join(known, on="viewer", maintain_order="left")[:, 1:].to_numpy(order="c")
 
@@ -97,7 +97,7 @@ class Unified:
         self._meet_viewers()
 
     def gradient(self, rows: Ints | slice = EVERY_SLICE) -> Floats:
-        """Of the log likelihood of these slices, by cell."""
+        """The gradient of the log likelihood of these slices, by cell."""
         slices, cells, values = (each[rows] for each in (self.sample.slices, *self._design))
         surprise = slices["quit"] - self._expected[rows]
         gradient = np.bincount(cells.ravel(), (values * surprise[:, None]).ravel(), len(self._start)).astype(float)
@@ -155,7 +155,7 @@ class Unified:
                 return
 
     def _best_weights(self, information: Floats, pull: Floats) -> Floats:
-        """On the way it learns how large each group of shapes is, by MacKay's fixed point."""
+        """The shapes' best weights. On the way it learns how large each group of shapes is, by MacKay's fixed point."""
         for _ in range(SPREAD_STEPS):
             doubt = np.linalg.inv(information + np.diag(1 / self.spreads))
             weights: Floats = doubt @ pull

@@ -52,7 +52,7 @@ OFFSET_ALONE = [  # as in `GMT+1` and `+01:00[Europe/Berlin]`
 
 
 def possible_orders(cells: pl.Series) -> list[str]:
-    """Those in which every date such as 01/02/24 among the cells is a date; none if there is no such cell."""
+    """The orders of day, month and year that fit every cell such as 01/02/24; none if there is no such cell."""
     starts = cells.str.replace(WEEKDAY, "").str.head(len("31.12.2024 ")).unique()
     days = starts.str.extract(SHORT_DATE, 0).drop_nulls().str.replace(r"\D$", "")
     return [order for order in ORDERS if len(days) and not instants_us(days, order).has_nulls()]

@@ -23,7 +23,10 @@ SAMPLED, DEEPEST = 50, 8  # one line in so many; levels of nesting
 
 
 def fields(texts: Iterable[str]) -> dict[str, Keys]:
-    """By name. Some CDNs leave out empty fields, so all of the first text is searched, and a sample of the others."""
+    """The path of each JSON field, by name.
+
+    Some CDNs leave out empty fields, so all of the first text is searched, and a sample of the others.
+    """
     merged: dict[str, Any] = {}
     for index, text in enumerate(texts):
         for line in _unwrapped("\n".join(text.rstrip().split("\n")[::-SAMPLED]) if index else text):

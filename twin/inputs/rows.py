@@ -20,7 +20,7 @@ LEAST_TO_TYPE = 2**16  # characters; on fewer, a second try at reading them cost
 
 
 def text_pieces(sheet: Sheet, header: Header, wanted: Sequence[int], left_out: Counter[str]) -> Iterator[Piece]:
-    """With the first column too, wanted or not, since it may label a row of totals."""
+    """The wanted columns in pieces, and the first column too, since it may label a row of totals."""
     width, first_line = len(header.cells), header.line + 1
     for row in sheet.rows_under(header)[:1]:  # rows, or the header alone, may all end in a separator
         width = width if any([*row[width:], *header.cells[len(row) :]]) else len(row)
@@ -142,7 +142,7 @@ class _Body:
 
 
 def _printed_bytes(column: pl.Series) -> int:
-    """Without signs, and with a separator after each cell."""
+    """The length of integers as text: without signs, and with a separator after each cell."""
     if column.dtype == pl.String:
         return int(column.str.len_bytes().sum()) + len(column)
     values = column.to_numpy()

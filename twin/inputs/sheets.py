@@ -38,7 +38,7 @@ class Sheet:
     parquet_names: list[str] | None = None
 
     def blocks(self) -> Iterator[Block]:
-        """With accents composed, since macOS stores them apart."""
+        """The text in blocks, with accents composed, since macOS stores them apart."""
         for block in [self.start] if self.start.share == 1 else text_blocks(self.path):
             yield block._replace(text=unicodedata.normalize("NFC", block.text))
 
@@ -117,7 +117,7 @@ class Sheet:
         return any(_filled_width(row) <= len(header.cells) and len(row) >= width for row in rows) or not below
 
     def shape_of(self, lines: list[str]) -> Header:
-        """Without names: the commonest separator and width of these rows."""
+        """A header without names: the commonest separator and width of these rows."""
         shapes = Counter(_shape(line, self.stated.dialect.separator) for line in lines[: 2 * SAMPLE_ROWS])
         separator, width = max(shapes, key=shapes.__getitem__, default=(",", 0))
         return Header(0, separator, [f"column {number + 1}" for number in range(width)], is_written=False)

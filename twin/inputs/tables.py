@@ -25,7 +25,10 @@ def read_table(sheet: Sheet, spellings: Spellings, required: Sequence[str] = ())
 
 
 def read_tables(sheet: Sheet, spellings: Spellings, required: Sequence[str] = ()) -> Iterator[Table]:
-    """In pieces of bounded size, unless the sheet was opened whole. The last one's notes cover them all."""
+    """Read a table in pieces of bounded size, unless the sheet was opened whole.
+
+    The last one's notes cover them all.
+    """
     return located_tables(sheet, *locate(sheet, spellings, required), required)
 
 

@@ -18,7 +18,7 @@ FEWEST_SUMMED = 3  # cells; fewer may add up by chance
 def totals(
     table: Table, first: pl.Series | None, heading: str, required: Sequence[str], is_whole: bool
 ) -> NDArray[np.bool_]:
-    """Those that cannot be rows of data, or that add up the others. A label is a name, or in the `first` column."""
+    """The labelled rows that cannot be data, or that add up the others. A label is a name, or in the `first` column."""
     names, times = [name for name in required if NAMES.fullmatch(name)], [name for name in TIMES if name in table]
     labelled = np.zeros(len(table.lines), bool)
     first = first if first is not None and str(first.max()) >= "A" else None  # it is quicker to rule out any letter

@@ -41,7 +41,10 @@ def read_workbook(path: Path) -> Block:
 
 
 def _first_sheet(archive: ZipFile) -> str:
-    """Its XML. Sheets keep their files when they are moved, so the first need not be `sheet1.xml`."""
+    """The XML of the first sheet.
+
+    Sheets keep their files when they are moved, so the first need not be `sheet1.xml`.
+    """
 
     def text(ending: str) -> str:
         names = (name for name in archive.namelist() if name.endswith(ending))

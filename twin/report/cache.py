@@ -40,7 +40,7 @@ def counts_objects(rows: pl.DataFrame, object_size: object) -> bool:
 
 
 def _capacity(row: dict[str, Any], in_objects: bool) -> str:
-    """As it was given. One that was found gets its unit, and is rounded up so that it still suffices."""
+    """A capacity as it was given. One that was found gets its unit, and is rounded up so that it still suffices."""
     if row["target_hit"] is None:
         return str(row["each_cache"])
     if in_objects:
@@ -51,7 +51,7 @@ def _capacity(row: dict[str, Any], in_objects: bool) -> str:
 
 
 def rows_table(rows: pl.DataFrame, in_objects: bool) -> Table:
-    """With a bound under each capacity. The first two columns are text."""
+    """The table of results, with a bound under each capacity. The first two columns are text."""
     pushes = rows["pushed_bytes"].sum() > 0
     headers = ["capacity", "policy", "bytes missed", "of bytes", "requests missed", *["bytes pushed"] * pushes]
     lines = []

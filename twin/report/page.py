@@ -67,7 +67,7 @@ def render(title: str, answer: list[str], basis: dict[str, str], notes: list[str
 
 
 def render_fragment(answer: list[str], basis: dict[str, str], notes: list[str], part: Part) -> str:
-    """For a notebook, which brings its own styles."""
+    """A fragment of HTML for a notebook, which brings its own styles."""
     return _template("fragment.html").render(answer=answer, basis=basis, notes=notes, part=part)
 
 

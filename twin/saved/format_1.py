@@ -75,7 +75,7 @@ def _table(path: Path) -> Any:
 
 
 def _trees(path: Path) -> Any:
-    """They hold their own CRC, which was worked out with zeros in its place."""
+    """Trees, checked. They hold their own CRC, which was worked out with zeros in its place."""
     content = path.read_bytes()
     stated = re.search(rb"crc32:([0-9a-f]{8})", content)
     if not stated or int(stated[1], 16) != zlib.crc32(content.replace(stated[0], b"crc32:00000000", 1)):

@@ -45,7 +45,7 @@ def _is_sound(learner: dict[str, Any]) -> bool:
 
 
 def _is_tree(tree: dict[str, Any], features: str) -> bool:
-    """Of numeric splits, with the nodes numbered in pairs as they were grown."""
+    """Whether this is a tree of numeric splits, with the nodes numbered in pairs as they were grown."""
     left, right, parents, splits = (
         np.asarray(tree[name]).astype(np.int64, casting="safe")
         for name in ("left_children", "right_children", "parents", "split_indices")

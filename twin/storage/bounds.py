@@ -16,14 +16,14 @@ BIN_SHIFT, LOWEST_PRICE, BINS = 46, 2.0**-24, 4096
 LOWEST_BIN = int(np.float64(LOWEST_PRICE).view(np.int64)) >> BIN_SHIFT
 
 
-def future_worths(log: RequestLog) -> Column:
+def future_scores(log: RequestLog) -> Column:
     """For each request, minus the number of its site's next request for that object."""
-    worths, upcoming = Column(float), np.full(len(log.pair_key), -float(log.requests))
+    scores, upcoming = Column(float), np.full(len(log.pair_key), -float(log.requests))
     for start, stop in reversed(spans(log.requests)):
         score = np.empty(stop - start)
         _look_back(log.read(start, stop).pair, start, upcoming, score)
-        worths.write(start, score)
-    return worths
+        scores.write(start, score)
+    return scores
 
 
 @entry()

@@ -85,7 +85,10 @@ class HitForecast:
             self.by_day[day] = self.expected_views(now_s, 1)
 
     def expected_views(self, now_s: float, days: int) -> Floats:
-        """Of each video in the library, at all edges. `hits` may go on to those of the distant past."""
+        """The expected views of each video in the library, at all edges.
+
+        `hits` may go on to those of the distant past.
+        """
         current = slice(len(self.history.library))
         decayed = days * DAY_S * self.views[current] / (self.watched_s[current] + SHORTEST_LIFE_S)
         if self.model == DECAYED:

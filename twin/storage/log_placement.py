@@ -99,7 +99,7 @@ class LogPlacement:
         return keys, counts[:-1]
 
     def ranked(self, keys: Ints, hits: Floats) -> Copies:
-        """From the day's expected hits, [object, site]."""
+        """The copies to push, from the day's expected hits, [object, site]."""
         rows, sites = np.nonzero(hits)
         order = np.argsort(-hits[rows, sites], kind="stable")
         rows, sites = rows[order], sites[order]

@@ -17,7 +17,7 @@ from simulator.arrays import Floats, Ints
 from simulator.cdn.replay import Copies, Requests, Sites
 from twin.inputs.requests import RequestLog
 from twin.inputs.requests.spool import Column, spans
-from twin.storage.bounds import future_worths
+from twin.storage.bounds import future_scores
 
 LEAST_FOR_THREADS = 4096  # requests; handing fewer to a thread costs more than serving them
 
@@ -31,8 +31,8 @@ class Forecast(Protocol):
     def refresh(self, now_s: float) -> None:
         """Learn from what has been seen, and set `due_s`."""
 
-    def worth_now(self, site: Ints, key: Ints) -> Floats:
-        """Of what the caches hold, just after `refresh`. A pushed pair may never have been seen."""
+    def scores_now(self, site: Ints, key: Ints) -> Floats:
+        """The scores of what the caches hold, just after `refresh`. A pushed pair may never have been seen."""
 
 
 class Placement(Protocol):
@@ -64,7 +64,7 @@ def replay(
     progress: Callable[[int, int], None] | None = None,
 ) -> None:
     """Fills each run's tallies, from the request numbered `scored_from`. Pushes count from then too."""
-    future = future_worths(log) if any(run.foresight == "future" for run in runs) else None
+    future = future_scores(log) if any(run.foresight == "future" for run in runs) else None
     hooked = [run for run in runs if run.placement or run.foresight == "forecast"]
     with ThreadPoolExecutor(jobs) as pool:
         # The others go apart, in long stretches that no hook interrupts.
@@ -108,14 +108,14 @@ def _replay_together(
             assert due_s > now_s, "a hook that acts must move its due_s on"
             stop = int(requests.time_s.searchsorted(due_s))
             stretch, requests = requests.part(0, stop), requests.part(stop, count)
-            worths = {"": np.zeros(stop)}
+            scores = {"": np.zeros(stop)}
             if forecast:
-                worths["forecast"] = np.require(forecast.score(stretch), float, ["C", "W"])
+                scores["forecast"] = np.require(forecast.score(stretch), float, ["C", "W"])
             if future:
-                worths["future"] = future.read(start, start + stop)
+                scores["future"] = future.read(start, start + stop)
             for placement in placements:
                 placement.observe(stretch)
-            _serve(runs, stretch, worths, pool)
+            _serve(runs, stretch, scores, pool)
             start += stop
             yield stop
 
@@ -128,12 +128,12 @@ def _stretches(log: RequestLog, scored_from: int) -> Iterator[tuple[int, Request
         yield start, log.read(start, stop)
 
 
-def _serve(runs: Sequence[Run], requests: Requests, worths: dict[str, Floats], pool: Executor | None) -> None:
+def _serve(runs: Sequence[Run], requests: Requests, scores: dict[str, Floats], pool: Executor | None) -> None:
     each = pool.map if pool and len(runs) > 1 and len(requests.key) >= LEAST_FOR_THREADS else map
-    list(each(lambda run: run.sites.serve(requests, worths[run.foresight]), runs))
+    list(each(lambda run: run.sites.serve(requests, scores[run.foresight]), runs))
 
 
 def _rescore(runs: Sequence[Sites], forecast: Forecast) -> None:
     for sites in runs:
         held = sites.stored()
-        sites.rescore(forecast.worth_now(held.site, held.key))
+        sites.rescore(forecast.scores_now(held.site, held.key))

@@ -57,7 +57,7 @@ class Candidates:
             references([self.untuned.variant, Variant("", {}, scenario)], catalogues)
 
     def parameters(self, owner: str, values: Values) -> dict[str, Any]:
-        """Of the rule or the policy that these values choose."""
+        """The parameters of the rule or the policy that these values choose."""
         return self._plugin(owner, self._scenario({owner: values[owner]} if owner in values else {})).parameters
 
     def setup(self, name: str, values: Values) -> Setup:
@@ -71,7 +71,7 @@ class Candidates:
         return self.loader.setups(variants, self.source.folder)
 
     def scenario_of(self, values: Values) -> dict[str, Any]:
-        """With its defaults filled in and absolute paths."""
+        """The scenario of these values, with its defaults filled in and absolute paths."""
         alone = self.loader.setup(Variant("", {}, self._scenario(values)), self.source.folder)
         whole = filled_in(replace(self.source, data=self._written(values)), [alone.scenario])
         return {key: value for key, value in whole.items() if key != "tune"}

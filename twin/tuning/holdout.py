@@ -17,7 +17,7 @@ class Side:
 
 
 def split(networks: Networks, share: float, seed: int) -> tuple[Side, Side]:
-    """For the search, and for confirming. With too few traces, only their seeds differ."""
+    """The traces for the search, and those for confirming. With too few traces, only their seeds differ."""
     recordings = networks.recordings  # copies stay on one side
     families = dict(zip(recordings, networks.families, strict=True))
     everything = list(range(len(recordings)))

@@ -78,7 +78,10 @@ class Rungs:
 
 @dataclass(frozen=True)
 class Ladder:
-    """So many rungs between two bitrates. The gaps are drawn, not the rungs, so that every draw rises."""
+    """A range of ladders: so many rungs between two bitrates.
+
+    The gaps are drawn, not the rungs, so that every draw rises.
+    """
 
     count: int
     low: float

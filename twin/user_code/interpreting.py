@@ -148,7 +148,7 @@ NO_SCORES: Any = _NoScores()
 
 
 def _values(record: Records) -> list[bytes]:
-    """Without the padding between fields."""
+    """A record's bytes, without the padding between fields."""
     return [record[name].tobytes() for name in record.dtype.names or ()]
 
 

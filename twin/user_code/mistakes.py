@@ -14,7 +14,7 @@ class NotCompilable(Exception):
 
 
 class Mistake(TwinError):
-    """Its message names the file already."""
+    """An error in a user's code, whose message names the file already."""
 
 
 class BadAnswer(TwinError):

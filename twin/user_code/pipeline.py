@@ -95,7 +95,7 @@ def _check(statement: Any, field: str | None, place: Any, given: Any) -> None:
 
 
 def _width(kind: Any) -> int:
-    """Of a number, or of the widest in an array, list or tuple; -1 for anything else."""
+    """The rank in WIDENING of a number, or of the widest in an array, list or tuple; -1 for anything else."""
     if isinstance(kind, types.BaseTuple):
         return max(map(_width, kind), default=-1)
     if isinstance(kind, types.Array | types.List):

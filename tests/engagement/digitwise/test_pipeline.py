@@ -26,7 +26,7 @@ def test_twins_find_what_each_viewer_minds_and_survive_saving(train, later, choi
     )
     assert personal < plain / 2
     model.save(tmp_path)
-    assert all(file.name.startswith("digitwise") for file in tmp_path.iterdir())
+    assert all(file.name.startswith(("digitwise", "twin-manifest")) for file in tmp_path.iterdir())
     np.testing.assert_array_equal(load_digitwise(tmp_path).predict(later), model.predict(later))
 
 

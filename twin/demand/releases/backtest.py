@@ -88,7 +88,10 @@ class Fold:
 
 
 def make_folds(known: pl.DataFrame, origins: Sequence[datetime] = (), trusted: Collection[str] = ()) -> list[Fold]:
-    """Without `origins`, the folds start with the cohorts nearest to 70 and 85 % of the way through the titles."""
+    """The backtest's folds.
+
+    Without `origins`, they start with the cohorts nearest to 70 and 85 % of the way through the titles.
+    """
     known = known.sort("release", maintain_order=True)
     if not origins:
         firsts = np.flatnonzero(np.diff(cohorts(known["release"]))) + 1

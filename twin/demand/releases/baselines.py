@@ -33,7 +33,7 @@ BASELINES: dict[str, Callable[[], Any]] = {
 
 
 def baseline_scores(name: str, train: Any, hot: Mask, test: Any) -> Floats:
-    """From 0 to 1, and hot from a half. The rows of `train` are in time order."""
+    """A baseline's score for each title: from 0 to 1, and hot from a half. The rows of `train` are in time order."""
     if name == "svm":
         train, hot = train[-MOST_SVM_TITLES:], hot[-MOST_SVM_TITLES:]
     if hot.all() or not hot.any():

@@ -34,7 +34,7 @@ def cohorts(releases: pl.Series) -> Ints:
 
 
 def ranked(known: pl.DataFrame) -> pl.DataFrame:
-    """For each title: its `cohort`, whether it is `hot`, and its `standing`, its rank there as a normal score."""
+    """Each title's `cohort`, whether it is `hot`, and its `standing`, its rank there as a normal score."""
     rank, size = pl.col("views").rank().over("cohort"), pl.len().over("cohort")
     ranks = known.select("views", cohort=cohorts(known["release"])).select(
         "cohort", hot=(rank / size).round(9) > 1 - HOT_SHARE, standing=(rank - 0.5) / size

@@ -65,7 +65,7 @@ def _labels(tags: pl.Series, linked: pl.DataFrame) -> pl.Series:
 
 
 def _components(tags: pl.Series, thresholds: list[int]) -> Iterator[tuple[int, pl.DataFrame]]:
-    """Those of two tags or more, each named after its commonest."""
+    """The tag graph's components of two tags or more, each named after its commonest."""
     uses = tags.alias("tag").to_frame().with_row_index("upload").explode("tag")
     names = _sizes(uses["tag"])["genre"]
     columns = uses["tag"].cast(pl.Enum(names)).to_physical().to_numpy()

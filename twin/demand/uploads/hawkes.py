@@ -62,7 +62,7 @@ class GenreHawkes:
         return model
 
     def intensities(self, genre: int, stream: Stream) -> tuple[Floats, Floats]:
-        """At each fitted upload: the background, and what earlier uploads add."""
+        """The background rate at each fitted upload, and what earlier uploads add."""
         background, branching, decay = self.values[genre]
         return background * self.shapes[genre, hours_of(stream)], branching * decay * echoes(stream.days, decay)
 

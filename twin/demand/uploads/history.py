@@ -52,7 +52,7 @@ class History:
 
     @cached_property
     def counts(self) -> Floats:
-        """By genre and day."""
+        """The counts of uploads, by genre and day."""
         day = (self.rows["time_s"].to_numpy() // DAY_S).astype(np.int64) - self.start
         cells = self.rows["genre"].to_numpy() * self.length + day
         return np.bincount(cells, minlength=len(self.genres) * self.length).reshape(-1, self.length).astype(float)

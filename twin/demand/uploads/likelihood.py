@@ -84,7 +84,7 @@ def _climb(events: Events, point: Floats, low: Floats, high: Floats) -> tuple[Fl
 
 @entry(allocates=True)
 def log_likelihood(events: Events, point: Floats) -> tuple[float, Floats, Floats]:
-    """With its gradient and negated Hessian in (background, branching, log decay), in one pass."""
+    """The log likelihood, with its gradient and negated Hessian in (background, branching, log decay), in one pass."""
     background, branching, decay = point[0], point[1], math.exp(point[2])
     slope, curvature = np.zeros(3), np.zeros((3, 3))
     # Sums over earlier events of exp(-age), age * exp(-age) and age ** 2 * exp(-age), with age in units of 1 / decay

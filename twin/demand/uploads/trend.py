@@ -97,7 +97,10 @@ def _damped(days: Ints) -> Floats:
 
 
 def _weights(evidence: Floats) -> Floats:
-    """By grid point, dispersion and series. Series learn from each other which points are common (EM)."""
+    """The posterior weights, by grid point, dispersion and series.
+
+    Series learn from each other which points are common (EM).
+    """
     prior = np.zeros((len(evidence), 1, 1))
     for _ in range(POOLING_ROUNDS):
         weights: Floats = softmax(evidence + prior, axis=(0, 1))

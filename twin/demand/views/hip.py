@@ -225,6 +225,6 @@ def training_rmse(parameters: Floats, views: Floats, driver: Floats) -> float | 
 
 
 def _error_scale(mean: Floats, step_days: float) -> Floats:
-    """Of log views: the noise of counting, and a drift that grows with the horizon."""
+    """The scale of the error in log views: the noise of counting, and a drift that grows with the horizon."""
     days = step_days * np.arange(1, mean.shape[1] + 1)
     return np.sqrt(1 / (1 + mean) + 0.04 * np.sqrt(days))

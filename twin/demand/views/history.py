@@ -39,7 +39,7 @@ def bounded(points: Floats, views: Floats) -> Floats:
 
 
 def with_rough_interval(points: Floats, views: Floats) -> Forecast:
-    """For models with no interval of their own: the video's recent changes, widened by the fourth root of the lead."""
+    """An interval for a model that has none: the video's recent changes, widened by the fourth root of the lead."""
     points = bounded(points, views)
     changes = np.abs(np.diff(np.log1p(views[:, -SPREAD_STEPS - 1 :]), axis=1))
     typical = (np.nansum(changes, axis=1) + USUAL_CHANGE) / (np.isfinite(changes).sum(axis=1) + 1)

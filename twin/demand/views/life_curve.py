@@ -39,7 +39,10 @@ class LogNormal(NamedTuple):
 
 
 def mean_life(panel: Panel) -> Life | None:
-    """From the videos that appear during the panel; if hardly any do, from all. None if too few ages have views."""
+    """The mean life of the videos that appear during the panel; if hardly any do, from all.
+
+    None if too few ages have views.
+    """
     seen = np.isfinite(panel.views)
     born, viewed = seen.argmax(axis=1), np.nansum(panel.views, axis=1) > 0
     births_seen = bool((viewed & (born > 0)).sum() >= FEWEST_BIRTHS)
@@ -109,7 +112,7 @@ def fit_shape(
 
 
 def offspring_shares(steps: int, step_days: float) -> Floats:
-    """Of the views that one view sets off, those that come in its own step, in the next, and so on."""
+    """The shares of the views that one view sets off that come in its own step, in the next, and so on."""
     delay_days, tail = VIEW_KERNEL["view_delay_hours"] / 24, VIEW_KERNEL["view_tail"]
     # The share still to come at a lag has the form of a fading background.
     waited_days = exposure_s(Background(delay_days * DAY_S, tail), step_days * DAY_S * np.arange(steps + 1.0)) / DAY_S

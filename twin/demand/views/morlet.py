@@ -65,7 +65,7 @@ def error_and_gradient(
 
 @entry(allocates=True)
 def train(networks: Floats, inputs: Floats, targets: Floats) -> None:
-    """In place. `inputs` and `targets` are [video, sample, node]."""
+    """Train the networks, in place. `inputs` and `targets` are [video, sample, node]."""
     gradient, nodes, misses = np.empty(networks.shape[1:]), np.empty((HIDDEN, 3)), np.empty(OUTPUTS)
     for video in range(len(networks)):
         network, velocity = networks[video], np.zeros_like(gradient)

@@ -40,7 +40,10 @@ class Panel:
 
 @dataclass(frozen=True)
 class Forecast:
-    """Each is [video, step]. `mean` is the point forecast; `low` and `high` bound an 80 % interval."""
+    """Forecast views.
+
+    Each array is [video, step]. `mean` is the point forecast; `low` and `high` bound an 80 % interval.
+    """
 
     mean: Floats
     low: Floats

@@ -17,7 +17,7 @@ FEWEST_CHANGES, STEADY = 6, 0.7  # in a trend, the net change is this share of a
 
 @dataclass
 class Direct(ABC):
-    """Its fields are its settings, and all that is saved."""
+    """A model that needs no fitting. Its fields are its settings, and all that is saved."""
 
     @abstractmethod
     def points(self, panel: Panel, steps: int) -> Floats: ...
@@ -73,7 +73,7 @@ class RecentLevel(Direct):
 
 @dataclass
 class Arima(Direct):
-    """On log views. A video with too short a life to choose an order from keeps its last value."""
+    """ARIMA on log views. A video with too short a life to choose an order from keeps its last value."""
 
     fewest_steps: int = 21
     most_steps: int = 168

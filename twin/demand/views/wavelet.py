@@ -73,7 +73,7 @@ def most_correlated(series: Floats, candidates: NDArray[np.intp]) -> NDArray[np.
 
 
 def _traits(logs: Floats) -> Floats:
-    """In place of attributes: size, peak, trends and roughness."""
+    """A video's traits, in place of attributes: size, peak, trends and roughness."""
     last, before = logs[:, -LAG:].mean(axis=1), logs[:, -2 * LAG : -LAG].mean(axis=1)
     roughness = np.abs(np.diff(logs[:, -FEWEST_STEPS:], axis=1)).mean(axis=1)
     return np.column_stack([last, logs.max(axis=1) - last, last - before, last - logs.mean(axis=1), roughness])

@@ -103,7 +103,7 @@ def assumptions_of(setup: Setup, audience: Audience, metadata: Metadata) -> dict
 
 
 def doubts(one: Metadata, other: Metadata) -> dict[str, str]:
-    """By metric, why it cannot be judged between these two."""
+    """The reason why each metric cannot be judged between these two."""
     found: dict[str, str] = {}
     for name, assumption in ASSUMPTIONS.items():
         values = sorted(metadata.assumptions[name] for metadata in (one, other) if name in metadata.assumptions)

@@ -99,5 +99,5 @@ SUMS = (
 
 
 def metrics_of(*setups: Setup) -> list[str]:
-    """Those that any of them has."""
+    """The metrics that any of these setups measures."""
     return [name for name, metric in METRICS.items() if any(map(metric.applies, setups))]

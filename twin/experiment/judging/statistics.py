@@ -76,7 +76,7 @@ class Estimate:
 
 
 def estimate(clusters: Mapping[Clustering, Floats], metric: Metric) -> Estimate:
-    """From [sum, cluster] for each clustering."""
+    """A metric's value and error, from [sum, cluster] for each clustering."""
     above, below, sessions = (SUMS.index(name) for name in (metric.numerator, metric.denominator, "sessions"))
     whole = next(iter(clusters.values()))
     size = whole[below].sum() or math.nan

@@ -154,7 +154,7 @@ def _row(
 
 
 def _needs(difference: Estimate, too_wide: float, variant: VariantResult) -> tuple[int | None, str | None]:
-    """Of what counts most in the doubt, about how much would settle a difference of the size seen."""
+    """About how many traces, viewers or the like would settle this difference: of whichever widens it most."""
     if not difference.parts:
         coupled = REPLICATION in variant.metadata.draws and not math.isnan(difference.value)
         return (FEWEST_REPLICATIONS, UNITS[REPLICATION]) if coupled else (None, None)

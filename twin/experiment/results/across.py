@@ -49,7 +49,10 @@ def compare_runs(runs: dict[str, Result]) -> pl.DataFrame:
 
 
 def _counterpart(variant: VariantResult, earlier: list[VariantResult]) -> VariantResult:
-    """Its namesake; or else the first under its conditions, the first that met its sessions, or the first."""
+    """The variant of the first run to compare another with.
+
+    That is the one of its name, or else the first under its conditions, the first that met its sessions, or the first.
+    """
     conditions = held_fixed(variant.labels, None)
     return max(
         earlier,

@@ -47,7 +47,7 @@ class DiskCheckpoints(Checkpoints):
     """
 
     def __init__(self, scratch: Path, keys: Collection[str], earlier: Iterable[Path]) -> None:
-        """It starts with those of `keys` that `earlier` results hold, or that another run left in `scratch`."""
+        """Start with the variants of `keys` that `earlier` results hold, or that another run left in `scratch`."""
         super().__init__()
         self.scratch, self._keys, self._run, self._pieces = scratch, set(keys), uuid.uuid4().hex[:8], 0
         for folder in earlier:

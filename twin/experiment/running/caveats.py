@@ -39,7 +39,10 @@ def _traces(networks: Networks, variant: VariantResult) -> str:
 
 
 def _attributed(study: Study, said: list[str]) -> str:
-    """From a text, or none, for each variant. If they differ, each is followed by the swept values it holds for."""
+    """Notes, from a text or none for each variant.
+
+    If the texts differ, each is followed by the swept values it holds for.
+    """
     if len(set(said)) == 1:
         return said[0]
     labels = [setup.variant.labels or {"variant": setup.variant.name} for setup in study.setups]

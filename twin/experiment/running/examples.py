@@ -22,7 +22,7 @@ MOST_REPLAYED_SEGMENTS = 50_000_000  # with a CDN, a whole replication has to be
 def replay_examples(
     study: Study, variants: list[VariantResult], benefit: str, threads: int | None
 ) -> dict[str, pl.LazyFrame]:
-    """For the first baseline, its best rivals and its worst: a typical session, and those that stall most."""
+    """Replay a typical session and those that stall most, under the first baseline, its best rivals and its worst."""
     baseline, *rivals = comparison_groups(variants, None)[0]
     ranked = sorted(
         (rival for rival in rivals if rival.metadata.example_sessions),

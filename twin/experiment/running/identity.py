@@ -54,7 +54,7 @@ def variant_key(setup: Setup, audience: Audience) -> str:
 
 
 def draws(setup: Setup, audience: Audience) -> dict[str, str]:
-    """For each way in which its sessions cluster, which draw that was."""
+    """A name for the draw behind each way in which a variant's sessions cluster."""
     scenario, traces = setup.scenario, _trace_choice(setup.networks)
     sessions = digest(scenario.seed, scenario.sessions == "each-trace", scenario.demand, traces)
     found = {BATCH: sessions, "trace": traces}

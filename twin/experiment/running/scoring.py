@@ -217,7 +217,7 @@ def _request_rows(setup: Setup, plans: Records, requests: Records) -> pl.DataFra
 
 
 def _with_looks(setup: Setup, plans: Records, requests: pl.DataFrame) -> pl.DataFrame:
-    """With the resolution and the codec of each request's rung, where they are known."""
+    """The requests with the resolution and the codec of each request's rung, where they are known."""
     catalogue = setup.catalogue
     looks = [
         (shape, index, rung.resolution, rung.codec)

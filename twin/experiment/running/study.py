@@ -33,7 +33,7 @@ class Study:
 
     @property
     def shared(self) -> Scenario:
-        """For the keys that cannot be swept."""
+        """A scenario from which to read the keys that cannot be swept."""
         return self.setups[0].scenario
 
     @property

@@ -35,7 +35,7 @@ warnings.filterwarnings("ignore", r"\d+ tasks (which|have) ", UserWarning, "jobl
 
 
 def on_threads(jobs: list[Job], tasks: list[Task], threads: int | None) -> Generator[Scored]:
-    """In the order of `tasks`."""
+    """Play pieces on threads, and yield them in the order of `tasks`."""
     for setup, _ in jobs:  # so that each is compiled once, and its errors come first
         setup.rule.link()
         if setup.policy:

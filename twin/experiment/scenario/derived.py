@@ -14,7 +14,7 @@ from twin.experiment.scenario.validation import section_in
 
 
 def derived_values(whole: dict[str, Any], written: dict[str, Any]) -> dict[str, Any]:
-    """By dotted key: what has no fixed default, was not written, and has a value all the same."""
+    """The values, by dotted key, that were not written and have no fixed default."""
     found: dict[str, Any] = {}
     for key, field in Scenario.model_fields.items():
         if not (section := section_in(field.annotation)):

@@ -22,7 +22,7 @@ PATH_KEYS = (
 
 
 def filled_in(source: Source, variants: list[Scenario]) -> dict[str, Any]:
-    """With every default that all variants share. It runs from any folder."""
+    """The scenario with every default that all variants share. It runs from any folder."""
     dumps = [scenario.model_dump(mode="json") for scenario in variants]
     data = _in_common(dumps, source.data, "") | {"sweep": source.data.get("sweep") or {}}
     whole = dict(_anchored(json.loads(json.dumps(data, default=str)), "", source.folder))
@@ -46,7 +46,7 @@ def _in_common(values: list[Any], written: Any, key: str) -> Any:
 
 
 def _anchored(value: Any, key: str, folder: Path) -> Any:
-    """With absolute paths. `key` leaves out `sweep` and its labels."""
+    """A value with absolute paths. `key` leaves out `sweep` and its labels."""
     key = key.removeprefix("tune.ranges.")
     if isinstance(value, list):
         return [_anchored(item, key, folder) for item in value]

@@ -228,7 +228,7 @@ class Gate(Section):
 
     @property
     def limits(self) -> dict[str, float]:
-        """Those that are given, as numbers."""
+        """The limits that are given, as numbers."""
         return {word: fraction(given) for word, given in self if given is not None and word != "verdict"}
 
 

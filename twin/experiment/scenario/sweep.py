@@ -38,7 +38,7 @@ def held_fixed(labels: dict[str, Any], along: str | None) -> tuple[Any, ...]:
 
 
 def condition_of(labels: dict[str, Any], along: str | None) -> str:
-    """The same, as a name."""
+    """The name of a variant's condition: the swept values that are held fixed."""
     return name_of(_fixed(labels, along))
 
 

@@ -55,7 +55,7 @@ def section_in(annotation: Any) -> type[BaseModel] | None:
 
 
 def all_keys() -> Iterator[str]:
-    """Those that a dotted key reaches as they stand."""
+    """The keys that a dotted key reaches as they stand."""
     return (place for place in _places(Scenario) if ANY_NAME not in place and ANY_ITEM not in place)
 
 

@@ -50,7 +50,7 @@ class Arrivals:
         return np.where(uniform < self.regional_share, self.home_edges[videos], elsewhere)
 
     def hourly(self, until_s: float) -> Iterator[Records]:
-        """In the same windows as a service asks for them, so that the same views are drawn."""
+        """Arriving views' plans, in the windows that a service asks for, so that the same views are drawn."""
         assert self.setup.demand
         while self.reached_s < until_s:
             yield self(min(self.reached_s + HOUR_S, self.setup.demand.length_s))

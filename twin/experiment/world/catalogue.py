@@ -64,7 +64,7 @@ class Catalogue:
 
 
 def load_catalogue(video: Video, varied: bool, folder: Path, lengths_s: tuple[float, ...] = ()) -> Catalogue:
-    """With `varied`, a generated video comes in several titles, each with other scenes.
+    """Load the `video` block. With `varied`, a generated video comes in several titles with different scenes.
 
     With `lengths_s`, which must rise, it comes in a title of each of those lengths.
     """

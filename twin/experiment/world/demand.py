@@ -55,12 +55,12 @@ class LoadedDemand:
 
     @property
     def videos(self) -> int:
-        """In the starting catalogue, or in the log."""
+        """The number of videos in the starting catalogue, or in the log."""
         return len(self.log.videos) if self.log else self.keys.videos
 
     @property
     def views_per_day(self) -> float:
-        """Without those of events."""
+        """The mean views a day, without those of events."""
         if self.log:
             return int(np.searchsorted(self.log.times_s, self.length_s)) * DAY_S / self.length_s
         return self.keys.views_per_day
@@ -156,7 +156,7 @@ def _with_log(keys: Demand, log: ViewLog) -> Demand:
 
 
 def refuse_day_outside(key: Key, day: float, demand: LoadedDemand) -> None:
-    """For the `day` of an event or an outage."""
+    """Refuse an event or an outage whose `day` lies outside the run."""
     first, end = demand.clock_s / DAY_S, (demand.clock_s + demand.length_s) / DAY_S
     if day >= end:
         raise KeyedError(key, f"The run is over by then. Keep it below {end:g}.")

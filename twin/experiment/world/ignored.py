@@ -181,7 +181,10 @@ NEEDS = (
 
 
 def refuse_ignored(setups: Sequence[Setup], *, in_any_mix: bool = False) -> None:
-    """With `in_any_mix`, as in a search, each value may yet meet the other keys of any of the setups."""
+    """Refuse keys that would do nothing.
+
+    With `in_any_mix`, as in a search, each value may yet meet the other keys of any of the setups.
+    """
     for need in NEEDS:
         for key in need.keys:
             if not (given := {repr(_value(setup, key)) for setup in setups if _is_given(setup, key)}):
@@ -203,7 +206,7 @@ def _value(setup: Setup, key: str) -> Any:
 
 
 def _is_given(setup: Setup, key: str) -> bool:
-    """Does it differ from its default?"""
+    """Whether a key differs from its default."""
     (block, _, name), value = key.rpartition("."), _value(setup, key)
     if value is None or (name.startswith("first_") and not value):  # giving one opening key zeroes the other
         return False

@@ -31,7 +31,7 @@ def _cdn(is_met: Callable[[Cdn], object]) -> Test:
 
 
 def _agrees_with_log(name: str) -> Test:
-    """It may repeat what the log holds."""
+    """A test that a key only repeats what the log holds."""
 
     def is_met(setup: Setup) -> bool:
         demand = setup.demand

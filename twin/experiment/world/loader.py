@@ -29,7 +29,10 @@ UNREAD: dict[Any, set[str]] = {
 
 
 class Loader:
-    """It remembers an input for as long as anything uses it, so a long search does not pile them up."""
+    """Loads variants' inputs.
+
+    It remembers an input for as long as anything uses it, so a long search does not pile them up.
+    """
 
     def __init__(self, read: Reader = read_code) -> None:
         self.read_code = functools.cache(read)
@@ -46,7 +49,7 @@ class Loader:
         return [self.setup(variant, folder, reference) for variant, reference in zip(variants, shared, strict=True)]
 
     def setup(self, variant: Variant, folder: Path, reference: Reference | None = None) -> Setup:
-        """Without a `reference`, the variant is a run of its own."""
+        """A variant's setup. Without a `reference`, it is a run of its own."""
         scenario = variant.scenario
         demand = self._demand(scenario, folder)
         catalogue = self._catalogue(scenario, demand, folder)

@@ -30,9 +30,10 @@ class Past(NamedTuple):
 
 
 def draw_past(arrivals: Arrivals, world: World, edges: int, capacities_bytes: Floats, turnovers: float) -> Past:
-    """With the simulated warm-up, each cache gets `turnovers` times the views that fill it.
+    """Draw the views before the run.
 
-    `capacities_bytes` are those of the edges, and then the shield's if there is one.
+    With the simulated warm-up, each cache gets `turnovers` times the views that fill it. `capacities_bytes` are those
+    of the edges, and then the shield's if there is one.
     """
     setup, demand = arrivals.setup, arrivals.setup.demand
     assert demand
@@ -84,6 +85,6 @@ def _asked_bytes(views: Period, shapes: Ints, sample: Sample, edges: int) -> Flo
 
 
 def _warmup_views(demand: LoadedDemand) -> float:
-    """Those expected in the simulated warm-up, if any part of a day falls in the quiet hours."""
+    """The views expected in the simulated warm-up, if any part of a day falls in the quiet hours."""
     days, part = divmod(demand.warmup_s / DAY_S, 1)
     return demand.keys.views_per_day * (days + part * (1 - demand.keys.daily_swing * (1 - part)))

@@ -75,7 +75,7 @@ def sample_patterns(arrivals: Arrivals, world: World, shapes: Ints, watched: Int
 
 
 def _reached_bytes(objects: Ints, sizes: Floats, sessions: int) -> Floats:
-    """For each of `VIEW_COUNTS`, if a view requests each object as often as these sessions did."""
+    """The distinct bytes that each of `VIEW_COUNTS` requests, if it wants each object as often as these did."""
     requests = np.bincount(objects)[objects]
     bytes_by_requests = np.bincount(requests, sizes / requests)
     occurring = np.flatnonzero(bytes_by_requests)

@@ -117,7 +117,7 @@ class Platform:
         players.warm(views, past.patterns)
 
     def _steadiness(self) -> float:
-        """That of the edges or of the shield, whichever is less. A cold start asks for none."""
+        """The steadiness of the edges or of the shield, whichever is less. A cold start asks for none."""
         if not self.demand.warmup_s:
             return 1.0
         shares = self.service.steadiness(max(self.turnovers * ENOUGH_OF_TURNOVERS, 1))
@@ -199,5 +199,5 @@ def _pipe(rtt_ms: float, download_mbps: float | None, total_mbps: float | None) 
 
 
 def _joined(parts: list[Records]) -> Records:
-    """As bytes, since numpy joins records field by field."""
+    """The records, joined as bytes, since numpy joins records field by field."""
     return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)

@@ -27,7 +27,7 @@ Reader = Callable[[str, Path, str], UserCode]  # `read_code`, or one that rememb
 
 @dataclass(frozen=True)
 class ChosenRule:
-    """It holds no code objects, so it can be sent to another process."""
+    """A rule and its parameters. It holds no code objects, so it can be sent to another process."""
 
     name: str
     parameters: dict[str, Any]  # all of them
@@ -39,7 +39,7 @@ class ChosenRule:
 
     @property
     def choice(self) -> Choice:
-        """As a saved scenario has it: without the parameters that go on following its QoE."""
+        """The rule as a saved scenario has it: without the parameters that go on following its QoE."""
         fixed = {name: value for name, value in self.parameters.items() if name not in self.following}
         return Choice(name=self.name, **fixed)
 

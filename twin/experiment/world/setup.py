@@ -62,7 +62,7 @@ class Setup:
 
     @property
     def sessions(self) -> int:
-        """In one replication: exactly, or as expected from `demand`."""
+        """The sessions in one replication: exactly, or as expected from `demand`."""
         scenario, group = self.scenario, self.scenario.network.players_per_link
         if self.demand:
             return self.demand.views

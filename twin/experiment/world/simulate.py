@@ -35,7 +35,7 @@ class Played:
 
 
 def pieces(setup: Setup) -> list[Piece]:
-    """They depend on the scenario alone, so results do not depend on the number of workers."""
+    """The pieces of a variant. They depend on the scenario alone, so results do not depend on the number of workers."""
     total, group = setup.sessions, setup.scenario.network.players_per_link
     size = SEGMENTS_A_PIECE / setup.segments_per_session / SLOW_RULES.get(setup.rule.name, 1)
     size *= QUITTERS_A_STAYER if setup.viewer_model.quits else 1

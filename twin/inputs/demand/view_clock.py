@@ -24,7 +24,7 @@ class Clock:
     dated: bool
 
     def labels(self, steps: NDArray[np.intp]) -> pl.Series:
-        """As the file would write them."""
+        """The names of these steps, as the file would write them."""
         days = self.start_day + steps * self.step_days
         if self.dated and self.step_days == MONTH_DAYS:
             # Months differ in length: keep to the first row's day of the month, or to month ends.

@@ -84,7 +84,7 @@ def _lengths_s(table: Table) -> pl.Series:
 
 
 def _durations_s(views: pl.DataFrame, where: str) -> Floats:
-    """Of each video, in the order in which they first appear."""
+    """The length of each video, in the order in which they first appear."""
     length_s = pl.col("duration_s")
     videos = views.group_by("video", maintain_order=True).agg(least=length_s.min(), most=length_s.max())
     for video, _, _ in videos.filter(pl.col("most").is_null()).head(1).rows():
@@ -99,7 +99,10 @@ def _durations_s(views: pl.DataFrame, where: str) -> Floats:
 
 
 def _time_of_day_s(table: Table, times_s: Floats) -> float:
-    """Of the earliest row, as its cell shows it. Unix times are in UTC, and bare seconds count from a midnight."""
+    """The time of day of the earliest row, as its cell shows it.
+
+    Unix times are in UTC, and bare seconds count from a midnight.
+    """
     first = table.only(np.arange(len(times_s)) == times_s.argmin(), "time")
     if first.columns["time"].dtype.is_temporal():
         return float(first.cells("time").str.slice(11, 8).str.to_time(strict=False).cast(pl.Int64)[0] or 0) / 1e9

@@ -206,7 +206,10 @@ class _Grid:
         return bool(np.nanmin(self.table.amounts("views", missing_ok=True), initial=np.inf) == 1)
 
     def _is_cumulative(self, name: str, changes: Floats, said: bool | None) -> bool:
-        """As the user says, or else the header. The values can only contradict that, or leave it in doubt."""
+        """Whether views are running totals, as the user or else the header says.
+
+        The values can only contradict that, or leave it in doubt.
+        """
         header, rises, falls = self.table.headers[name], (changes > 0).sum(), (changes < 0).sum()
         if said is not None and name == "views":
             return said

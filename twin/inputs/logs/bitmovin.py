@@ -120,7 +120,10 @@ def _throughput_kbps(fields: Fields, bitrates_kbps: pl.Series) -> pl.Expr:
 
 
 def _average_kbps(fields: Fields, bitrates_kbps: pl.Series) -> pl.Series:
-    """Without a `platform` or a unit, the first rows must rule out one of the collectors' two units."""
+    """The download speed in kbit/s.
+
+    Without a `platform` or a unit, the first rows must rule out one of the collectors' two units.
+    """
     name, table = "avg_download_speed", fields.table
     kbps = fields.kbps(name, 1e3)
     if name not in table or per_unit(table, name, KBPS_IN):

@@ -66,7 +66,7 @@ def clean_each(views: pl.DataFrame, format: Format, dropped: Counter[str]) -> pl
 
 
 def video_lengths(counts: pl.DataFrame) -> pl.DataFrame:
-    """From the `len` views that state each `length_s`: each video's median, and its longest that is not rare."""
+    """Each video's median length, and its longest that is not rare, from the `len` views that state each `length_s`."""
     share = (pl.col("len").cum_sum() / pl.sum("len")).over("video")
     length_s = pl.col("length_s")
     return (

@@ -17,7 +17,10 @@ FIRST_TIME_S = 1.7e9  # views without a time follow it, a second apart
 
 
 def write_bitmovin(batches: Iterable[Batch], path: str | Path, *, synthetic: bool = True) -> None:
-    """As CSV, packed if the name ends in `.gz`. A column `synthetic` keeps that label on whatever is fitted to it."""
+    """Write a log as Bitmovin's CSV, packed if the name ends in `.gz`.
+
+    A column `synthetic` keeps that label on whatever is fitted to it.
+    """
     path = Path(path).absolute()
     try:
         with staged(path) as scratch:

@@ -65,7 +65,7 @@ class PlayerLog:
 
 
 def conform(frame: pl.DataFrame, schema: dict[str, Any]) -> pl.DataFrame:
-    """With the schema's columns first, typed, and null where the frame lacks them."""
+    """The frame with the schema's columns first, typed, and null where the frame lacks them."""
     known = (
         pl.col(name).cast(kind) if name in frame else pl.lit(None, kind).alias(name) for name, kind in schema.items()
     )

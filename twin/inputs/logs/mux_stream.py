@@ -106,7 +106,7 @@ def _text(view: dict[str, Any], names: list[str]) -> str:
 
 
 def _seconds(value: Any) -> float | None:
-    """From milliseconds, or a protobuf time in either of its JSON forms."""
+    """Seconds, from milliseconds, or a protobuf time in either of its JSON forms."""
     if value is None:
         return None
     if isinstance(value, dict):

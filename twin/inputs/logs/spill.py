@@ -93,7 +93,7 @@ def bucket(column: str) -> pl.Expr:
 
 
 def bucket_ranges(counts: Ints, most_rows: int) -> Iterator[slice]:
-    """Only a single bucket can hold more than `most_rows`."""
+    """Ranges of buckets to read together. Only a single bucket can hold more than `most_rows`."""
     start = rows = 0
     for index in np.flatnonzero(counts).tolist():
         if rows and rows + counts[index] > most_rows:

@@ -69,7 +69,10 @@ def _with_status(table: Table) -> Table:
 
 
 def _viewers_requests(table: Table, left_out: Counter[str]) -> Table:
-    """Those that a viewer made with GET, and that got a body. A row is counted under the first reason that fits it."""
+    """The requests that a viewer made with GET, and that got a body.
+
+    A row is counted under the first reason that fits it.
+    """
     reasons: dict[tuple[str, str], Callable[[pl.Series], pl.Series]] = {
         ("from_viewer", "requests made within the CDN"): lambda cells: ~cells.str.contains("(?i)^(eyeball|true|1|-|)$"),
         ("from_within", "requests made within the CDN"): lambda cells: cells.str.contains("(?i)^(true|[1-9])"),

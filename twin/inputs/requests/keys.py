@@ -30,9 +30,10 @@ FEWEST_SPLITS, SPLIT_SHARE = 3, 0.05  # of the repeated requests for a path
 
 @dataclass(frozen=True)
 class Key:
-    """By default the URL without tokens. Or the whole `url`, or the `path` with only the parameters in `kept`.
+    """What names an object: by default the URL without tokens.
 
-    Of the kind `without`, it is the default less whatever matches the pattern in `kept`.
+    Or the whole `url`, or the `path` with only the parameters in `kept`. Of the kind `without`, it is the default less
+    whatever matches the pattern in `kept`.
     """
 
     kind: str = ""

@@ -68,7 +68,7 @@ class RequestLog:
         return float(self.read(request, request + 1).time_s[0])
 
     def served(self, first: int) -> pl.DataFrame:
-        """By site, from this request on: the `bytes` that viewers got, and any misses of the log's own cache."""
+        """What each site served from this request on: viewers' `bytes`, and any misses of the log's own cache."""
         sums = np.zeros((3, len(self.sites)))
         for start, stop in spans(self.requests):
             if (start := max(start, first)) < stop:
@@ -80,7 +80,7 @@ class RequestLog:
 
     @property
     def distinct_bytes(self) -> Floats:
-        """By site."""
+        """The size of all the objects requested at each site."""
         return np.bincount(self.pair_site, self.pair_bytes, len(self.sites)).astype(float)
 
 
@@ -164,7 +164,7 @@ def _spool(path: Path, pieces: Iterable[Piece]) -> tuple[dict[str, Column], list
 
 
 def _pad(column: Column, name: str, rows: int) -> None:
-    """For the pieces that had no such field."""
+    """Fill a column for the pieces that had no such field."""
     column.append(np.full(rows - column.rows, np.nan if name == "hit" else 0))
 
 

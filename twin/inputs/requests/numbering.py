@@ -54,7 +54,7 @@ def _number(
 
 @compiled
 def _slot_of(slots: Ints, name: int) -> int:
-    """Its own, or the empty one that it should take."""
+    """A key's own slot, or the empty one that it should take."""
     slot = scramble(name) & (len(slots) - 1)
     while slots[slot, ORDINAL] and slots[slot, NAME] != name:
         slot = (slot + 1) & (len(slots) - 1)

@@ -16,7 +16,7 @@ SAMPLES_A_CHUNK = 1024
 
 
 class Column:
-    """Of 8-byte numbers."""
+    """A growing column of 8-byte numbers."""
 
     def __init__(self, dtype: Any) -> None:
         self.dtype, self.rows = np.dtype(dtype), 0
@@ -34,7 +34,10 @@ class Column:
         self.write(self.rows, values)
 
     def read(self, start: int, stop: int) -> NDArray[Any]:
-        """Not a copy, so not to be changed. From a file, the memory is given back with the array."""
+        """Rows of the column.
+
+        They are no copy, so do not change them. From a file, the memory is given back with the array.
+        """
         if self._file is None:
             return self._held[start:stop]
         return np.asarray(np.memmap(self._file, self.dtype, "c", start * self.dtype.itemsize, stop - start))

@@ -20,7 +20,7 @@ Read = TypeVar("Read")
 
 
 class BadTraces(TwinError):
-    """Its arguments are the message of each."""
+    """Several traces that cannot be read, with a message for each."""
 
     def __str__(self) -> str:
         if len(self.args) == 1:
@@ -35,7 +35,7 @@ class BadTraces(TwinError):
 
 
 def read_all(read: Callable[[Named], Read], sources: Iterable[Named]) -> list[Read]:
-    """It goes on past a bad one, so that one message names them all."""
+    """Read every trace, going on past a bad one, so that one message names them all."""
     found: list[Read] = []
     problems: list[str] = []
     for source in sources:

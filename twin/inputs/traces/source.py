@@ -35,7 +35,7 @@ class Source:
 
     @cached_property
     def bare_header(self) -> Header | None:
-        """Of the rows that begin with a number, whatever stands above them."""
+        """The shape of the rows that begin with a number, whatever stands above them."""
         head = self.sheet.head
         header = self.sheet.shape_of([line for line in head if NUMBER.match(line.lstrip(' \t",;'))])
         for index, line in enumerate(head if header.cells and self.document is None else ()):
@@ -48,7 +48,7 @@ class Source:
         return len(self.bare_header.cells) if self.bare_header else 0
 
     def bare_table(self, *names: str) -> Table:
-        """Those rows, whose columns are known by their order."""
+        """The rows that begin with a number, whose columns are known by their order."""
         assert self.bare_header
         positions = {name: at for at, name in enumerate(names)}
         (table,) = located_tables(self.sheet, replace(self.bare_header, cells=names), positions, ())

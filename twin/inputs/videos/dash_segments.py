@@ -109,7 +109,7 @@ def _from_index(scheme: Element, base: str, period_s: float | None) -> Segments:
 
 
 def _timing(scheme: Element, period_s: float | None, listed_count: int | None) -> tuple[list[int], list[int], Floats]:
-    """Of each segment within the period: its start in ticks, its number, and the seconds of it that play."""
+    """The timing of each segment within the period: its start in ticks, its number, and the seconds of it that play."""
     timescale, runs = scheme.number("timescale", 1, least=1), _runs(scheme, listed_count)
     offset = scheme.number("presentationTimeOffset", 0)  # the media time at which the period begins
     if not any(run.time + run.segments * run.ticks > offset for run in runs):

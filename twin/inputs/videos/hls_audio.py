@@ -65,7 +65,7 @@ def without_audio(
 
 
 def _assumed_kbps(variants: list[Track[Any]]) -> float:
-    """By the codec of the lowest variant's audio."""
+    """The audio's usual rate, by the codec of the lowest variant's audio."""
     codecs = [codec.strip().lower() for codec in (variants[0].entry.stream_info.codecs or "").split(",")]
     usual_kbps = next((USUAL_KBPS[codec] for codec in codecs if codec in USUAL_KBPS), AAC_KBPS)
     return min(usual_kbps, MOST_AUDIO_SHARE * variants[0].kbps)

@@ -9,7 +9,7 @@ ELSEWHERE = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:|[/\\]")  # a scheme, a host or
 
 
 def join(base: str, address: str) -> str:
-    """As `urljoin`, which would drop the leading `..` of a relative base."""
+    """Resolve an address against a base. `urljoin` would drop the leading `..` of a relative base."""
     if ELSEWHERE.match(address):
         return address
     return base[: base.rfind("/") + 1] + address if address else base

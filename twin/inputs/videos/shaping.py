@@ -109,7 +109,7 @@ def _generated(source: Source, wanted: Wanted, notes: list[str]) -> Encoding:
 
 
 def _described(encoding: Encoding, source: Source, wanted: Wanted, notes: list[str]) -> Encoding:
-    """With all that the file and the scenario say of how it looks."""
+    """The encoding with all that the file and the scenario say of how it looks."""
     if wanted.vmaf is not None:
         if encoding.vmaf is not None:
             notes.append("video.vmaf replaces the file's own scores.")
@@ -119,7 +119,7 @@ def _described(encoding: Encoding, source: Source, wanted: Wanted, notes: list[s
 
 
 def _cut(whole: Encoding, wanted: Wanted, notes: list[str]) -> Encoding:
-    """Without the rungs that `rungs` and `max_kbps` drop."""
+    """The encoding without the rungs that `rungs` and `max_kbps` drop."""
     kept = whole if wanted.rungs is None else keep_rungs(whole, wanted.rungs)
     if len(dropped := np.setdiff1d(whole.ladder_kbps, kept.ladder_kbps)):
         notes.append(f"video.rungs drops the rungs of {listed(dropped)} kbit/s.")

@@ -56,7 +56,7 @@ class ComparisonGroup:
 
     @cached_property
     def front(self) -> list[Entry]:
-        """Those that no other matches on both benefit and cost and beats on one, cheapest first."""
+        """The entries that no other matches on both benefit and cost and beats on one, cheapest first."""
         front: list[Entry] = []
         for entry in sorted(self.entries, key=self._place, reverse=True):
             if -math.inf in (place := self._place(entry)):
@@ -67,7 +67,7 @@ class ComparisonGroup:
 
     @cached_property
     def featured(self) -> list[Entry]:
-        """Those that get a colour and a curve: all of a few; or the baseline, the leaders and some of the front."""
+        """The entries that get a curve: all of a few; or the baseline, the leaders and some of the front."""
         if len(self.entries) <= MOST_FEATURED:
             return self.as_swept  # so that a choice keeps its colour under every condition
         baseline = [entry for entry in self.entries if entry.is_baseline]
@@ -110,11 +110,11 @@ class Standings:
         self.drawn = self.comparison_groups[:MOST_CONDITIONS]
 
     def choice(self, entry: Entry) -> str:
-        """Its name without its condition."""
+        """An entry's name without its condition."""
         return entry.named(self.choice_keys) or entry.name
 
     def top(self, rows: int) -> list[Entry]:
-        """At most so many, shared among the conditions."""
+        """The best entries: at most so many, shared among the conditions."""
         if len(self.entries) <= rows:
             return [entry for group in self.comparison_groups for entry in group.entries]
         each = max(2, rows // len(self.comparison_groups))

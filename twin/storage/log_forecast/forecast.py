@@ -32,7 +32,7 @@ class Model(Protocol):
     def observe(self, requests: Requests, rows: Rows, step: int) -> None: ...
 
     def learn(self, now_s: float) -> bool:
-        """At the end of a step. Has the model changed?"""
+        """Learn at the end of a step, and return whether the model changed."""
 
 
 class LogForecast:
@@ -57,7 +57,7 @@ class LogForecast:
             self.fresh_until[:] = -1
         self._schedule()
 
-    def worth_now(self, site: Ints, key: Ints) -> Floats:
+    def scores_now(self, site: Ints, key: Ints) -> Floats:
         past, objects = self.past, self.past.find(site, key)
         stale = np.flatnonzero(self.fresh_until[objects.pair] < past.now)
         scores, due = self.scores[objects.pair], objects.take(stale)
@@ -68,7 +68,7 @@ class LogForecast:
         return scores
 
     def hits(self, site: Ints, key: Ints) -> Floats:
-        """In the log's next `model.span_requests`, at any moment."""
+        """The expected hits in the log's next `model.span_requests`, at any moment."""
         objects = self.past.find(site, key)
         return self.model.hits(objects, self.past.describe(objects))
 

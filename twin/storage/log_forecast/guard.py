@@ -16,9 +16,10 @@ PROMISED = math.inf  # the score of a pushed copy that is known to be needed
 
 
 class GuardedSites(Sites):
-    """For the policy `predicted`. Two trial caches of its size see every request: one LRU, one led by the forecast.
+    """The sites under the policy `predicted`.
 
-    The real one is exactly LRU until the forecast has a clear lead in missed bytes, and again when it has none.
+    Two trial caches of its size see every request: one LRU, one led by the forecast. The real one is exactly LRU until
+    the forecast has a clear lead in missed bytes, and again when it has none.
     """
 
     def __init__(self, stores: Records, forecast: LogForecast) -> None:
@@ -45,7 +46,7 @@ class GuardedSites(Sites):
 
     def rescore(self, score: Floats) -> None:
         tried = self.by_forecast.stored()
-        self.by_forecast.rescore(self.forecast.worth_now(tried.site, tried.key))
+        self.by_forecast.rescore(self.forecast.scores_now(tried.site, tried.key))
         followed, self.follows_forecast = self.follows_forecast, self._judge()
         if self.follows_forecast:
             entries = self.caches.entries

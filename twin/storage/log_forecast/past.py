@@ -80,7 +80,7 @@ class Past:
         return rows
 
     def sample(self, size: int, random: np.random.Generator) -> Objects:
-        """Of past requests, on every time scale. Some are moved to another site, as a pushed copy would be."""
+        """A sample of past requests, on every time scale. Some are moved to another site, as a pushed copy would be."""
         longest = min(self.now, RECENT)
         lags = np.exp(random.uniform(np.log(max(longest / 300, 1)), np.log(longest), size)).astype(int)
         pairs = self.recent_pairs[(self.now - lags) % RECENT]

@@ -94,6 +94,8 @@ def test_anything_callable_is_a_rule():
     ("arguments", "says"),
     [
         (([1000, -5],), "trace, row 2: .*negative"),
+        ((np.ma.masked_equal([1000, 5], 5),), "trace, row 2"),
+        (([3000], pl.DataFrame({"300": [75_000], "600": [150_000]})), "bytes_300"),
         ((3000,), "kbit/s of each second"),
         (([3000], np.ones((5, 2))), "video.ladder_kbps"),
         (([3000], None, lambda player, video, own: 99), "returned rung 99"),
@@ -103,3 +105,11 @@ def test_anything_callable_is_a_rule():
 def test_bad_input_is_refused(arguments, says):
     with pytest.raises(twin.TwinError, match=says):
         twin.play(*arguments)
+
+
+def test_weights_that_are_changed_in_place_count_in_the_next_session():
+    weights = np.zeros(2)
+    rule = twin.rule(shared={"weights": weights})(lambda player, video, own, shared: int(shared.weights[0]))
+    for rung in (1, 2):
+        weights[0] = rung
+        assert rungs(rule) == {rung}

@@ -29,6 +29,7 @@ def in_pandas(frame):
         lambda frame: frame,
         lambda frame: frame.lazy(),
         in_pandas,
+        lambda frame: in_pandas(frame).assign(day=lambda rows: rows["day"].dt.to_period("D")),
         lambda frame: in_pandas(frame).set_index("day"),
         lambda frame: in_pandas(frame).sample(frac=1, random_state=0).convert_dtypes(),
     ],
@@ -47,3 +48,17 @@ def test_an_error_names_the_row_of_the_frame():
 def test_what_is_no_table_is_refused():
     with pytest.raises(twin.TwinError, match="not a list"):
         twin.backtest("uploads", [1, 2])
+
+
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "Europe/Berlin", "America/Denver"])
+def test_days_that_begin_at_a_local_midnight_keep_their_dates(zone):
+    expected = twin.forecast.views(VIEWS, model="last-value", horizon=2)
+    zoned = VIEWS.with_columns(pl.col("day").dt.replace_time_zone(zone))
+    zoned.write_csv("views.csv")
+    for table in (zoned, "views.csv"):
+        assert twin.forecast.views(table, model="last-value", horizon=2).equals(expected)
+
+
+def test_a_series_with_times_is_not_played_as_a_row_a_second():
+    with pytest.raises(twin.TwinError, match="index may be its times"):
+        twin.play(pd.Series([3000, 200], index=[0.0, 5.0]))

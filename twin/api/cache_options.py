@@ -22,6 +22,7 @@ from twin.inputs.dates import instants_us, possible_orders
 from twin.inputs.requests import RequestLog
 from twin.inputs.table import EARLIEST_EPOCH_S
 from twin.section import Choice, KeyedError
+from twin.user_code.policies import UserPolicy
 
 Listed: TypeAlias = str | float | Iterable[str | float]
 UNITS_S = {"s": 1, "min": 60, "h": 3600, "d": 86400}
@@ -30,7 +31,9 @@ NUMBER = r"(\d+\.?\d*|\.\d+)(?:[eE]\+?\d\d?)?"
 
 def listed(option: str, given: Listed) -> list[str]:
     """`a,b` or a list. A comma before `key=value` stays with its policy."""
-    texts = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    texts = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if any(callable(text) or isinstance(text, UserPolicy) for text in texts):
+        raise TwinError("A policy of your own is named by its file. Save it, and give `my_policy.py:name`.")
     items = [item.strip() for text in texts for item in re.split(r",(?!\s*\w+=)", str(text)) if item.strip()]
     if not items:
         raise TwinError(f"{option} is empty. Give a value, or leave it out.")

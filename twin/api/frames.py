@@ -52,7 +52,11 @@ def _column(name: str, cells: Any) -> pl.Series:
     """A column of pandas. polars' own conversion needs pyarrow for most kinds of text, and for time zones."""
     if (values := cells.to_numpy()).dtype.kind in "biufM":
         return pl.Series(name, values, nan_to_null=True)
-    return pl.Series(name, cells.astype(object).where(cells.notna(), None).tolist(), strict=False)
+    values = cells.astype(object).where(cells.notna(), None).tolist()
+    column = pl.Series(name, values, strict=False)
+    if column.dtype == pl.Object:  # such as a period, which is read as pandas would write it
+        return pl.Series(name, [None if value is None else str(value) for value in values])
+    return column
 
 
 def takes_table(

@@ -22,6 +22,7 @@ from twin.experiment.running.study import open_study
 from twin.experiment.world.loader import Loader
 from twin.experiment.world.simulate import Piece, simulate
 from twin.user_code.files import UserCode
+from twin.user_code.rules import UserRule
 
 SESSION = {"sessions": "each-trace", "record": "segments", "viewers": {"model": "none"}}
 BLOCKS = ("player", "video", "network", "live", "viewers", "qoe", "seed")  # that bear on one session
@@ -100,6 +101,7 @@ def _rule(rule: Any) -> tuple[Any, Loader]:
         return rule, Loader()
     given = getattr(rule, "py_func", rule)  # under `@njit`
     function = given if isinstance(given, FunctionType | Rule) else lambda player, video, own: given(player, video, own)
+    function = function.with_current_arrays() if isinstance(function, UserRule) else function
     choose = function.choose if isinstance(function, Rule) else function
     code = UserCode(choose.__code__.co_filename, "", choose.__name__, function=function)
     return f"{code.name}.py", Loader(lambda *_: code)
@@ -108,6 +110,11 @@ def _rule(rule: Any) -> tuple[Any, Loader]:
 def _trace(trace: Any) -> str | Path | Frame:
     if isinstance(trace, str | Path) or hasattr(trace, "columns"):
         return trace  # type: ignore[no-any-return]
+    index: Any = getattr(trace, "index", None)
+    if hasattr(index, "dtype") and (index.name or index.dtype.kind != "i"):
+        raise TwinError(
+            "The series' index may be its times. Give a data frame with a trace's columns, or its `.values`."
+        )
     if (kbps := _numbers(trace, "trace")).ndim != 1:
         raise TwinError("A trace's array has the kbit/s of each second. For other steps, give a data frame.")
     return pl.DataFrame({"duration_s": 1.0, "bandwidth_kbps": kbps})
@@ -125,6 +132,6 @@ def _video(video: Any, ladder_kbps: Sequence[float] | None, files: ExitStack) ->
 
 def _numbers(values: Any, name: str) -> Any:
     try:
-        return np.asarray(values, float)
+        return np.ma.filled(np.ma.asarray(values, float), np.nan)
     except (TypeError, ValueError):
         raise TwinError(f"The {name} is no file, data frame or array of numbers. Give one of those.") from None

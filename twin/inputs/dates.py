@@ -44,6 +44,7 @@ ZONES = {
 }  # fmt: skip
 EAST_US = {name: int(hours * HOUR_S * 1e6) for hours, names in ZONES.items() for name in names.split()}
 NAMED_ZONE = r"(:\d\d(?:[.,]\d+)?(?: ?[AP]M)?) ?[\[(]?([A-Z]{3,4}|[A-Za-z]+/[\w/+-]+)[\])]?( \d{4})?$"
+OFFSET = r"([ T_:]\d\d?[:.]?\d\d[\d:.,]*(?: ?[AP]M)?) ?[+-]\d\d:?(\d\d)?$"  # after a time of day
 OFFSET_ALONE = [  # as in `GMT+1` and `+01:00[Europe/Berlin]`
     (r" ?(GMT|UTC)([+-])(\d)\b", "${2}0${3}"),
     (r" ?(GMT|UTC)([+-])", "${2}"),

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from simulator.arrays import Floats, Ints
 from simulator.errors import TwinError
 from simulator.units import DAY_S, HOUR_S
-from twin.inputs.dates import DIGITS_ALONE, TIME_OF_DAY, instants_us, possible_orders
+from twin.inputs.dates import DIGITS_ALONE, OFFSET, TIME_OF_DAY, instants_us, possible_orders, split_zones
 from twin.inputs.dialect import Dialect, Stated
 from twin.inputs.names import CASELESS_RATE, SECONDS_IN, column_key, ending_unit
 
@@ -155,6 +155,17 @@ class Table:
             fix = self.stated.fix("Write dates as 2024-12-31", "dates", *possible_orders(self.cells(name)))
             self.refuse(name, other != readings[0], f"may have its day, month and year in more than one order. {fix}")
         return readings[0]
+
+    def utc_offset_s(self, name: str, times_s: Floats) -> float:
+        """How far the zone of the earliest of these times is ahead of UTC."""
+        first = self.only(np.arange(len(times_s)) == times_s.argmin(), name)
+        if (column := first.columns[name]).dtype == pl.Datetime:
+            return float(round(column.dt.replace_time_zone(None).dt.epoch("us")[0] / 1e6 - times_s.min()))
+        if column.dtype != pl.String or not first.holds_dates(name) or "%" in (self.dialect.dates or ""):
+            return 0.0
+        if (local := split_zones(first.cells(name))[0].str.replace(OFFSET, "${1}")).equals(first.cells(name)):
+            return 0.0
+        return float(round(first.with_cells(name, local).times_s(name)[0] - times_s.min()))
 
     def _dates_s(self, name: str) -> list[Floats]:
         """One reading, or several if the file's head left the order of day and month open."""

@@ -28,7 +28,7 @@ class Reach(cloudpickle.Pickler):  # type: ignore[misc]
         super().__init__(SimpleNamespace(write=hasher.update))
         self.generators: list[Any] = []
         shared = getattr(plugin, "shared", None)
-        self.dump(plugin if shared is None else replace(plugin, shared=shared.dtype.descr))
+        self.dump(plugin if shared is None else replace(plugin, shared=shared.dtype.descr, arrays={}))
         self.code_digest = hasher.hexdigest()
         hasher.update(b"" if shared is None else shared.tobytes())
         self.digest = hasher.hexdigest()

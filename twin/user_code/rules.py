@@ -6,6 +6,7 @@ import math
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 from numpy.typing import ArrayLike
@@ -22,6 +23,15 @@ from twin.user_code.files import UserCode
 from twin.user_code.mistakes import NotCompilable, NoVmaf, is_allowed, place_of, refuse
 
 log = logging.getLogger("twin")
+
+
+@dataclass(eq=False)
+class UserRule(Rule):
+    arrays: Mapping[str, ArrayLike] = field(default_factory=dict)  # the user's own, of which `shared` is a copy
+
+    def with_current_arrays(self) -> "UserRule":
+        """The rule with its arrays as they are now, since a training loop changes them in place."""
+        return replace(self, shared=shared_record(self.arrays)) if self.arrays else self
 
 
 def rule(
@@ -44,7 +54,7 @@ def rule(
     declared, initial = declared_fields(parameters, state, reserved=("name", "delay_s", "refetch_s", "shared_address"))
 
     def decorate(function: Hook) -> Rule:
-        return Rule(
+        return UserRule(
             function,
             declared,
             initial,
@@ -52,8 +62,8 @@ def rule(
             ran_dry=ran_dry,
             seeked=seeked,
             abandon=abandon or too_slow.abandon,
-            shared=shared_record(shared) if shared else None,
-        )
+            arrays=shared or {},
+        ).with_current_arrays()
 
     return cast(Any, decorate(choose)) if choose else decorate  # it may be used without brackets
 

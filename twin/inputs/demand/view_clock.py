@@ -68,7 +68,7 @@ def read_days(table: Table) -> tuple[Floats, bool]:
     return times_s / (24 if "hour" in column_key(table.headers["day"]) else 1), False
 
 
-def find_clock(days: Floats, gaps_days: Floats, *, dated: bool) -> tuple[Clock, NDArray[np.intp]]:
+def find_clock(days: Floats, gaps_days: Floats, *, dated: bool, utc_offset_s: float) -> tuple[Clock, NDArray[np.intp]]:
     """The clock, and each row's step. `gaps_days` lie between a video's rows, and may be a little irregular."""
     gaps_days = gaps_days[gaps_days > 0]
     usual_s = DAY_S * float(np.quantile(gaps_days, 0.25, method="lower")) if len(gaps_days) else DAY_S
@@ -80,5 +80,5 @@ def find_clock(days: Floats, gaps_days: Floats, *, dated: bool) -> tuple[Clock, 
     positions = (days - days.min()) / step_days
     phase = float(np.angle(np.exp(2j * np.pi * positions).mean())) / (2 * np.pi)
     steps = np.rint(positions - phase).astype(np.intp)
-    start_day = np.floor(days.min()) if dated and step_days >= 1 else days.min()
+    start_day = np.floor(round(days.min() * DAY_S + utc_offset_s) / DAY_S) if dated and step_days >= 1 else days.min()
     return Clock(float(start_day), step_days, dated), steps - steps.min()

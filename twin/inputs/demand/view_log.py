@@ -3,13 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from simulator.arrays import Floats, Ints
 from simulator.errors import TwinError
 from simulator.units import DAY_S
-from twin.inputs.dates import split_zones
 from twin.inputs.dialect import Stated
 from twin.inputs.names import SECONDS_IN
 from twin.inputs.notes import counted
@@ -28,7 +26,6 @@ SPELLINGS = {
     "views": "(view|play)_?count|plays|count",
 }
 SAME_LENGTH_S, SAME_LENGTH_SHARE = 1.0, 0.01  # players round a video's length in their own ways
-OFFSET = r"([ T_:]\d\d?[:.]?\d\d[\d:.,]*(?: ?[AP]M)?) ?[+-]\d\d:?(\d\d)?$"  # after a time of day
 
 
 @dataclass(frozen=True)
@@ -54,7 +51,7 @@ def read_view_log(path: Path, stated: Stated | None = None) -> ViewLog:
         times_s = table.times_s("time", counts=True)
         lengths = {"duration_s": _lengths_s(table)} if "duration_s" in table else {}
         pieces.append(pl.DataFrame({"time": times_s, **named, **lengths}))
-        firsts.append((float(times_s.min()), _time_of_day_s(table, times_s)))
+        firsts.append((float(times_s.min()), (times_s.min() + table.utc_offset_s("time", times_s)) % DAY_S))
     rows = views = pl.concat(pieces).sort(pl.all())
     if "view" in rows:  # a log of events has several for each view
         views = rows.filter(pl.struct("view", "video").is_first_distinct() | pl.col("view").is_null())
@@ -96,20 +93,6 @@ def _durations_s(views: pl.DataFrame, where: str) -> Floats:
             "if the column is the time watched, rename it `watched_s`."
         )
     return videos["most"].to_numpy()
-
-
-def _time_of_day_s(table: Table, times_s: Floats) -> float:
-    """The time of day of the earliest row, as its cell shows it.
-
-    Unix times are in UTC, and bare seconds count from a midnight.
-    """
-    first = table.only(np.arange(len(times_s)) == times_s.argmin(), "time")
-    if first.columns["time"].dtype.is_temporal():
-        return float(first.cells("time").str.slice(11, 8).str.to_time(strict=False).cast(pl.Int64)[0] or 0) / 1e9
-    if not first.holds_dates("time") or "%" in (first.dialect.dates or ""):
-        return float(times_s.min() % DAY_S)
-    local = split_zones(first.cells("time"))[0].str.replace(OFFSET, "${1}")
-    return float(first.with_cells("time", local).times_s("time")[0] % DAY_S)
 
 
 def _numbered(names: pl.Series, distinct: pl.Series) -> Ints:

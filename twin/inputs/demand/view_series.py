@@ -76,7 +76,8 @@ def read_view_series(
     names = _names(table)
     videos, rows = names.unique().sort(), names.rank("dense").to_numpy().astype(int) - 1
     order = np.lexsort((days, rows))
-    clock, steps = find_clock(days, np.diff(days[order])[np.diff(rows[order]) == 0], dated=dated)
+    offset_s = table.utc_offset_s("day", days * DAY_S) if dated else 0.0  # so that a day keeps the date that it shows
+    clock, steps = find_clock(days, np.diff(days[order])[np.diff(rows[order]) == 0], dated=dated, utc_offset_s=offset_s)
     if len(videos) * (int(steps.max()) + 1) > MOST_CELLS:
         raise TwinError(
             f"{path}: {len(videos):,} videos over {steps.max() + 1:,} steps are too many to hold. "

@@ -53,9 +53,8 @@ def _table(path: Path) -> tuple[Table, dict[str, float]]:
     """The table, and the rate of each of its size columns."""
     sheet = open_sheet(path, NO_OPTIONS)
     header = sheet.find_header({"rung": RUNG.pattern})
-    if header is None:
+    if header is None or not (rates_kbps := _rates_kbps(header, path)):
         raise TwinError(f"{path}: has no bytes_<kbps> column. Head each rung's sizes so: bytes_300, bytes_750.")
-    rates_kbps = _rates_kbps(header, path)
     spellings = {name: name for name in rates_kbps} | {"index": INDEX, "row": PANDAS_INDEX}
     header, positions = locate(sheet, spellings, ())
     if column_key(header.cells[0]) not in rates_kbps:  # the `init` label must be seen whatever its column is called

@@ -165,3 +165,10 @@ def test_a_clean_table_reads_back_exactly(reader):
             assert WAYS[way] and WAYS[way] in str(error), f"seed {seed}"
         else:
             assert read == written, f"seed {seed}"
+
+
+def test_two_views_of_one_viewer_that_add_up_the_others_in_one_column_are_no_totals():
+    rows = [("a", 0.8, 100), ("null", 0.2, 450), ("b", 0.3, 200), ("c", 0.9, 300), ("null", 0.1, 150)]
+    lines = (f"{viewer},v{index},{share},{kbps}" for index, (viewer, share, kbps) in enumerate(rows))
+    Path("views.csv").write_text("\n".join(["viewer,video,watch_share,throughput_kbps", *lines]))
+    assert read_log("views.csv").views.select("viewer", "watch_share", "throughput_kbps").collect().rows() == rows

@@ -45,5 +45,8 @@ def totals(
             summed += FEWEST_SUMMED * (total > others and len(rows.lines) == 1)
         elif isclose(total, others, rel_tol=1e-6) and count > len(rows.lines):
             summed += int(count)
+        elif total and len(rows.lines) > 1:  # several rows may add up by chance in one column, so all must
+            summed = 0
+            break
     labelled[labelled] = np.any(faults, axis=0) | (summed >= FEWEST_SUMMED)
     return labelled

@@ -13,7 +13,7 @@ from simulator.journal import COUNTS, REQUEST, STRETCH, Journal
 from simulator.network import pack_traces
 from simulator.request import FROM_EDGE, FROM_ORIGIN, Response
 from simulator.session import CHOOSE, DONE, FETCH_HEADER, FETCH_MEDIA, PLAN, World
-from simulator.settings import HARMONIC, SETTINGS
+from simulator.settings import SETTINGS
 from simulator.titles import pack_titles
 from simulator.trace import Trace
 from simulator.viewer import BEHAVIOUR, SENSITIVITY
@@ -25,7 +25,12 @@ class Driver:
     """A 10 s video in segments of 2 s at 500 or 2,000 kbit/s, on a link of 1,000 kbit/s with an RTT of 0.1 s."""
 
     def __init__(self, **settings):
-        settings |= BUFFERS | {"payload_share": 1, "rtt_moves_trace": True, "estimator": HARMONIC, "window": 3}
+        settings |= BUFFERS | {
+            "payload_share": 1,
+            "rtt_moves_trace": True,
+            "fast_half_life_s": 3,
+            "slow_half_life_s": 8,
+        }
         self.world = World(
             new_record(SETTINGS, **settings),
             new_record(BEHAVIOUR),

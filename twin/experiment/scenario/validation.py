@@ -43,7 +43,11 @@ def validated(data: dict[str, Any]) -> Scenario:
         wanted = WANTED.get(error["type"], error["msg"])
         wanted = wanted.removeprefix("Value error, ").replace("Input should be", "Make it")
         wanted = wanted.partition(", unable to parse")[0]
-    shown = f"A Python {type(given).__name__.lower()}" if hasattr(given, "__dict__") else repr(given)[:60]
+    shown = (
+        f"A Python {type(given).__name__.removeprefix('User').lower()}"
+        if hasattr(given, "__dict__")
+        else repr(given)[:60]
+    )
     raise KeyedError(key, f"{shown} is not allowed. {wanted}" + "." * (not wanted.endswith("?")))
 
 

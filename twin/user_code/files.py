@@ -6,6 +6,7 @@ import sys
 import tempfile
 import threading
 import traceback
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -73,7 +74,7 @@ class UserCode:
 
     @cached_property
     def _names(self) -> dict[str, Any]:
-        module = ModuleType(f"twin_user_{abs(hash((self.path, self.text)))}")
+        module = ModuleType(f"twin_user_{zlib.crc32(self.text.encode())}")
         module.__file__, sys.modules[module.__name__] = self.path, module
         try:
             with self.importable():

@@ -79,6 +79,7 @@ def test_awkward_tables_give_shares_near_their_own(name, tmp_path):
 
 def test_a_saved_model_predicts_the_same_and_a_damaged_one_is_refused(model, tmp_path):
     model.save(tmp_path)
+    assert all(path.name.startswith(("shares", "twin-manifest")) for path in tmp_path.iterdir())
     assert np.array_equal(load_shares(tmp_path).predict(VIEWS), model.predict(VIEWS))
     (tmp_path / "shares-stacked.ubj").write_bytes(b"{")
     with pytest.raises(TwinError, match="not a whole model"):

@@ -100,12 +100,12 @@ def link_user_rule(code: UserCode) -> int | None:
 def _link(code: UserCode, digest: str) -> int | None:
     """numba freezes globals into the code, so their digest is part of the cache's key."""
     declared = load_user_rule(code)
+    if jit.is_disabled():
+        return None
     own = declared.new_own({})
     _, session, settings, videos, _ = examples = example_arguments()
     seen = *observe(session, settings, videos), own
     answering = (declared.choose, declared.abandon)
-    if jit.is_disabled():
-        return None
     tests_for_nan: list[bool] = []  # for each function that reads `video.vmaf`
     try:
         choose, *notices, abandon = (

@@ -25,8 +25,7 @@ def audience_of(setup: Setup, folder: Path, loader: Loader) -> Audience:
     """A variant's viewers. This fits twins, if that is still to do."""
     viewers, duration_s = setup.scenario.viewers, setup.catalogue.titles["duration_s"].mean()
     population = viewers.population.watching(duration_s, live=bool(setup.scenario.live))
-    unread = {key: Viewers.model_fields[key].default for key in ("devices", "seeks_per_minute", "seek_s")}
-    return loader.once(load_audience, viewers.model_copy(update=unread | {"population": population}), folder)
+    return loader.once(load_audience, viewers.model_copy(update={"population": population}), folder)
 
 
 def load_audience(viewers: Viewers, folder: Path) -> Audience:

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
-from twin.experiment.scenario.schema import Scenario
+from twin.experiment.scenario.schema import Network, Scenario
 from twin.experiment.scenario.sweep import Variant
+from twin.experiment.scenario.viewers_schema import Viewers
 from twin.experiment.world.catalogue import Catalogue, load_catalogue
 from twin.experiment.world.demand import LoadedDemand, load_demand, refuse_unscored_days
 from twin.experiment.world.logged_titles import generated_lengths_s, logged_titles
@@ -23,8 +24,9 @@ from twin.user_code.files import read_code
 
 Loaded = TypeVar("Loaded")
 # Keys of a block that do not change what is loaded for it
-UNREAD: dict[Any, set[str]] = {
-    load_networks: {"slow_start", "players_per_link", "stagger_s"},
+UNREAD: dict[type[Section], set[str]] = {
+    Network: {"slow_start", "players_per_link", "stagger_s"},
+    Viewers: {"devices", "seeks_per_minute", "seek_s"},
 }
 
 
@@ -79,7 +81,7 @@ class Loader:
 
     def once(self, load: Callable[..., Loaded], block: Section, *options: Any) -> Loaded:
         """What `load` gives for a block of the scenario, loaded only if nothing holds it already."""
-        key = (load, block.model_dump_json(exclude=UNREAD.get(load)), *options)
+        key = (load, block.model_dump_json(exclude=UNREAD.get(type(block))), *options)
         loaded: Loaded = self._loaded.get(key) or load(block, *options)
         self._loaded[key] = loaded
         return loaded

@@ -22,9 +22,9 @@ import polars as pl
 import twin
 from simulator.cdn.replay import Sites
 from twin.api.cache_options import parse_policy
+from twin.caching.replay import Run, replay
 from twin.inputs.requests import RequestLog, read_request_log
 from twin.inputs.requests.oracle_general import NEVER, RECORD
-from twin.storage.replay import Run, replay
 
 REQUESTS, OBJECTS, ZIPF, CAPACITY, REPEATS = 5_000_000, 1_000_000, 0.9, 50_000, 5
 THEIR_NAMES = {"sieve": "Sieve", "tinylfu": "WTinyLFU", "belady": "Belady"}

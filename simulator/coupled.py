@@ -8,20 +8,19 @@ from simulator import player, tournament
 from simulator.arrays import Ints, Record, Records, new_record, record_type
 from simulator.cdn import edges
 from simulator.cdn.edges import Cdn
-from simulator.cdn.hits import count_view
 from simulator.cdn.store import enlarged
 from simulator.cdn.warming import Patterns, replay_views
 from simulator.engine import new_slots
 from simulator.jit import LINE_BYTES, compiled, entry, prefetch
 from simulator.journal import Journal
-from simulator.session import DONE, FETCH_MEDIA, OUTCOME, SESSION, World
+from simulator.session import DONE, FETCH_MEDIA, SESSION, World
 from simulator.stream import BUFFERED_SEGMENTS
 from simulator.tournament import NODE, ROOT
 
 CAUGHT_UP, NEEDS_SLOTS, NEEDS_ENTRIES = range(3)
 HOT_BYTES = SESSION.itemsize - BUFFERED_SEGMENTS + 2 * LINE_BYTES
 SUBTREES = 64  # of the tournament. The winner of one has its turn about this many turns later.
-COUNTS = record_type(playing=np.int64, admitted=np.int64, finished=np.int64)
+COUNTS = record_type(playing=np.int64, admitted=np.int64)
 
 
 class CoupledSessions:
@@ -33,19 +32,16 @@ class CoupledSessions:
         self.free_slots = np.arange(SUBTREES)  # from the count of those playing on
         self.blank = np.zeros(1, SESSION)
 
-    def advance(self, plans: Records, until_s: float) -> tuple[Records, int]:
+    def advance(self, plans: Records, outcomes: Records, until_s: float) -> None:
         """Start the plans due before `until_s`, and serve every request before it.
 
-        Returns the outcomes of the sessions that ended, and how many plans were started.
+        `plans` are the same at each call, and a session that ends writes the row of `outcomes` that it has in them.
         """
-        counts = self.counts
-        counts.admitted = counts.finished = 0
-        outcomes = np.empty(counts.playing + np.searchsorted(plans["start_s"], until_s), OUTCOME)
         while need := _advance(
             self.world,
             self.journal,
             self.cdn,
-            counts,
+            self.counts,
             self.sessions,
             self.memories,
             self.queue,
@@ -59,10 +55,11 @@ class CoupledSessions:
                 self._add_slots()
             else:
                 self.add_entries()
-        return outcomes[: counts.finished], int(counts.admitted)
 
     def warm(self, views: Records, patterns: Patterns) -> None:
         """Pass the requests of earlier views through the caches."""
+        if len(self.cdn.caches.stores) == len(self.cdn.edges):  # no shield ties the edges, and one at a time is faster
+            views = views[np.argsort(views["edge"], kind="stable")]
         titles, sizes, reached = self.world.titles, self.world.videos, (0, 0)
         while (reached := replay_views(self.cdn, titles, sizes, patterns, views, *reached))[0] < len(views):
             self.add_entries()
@@ -106,7 +103,6 @@ def _advance(
             slot = free_slots[counts.playing]
             sessions[slot] = blank[0]
             player.begin(sessions[slot], memories[slot], plans[counts.admitted], world)
-            count_view(cdn.hits, sessions[slot].plan.video)
             counts.admitted += 1
             counts.playing += 1
         else:
@@ -120,8 +116,7 @@ def _advance(
         session = sessions[slot]
         player.resume(session, memories[slot], world, journal, math.inf, FETCH_MEDIA)
         if session.phase == DONE:
-            outcomes[counts.finished] = session.outcome
-            counts.finished += 1
+            outcomes[session.plan.session] = session.outcome
             counts.playing -= 1
             free_slots[counts.playing] = tournament.remove(queue, slot)
         else:

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulator.arrays import Floats, Ints, Record, Records, record_type
+from simulator.arrays import Floats, Record, Records, record_type
 from simulator.cdn.hits import Hits, object_key, score
 from simulator.cdn.policy import PUSH, REQUEST, RESCORED, ask
+from simulator.cdn.replay import Copies
 from simulator.cdn.store import NOWHERE, QUEUES, Caches, bucket_of, cache_at, find, is_table_full
 from simulator.jit import compiled, entry, prefetch
 from simulator.request import FROM_EDGE, FROM_NEIGHBOUR, FROM_ORIGIN, FROM_SHIELD, SOURCES, Request, Response
@@ -56,9 +57,11 @@ def needs_entries(cdn: Cdn, edge: int) -> bool:
 
 
 @compiled
-def look_up(cdn: Cdn, row: int, event: int, key: int, size: float, now_s: float) -> tuple[bool, int]:
+def look_up(
+    cdn: Cdn, row: int, event: int, key: int, size: float, now_s: float, video_score: float
+) -> tuple[bool, int]:
     cdn.caches.stores[row].now_s = cdn.layout.caches_age_s + now_s
-    return ask(cache_at(cdn.caches, row), event, key, size, score(cdn.hits, key, row, now_s))
+    return ask(cache_at(cdn.caches, row), event, key, size, score(cdn.hits, key, row, now_s, video_score))
 
 
 @compiled
@@ -81,7 +84,7 @@ def holding_neighbour(cdn: Cdn, edge: int, key: int) -> tuple[int, int]:
 
 
 @compiled
-def fetch(cdn: Cdn, edge: int, key: int, size: float, now_s: float) -> tuple[int, float, float]:
+def fetch(cdn: Cdn, edge: int, key: int, size: float, now_s: float, video_score: float) -> tuple[int, float, float]:
     """Bring an object to an edge. Returns its source, the wait for its first byte, and when it has all come."""
     layout, count = cdn.layout, len(cdn.edges)
     inbound_s = transmit(cdn.edges[edge].inbound, now_s, now_s, size)
@@ -93,7 +96,7 @@ def fetch(cdn: Cdn, edge: int, key: int, size: float, now_s: float) -> tuple[int
         return FROM_NEIGHBOUR, layout.neighbour.rtt_s, ready_s
     if len(cdn.caches.stores) == count:
         return FROM_ORIGIN, layout.origin.rtt_s, max(from_origin(cdn, size, now_s), inbound_s + layout.origin.rtt_s)
-    hit, index = look_up(cdn, count, REQUEST, key, size, now_s)
+    hit, index = look_up(cdn, count, REQUEST, key, size, now_s, video_score)
     held = cdn.caches.entries[count, index]
     if not hit:
         held.ready_s = from_origin(cdn, size, now_s)
@@ -142,41 +145,43 @@ def expect(cdn: Cdn, request: Request, stage: int) -> None:
 @compiled
 def serve(cdn: Cdn, edge: int, request: Request) -> Response:
     """Look the segment up at an edge, and fetch it on a miss."""
-    size, now_s = request.bytes, request.time_s
+    size, now_s, video_score = request.bytes, request.time_s, cdn.hits.view_scores[request.session]
     cdn.hits.requests[cdn.hits.shape[request.video], request.segment, request.rung] += 1
     key = object_key(request.video, request.segment, request.rung)
-    is_hit, index = look_up(cdn, edge, REQUEST, key, size, now_s)
+    is_hit, index = look_up(cdn, edge, REQUEST, key, size, now_s, video_score)
     held, source, wait_s = cdn.caches.entries[edge, index], FROM_EDGE, 0.0
     if is_hit:
         note_use(cdn, held, now_s)
     else:
-        source, wait_s, held.ready_s = fetch(cdn, edge, key, size, now_s)
+        source, wait_s, held.ready_s = fetch(cdn, edge, key, size, now_s, video_score)
     if source != FROM_ORIGIN:
         add_load(cdn, source, now_s, size)
     return Response(source, wait_s, held.ready_s)  # a hit on an object in flight waits for it too
 
 
 @entry()
-def push(cdn: Cdn, edge: int, keys: Ints, sizes: Floats, now_s: float, most_bytes: float) -> tuple[int, float]:
+def push(cdn: Cdn, edge: int, copies: Copies, now_s: float, most_bytes: float) -> tuple[int, float]:
     """Copy objects that the edge lacks. Returns how many were dealt with, and the bytes sent."""
     sent = 0.0
-    for done in range(len(keys)):
+    for done in range(len(copies.key)):
         if sent >= most_bytes or needs_entries(cdn, edge):
             return done, sent
-        if not cdn.caches.entries[edge, find(cache_at(cdn.caches, edge), keys[done])].stored:
-            _, index = look_up(cdn, edge, PUSH, keys[done], sizes[done], now_s)
+        key, size, video_score = copies.key[done], copies.bytes[done], copies.score[done]
+        if not cdn.caches.entries[edge, find(cache_at(cdn.caches, edge), key)].stored:
+            _, index = look_up(cdn, edge, PUSH, key, size, now_s, video_score)
             if index:  # the policy found room for it
-                source, _, cdn.caches.entries[edge, index].ready_s = fetch(cdn, edge, keys[done], sizes[done], now_s)
-                add_load(cdn, PUSHED, now_s, sizes[done])
-                add_load(cdn, PUSHED_FROM_ORIGIN, now_s, sizes[done] * (source == FROM_ORIGIN))
-                sent += sizes[done]
-    return len(keys), sent
+                source, _, cdn.caches.entries[edge, index].ready_s = fetch(cdn, edge, key, size, now_s, video_score)
+                add_load(cdn, PUSHED, now_s, size)
+                add_load(cdn, PUSHED_FROM_ORIGIN, now_s, size * (source == FROM_ORIGIN))
+                sent += size
+    return len(copies.key), sent
 
 
 @entry()
-def rescore(cdn: Cdn, now_s: float) -> None:
+def rescore_by_future(cdn: Cdn, now_s: float) -> None:
+    """Forget the foreseen requests that have not come after all."""
     for row in range(len(cdn.caches.stores)):
         cache = cache_at(cdn.caches, row)
         for index in range(QUEUES, cache.store[0].highest_entry + 1):
-            cache.entries[index].score = score(cdn.hits, cache.entries[index].key, row, now_s)
+            cache.entries[index].score = score(cdn.hits, cache.entries[index].key, row, now_s, 0.0)
         ask(cache, RESCORED, 0, 0.0, 0.0)

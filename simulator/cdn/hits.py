@@ -13,30 +13,23 @@ SAME_REQUEST_S = 1.0  # a foreseen request may come this much early
 
 
 class Hits(NamedTuple):
-    """An object's score is its video's view rate times the requests a view for its segment and rung.
+    """An object's score is that of its video, times the requests that a view makes for its segment and rung.
 
     Videos of one shape (length and ladder) share the latter.
     """
 
     shape: Ints  # [video]
-    views: Floats  # [video], since the last forecast
-    requests: Floats  # [shape, segment, rung], likewise
-    view_rate: Floats  # [video]
-    rate_step: Floats  # [video]: what one more view adds to its rate
-    planned_rate: Floats  # [video]: what copies were pushed for
+    requests: Floats  # [shape, segment, rung], since they were last counted
     requests_per_view: Floats  # [shape, segment, rung]
+    view_scores: Floats  # [session]: the score of its video at its edge, as it began
     # For a bound: the requests to come, sorted by key and then time
     future_keys: Ints
     future_s: Floats
 
 
-def new_hits(shape: Ints, segments: int, rungs: int) -> Hits:
-    by_video, by_segment = (len(shape),), (int(shape.max()) + 1, segments, rungs)
-    views, view_rate, rate_step, planned_rate = np.zeros((4, *by_video))
-    requests, per_view = np.zeros((2, *by_segment))
-    return Hits(
-        shape, views, requests, view_rate, rate_step, planned_rate, per_view, np.zeros(0, np.int64), np.zeros(0)
-    )
+def new_hits(shape: Ints, segments: int, rungs: int, sessions: int) -> Hits:
+    requests, per_view = np.zeros((2, int(shape.max()) + 1, segments, rungs))
+    return Hits(shape, requests, per_view, np.zeros(sessions), np.zeros(0, np.int64), np.zeros(0))
 
 
 @compiled
@@ -49,23 +42,22 @@ def object_key(video: Any, segment: Any, rung: Any) -> Any:
 
 
 @compiled
+def key_parts(key: Any) -> tuple[Any, Any, Any]:
+    """The video, segment and rung of a key, or of an array of them."""
+    return key // (MAX_RUNGS * MAX_SEGMENTS), key % MAX_SEGMENTS, key // MAX_SEGMENTS % MAX_RUNGS
+
+
+@compiled
 def at_cache(key: Any, cache: Any) -> Any:
     return key * 1024 + cache
 
 
 @compiled
-def count_view(hits: Hits, video: int) -> None:
-    hits.views[video] += 1
-    hits.view_rate[video] += hits.rate_step[video]
-
-
-@compiled
-def score(hits: Hits, key: int, cache: int, now_s: float) -> float:
+def score(hits: Hits, key: int, cache: int, now_s: float, video_score: float) -> float:
     if len(hits.future_s):
         return -next_use_s(hits, at_cache(key, cache), now_s)
-    video, rung, segment = key // (MAX_RUNGS * MAX_SEGMENTS), key // MAX_SEGMENTS % MAX_RUNGS, key % MAX_SEGMENTS
-    rate = max(hits.view_rate[video], hits.planned_rate[video])
-    forecast: float = rate * hits.requests_per_view[hits.shape[video], segment, rung]
+    video, segment, rung = key_parts(key)
+    forecast: float = video_score * hits.requests_per_view[hits.shape[video], segment, rung]
     return forecast
 
 

@@ -1,6 +1,7 @@
 """Recorded requests against one cache a site. Unlike a player's, they do not react to a miss."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from simulator.cdn.store import NOWHERE, Cache, Caches, bucket_of, cache_at, enl
 from simulator.jit import AHEAD, compiled, entry, prefetch
 
 LEAST_TO_INLINE = 2**17  # requests at once; a shorter log would not repay the compiling
+PROMISED = math.inf  # the score of a pushed copy that is known to be needed, until it is requested
 TALLY = record_type(
     requests=np.int64,
     bytes=np.float64,
@@ -27,7 +29,7 @@ class Requests(NamedTuple):
     """Columns of one length, in time order."""
 
     time_s: Floats
-    key: Ints  # objects are numbered from 0 as they first appear
+    key: Ints  # objects are numbered from 0
     bytes: Floats
     site: Ints
     pair: Ints  # so are pairs of a site and an object
@@ -37,10 +39,33 @@ class Requests(NamedTuple):
 
 
 class Copies(NamedTuple):
-    site: Ints
+    """Objects to push to one cache, in order."""
+
     key: Ints
     bytes: Floats
     score: Floats
+
+    def after(self, count: int) -> "Copies":
+        return Copies._make(column[count:] for column in self)
+
+    def unscored(self) -> "Copies":
+        return self._replace(score=np.zeros(len(self.key)))
+
+
+def rescore(caches: Caches, score_of: Callable[[Ints, Ints], Floats] | None) -> None:
+    """Score what the caches hold anew, by its cache and key, but keep what is PROMISED. With None, all score 0."""
+    entries = caches.entries
+    if score_of is None:
+        entries["score"] = 0
+    else:
+        at = np.nonzero(entries["stored"] & (entries["score"] != PROMISED))
+        entries["score"][at] = score_of(at[0], entries["key"][at])
+    _announce_scores(caches)
+
+
+def end_promises(caches: Caches) -> None:
+    """Let the next `rescore` treat copies that were never requested like any other object."""
+    caches.entries["score"][caches.entries["score"] == PROMISED] = 0
 
 
 class Sites:
@@ -57,21 +82,18 @@ class Sites:
         while (done := serve(self.caches, self.tallies, requests, score, done)) < len(score):
             self.caches = enlarged(self.caches)
 
-    def push(self, copies: Copies) -> None:
-        """A copy that its site already holds, or that the policy refuses, is not sent."""
-        done = 0
-        while (done := _push(self.caches, self.tallies, copies, done)) < len(copies.key):
-            self.caches = enlarged(self.caches)
+    def push(self, site: int, copies: Copies, most_bytes: float, now_s: float) -> int:
+        """Send copies until `most_bytes` have gone, and return how many were dealt with.
 
-    def stored(self) -> Copies:
-        entries = self.caches.entries
-        at = np.nonzero(entries["stored"])
-        return Copies(np.ascontiguousarray(at[0]), entries["key"][at], entries["bytes"][at], entries["score"][at])
-
-    def rescore(self, score: Floats) -> None:
-        """Give a new score to each of `stored()`."""
-        self.caches.entries["score"][self.caches.entries["stored"]] = score
-        _announce_worths(self.caches)
+        A copy that the site already holds, or that the policy refuses, is not sent.
+        """
+        done, tally = 0, self.tallies[site]
+        self.caches.stores["now_s"][site], until_bytes = now_s, tally["pushed_bytes"] + most_bytes
+        while done < len(copies.key) and tally["pushed_bytes"] < until_bytes:
+            if is_table_full(cache_at(self.caches, site)):
+                self.caches = enlarged(self.caches)
+            done = _push(self.caches, self.tallies, site, copies, done, until_bytes)
+        return done
 
     def start_scoring(self) -> None:
         self.tallies[:], self._warmed = 0, self.caches.stores.copy()
@@ -118,17 +140,17 @@ def _serving(address: int | None) -> Callable[..., int]:
 
 
 @entry()
-def _push(caches: Caches, tallies: Records, copies: Copies, at: int) -> int:
-    while at < len(copies.key) and not is_table_full(cache_at(caches, copies.site[at])):
-        cache = cache_at(caches, copies.site[at])
+def _push(caches: Caches, tallies: Records, site: int, copies: Copies, at: int, until_bytes: float) -> int:
+    cache, tally = cache_at(caches, site), tallies[site]
+    while at < len(copies.key) and tally.pushed_bytes < until_bytes and not is_table_full(cache):
         if not cache.entries[find(cache, copies.key[at])].stored:
-            entries_used = ask(cache, PUSH, copies.key[at], copies.bytes[at], copies.score[at])[1] != NOWHERE
-            tallies[copies.site[at]].pushed_bytes += copies.bytes[at] * entries_used
+            is_stored = ask(cache, PUSH, copies.key[at], copies.bytes[at], copies.score[at])[1] != NOWHERE
+            tally.pushed_bytes += copies.bytes[at] * is_stored
         at += 1
     return at
 
 
 @entry()
-def _announce_worths(caches: Caches) -> None:
+def _announce_scores(caches: Caches) -> None:
     for site in range(len(caches.stores)):
         ask(cache_at(caches, site), RESCORED, 0, 0.0, 0.0)

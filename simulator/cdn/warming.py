@@ -6,11 +6,13 @@ import numpy as np
 
 from simulator.arrays import Floats, Ints, Records, record_type
 from simulator.cdn.edges import NO_EDGE, Cdn, holding_neighbour, look_up, needs_entries
-from simulator.cdn.hits import count_view, object_key
+from simulator.cdn.hits import object_key
 from simulator.cdn.policy import REQUEST
 from simulator.jit import entry
 
-EARLIER_VIEW = record_type(time_s=np.float64, video=np.int64, title=np.int64, edge=np.int64, pattern=np.int64)
+EARLIER_VIEW = record_type(
+    time_s=np.float64, video=np.int64, title=np.int64, edge=np.int64, pattern=np.int64, score=np.float64
+)
 
 
 class Patterns(NamedTuple):
@@ -38,14 +40,12 @@ def replay_views(
         for request in range(start + first_request, patterns.starts[view.pattern + 1]):
             if needs_entries(cdn, view.edge):
                 return index, request - start
-            if request == start:
-                count_view(cdn.hits, view.video)
             segment, rung = patterns.segment[request], patterns.rung[request]
             cdn.hits.requests[cdn.hits.shape[view.video], segment, rung] += 1
             key = object_key(view.video, segment, rung)
             size = sizes[bytes_row + segment, rung] + patterns.audio_bytes[request]
-            hit, _ = look_up(cdn, view.edge, REQUEST, key, size, view.time_s)
+            hit, _ = look_up(cdn, view.edge, REQUEST, key, size, view.time_s, view.score)
             if has_shield and not hit and holding_neighbour(cdn, view.edge, key)[0] == NO_EDGE:
-                look_up(cdn, shield, REQUEST, key, size, view.time_s)
+                look_up(cdn, shield, REQUEST, key, size, view.time_s, view.score)
         first_request = 0
     return len(views), 0

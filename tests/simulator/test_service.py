@@ -66,14 +66,14 @@ def test_the_forecast_does_not_see_the_future(monkeypatch):
         )
         return requests.filter(pl.col("start_s") + pl.col("end_s") < 12 * 3600), result.summary["origin_gb"][0]
 
-    def other_future(self, until_s, true_future=Arrivals.__call__):
-        plans = true_future(self, until_s)
+    def other_future(self, true_future=Arrivals.plans):
+        plans = true_future(self)
         late = plans["start_s"] >= 12 * 3600
         plans["video"][late], plans["title"][late] = 0, self.titles[0]
         return plans
 
     before, origin_gb = early_requests()
-    monkeypatch.setattr(Arrivals, "__call__", other_future)
+    monkeypatch.setattr(Arrivals, "plans", other_future)
     after, other_origin_gb = early_requests()
     assert len(before) > 500
     assert after.equals(before)

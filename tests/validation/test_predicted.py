@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.storage.replays import missed_bytes
+from simulator.cdn import POLICIES
+from tests.caching.replays import missed_bytes
 from twin.inputs.requests import read_request_log
 
 
@@ -14,9 +15,11 @@ def test_it_misses_no_more_than_lru(data, name):
     assert (predicted <= 1.005 * lru).all()
 
 
-def test_it_closes_much_of_the_gap_to_belady_on_iqiyi(data):
+def test_it_saves_more_than_any_policy_without_a_forecast_on_iqiyi(data):
     log = read_request_log(data / "cache" / "iqiyi_beijing_5sites.csv.gz")
     week_two = int(log.read(0, log.requests).time_s.searchsorted(1431273600))
     capacities = np.floor(np.outer([0.01, 0.05, 0.2], log.distinct_bytes))
-    lru, belady, predicted = missed_bytes(log, ("lru", "belady", "predicted"), capacities, week_two)
-    assert ((lru - predicted) / (lru - belady) >= [0.40, 0.32, 0.28]).all()
+    rivals = [name for name, policy in POLICIES.items() if not policy.foresight]
+    predicted, belady, *others = missed_bytes(log, ("predicted", "belady", *rivals), capacities, week_two)
+    best = np.min(others, axis=0)
+    assert ((best - predicted) / (best - belady) > 0.1).all()

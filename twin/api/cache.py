@@ -13,18 +13,19 @@ from joblib import cpu_count
 from simulator.cdn import POLICIES
 from simulator.cdn.admission import ADMISSIONS
 from simulator.errors import TwinError
+from simulator.units import DAY_S
 from twin.api.cache_options import Capacity, Listed, first_scored, listed, parse_policy, parse_size
 from twin.api.cache_sweep import Sweep, Trial, Variant
+from twin.caching.settings import DECAYED, FORECASTERS, LEARNED
 from twin.experiment.world.plugins import ChosenPolicy
 from twin.inputs.requests import RequestLog, read_request_log
 from twin.report import cache as report
 from twin.saved.folders import destination_for
 from twin.saved.rows import CACHE_REPLAY, save
 from twin.section import nearest
-from twin.storage.log_forecast import FORECASTERS, LEARNED
-from twin.storage.log_placement import PLACEMENTS
 
 USUAL_CAPACITIES = "1%,5%,20%"
+PLACEMENTS = ("none", "fixed", "proportional", "predicted", "foresight")  # a log knows of no `releases`
 SUMMED = ("capacity", "requests", "bytes", "misses", "miss_bytes", "pushed_bytes", "cold_requests", "least_miss_bytes")
 LOGGED = ("logged_misses", "logged_miss_bytes")  # by the log's own cache, where it has a cache status
 ONE_OFF_SHARE, RESIZED_SHARE, SIZES_CHECKED = 0.9, 0.1, 100_000  # for doubts about a log's keys
@@ -78,6 +79,8 @@ def cache(
     )
     if by and log.sites == [""]:
         raise TwinError(f"{path}: has no sites. Name their column with `--column site=THEIRS`, or leave out --by.")
+    uses_forecast = "predicted" in placements or any(each.policy.foresight == "forecast" for each in policies.values())
+    _check_span(log, forecaster if uses_forecast else LEARNED, places=placements != ["none"])
     sweep = Sweep(log, policies, admission, forecaster, first_scored(log, score_from), jobs or cpu_count(), progress)
     trials = [Trial(variant, each.text, each.by_site(log, object_bytes)) for each in capacities for variant in variants]
     basis, notes = _basis(sweep), _notes(sweep, trials)
@@ -100,6 +103,17 @@ def _one_of(option: str, name: str, known: Collection[str]) -> str:
     if name not in known:
         raise TwinError(f"{option} {name}: not known. {nearest(name, known)}")
     return name
+
+
+def _check_span(log: RequestLog, forecaster: str, *, places: bool) -> None:
+    days = (log.time_s(log.requests - 1) - log.time_s(0)) / DAY_S if log.has_clock else 0
+    if places and len(log.sites) < 2:
+        raise TwinError(f"{log.path}: placement needs several sites. Name their column: `--column site=THEIRS`.")
+    if places and days < 1:
+        raise TwinError(f"{log.path}: copies move daily, so times must span over a day. Use `--placement none`.")
+    if forecaster != LEARNED and (not days or (forecaster != DECAYED and days < 2)):
+        needs = "times" if forecaster == DECAYED else "times that span 2 days"
+        raise TwinError(f"{log.path}: `{forecaster}` needs {needs}. Use the forecaster `{LEARNED}`.")
 
 
 def _variants(policies: Mapping[str, ChosenPolicy], placements: list[str]) -> list[Variant]:

@@ -12,13 +12,14 @@ import polars as pl
 from simulator.arrays import Floats, Records
 from simulator.cdn.replay import TALLY, Sites
 from simulator.errors import TwinError
+from twin.caching import settings
+from twin.caching.bounds import least_miss_bytes
+from twin.caching.capacity_search import smallest_capacities
+from twin.caching.forecast import Forecast, Guard
+from twin.caching.placement import Placement
+from twin.caching.replay import Run, replay
 from twin.experiment.world.plugins import ChosenPolicy, explaining
 from twin.inputs.requests import RequestLog
-from twin.storage.bounds import least_miss_bytes
-from twin.storage.log_forecast import GuardedSites, LogForecast
-from twin.storage.log_placement import LogPlacement
-from twin.storage.replay import Run, replay
-from twin.storage.replay_target import smallest_capacities
 
 ROOMY = 16  # times the distinct bytes; even S3-FIFO, which refuses objects over a tenth of it, then keeps everything
 TARGET_TOLERANCE = 0.001  # of a capacity in bytes, where sizes vary
@@ -50,13 +51,13 @@ class Sweep:
         chosen = [self.policies[trial.variant.policy] for trial in trials]
         names = {trial.variant.placement for trial in trials} - {"none"}
         forecasts = "predicted" in names or any(each.policy.foresight == "forecast" for each in chosen)
-        forecast = LogForecast(self.log, self.forecaster) if forecasts else None
-        placements = {name: LogPlacement(self.log, name, forecast) for name in sorted(names)}
+        forecast = Forecast(self.log, settings.Forecast(model=self.forecaster)) if forecasts else None
+        placements = {name: Placement(self.log, settings.Placement.model_validate(name), forecast) for name in names}
         runs = []
         for trial, policy in zip(trials, chosen, strict=True):
             stores, foresight = policy.new_stores(self.admission, [*trial.capacities_bytes]), policy.policy.foresight
-            sites = GuardedSites(stores, forecast) if forecast and foresight == "forecast" else Sites(stores)
-            runs.append(Run(sites, foresight, placements.get(trial.variant.placement)))
+            guard = Guard(stores, forecast) if forecast and foresight == "forecast" else None
+            runs.append(Run(Sites(stores), foresight, placements.get(trial.variant.placement), guard))
         with explaining(*self.policies.values()):
             replay(self.log, runs, self.scored_from, forecast, self.jobs, self.progress)
         tallies = [run.sites.tallies for run in runs]

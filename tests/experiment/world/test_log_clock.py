@@ -10,10 +10,8 @@ import pytest
 
 import twin
 from simulator.cdn.edges import LOAD_S, PUSHED
-from simulator.library import VIDEO
 from tests.helpers import write
 from twin.inputs.demand.view_log import read_view_log
-from twin.storage.forecast import History
 
 START = datetime(2024, 3, 1, 15, 1, 17)
 KEYS = {
@@ -82,11 +80,6 @@ def test_a_day_that_would_not_be_scored_is_refused(key, day, says):
     listed = [{"day": day} | ({"kind": "premiere"} if key == "demand.events" else {})]
     with pytest.raises(twin.TwinError, match=says):
         twin.check(KEYS, {key: listed, "demand.warmup_days": None})
-
-
-def test_daily_counts_end_at_midnight():
-    history = History(np.zeros(1, VIDEO), 1, 86_400, clock_s=15 * 3600)
-    assert history.day_of(3600 * np.array([0, 8.9, 9, 23])).tolist() == [0, 0, 1, 1]
 
 
 def test_a_daily_forecast_is_of_whole_days_of_the_log():

@@ -3,10 +3,10 @@
 import math
 from typing import Annotated, Any, Literal, TypeAlias
 
-from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, TypeAdapter, model_validator
+from pydantic import BeforeValidator, ByteSize, TypeAdapter
 
-from twin.demand.views import MODELS
-from twin.section import Choice, Section, nearest, setting
+from twin.caching.settings import Forecast, Placement
+from twin.section import Choice, Section, setting
 
 
 def capacity_bytes(capacity: str, whole_bytes: float) -> float:
@@ -26,12 +26,6 @@ def _has_unit(capacity: Any) -> str:
     raise ValueError("Give a share such as 5%, or a size such as 40GB, above zero")
 
 
-def _forecaster(name: str) -> str:
-    if name not in (known := ["decayed", *MODELS]):
-        raise ValueError(nearest(name, known).rstrip("."))
-    return name
-
-
 def _edge(edge: Any) -> Any:
     if not isinstance(edge, str) and not (type(edge) is int and edge >= 0):
         raise ValueError("Give a number from 0, or a site's name in quotes")
@@ -39,7 +33,6 @@ def _edge(edge: Any) -> Any:
 
 
 Capacity: TypeAlias = Annotated[str, BeforeValidator(_has_unit)]
-Hour: TypeAlias = Annotated[float, Field(ge=0, le=24)]
 
 
 class Neighbours(Section):
@@ -50,33 +43,6 @@ class Neighbours(Section):
 
 class Shield(Neighbours):
     capacity: Capacity = setting("20%", "As an edge's. It has the edges' policy")
-
-
-class Forecast(Section):
-    model: Annotated[str, AfterValidator(_forecaster)] = setting(
-        "decayed", "Decayed counts, or any model of `twin forecast views`"
-    )
-    half_life_hours: float = setting(24.0, "How fast counts are forgotten", ge=0.01)
-    refresh_hours: float = setting(4.0, "How often the forecast, and what is cached, are scored again", ge=0.05)
-
-
-class Placement(Section):
-    policy: Literal["none", "fixed", "proportional", "predicted", "releases", "foresight"] = setting(
-        "none", "What is copied ahead of demand"
-    )
-    every_days: int = setting(1, "Between rounds", ge=1)
-    copies: int = setting(2, "Of each upload under `fixed`; of the average watched video under `proportional`", ge=1)
-    least_chance: float = setting(
-        0.9, "That a segment is requested before the next round, for it to be copied", gt=0, lt=1
-    )
-    capacity_share: float = setting(0.5, "Of an edge, that one round may fill", gt=0, le=1)
-    mbps: float | None = setting(None, "At which copies go to each edge; by default spread over `hours`", ge=0.01)
-    hours: tuple[Hour, Hour] | None = setting((5.0, 13.0), "Of the day, between which they do; null is always")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_name(cls, value: Any) -> Any:
-        return {"policy": value} if isinstance(value, str) else value
 
 
 class Outage(Section):
@@ -98,7 +64,7 @@ class Cdn(Section):
     edges: int | None = setting(None, "4, or one for each site of `demand.log`", ge=1, le=1000)
     regional_share: float = setting(0.0, "Of a video's views, those at its home edge; the rest go to any", ge=0, le=1)
     capacity: Capacity = setting(
-        "5%", "Of each edge: a share of the starting catalogue, all rungs, or a size such as 40GB"
+        "5%", "Of each edge: a size such as 40GB, or a share of the starting catalogue that it serves, at all rungs"
     )
     policy: Choice = setting(
         "lru", "A policy, its name with parameters, or `my_policy.py:priority`", validate_default=True

@@ -1,7 +1,5 @@
 """One replication's catalogue, and its views as plans."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from simulator.arrays import Floats, Ints, Records
@@ -21,7 +19,6 @@ class Arrivals:
         demand, cdn = setup.demand, setup.scenario.cdn
         assert demand
         self.setup, self.activity, self.replication, self.drawn = setup, activity, replication, 0
-        self.reached_s = 0.0
         uploads, views, events, self.regions = (
             stream(setup.scenario.seed, replication, purpose) for purpose in (UPLOADS, VIEWS, EVENTS, REGIONS)
         )
@@ -35,25 +32,23 @@ class Arrivals:
         self.home_edges = (self.regions.random(len(self.library)) * ((cdn and cdn.edges) or 1)).astype(np.int64)
         self.regional_share = cdn.regional_share if cdn else 0.0
 
-    def __call__(self, until_s: float) -> Records:
-        """The plans that start between the last call and this time."""
-        times_s, videos, edges = self.views.until(until_s)
-        plans = draw_plans(self.setup, self.activity, self.replication, self.drawn, len(videos))
-        plans["start_s"], plans["video"], plans["title"] = times_s, videos, self.titles[videos]
-        drawn_edges = self.edges_of(videos, self.regions.random(len(videos)), plans["edge"])
-        plans["edge"] = np.where(edges != ANY_EDGE, edges, drawn_edges)
-        self.drawn, self.reached_s = self.drawn + len(plans), until_s
-        return plans
+    def plans(self) -> Records:
+        """Every view's plan, in order of their start. They are drawn an hour at a time, and can be drawn only once."""
+        assert self.setup.demand
+        length_s, hours = self.setup.demand.length_s, []
+        for end_s in np.arange(HOUR_S, length_s + HOUR_S, HOUR_S):
+            times_s, videos, edges = self.views.until(min(end_s, length_s))
+            plans = draw_plans(self.setup, self.activity, self.replication, self.drawn, len(videos))
+            plans["start_s"], plans["video"], plans["title"] = times_s, videos, self.titles[videos]
+            drawn_edges = self.edges_of(videos, self.regions.random(len(videos)), plans["edge"])
+            plans["edge"] = np.where(edges != ANY_EDGE, edges, drawn_edges)
+            self.drawn += len(plans)
+            hours.append(plans.view(np.uint8))  # numpy would join records field by field
+        return np.concatenate(hours).view(plans.dtype)
 
     def edges_of(self, videos: Ints, uniform: Floats, elsewhere: Ints) -> Ints:
         """Each view is at its video's home edge with the chance `regional_share`, and otherwise `elsewhere`."""
         return np.where(uniform < self.regional_share, self.home_edges[videos], elsewhere)
-
-    def hourly(self, until_s: float) -> Iterator[Records]:
-        """Arriving views' plans, in the windows that a service asks for, so that the same views are drawn."""
-        assert self.setup.demand
-        while self.reached_s < until_s:
-            yield self(min(self.reached_s + HOUR_S, self.setup.demand.length_s))
 
     def _add(self, event: demand_schema.Event, demand: LoadedDemand, rng: np.random.Generator) -> None:
         start_s, spread_s = demand.time_s(event.day), event.hours * HOUR_S

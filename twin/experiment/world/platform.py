@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from simpy.events import ProcessGenerator
 
 from simulator.arrays import Floats, Record, Records, new_record
 from simulator.cdn import edges
@@ -19,15 +18,12 @@ from simulator.session import World
 from simulator.units import DAY_S, HOUR_S
 from twin.experiment.scenario import cdn_schema
 from twin.experiment.world.arrivals import Arrivals
-from twin.experiment.world.past import Past, draw_past
+from twin.experiment.world.control import Control
+from twin.experiment.world.past import draw_past
 from twin.experiment.world.plugins import choose_policy
 from twin.experiment.world.setup import Setup
 from twin.section import Choice
-from twin.storage.copies import objects_for
-from twin.storage.forecast import History, HitForecast
-from twin.storage.placement import PLACEMENTS, Round
 
-MOST_EARLIER_FORECASTS = 8
 ENOUGH_OF_TURNOVERS = 0.5  # a policy is then near its steady state. A drawn past aims at them all, by an estimate.
 
 
@@ -49,72 +45,56 @@ class Platform:
         self.arrivals = Arrivals(setup, activity, replication)
         titles, foresight = self.arrivals.titles, setup.policy.policy.foresight
 
-        catalogue_bytes = setup.reference.title_bytes[titles[: demand.videos]].sum()
         capacities = [keys.capacity] * keys.edges + ([keys.shield.capacity] if keys.shield else [])
-        stores = setup.policy.new_stores(
-            keys.admission, [cdn_schema.capacity_bytes(each, catalogue_bytes) for each in capacities]
-        )
+        served_bytes = self._served_bytes(len(capacities))
+        stores = setup.policy.new_stores(keys.admission, [*map(cdn_schema.capacity_bytes, capacities, served_bytes)])
         self.turnovers = max(setup.policy.policy.turnovers, SECOND_HIT_TURNOVERS * (keys.admission == "second-hit"))
         self.past, videos = None, len(titles)
         if demand.warmup_s and not demand.log:
             self.past = draw_past(self.arrivals, world, keys.edges, stores["capacity_bytes"], self.turnovers)
             videos = max(videos, self.past.views["video"].max(initial=0) + 1)
         shapes = np.resize(catalogue.shapes[titles], videos)  # each generation of forerunners repeats them
-        hits = new_hits(shapes, catalogue.titles["segments"].max(), catalogue.table.shape[1])
+        plans = self.arrivals.plans()
+        hits = new_hits(shapes, catalogue.titles["segments"].max(), catalogue.table.shape[1], len(plans))
         if foresight == "future":
             hits = self._with_future(hits, world, activity, replication)
         sites = np.zeros(keys.edges, edges.EDGE)
         sites["inbound"] = _pipe(0, None, keys.link_mbps)
         load = np.zeros((math.ceil(demand.length_s / edges.LOAD_S) + 1, len(edges.LOADS)))
         cdn = edges.Cdn(self._layout(), sites, new_caches(stores), hits, load)
-        self.service = service = Service(
-            CoupledSessions(world, journal, cdn), self.arrivals, demand.length_s, demand.clock_s
-        )
+        self.service = service = Service(CoupledSessions(world, journal, cdn), plans, demand.length_s, demand.clock_s)
 
-        self.history = History(self.arrivals.library, keys.edges, demand.length_s, demand.clock_s)
-        self.forecast = HitForecast(hits, self.history, keys.forecast.model, keys.forecast.half_life_hours)
-        forecasts = bool(foresight) or keys.placement.policy != "none"
         if self.past and len(self.past.views):
-            self._warm(self.past, forecasts=forecasts, rescores=foresight == "forecast")
-        if forecasts:
-            service.env.process(
-                service.refresh(HOUR_S * keys.forecast.refresh_hours, self.forecast.refresh, rescores=bool(foresight))
-            )
-        if keys.placement.policy != "none":
-            service.env.process(self._place(Arrivals(setup, activity, replication)))
+            cdn.layout.caches_age_s = DAY_S * math.ceil(-self.past.views["time_s"][0] / DAY_S)
+        self.control = None
+        if len(plans) and (foresight == "forecast" or keys.placement.policy != "none"):
+            self.control = Control(service, self.arrivals, self.past)
+            service.env.process(self.control.run())
+        elif self.past:
+            service.players.warm(self.past.views, self.past.patterns)
+        if foresight == "future":
+            service.env.process(service.rescore_by_future())
         for outage in keys.outages:
             edge = demand.edge_number(outage.edge)
             service.env.process(service.outage(edge, demand.time_s(outage.day), outage.hours * HOUR_S))
 
     def run(self) -> tuple[Records, Records, CdnStats]:
         """The plans, their outcomes in the same order, and the rest."""
-        started, ended = [], []
-        for plans, outcomes in self.service.run():
-            if len(plans):
-                self.history.add(plans)
-            started.append(plans)
-            ended.append(outcomes)
-        cdn, outcomes = self.service.players.cdn, _joined(ended)
-        error = self.forecast.error(self.demand.warmup_s, self.demand.length_s)
-        operated = CdnStats(cdn.load, float(cdn.caches.stores["capacity_bytes"].sum()), self._steadiness(), error)
-        return _joined(started), outcomes.take(np.argsort(outcomes["session"])), operated
+        outcomes, plans = self.service.run(), self.service.plans
+        cdn, check = self.service.players.cdn, self.control and self.control.check
+        stored_bytes = float(cdn.caches.stores["capacity_bytes"].sum())
+        error = check.error(plans) if check else (0.0, 0.0)
+        return plans, outcomes, CdnStats(cdn.load, stored_bytes, self._steadiness(), error)
 
-    def _warm(self, past: Past, *, forecasts: bool, rescores: bool) -> None:
-        """Replay the past. A forecast learns from it as from the run, but in longer steps."""
-        players, views, start_s = self.service.players, past.views, float(past.views["time_s"][0])
-        players.cdn.layout.caches_age_s = DAY_S * math.ceil(-start_s / DAY_S)
-        if forecasts:
-            self.forecast.refreshed_s = start_s
-            steps = min(math.ceil(-start_s / (HOUR_S * self.keys.forecast.refresh_hours)), MOST_EARLIER_FORECASTS)
-            for end_s in np.linspace(start_s, 0, steps + 1)[1:-1]:
-                due, views = np.split(views, [np.searchsorted(views["time_s"], end_s)])
-                players.warm(due, past.patterns)
-                self.forecast.refresh(end_s)
-                if rescores:
-                    edges.rescore(players.cdn, end_s)
-        if not (rescores or self.keys.shield):  # nothing ties the edges together, and one at a time is faster
-            views = views[np.argsort(views["edge"], kind="stable")]
-        players.warm(views, past.patterns)
+    def _served_bytes(self, caches: int) -> Floats:
+        """For each cache, what a capacity in percent is a share of: the starting catalogue, or its site's videos."""
+        log = self.demand.log
+        sizes = self.setup.reference.title_bytes[self.arrivals.titles[: self.demand.videos]]
+        served = np.full(caches, sizes.sum())
+        if log and log.site_of is not None:
+            videos, sites = np.divmod(np.unique(log.video_of * self.edges + log.site_of), self.edges)
+            served[: len(log.sites)] = np.bincount(sites, sizes[videos], len(log.sites))
+        return served
 
     def _steadiness(self) -> float:
         """The steadiness of the edges or of the shield, whichever is less. A cold start asks for none."""
@@ -123,7 +103,7 @@ class Platform:
         shares = self.service.steadiness(max(self.turnovers * ENOUGH_OF_TURNOVERS, 1))
         if self.past:
             shares[self.past.holds_catalogue] = 1
-        views = self.history.by_edge.sum(axis=0, dtype=float)
+        views = np.bincount(self.service.plans["edge"], minlength=self.edges).astype(float)
         return min(
             overall(shares[: self.edges], views), overall(shares[self.edges :], np.ones(len(shares) - self.edges))
         )
@@ -136,43 +116,6 @@ class Platform:
             if link:
                 layout[name] = _pipe(link.rtt_ms, link.mbps, link.total_mbps)
         return layout
-
-    def _place(self, ahead: Arrivals) -> ProcessGenerator:
-        """A round begins when the hours for copying do, once there is half a day's history."""
-        env, keys, hits = self.service.env, self.keys.placement, self.forecast.hits
-        period_s, hours = keys.every_days * DAY_S, keys.hours or (0.0, 24.0)
-        opens_s = DAY_S / 2 + (hours[0] * HOUR_S - self.demand.clock_s - DAY_S / 2) % DAY_S
-        yield env.timeout(edges.LOAD_S * math.ceil(opens_s / edges.LOAD_S))  # so no earlier period is billed for it
-        while True:
-            self.forecast.refresh(env.now)
-            wanted = PLACEMENTS[keys.policy](
-                Round(self.forecast, env.now, keys.every_days, keys.copies, lambda: self._views_ahead(ahead, period_s))
-            )
-            hits.planned_rate[:] = 0
-            hits.planned_rate[wanted.videos] = wanted.foreseen * wanted.views.sum(axis=1) / period_s
-            for edge in range(self.edges):
-                most_bytes = keys.capacity_share * self.service.players.cdn.caches.stores["capacity_bytes"][edge]
-                objects = objects_for(wanted, edge, hits, self._sizes_of, keys.least_chance, most_bytes)
-                env.process(
-                    self.service.transfer(edge, *objects, keys.mbps and keys.mbps * 1e6, hours, env.now + period_s)
-                )
-            yield env.timeout(period_s)
-
-    def _sizes_of(self, video: int) -> Floats:
-        catalogue = self.setup.catalogue
-        title = catalogue.titles[self.arrivals.titles[video]]
-        lengths_s = np.minimum(title.duration_s - title.segment_s * np.arange(title.segments), title.segment_s)
-        audio_bytes = np.rint(125 * self.setup.catalogue.audio_kbps * lengths_s)[:, None]
-        sizes: Floats = catalogue.table[title.bytes_row : title.bytes_row + title.segments, : title.rungs] + audio_bytes
-        return sizes
-
-    def _views_ahead(self, ahead: Arrivals, period_s: float) -> Floats:
-        """`ahead` draws the same views as the run will, hour by hour, only sooner."""
-        views, now_s = np.zeros(self.history.by_edge.shape), self.service.env.now
-        for plans in ahead.hourly(min(now_s + period_s, self.demand.length_s)):
-            coming = plans[plans["start_s"] >= now_s]
-            np.add.at(views, (coming["video"], coming["edge"]), 1)
-        return views
 
     def _with_future(self, hits: Hits, world: World, activity: Floats, replication: int) -> Hits:
         """Requests depend on the cache, so the future is taken from a rehearsal with LRU."""
@@ -196,8 +139,3 @@ class Platform:
 def _pipe(rtt_ms: float, download_mbps: float | None, total_mbps: float | None) -> Record:
     download_bps, total_bps = (1e6 * (mbps or math.inf) for mbps in (download_mbps, total_mbps))
     return new_record(edges.PIPE, rtt_s=rtt_ms / 1000, download_bps=download_bps, total_bps=total_bps)
-
-
-def _joined(parts: list[Records]) -> Records:
-    """The records, joined as bytes, since numpy joins records field by field."""
-    return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)

@@ -4,8 +4,6 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
 from simulator import engine, foresight
 from simulator.arrays import Floats, Records
 from simulator.journal import Journal, with_journal
@@ -73,8 +71,7 @@ def _play_apart(setup: Setup, world: World, plans: Records, journal: Journal) ->
 
 
 def _play_service(setup: Setup, world: World, activity: Floats, piece: Piece, journal: Journal) -> Played:
-    assert setup.demand
     if setup.scenario.cdn:
         return Played(*Platform(setup, world, activity, piece.replication, journal).run())
-    plans = np.concatenate(list(Arrivals(setup, activity, piece.replication).hourly(setup.demand.length_s)))
+    plans = Arrivals(setup, activity, piece.replication).plans()
     return Played(plans, _play_apart(setup, world, plans, journal))

@@ -84,6 +84,31 @@ class RequestLog:
         return np.bincount(self.pair_site, self.pair_bytes, len(self.sites)).astype(float)
 
 
+def log_of(path: Path, time_s: Floats, key: Ints, size: Floats, site: Ints, *, objects: int, sites: int) -> RequestLog:
+    """The log of requests that are in order of time, and whose objects and sites already have numbers."""
+    codes, firsts, pair = np.unique(site * objects + key, return_index=True, return_inverse=True)
+    columns = {}
+    for name, values in {"time_s": time_s, "key": key, "bytes": size, "site": site, "pair": pair}.items():
+        columns[name] = Column(values.dtype)
+        columns[name].append(values)
+    return RequestLog(
+        path=path,
+        requests=len(key),
+        has_times=True,
+        has_clock=True,
+        has_sizes=True,
+        equal_sizes=False,
+        sites=list(map(str, range(sites))),
+        objects=objects,
+        pair_site=codes // objects,
+        pair_key=codes % objects,
+        pair_bytes=size[firsts],
+        notes=(),
+        columns=columns,
+        object_bytes=float(size.max()),
+    )
+
+
 def gather(path: Path, pieces: Iterable[Piece], object_bytes: float | None, slice_bytes: float) -> RequestLog:
     """`object_bytes` replaces any sizes that the log has."""
     columns, sites, notes = _spool(path, pieces)

@@ -8,9 +8,11 @@ import polars as pl
 from simulator.cdn import POLICIES
 from simulator.cdn.policy import link_built_in, new_stores
 from simulator.cdn.replay import Sites
+from twin.caching import settings
+from twin.caching.forecast import Forecast, Guard
+from twin.caching.placement import Placement
+from twin.caching.replay import Run, replay
 from twin.inputs.requests import read_request_log
-from twin.storage.log_forecast import GuardedSites, LogForecast
-from twin.storage.replay import Run, replay
 
 
 def steady_requests(count, days=4, sites=3, seed=0):
@@ -34,12 +36,20 @@ def as_log(table):
 def new_run(log, name, capacity, forecast=None, placement=None):
     policy = POLICIES[name]
     stores = new_stores(link_built_in(name, policy), policy.new_own({}), "all", np.full(len(log.sites), capacity))
-    return Run(GuardedSites(stores, forecast) if name == "predicted" else Sites(stores), policy.foresight, placement)
+    return Run(Sites(stores), policy.foresight, placement, Guard(stores, forecast) if name == "predicted" else None)
+
+
+def new_forecast(log, model="learned"):
+    return Forecast(log, settings.Forecast(model=model))
+
+
+def new_placement(log, name, forecast, **keys):
+    return Placement(log, settings.Placement(policy=name, **keys), forecast)
 
 
 def missed_bytes(log, names, capacities, scored_from=0, forecaster="learned"):
     """[policy, capacity]"""
-    forecast = LogForecast(log, forecaster)
+    forecast = new_forecast(log, forecaster)
     runs = [new_run(log, name, capacity, forecast) for name in names for capacity in capacities]
     replay(log, runs, scored_from, forecast)
     return np.reshape([run.sites.tallies["miss_bytes"].sum() for run in runs], (len(names), -1))

@@ -1,5 +1,6 @@
 """Hits forecast by boosted trees, which learn as the log goes by from what has already happened."""
 
+import math
 from collections import deque
 from typing import Any, NamedTuple
 
@@ -7,8 +8,8 @@ import numpy as np
 
 from simulator.arrays import Floats, Ints
 from simulator.cdn.replay import Requests
-from twin.storage.log_forecast.counts import COUNT, DECAYED, IDLE, MEMORY_REQUESTS, Rows
-from twin.storage.log_forecast.past import Objects, Past
+from twin.caching.forecast.counts import COUNT, DECAYED, IDLE, MEMORY_REQUESTS, Rows
+from twin.caching.forecast.past import Objects, Past
 
 # A small cache wants the next hits and a large one later ones too, so hits are summed over several horizons.
 HORIZONS = (0.5, 2, 12)  # in median gaps between an object's requests; each counts in inverse proportion
@@ -44,7 +45,7 @@ class Waiting(NamedTuple):
 
 class Learned:
     def __init__(self, past: Past) -> None:
-        self.past, self.random = past, np.random.default_rng(0)
+        self.past, self.random, self.refresh_s = past, np.random.default_rng(0), math.inf
         self.span_requests = float(MEMORY_REQUESTS[UNTRAINED_SCALE])
         self.fresh: list[tuple[Ints, Rows]] = []
         self.waiting: list[Waiting] = []
@@ -53,15 +54,21 @@ class Learned:
         self.booster: Any = None
         self.trained_at = self.step_start = 0
 
-    def hits(self, objects: Objects, rows: Rows) -> Floats:
+    def scores(self, objects: Objects, rows: Rows) -> Floats:
         if self.booster is None or not len(rows):
             return rows[:, DECAYED + UNTRAINED_SCALE].astype(float)
         return np.asarray(self.booster.inplace_predict(rows), float)
 
-    def observe(self, requests: Requests, rows: Rows, step: int) -> None:
+    def score(self, requests: Requests, rows: Rows, step: int) -> Floats:
         every = max(step // CASES_A_STEP, 1)
         chosen = slice((len(rows) - self.past.now) % every, None, every)  # however the log is cut into stretches
         self.fresh.append((requests.pair[chosen].copy(), rows[chosen].copy()))
+        return self.scores(Objects(requests.site, requests.key, requests.pair), rows)
+
+    def hits_per_score(self, period_s: float) -> float:
+        """A score is the hits in `span_requests` of the log. Rates fade, so it is not stretched to a longer period."""
+        past = self.past
+        return min(past.now * period_s / max(past.now_s - past.first_s, 1) / self.span_requests, 1)
 
     def learn(self, now_s: float) -> bool:
         past = self.past

@@ -2,16 +2,14 @@ import numpy as np
 import polars as pl
 import pytest
 
-from simulator.errors import TwinError
-from tests.storage.replays import as_log, new_run, steady_requests
-from twin.storage.log_forecast import LogForecast
-from twin.storage.log_placement import LogPlacement
-from twin.storage.replay import replay
+import twin
+from tests.caching.replays import as_log, new_forecast, new_placement, new_run, steady_requests
+from twin.caching.replay import replay
 
 
 def totals(log, name, capacity, policy="lru", **settings):
-    forecast = LogForecast(log)
-    placement = None if name == "none" else LogPlacement(log, name, forecast, **settings)
+    forecast = new_forecast(log)
+    placement = None if name == "none" else new_placement(log, name, forecast, **settings)
     run = new_run(log, policy, capacity, forecast, placement)
     replay(log, [run], 0, forecast)
     return run.sites.tallies["misses"].sum(), run.sites.tallies["pushed_bytes"].sum()
@@ -27,7 +25,7 @@ def spreading():
 @pytest.mark.parametrize("name", ["fixed", "proportional", "foresight"])
 def test_a_copy_that_is_used_replaces_one_miss(spreading, name):
     misses, pushed = totals(spreading, name, 100)
-    assert pushed >= 4
+    assert pushed >= 3  # of the four days after the first, which teaches the quiet hours
     assert misses + pushed == totals(spreading, "none", 100)[0] == 10
 
 
@@ -54,5 +52,5 @@ def test_a_round_fills_at_most_its_share():
 
 @pytest.mark.parametrize(("dropped", "cause"), [("site", "several sites"), ("time", "span over a day")])
 def test_a_log_that_cannot_be_placed_is_refused(dropped, cause):
-    with pytest.raises(TwinError, match=cause):
-        LogPlacement(as_log(steady_requests(100).drop(dropped)), "fixed")
+    with pytest.raises(twin.TwinError, match=cause):
+        twin.cache(as_log(steady_requests(100).drop(dropped)).path, placement="fixed")

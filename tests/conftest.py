@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from twin.cli.options import as_flag
+from twin.options import worded
+
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -22,3 +25,10 @@ def data():
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def advice_as_typed():
+    """Advice names options as the command line does, where most people read it."""
+    with worded(as_flag):
+        yield

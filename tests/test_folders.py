@@ -41,7 +41,7 @@ def test_a_users_file_with_one_of_our_names_is_refused_even_with_replace(kind):
 def test_replacing_removes_our_old_files_and_no_others(kind):
     save(Destination(kind, "out", replace=False), "old", "trial-1.yaml")
     mine = {name: write(f"out/{name}", "mine").read_text() for name in ("trial-3.yaml", "shares.txt", "load.parquet")}
-    with pytest.raises(TwinError, match="add --replace"):
+    with pytest.raises(TwinError, match="add `--replace`"):
         Destination(kind, "out", replace=False)
     save(Destination(kind, "out", replace=True), "new")
     assert texts("out") == dict.fromkeys(kind.files, "new") | mine

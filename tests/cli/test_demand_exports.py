@@ -90,7 +90,9 @@ def test_titles_to_come_may_have_zero_views(table):
 
 
 @pytest.mark.parametrize("kind", ["uploads", "views", "releases"])
-@pytest.mark.parametrize(("options", "message"), [({"model": object()}, "name or folder"), ({"horizon": "7"}, "'7'")])
+@pytest.mark.parametrize(
+    ("options", "message"), [({"model": object()}, "name or folder"), ({"horizon": "7"}, "--horizon 7")]
+)
 def test_the_kinds_refuse_alike(kind, options, message):
     with pytest.raises(TwinError, match=message):
         twin.forecast(kind, "unread.csv", **options)

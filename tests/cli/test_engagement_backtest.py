@@ -60,7 +60,7 @@ def test_a_split_column_chooses_the_test_rows():
     ("options", "message"),
     [
         ({"model": "digitwize"}, "digitwise"),
-        ({"min_views": 41}, "views.csv.*Lower --min-views"),
+        ({"min_views": 41}, "views.csv.*Lower `--min-views`"),
         ({"split": "pace"}, "`train` or `test`"),
         ({"split": "pace", "features": ["pace"]}, "cannot be a feature"),
         ({"features": ["watch_share"]}, "watch_share"),

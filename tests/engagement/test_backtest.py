@@ -29,7 +29,7 @@ def test_what_is_left_out_is_counted():
     split = split_views(views, min_views=3)
     assert (split.train["view"].to_list(), split.test["view"].to_list()) == ([1, 2, 3, 4], [5])
     assert list(split.left_out.values()) == [1, 3]
-    with pytest.raises(TwinError, match="Lower --min-views"):
+    with pytest.raises(TwinError, match="Lower `--min-views`"):
         split_views(views, min_views=7)
 
 

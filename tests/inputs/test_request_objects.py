@@ -82,7 +82,7 @@ def test_206s_without_a_range_give_no_answer_unless_they_are_few():
 
 
 def test_slices_that_would_be_too_many_are_refused():
-    with pytest.raises(twin.TwinError, match="larger --slice"):
+    with pytest.raises(twin.TwinError, match="larger `--slice`"):
         replay("url,bytes,range", ["/film,1000000000,0-"], slice=10)
 
 

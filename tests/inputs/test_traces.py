@@ -98,14 +98,14 @@ def test_mahimahi_keeps_every_packet_and_its_period(times_ms):
     [
         ("", None, "line 1: the file is empty"),
         ("[]", None, "line 1: no list of periods"),
-        ("0 1.5\n1 2.5", None, "line 1: two bare.*`format: pensieve`.*`network:`.*--format"),
+        ("0 1.5\n1 2.5", None, "line 1: two bare.*--format pensieve"),
         ("0 1.5\n1 2.5", "sabre", "line 1: two bare"),
         ("0 1.5", "pensieve", "line 1: a single time"),
         ("0 5\n1 0\n2 0", "pensieve", "line 1 onwards: the rate is zero"),
         ("0 1\n\n1 -2", "pensieve", "line 3: rate '-2' is negative"),
         ("0 1\n1 nan", "pensieve", "line 2: rate 'nan' is not a finite"),
         ("0 1\n1 1e308", "pensieve", "line 1 onwards: the numbers are too large"),
-        ("15 800\n515 800\n516 400\n1615 400", "pensieve", "line 1 onwards: as `pensieve`.*`format: oboe`"),
+        ("15 800\n515 800\n516 400\n1615 400", "pensieve", "line 1 onwards: as `pensieve`.*--format oboe"),
         ("0 2.5\n1000 3\n100000 2", "pensieve", "line 1 onwards: as `pensieve`.*header with the true units"),
         ("0 900\n1 800\n2 700", "oboe", "line 1 onwards: as `oboe`.*`format: pensieve`"),
         ("0 1 2\n1 1 2", "pensieve", "line 1: not a trace"),
@@ -168,7 +168,7 @@ def test_binary_prefixes(unit, kbps):
 
 
 def test_an_unknown_unit_is_not_guessed_in_the_fix():
-    with pytest.raises(TwinError, match=r"no unit.*'bandwidth_UNIT=kB/min'.*Convert any other"):
+    with pytest.raises(TwinError, match=r"no unit.*bandwidth_UNIT=kB/min.*Convert any other"):
         read("duration_s,kB/min\n1,1", columns={"bandwidth": "kB/min"})
 
 
@@ -231,7 +231,7 @@ def test_each_link_of_a_table_is_a_trace(name):
 def test_links_under_any_other_name_are_asked_about_and_never_averaged(order):
     rows = sorted(((box, second) for box in (1, 2) for second in range(9)), key=order)
     content = "box,time_s,kbps\n" + "".join(f"{box},{second},{1000 * box}\n" for box, second in rows)
-    with pytest.raises(TwinError, match="--split-by 'box'"):
+    with pytest.raises(TwinError, match="--split-by box"):
         means(content)
     assert list(means(content, split_by="box").values()) == [1000, 2000]
     scenario = {"sessions": "each-trace", "viewers": {"model": "none"}, "network": {"traces": "t.csv"}}
@@ -286,6 +286,6 @@ def test_a_link_may_take_two_columns():
     content = "device,run,time_s,kbps\n" + "".join(
         f"{a},{b},{s},{10 * a + b}\n" for a in (1, 2) for b in (1, 2) for s in range(3)
     )
-    with pytest.raises(TwinError, match="--split-by 'run,device'"):
+    with pytest.raises(TwinError, match="--split-by run,device"):
         means(content)
     assert sorted(means(content, split_by="run,device").values()) == [11, 12, 21, 22]

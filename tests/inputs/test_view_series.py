@@ -48,7 +48,7 @@ def test_the_header_says_whether_views_are_a_running_total():
     ("name", "rows"), [("views", RISING), ("total_views", [f"a,{n},{1110 - n % 2 * 10}" for n in range(11)])]
 )
 def test_views_that_may_be_either_are_asked_about(name, rows):
-    with pytest.raises(TwinError, match="--cumulative or --no-cumulative"):
+    with pytest.raises(TwinError, match="--cumulative` or `--no-cumulative"):
         read(rows, f"video,day,{name}")
     assert [read(rows, f"video,day,{name}", cumulative=each).arrays["views"][0, -1] for each in (True, False)] == [
         10,

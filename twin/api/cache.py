@@ -19,6 +19,7 @@ from twin.api.cache_sweep import Sweep, Trial, Variant
 from twin.caching.settings import DECAYED, FORECASTERS, LEARNED
 from twin.experiment.world.plugins import ChosenPolicy
 from twin.inputs.requests import RequestLog, read_request_log
+from twin.options import column_option, option
 from twin.report import cache as report
 from twin.saved.folders import destination_for
 from twin.saved.rows import CACHE_REPLAY, save
@@ -58,27 +59,31 @@ def cache(
 
     The arguments are the options of `twin cache`. Lists may be lists, or text with commas.
     """
-    policies = {text: parse_policy(text) for text in listed("--policy", POLICIES if policy is None else policy)}
-    placements = [_one_of("--placement", name, PLACEMENTS) for name in listed("--placement", placement)]
+    policies = {text: parse_policy(text) for text in listed("policy", POLICIES if policy is None else policy)}
+    placements = [_one_of("placement", name, PLACEMENTS) for name in listed("placement", placement)]
     variants = _variants(policies, placements)
     capacity = USUAL_CAPACITIES if capacity is None and target_hit is None else capacity
-    capacities = [] if capacity is None else [Capacity.parse(text) for text in listed("--capacity", capacity)]
-    object_bytes = None if object_size is None else parse_size("--object-size", str(object_size))
-    _one_of("--admission", admission, ADMISSIONS)
-    _one_of("--forecaster", forecaster, FORECASTERS)
-    _one_of("--by", by or "site", ["site"])
+    capacities = [] if capacity is None else [Capacity.parse(text) for text in listed("capacity", capacity)]
+    object_bytes = None if object_size is None else parse_size("object_size", str(object_size))
+    _one_of("admission", admission, ADMISSIONS)
+    _one_of("forecaster", forecaster, FORECASTERS)
+    _one_of("by", by or "site", ["site"])
     if target_hit is not None and not 0 < target_hit <= 1:
-        raise TwinError(f"--target-hit {target_hit:g}: not a share of bytes. Give one above 0 and up to 1, as 0.9.")
+        raise TwinError(
+            f"{option('target_hit', target_hit)}: not a share of bytes. Give one above 0 and up to 1, as 0.9."
+        )
     if jobs is not None and jobs < 1:
-        raise TwinError(f"--jobs {jobs}: give 1 or more, or leave it out to use every core.")
+        raise TwinError(f"{option('jobs', jobs)}: give 1 or more, or leave it out to use every core.")
     destination = destination_for(CACHE_REPLAY, out, replace=replace)
 
-    slice_bytes = math.ceil(parse_size("--slice", str(slice)))
+    slice_bytes = math.ceil(parse_size("slice", str(slice)))
     log = read_request_log(
         Path(path), columns, dialect=dialect, format=format, key=key, slice_bytes=slice_bytes, object_bytes=object_bytes
     )
     if by and log.sites == [""]:
-        raise TwinError(f"{path}: has no sites. Name their column with `--column site=THEIRS`, or leave out --by.")
+        raise TwinError(
+            f"{path}: has no sites. Name their column with {column_option('site')}, or leave out {option('by')}."
+        )
     uses_forecast = "predicted" in placements or any(each.policy.foresight == "forecast" for each in policies.values())
     _check_span(log, forecaster if uses_forecast else LEARNED, places=placements != ["none"])
     sweep = Sweep(log, policies, admission, forecaster, first_scored(log, score_from), jobs or cpu_count(), progress)
@@ -99,18 +104,20 @@ def cache(
     return rows
 
 
-def _one_of(option: str, name: str, known: Collection[str]) -> str:
-    if name not in known:
-        raise TwinError(f"{option} {name}: not known. {nearest(name, known)}")
-    return name
+def _one_of(name: str, value: str, known: Collection[str]) -> str:
+    if value not in known:
+        raise TwinError(f"{option(name, value)}: not known. {nearest(value, known)}")
+    return value
 
 
 def _check_span(log: RequestLog, forecaster: str, *, places: bool) -> None:
     days = (log.time_s(log.requests - 1) - log.time_s(0)) / DAY_S if log.has_clock else 0
     if places and len(log.sites) < 2:
-        raise TwinError(f"{log.path}: placement needs several sites. Name their column: `--column site=THEIRS`.")
+        raise TwinError(f"{log.path}: placement needs several sites. Name their column: {column_option('site')}.")
     if places and days < 1:
-        raise TwinError(f"{log.path}: copies move daily, so times must span over a day. Use `--placement none`.")
+        raise TwinError(
+            f"{log.path}: copies move daily, so times must span over a day. Use {option('placement', 'none')}."
+        )
     if forecaster != LEARNED and (not days or (forecaster != DECAYED and days < 2)):
         needs = "times" if forecaster == DECAYED else "times that span 2 days"
         raise TwinError(f"{log.path}: `{forecaster}` needs {needs}. Use the forecaster `{LEARNED}`.")
@@ -167,7 +174,7 @@ def _notes(sweep: Sweep, trials: list[Trial]) -> list[str]:
         notes.append("Sizes vary, so belady is no bound here. `least_miss_bytes` is one.")
     smallest = log.pair_bytes.min()
     for text in dict.fromkeys(trial.each_cache for trial in trials if trial.capacities_bytes.min() < smallest):
-        notes.append(f"With --capacity {text}, a cache is smaller than every object.")
+        notes.append(f"With {option('capacity', text)}, a cache is smaller than every object.")
     return notes
 
 
@@ -175,12 +182,12 @@ def _doubts(log: RequestLog) -> list[str]:
     """Signs that the log was not read as its cache saw it."""
     doubts = []
     if not log.has_times:
-        doubts.append("No times were found, so the file's order is kept. If it has them: `--column time=THEIRS`.")
+        doubts.append(f"No times were found, so the file's order is kept. If it has them: {column_option('time')}.")
     if (one_off := log.objects / log.requests) > ONE_OFF_SHARE:
         doubts.append(
             f"{one_off:.0%} of requests are for a new object. If URLs carry tokens that your cache ignores, "
-            "add `--key path`, or `--key without=REGEX` for those in the path; "
-            "if the wrong column was read, give `--column object=THEIRS`."
+            f"add {option('key', 'path')}, or {option('key', 'without=REGEX')} for those in the path; "
+            f"if the wrong column was read, give {column_option('object')}."
         )
     first = log.read(0, min(log.requests, SIZES_CHECKED))
     stored = log.pair_bytes[first.pair]

@@ -21,6 +21,7 @@ from twin.experiment.world.plugins import ChosenPolicy, choose_policy
 from twin.inputs.dates import instants_us, possible_orders
 from twin.inputs.requests import RequestLog
 from twin.inputs.table import EARLIEST_EPOCH_S
+from twin.options import option
 from twin.section import Choice, KeyedError
 from twin.user_code.policies import UserPolicy
 
@@ -29,34 +30,34 @@ UNITS_S = {"s": 1, "min": 60, "h": 3600, "d": 86400}
 NUMBER = r"(\d+\.?\d*|\.\d+)(?:[eE]\+?\d\d?)?"
 
 
-def listed(option: str, given: Listed) -> list[str]:
+def listed(name: str, given: Listed) -> list[str]:
     """`a,b` or a list. A comma before `key=value` stays with its policy."""
     texts = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     if any(callable(text) or isinstance(text, UserPolicy) for text in texts):
         raise TwinError("A policy of your own is named by its file. Save it, and give `my_policy.py:name`.")
     items = [item.strip() for text in texts for item in re.split(r",(?!\s*\w+=)", str(text)) if item.strip()]
     if not items:
-        raise TwinError(f"{option} is empty. Give a value, or leave it out.")
+        raise TwinError(f"{option(name)} is empty. Give a value, or leave it out.")
     return list(dict.fromkeys(items))
 
 
 def parse_policy(text: str) -> ChosenPolicy:
     """`name`, `name:key=value:key=value`, or either with `my_policy.py:priority` for the name."""
     name, *settings = re.split(r"[:,]\s*(?=\w+=)", text)
-    values = {key: parse_yaml(value, f"--policy {text}")[0] for key, value in (s.split("=", 1) for s in settings)}
+    values = {key: parse_yaml(value, option("policy", text))[0] for key, value in (s.split("=", 1) for s in settings)}
     try:
         return choose_policy(Choice.model_validate(values | {"name": name}))
     except KeyedError as error:
-        raise TwinError(f"--policy {text}: {error.problem}") from None
+        raise TwinError(f"{option('policy', text)}: {error.problem}") from None
 
 
-def parse_size(option: str, text: str) -> float:
+def parse_size(name: str, text: str) -> float:
     try:
         if 0 < (size := capacity_bytes(text, 0.0)) < 2.0**63:
             return size
     except ValueError:
         pass
-    raise TwinError(f"{option} {text}: not a size above zero. Write it as 500, 2MB or 20GiB.")
+    raise TwinError(f"{option(name, text)}: not a size above zero. Write it as 500, 2MB or 20GiB.")
 
 
 @dataclass(frozen=True)
@@ -73,21 +74,23 @@ class Capacity:
         if plain and Decimal(plain[1]) > 0:
             return cls(text, Decimal(plain[1]), plain[3])
         if re.fullmatch(rf"{NUMBER} *[A-Za-z]+", text):
-            return cls(text, Decimal(parse_size("--capacity", text)), "B")
-        raise TwinError(f"--capacity {text}: not a capacity above zero. Write it as 1%, 20GB or 500, without commas.")
+            return cls(text, Decimal(parse_size("capacity", text)), "B")
+        raise TwinError(
+            f"{option('capacity', text)}: not a capacity above zero. Write it as 1%, 20GB or 500, without commas."
+        )
 
     def by_site(self, log: RequestLog, object_bytes: float | None) -> Floats:
         if self.unit == "B" and not (log.has_sizes or object_bytes):
             raise TwinError(
-                f"{log.path}: has no sizes, so --capacity {self.text} cannot be filled. "
-                "Add --object-size, or give a percentage or a count of objects."
+                f"{log.path}: has no sizes, so {option('capacity', self.text)} cannot be filled. "
+                f"Add {option('object_size')}, or give a percentage or a count of objects."
             )
         if self.unit == "%":
             sizes = [math.floor(Decimal(whole) * self.amount / 100) for whole in log.distinct_bytes]
         else:
             sizes = [math.floor(self.amount * Decimal(1 if self.unit else object_bytes or 1))] * len(log.sites)
         if max(sizes) * len(sizes) >= 2**63:
-            raise TwinError(f"--capacity {self.text}: too large. Give under 9 EB in all.")
+            raise TwinError(f"{option('capacity', self.text)}: too large. Give under 9 EB in all.")
         return np.array(sizes, float)
 
 
@@ -102,10 +105,12 @@ def first_scored(log: RequestLog, score_from: str | float | date) -> int:
         time_s = _time_s(log, text)
         first = bisect_left(range(log.requests), time_s, key=log.time_s)
         if time_s < log.time_s(0):
-            logging.getLogger("twin").warning(f"--score-from {text} is before the log begins, so nothing is warm-up.")
+            logging.getLogger("twin").warning(
+                f"{option('score_from', text)} is before the log begins, so nothing is warm-up."
+            )
     if first >= log.requests:
         raise TwinError(
-            f"{log.path}: --score-from {text} leaves nothing to score. "
+            f"{log.path}: {option('score_from', text)} leaves nothing to score. "
             f"Give a time from {log.time_s(0):.15g} to {log.time_s(log.requests - 1):.15g}, or a share such as 25%."
         )
     return first
@@ -126,4 +131,4 @@ def _time_s(log: RequestLog, text: str) -> float:
         return float(times_us.pop() / 1e6)
     forms = ["`start`", "a share such as 25%", "a time as in the log" if log.has_times else "a request's number"]
     forms += ["a span such as 7d"] * log.has_clock + ["a date such as 2024-12-31T23:59"] * is_dated
-    raise TwinError(f"--score-from {text}: not a point in this log. Give {', or '.join(forms)}.")
+    raise TwinError(f"{option('score_from', text)}: not a point in this log. Give {', or '.join(forms)}.")

@@ -20,6 +20,7 @@ from twin.caching.placement import Placement
 from twin.caching.replay import Run, replay
 from twin.experiment.world.plugins import ChosenPolicy, explaining
 from twin.inputs.requests import RequestLog
+from twin.options import option
 
 ROOMY = 16  # times the distinct bytes; even S3-FIFO, which refuses objects over a tenth of it, then keeps everything
 TARGET_TOLERANCE = 0.001  # of a capacity in bytes, where sizes vary
@@ -114,7 +115,7 @@ class Sweep:
         most = dict(zip(variants, hit_ratios([(variant, enough) for variant in variants]), strict=True))
         if max(most.values()) < target_hit:
             raise TwinError(
-                f"{self.log.path}: no capacity reaches --target-hit {target_hit:g}, since first requests miss. "
+                f"{self.log.path}: no capacity reaches {option('target_hit', target_hit)}, since first requests miss. "
                 f"Give at most {np.floor(max(*most.values(), 0) * 1e4) / 1e4:g}."
             )
         for variant in variants:

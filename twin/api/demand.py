@@ -4,13 +4,14 @@ from numbers import Real
 from pathlib import Path
 
 from simulator.errors import TwinError
+from twin.options import option
 
 LONGEST_DAYS = 3660
 
 
-def checked_days(days: float, option: str) -> float:
+def checked_days(days: float, name: str) -> float:
     if not isinstance(days, Real) or not 0 < float(days) <= LONGEST_DAYS:
-        raise TwinError(f"{option} {days!r}: give a number of days above 0, and at most {LONGEST_DAYS:,}.")
+        raise TwinError(f"{option(name, days)}: give a number of days above 0, and at most {LONGEST_DAYS:,}.")
     return float(days)
 
 

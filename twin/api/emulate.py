@@ -17,6 +17,7 @@ from twin.emulation.settings import obstacle
 from twin.experiment.results.result import Result
 from twin.experiment.results.saving import RUN, save
 from twin.experiment.running.study import ScenarioLike, Study, open_study
+from twin.options import option
 from twin.report.emulation import emulation_report
 from twin.saved.folders import destination_for
 
@@ -107,7 +108,7 @@ def _on_time(schedule: "Schedule") -> tuple[Recorded, list[str]]:
     if {each.setup.variant.name for each in recorded} != {each.setup.variant.name for each in schedule.sessions}:
         raise TwinError(
             f"{schedule.rejected} playbacks ran late or hung, which leaves no whole session. "
-            "Close other programs, lower --jobs, or add --keep-late."
+            f"Close other programs, lower {option('jobs')}, or add {option('keep_late', True)}."
         )
     late = sum(recording.is_late for recordings in recorded.values() for recording in recordings)
     notes = {

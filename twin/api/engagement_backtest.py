@@ -13,6 +13,7 @@ from twin.engagement.backtest import DEFAULT, TRAIN_PERCENT, Split, predict_test
 from twin.engagement.timelines import joined
 from twin.inputs.logs import read_log
 from twin.inputs.logs.log import Batch, PlayerLog
+from twin.options import option
 from twin.report.engagement_backtest import scores_report, verdict
 from twin.saved.folders import destination_for
 from twin.saved.rows import BACKTEST, save
@@ -44,7 +45,9 @@ def backtest(
     if model not in MODELS:
         raise TwinError(f"There is no model `{model}` to backtest. {nearest(model, MODELS)}")
     if split in features:
-        raise TwinError(f"`{split}` says which rows are tested, so it cannot be a feature. Leave that --feature out.")
+        raise TwinError(
+            f"`{split}` says which rows are tested, so it cannot be a feature. Leave out {option('features', split)}."
+        )
     destination = destination_for(BACKTEST, out, replace=True)
     extra = [] if split is None else [split]
     log = read_log(

@@ -21,6 +21,7 @@ from twin.demand.releases.standing import period_of, ranked
 from twin.inputs.demand.releases import read_catalogue
 from twin.inputs.dialect import Stated
 from twin.inputs.names import column_key
+from twin.options import option
 from twin.report import releases as report
 from twin.saved.folders import destination_for, model_kind
 from twin.saved.rows import BACKTEST, FORECAST, save
@@ -64,14 +65,18 @@ class _Work:
 
     def describe(self, kinds: Mapping[str, str], refused: Mapping[str, str]) -> None:
         self.basis["Columns used"] = ", ".join(f"{name} ({kind})" for name, kind in kinds.items())
-        logger.info("Using %s. Add --ignore COLUMN for any not known before release.", self.basis["Columns used"])
-        self.note(*(f"Left out `{name}`, which {why}. --feature {name} uses it." for name, why in refused.items()))
+        logger.info(
+            f"Using %s. Add {option('ignore', 'COLUMN')} for any not known before release.", self.basis["Columns used"]
+        )
+        self.note(
+            *(f"Left out `{name}`, which {why}. {option('features', name)} uses it." for name, why in refused.items())
+        )
 
     def fitted(self, name: str, windows_days: Sequence[float] | None) -> Calibrated:
         if name not in MODELS:
             raise TwinError(f"There is no model or folder `{name}`. {nearest(name, MODELS)}")
         if windows_days is not None and name != "hybrid":
-            raise TwinError("Training windows are the hybrid's. Add --model hybrid, or leave them out.")
+            raise TwinError(f"Training windows are the hybrid's. Add {option('model', 'hybrid')}, or leave them out.")
         self.check_history()
         kinds, refused = screen(self.known, self.coming, self.trusted)
         self.describe(kinds, refused)
@@ -84,11 +89,11 @@ class _Work:
         if missing := [name for name in model.encoder.kinds if name not in self.coming]:
             raise TwinError(
                 f"{self.path}: {folder} was fitted with the columns {', '.join(missing)}. "
-                "Add them, even if empty, or fit it again with --ignore."
+                f"Add them, even if empty, or fit it again with {option('ignore')}."
             )
         self.describe(model.encoder.kinds, {})
         for name, why in filled_in_later(self.known, self.coming, model.encoder.kinds).items():
-            self.note(f"`{name}` {why}. Fit again with --ignore {name}.")
+            self.note(f"`{name}` {why}. Fit again with {option('ignore', name)}.")
         return model
 
 
@@ -134,7 +139,7 @@ def forecast(
     With `horizon`, only titles due within that many days of the last one that has views.
     """
     check_model(model)
-    horizon = None if horizon is None else checked_days(horizon, "--horizon")
+    horizon = None if horizon is None else checked_days(horizon, "horizon")
     destination = destination_for(FORECAST, out or False, "releases-forecast", replace=replace)
     saved = str(model) not in MODELS and Path(model).exists()
     work = _Work(path, Stated.of(columns, dialect), features, ignore, needs_views=not saved)
@@ -146,7 +151,9 @@ def forecast(
         ahead = pl.col("release") - pl.lit(fitted.known(work.known)["release"].max())
         coming = coming.filter(ahead.dt.total_seconds() <= horizon * DAY_S)
         if coming.is_empty():
-            raise TwinError(f"{path}: no title is due within {horizon:g} days. Lengthen --horizon or leave it out.")
+            raise TwinError(
+                f"{path}: no title is due within {horizon:g} days. Lengthen {option('horizon')} or leave it out."
+            )
         if beyond := len(work.coming) - len(coming):
             work.note(f"Left out {beyond:,} of the titles for lying beyond the horizon.")
     rows = (
@@ -222,5 +229,5 @@ def _origin(text: str) -> datetime:
 
 def _windows(days: Sequence[float]) -> tuple[float, float]:
     if len(days) != 2 or not all(length > 0 for length in days):
-        raise TwinError("--windows takes two positive numbers of days: for sequels, then for the rest.")
+        raise TwinError(f"{option('windows_days')} takes two positive numbers of days: for sequels, then for the rest.")
     return days[0], days[1]

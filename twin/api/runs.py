@@ -9,6 +9,7 @@ from simulator.errors import TwinError
 from simulator.jit import cache_folder
 from twin.experiment.running.study import ScenarioLike, open_study
 from twin.experiment.scenario.source import bundled_scenarios
+from twin.options import option
 from twin.section import nearest
 
 if TYPE_CHECKING:
@@ -139,6 +140,6 @@ def init(example: str = "starter", out: str | Path | None = None) -> Path:
     if example not in bundled:
         raise TwinError(f"No bundled scenario is named {example!r}. {nearest(example, bundled)}")
     path = Path(out or ("scenario.yaml" if example == "starter" else f"{example}.yaml"))
-    with new_file(path, "Name another file with --out.") as scratch:
+    with new_file(path, f"Name another file with {option('out')}.") as scratch:
         scratch.write_bytes(bundled[example].read_bytes())
     return path

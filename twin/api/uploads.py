@@ -22,6 +22,7 @@ from twin.demand.uploads.summary import summarise
 from twin.inputs.demand.uploads import FEWEST_DAYS, UploadLog, read_uploads
 from twin.inputs.demand.view_clock import Clock
 from twin.inputs.dialect import Stated
+from twin.options import option
 from twin.report import uploads as reports
 from twin.saved.folders import destination_for, model_kind
 from twin.saved.rows import BACKTEST, FORECAST, save
@@ -96,7 +97,7 @@ def forecast(
     replace: bool = False,
 ) -> pl.DataFrame:
     """A row a genre and day, with `all` for their sum. `low` and `high` bound 80 %. Only `out` writes files."""
-    _check_days("--horizon", horizon, 1, LONGEST_HORIZON_DAYS)
+    _check_days("horizon", horizon, 1, LONGEST_HORIZON_DAYS)
     check_model(model)
     destination = destination_for(FORECAST, out or False, "uploads-forecast", replace=replace)
     if model in MODELS:
@@ -141,10 +142,10 @@ def backtest(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> pl.DataFrame:
     """Every model, or `model` beside the default and the simple ones. An `origin` is a date, or days from the start."""
-    _check_days("--horizon", horizon, 1, LONGEST_HORIZON_DAYS)
+    _check_days("horizon", horizon, 1, LONGEST_HORIZON_DAYS)
     asked = sorted({train_days} if isinstance(train_days, int) else set(train_days))
     for days in asked:
-        _check_days("--train-days", days, FEWEST_DAYS, LONGEST_TRAINING_DAYS)
+        _check_days("train_days", days, FEWEST_DAYS, LONGEST_TRAINING_DAYS)
     destination = destination_for(BACKTEST, out, replace=True)
     log = _read(path, Stated.of(columns, dialect))
     names = list(MODELS)
@@ -164,12 +165,13 @@ def backtest(
     if not chosen or chosen[0] < lengths[-1] or chosen[-1] + horizon > history.length:
         raise TwinError(
             f"{path} has {history.length} whole days, and each origin needs {lengths[-1]} before it "
-            f"and {horizon} after. Give a longer log, or change --train-days, --horizon or --origin."
+            f"and {horizon} after. Give a longer log, or change {option('train_days')}, {option('horizon')} or "
+            f"{option('origin')}."
         )
     cases = forecast_cases(history, names, lengths, chosen, horizon, progress)
     tested = cases.filter(model=DEFAULT, train_days=lengths[0])["actual"]
     if not tested.sum():
-        raise TwinError(f"{path} has no uploads in the days after the origins. Choose others with --origin.")
+        raise TwinError(f"{path} has no uploads in the days after the origins. Choose others with {option('origin')}.")
     if tested.sum() < 30 * len(tested):
         note(log.notes, f"A genre has {tested.sum() / len(tested):.1f} uploads a test, so much of the error is chance.")
     rows = score(cases)
@@ -197,7 +199,9 @@ def _forecast_rows(model: UploadsModel, history: History, horizon: int) -> pl.Da
 def _load(model: str | Path) -> tuple[str, UploadsModel, Genres, int, int]:
     """A saved model's name, the model, its genres, its training days and the day on which they ended."""
     if not Path(model).is_dir():
-        raise TwinError(f"--model {model} is neither a folder nor a model's name. {nearest(str(model), MODELS)}")
+        raise TwinError(
+            f"{option('model', model)} is neither a folder nor a model's name. {nearest(str(model), MODELS)}"
+        )
     with restoring(Path(model), "uploads") as saved:
         about = saved.state.values
         found = Genres(tuple(about["genres"]), saved.state.tables["tags"], about["genre_method"])
@@ -207,7 +211,7 @@ def _load(model: str | Path) -> tuple[str, UploadsModel, Genres, int, int]:
 def _recent(
     path: Path, stated: Stated, days: int, method: str, threshold: int | None
 ) -> tuple[History, Genres, list[str]]:
-    _check_days("--train-days", days, FEWEST_DAYS, LONGEST_TRAINING_DAYS)
+    _check_days("train_days", days, FEWEST_DAYS, LONGEST_TRAINING_DAYS)
     log = _read(path, stated)
     found = _genres(log, method, threshold)
     history = _history(path, log, found).window(log.end, days)
@@ -225,9 +229,11 @@ def _read(path: Path, stated: Stated) -> UploadLog:
 
 def _genres(log: UploadLog, method: str, threshold: int | None) -> Genres:
     if method not in METHODS:
-        raise TwinError(f"There is no --genres {method}. {nearest(method, METHODS)}")
+        raise TwinError(f"There is no {option('genres', method)}. {nearest(method, METHODS)}")
     if threshold is not None and (threshold < 1 or method != "auto"):
-        raise TwinError("--tag-threshold prunes the tag graph. Make it 1 or more, and leave --genres out.")
+        raise TwinError(
+            f"{option('tag_threshold')} prunes the tag graph. Make it 1 or more, and leave {option('genres')} out."
+        )
     found = find_genres(log.rows["tags"], method, threshold)
     logger.info("Genres: %d, %s.", len(found.names), found.method)
     return found
@@ -242,6 +248,6 @@ def _history(path: Path, log: UploadLog, genres: Genres) -> History:
     return History(rows.drop_nulls("genre"), genres.names, log.start, log.end).window(log.end, log.end - log.start)
 
 
-def _check_days(option: str, days: int, fewest: int, most: int) -> None:
+def _check_days(name: str, days: int, fewest: int, most: int) -> None:
     if not isinstance(days, int) or not fewest <= days <= most:
-        raise TwinError(f"{option} {days!r}: give a whole number of days from {fewest} to {most}.")
+        raise TwinError(f"{option(name, days)}: give a whole number of days from {fewest} to {most}.")

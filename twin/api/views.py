@@ -23,6 +23,7 @@ from twin.demand.views.panel import WEEK_DAYS, Panel
 from twin.inputs.demand.view_clock import Clock
 from twin.inputs.demand.view_series import MOST_CELLS, Counting, read_view_series
 from twin.inputs.dialect import Stated
+from twin.options import option
 from twin.report.views import CHARTED, describe, fit_report, forecast_report, scores_report
 from twin.saved.folders import destination_for, model_kind
 from twin.saved.rows import BACKTEST, FORECAST, save
@@ -138,16 +139,18 @@ def backtest(
 ) -> pl.DataFrame:
     """`origin` is the first day forecast. Models are refitted every `rolling` days, and slow ones get a `sample`."""
     if sample < 0:
-        raise TwinError(f"--sample {sample}: give a number of videos, or 0 to leave the slow models out.")
+        raise TwinError(f"{option('sample', sample)}: give a number of videos, or 0 to leave the slow models out.")
     destination = destination_for(BACKTEST, out, replace=True)
     counting = Counting(cumulative, absent_is_zero, unfinished)
     panel, clock, notes = _read(path, Stated.of(columns, dialect), driver, attributes, counting)
     start, steps = _split(path, panel, clock, origin, horizon, notes)
-    refit_steps = steps if rolling is None else _steps(panel, rolling, "--rolling")
+    refit_steps = steps if rolling is None else _steps(panel, rolling, "rolling")
     known = ~np.isnan(panel.views)
     scored = np.flatnonzero(known[:, :start].any(axis=1) & known[:, start : start + steps].any(axis=1))
     if not len(scored):
-        raise TwinError(f"{path}: no video has views both before and after the origin. Choose another --origin.")
+        raise TwinError(
+            f"{path}: no video has views both before and after the origin. Choose another {option('origin')}."
+        )
     if unscored := len(known) - len(scored):
         note(notes, f"{unscored:,} videos have no views before the origin, or none after it, and are not scored.")
     few = np.sort(np.random.default_rng(0).permutation(scored)[:sample])
@@ -178,10 +181,13 @@ def _new(name: str, horizon: float, window: float | None) -> Any:
     if name not in list(MODELS):
         raise TwinError(f"There is no model `{name}`. {nearest(name, list(MODELS))}")
     if window is not None and name != "wavelet":
-        raise TwinError("--window is a setting of the wavelet network. Add --model wavelet, or leave it out.")
+        raise TwinError(
+            f"{option('window')} is a setting of the wavelet network. "
+            f"Add {option('model', 'wavelet')}, or leave it out."
+        )
     if window is not None:
-        return MODELS[name](window_days=checked_days(window, "--window"))
-    return MODELS[name](horizon_days=checked_days(horizon, "--horizon")) if name == DEFAULT else MODELS[name]()
+        return MODELS[name](window_days=checked_days(window, "window"))
+    return MODELS[name](horizon_days=checked_days(horizon, "horizon")) if name == DEFAULT else MODELS[name]()
 
 
 def _restore(folder: Path) -> tuple[str, Any]:
@@ -198,8 +204,8 @@ def _read(
     return Panel(**series.arrays), series.clock, notes
 
 
-def _steps(panel: Panel, days: float, option: str = "--horizon") -> int:
-    steps = panel.steps_in(checked_days(days, option))
+def _steps(panel: Panel, days: float, name: str = "horizon") -> int:
+    steps = panel.steps_in(checked_days(days, name))
     if steps * len(panel.videos) > MOST_CELLS:
         raise TwinError(f"{option} {days:g}: that is over {MOST_CELLS:,} forecasts. Give fewer days.")
     return steps
@@ -220,7 +226,7 @@ def _split(
         first, last = clock.labels(np.array([0, panel.steps - 1]))
         raise TwinError(
             f"{path}: its views run from {first} to {last}, and a backtest needs some on each side of the origin. "
-            "Give an --origin between them, or a shorter --horizon."
+            f"Give an {option('origin')} between them, or a shorter {option('horizon')}."
         )
     if horizon is not None and start + steps > panel.steps:
         note(notes, f"The file ends {panel.steps - start:,} steps after the origin, so only those are scored.")
@@ -253,7 +259,8 @@ def _note_stale(notes: list[str], panel: Panel, ahead: Floats) -> None:
         note(
             notes,
             f"{stale.sum():,} videos have no count in the last week, such as {panel.videos[stale][0]}, yet make up "
-            f"{100 * ahead[stale].sum() / ahead.sum():.1f} % of the forecast. If they are gone, add --absent-is-zero.",
+            f"{100 * ahead[stale].sum() / ahead.sum():.1f} % of the forecast. "
+            f"If they are gone, add {option('absent_is_zero', True)}.",
         )
 
 
@@ -268,4 +275,8 @@ def _note_limits(notes: list[str], model: Any, panel: Panel, steps: int) -> None
 
 def _note_sample(notes: list[str], videos: int, ours: dict[str, float | None]) -> None:
     ours_text = ", ".join(f"{name.replace('_', ' ')} {ours[name] or 0:.4f}" for name in CHARTED)
-    note(notes, f"Slow models are scored on {videos:,} random videos (--sample). On those, {DEFAULT} has {ours_text}.")
+    note(
+        notes,
+        f"Slow models are scored on {videos:,} random videos ({option('sample')}). "
+        f"On those, {DEFAULT} has {ours_text}.",
+    )

@@ -9,7 +9,9 @@ import typer
 
 from simulator.errors import TwinError
 from twin.cli import cache, emulate, engagement, engagement_backtest, releases, scenarios, traces, tune, uploads, views
+from twin.cli.options import as_flag
 from twin.cli.output import ToStandardError, complain
+from twin.options import worded
 from twin.version import __version__
 
 app = typer.Typer(
@@ -68,7 +70,8 @@ def main() -> None:
     log.handlers, log.propagate = [ToStandardError()], False
     log.setLevel(logging.INFO)
     try:
-        app()
+        with worded(as_flag):
+            app()
     except TwinError as error:
         complain(f"Error: {error}")
         sys.exit(2)

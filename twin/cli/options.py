@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,6 +17,19 @@ Columns = Annotated[list[str] | None, typer.Option("--column", metavar="OURS=THE
 Dialect = Annotated[list[str] | None, typer.Option("--dialect", metavar="KEY=VALUE", help=DIALECT_HELP)]
 ModelOut = Annotated[Path, typer.Option("--out", metavar="MODEL", help="The folder to save the model in.")]
 Replace = Annotated[bool, typer.Option("--replace", help="Overwrite what an earlier run saved there.")]
+
+
+FLAGS = {"columns": "column", "features": "feature", "overrides": "set", "first_s": "first", "windows_days": "windows"}
+OPPOSITES = {"cumulative": "no-cumulative", "absent_is_zero": "absent-is-unknown", "unfinished": "finished"}
+
+
+def as_flag(name: str, value: Any) -> str:
+    """An argument of a Python function, as it is typed at the command line."""
+    flag = "--" + (OPPOSITES[name] if value is False else FLAGS.get(name, name.replace("_", "-")))
+    if value is None or isinstance(value, bool):
+        return flag
+    values = [f"{key}={each}" for key, each in value.items()] if isinstance(value, dict) else [str(value)]
+    return " ".join(f"{flag} {shlex.quote(each)}" for each in values)
 
 
 def pairs(option: str, given: list[str] | None) -> dict[str, str]:

@@ -17,6 +17,7 @@ from twin.emulation.parts import Parts
 from twin.emulation.recording import MOST_LATE_S, Recording, join_logs
 from twin.emulation.sample import Session
 from twin.emulation.settings import dashjs_settings
+from twin.options import option
 
 FLAGS = (
     "--disable-gpu",
@@ -53,7 +54,7 @@ async def play(
         except TimeoutError:
             return None
         except Error as error:
-            raise _failure(f"{parts.dashjs} did not play in {parts.chromium}", error, "dashjs or --chromium") from None
+            raise _failure(f"{parts.dashjs} did not play in {parts.chromium}", error, "dashjs", "chromium") from None
         assert server.stdin and server.stdout
         server.stdin.close()
         return join_logs(seen, json.loads(await server.stdout.read()), browser.version)
@@ -85,5 +86,5 @@ async def serving(job: dict[str, Any]) -> AsyncIterator[tuple[asyncio.subprocess
         await server.wait()
 
 
-def _failure(what: str, error: Error, option: str) -> TwinError:
-    return TwinError(f"{what} ({error.message.splitlines()[0]}). Name another with --{option}.")
+def _failure(what: str, error: Error, *names: str) -> TwinError:
+    return TwinError(f"{what} ({error.message.splitlines()[0]}). Name another with {' or '.join(map(option, names))}.")

@@ -12,6 +12,7 @@ import numpy as np
 from simulator.arrays import Record
 from simulator.errors import TwinError
 from twin.experiment.world.setup import Setup
+from twin.options import option
 
 FRAMES_A_SECOND = 30  # the browser stalls a frame before its buffer ends, so fewer would lengthen stalls
 TIMESCALE = 1_000_000
@@ -79,7 +80,7 @@ def encode(ffmpeg: Path, segment_s: float, chunks: int, segments: int) -> list[b
     try:
         video = subprocess.run([ffmpeg, *options.split()], capture_output=True, check=False)
     except OSError as error:
-        raise TwinError(f"{ffmpeg} does not start ({error.strerror}). Name another with --ffmpeg.") from None
+        raise TwinError(f"{ffmpeg} does not start ({error.strerror}). Name another with {option('ffmpeg')}.") from None
     pieces, at = [b""], 0
     while size := int.from_bytes(video.stdout[at : at + 4]):
         if video.stdout[at + 4 : at + 8] == b"moof":
@@ -88,5 +89,5 @@ def encode(ffmpeg: Path, segment_s: float, chunks: int, segments: int) -> list[b
         at += size
     if len(pieces) != 1 + chunks * segments:
         said = video.stderr.decode(errors="replace").strip().partition("\n")[0] or "no reason given"
-        raise TwinError(f"{ffmpeg} did not make the video ({said}). Name one that has libx264 with --ffmpeg.")
+        raise TwinError(f"{ffmpeg} did not make the video ({said}). Name one that has libx264 with {option('ffmpeg')}.")
     return pieces

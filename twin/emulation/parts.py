@@ -11,6 +11,7 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 from simulator.errors import TwinError
+from twin.options import option
 
 DASHJS_VERSION = "5.3.0"
 NPM_PREFIX = user_data_path("streamtwin") / f"dashjs-{DASHJS_VERSION}"
@@ -48,9 +49,9 @@ def find_parts(chromium: Place = None, ffmpeg: Place = None, dashjs: Place = Non
         if path := next(filter(None, paths), None):
             found[name] = Path(path).absolute()
         elif given:
-            missing.append(f"{name}: {given} is not its file. Correct --{name} or TWIN_{name.upper()}.")
+            missing.append(f"{name}: {given} is not its file. Correct {option(name)} or TWIN_{name.upper()}.")
         else:
-            missing.append(f"{name}: run `{install}`, or name yours with --{name}.")
+            missing.append(f"{name}: run `{install}`, or name yours with {option(name)}.")
     if not find_spec("playwright"):
         missing.append("Playwright: run `pip install '.[emulate]'` in your clone.")
     if missing:

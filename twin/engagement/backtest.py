@@ -10,6 +10,7 @@ import polars as pl
 from simulator.errors import TwinError
 from twin.engagement.share_inputs import Matrix
 from twin.engagement.shares import fit_shares, in_order, predict_with_random_vectors
+from twin.options import option
 
 DEFAULT, WITHOUT_VIEWERS = "watch-share", "no-viewers"
 TRAIN_PERCENT = 80
@@ -47,14 +48,17 @@ def split_views(views: pl.DataFrame, min_views: int = 1, column: str | None = No
     left_out = {rule: count for rule, count in left_out.items() if count}
     if column is None:
         trains = kept.select((pl.int_range(pl.len()) < pl.len() * TRAIN_PERCENT // 100).over("viewer")).to_series()
-        fix = "A viewer needs two views or more; or mark rows `train` and `test` in a column, and name it with --split."
+        fix = (
+            "A viewer needs two views or more; "
+            f"or mark rows `train` and `test` in a column, and name it with {option('split')}."
+        )
     else:
         trains = _marked_train(kept[column])
         fix = f"Mark some rows `train` and some `test` in `{column}`."
     train, test = kept.filter(trains).sort("view"), kept.filter(~trains).sort("view")
     if train.is_empty() or test.is_empty():
         losses = "".join(f" Left out: {count:,} {rule}." for rule, count in left_out.items())
-        fix = "Lower --min-views." if len(ended) and kept.is_empty() else fix
+        fix = f"Lower {option('min_views')}." if len(ended) and kept.is_empty() else fix
         raise TwinError(f"{len(train):,} views are left to train on and {len(test):,} to test on.{losses} {fix}")
     return Split(train, test, left_out)
 

@@ -1,12 +1,12 @@
 """How a table is written, and what the user states about it."""
 
-import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from simulator.errors import TwinError
+from twin.options import option
 
 SPACES = " "  # as a separator: any run of spaces and tabs
 MARKS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": SPACES, "point": "."}
@@ -60,12 +60,8 @@ class Stated:
 
     def option(self, key: str, *values: str) -> str:
         """How this user would give a key of the dialect, or else a column, any of these values."""
-        flag, mapping = ("dialect", "dialect") if key in CHOICES else ("column", "columns")
-        if self.block:
-            spelt = (each if re.fullmatch(r"[\w-]+", each) else json.dumps(each, ensure_ascii=False) for each in values)
-            return " or ".join(f"`{mapping}: {{{key}: {each}}}`" for each in spelt) + f" under `{self.block}:`"
-        pairs = (f"{key}={each}" if re.fullmatch(r"[\w.-]*", each) else f"'{key}={each}'" for each in values)
-        return " or ".join(f"`--{flag} {pair}`" for pair in pairs)
+        name = "dialect" if key in CHOICES else "columns"
+        return " or ".join(option(name, {key: each}, self.block) for each in values)
 
     def fix(self, edit: str, key: str, *values: str) -> str:
         """A sentence of advice: an edit to the file, or else the option that spares it."""

@@ -7,16 +7,13 @@ import numpy as np
 import polars as pl
 
 from simulator.cdn.steadiness import NEARLY_ALL
+from twin.options import option
 from twin.report.page import Figure, Part, Table, axes, label, render
 from twin.report.styles import told_apart
 
 BOUND_TEXT = (
     "No cache filled on demand can miss less than the bound (PFOO-L), though none may reach it. "
     "Belady's rule knows the future too, but ignores sizes: it is a bound only where they are equal."
-)
-COLD_TEXT = (
-    "the caches had not filled by the end of warm-up. Give a longer log, a later --score-from or less capacity; "
-    "`--score-from start` scores a cold start."
 )
 APART_TEXT = (
     " If your real capacity was among these, the replay is not like your cache: it knows no expiry, purge or "
@@ -35,7 +32,7 @@ def _marked_name(row: dict[str, Any]) -> str:
 
 
 def counts_objects(rows: pl.DataFrame, object_size: object) -> bool:
-    """Whether a bare capacity does: under `--object-size`, or without sizes, where a request is one byte."""
+    """Whether a bare capacity does: under `object_size`, or without sizes, where a request is one byte."""
     return object_size is not None or (rows["bytes"] == rows["requests"]).all()
 
 
@@ -84,7 +81,7 @@ def verdict(rows: pl.DataFrame, in_objects: bool) -> list[str]:
         where = f"With {capacity}{f' at {site[0]}' if site else ''}"
         if any(map(_is_cold, group.iter_rows(named=True))):
             asked = "the best policy" if len(group) > 1 else "the steady miss ratio"
-            lines.append(f"{where}, {asked} is unknown: {COLD_TEXT}")
+            lines.append(f"{where}, {asked} is unknown: {_cold_text()}")
         elif len(group) > 1:
             lru = fetched.filter((group["policy"] == "lru") & (group["placement"] == "none"))
             gain = f", {1 - fetched[0] / lru[0]:.1%} fewer than lru" if len(lru) and lru[0] > fetched[0] else ""
@@ -152,3 +149,10 @@ def _curves(totals: pl.DataFrame, of: str) -> Figure:
     )
     title = "Bytes missed or pushed" if of == "bytes" and totals["pushed_bytes"].sum() > 0 else f"{of.title()} missed"
     return Figure(title, curves, layout | {"height": 460})
+
+
+def _cold_text() -> str:
+    return (
+        f"the caches had not filled by the end of warm-up. Give a longer log, a later {option('score_from')} or less "
+        f"capacity; {option('score_from', 'start')} scores a cold start."
+    )

@@ -5,6 +5,7 @@ from typing import Any
 
 from twin.experiment.judging.metrics import METRICS
 from twin.experiment.results.result import Result
+from twin.options import option
 from twin.report.page import Part, Table
 from twin.report.run import choices, result_page, tables, timelines, viewing
 from twin.report.run.drawing import scale, title
@@ -62,7 +63,9 @@ def ranking_answer(result: Result) -> list[str]:
     if result.comparison.is_empty():
         return []
     if not pairs:
-        return ["The real playbacks separate no two variants, so they do not test the ranking. Raise --sample."]
+        return [
+            f"The real playbacks separate no two variants, so they do not test the ranking. Raise {option('sample')}."
+        ]
     if not missed:
         return [f"The simulated ranking held in every difference that the real playbacks show ({len(pairs)})."]
     first = missed[0]

@@ -12,6 +12,7 @@ from twin.demand.views.hip_studies import parameter_spread, restarts, training_s
 from twin.demand.views.life_curve import FEWEST_AGES, fit_log_normal, mean_life
 from twin.demand.views.panel import Panel
 from twin.demand.views.tag_clusters import cluster_tags
+from twin.options import option
 from twin.report.page import Figure, Part, Table, axes, label
 from twin.report.styles import told_apart
 
@@ -37,7 +38,7 @@ def analysis_parts(panel: Panel) -> list[Part]:
     parts = [result for result in results.values() if isinstance(result, Part)]
     lacking = [[heading, result] for heading, result in results.items() if isinstance(result, str)]
     if panel.driver is None:
-        lacking.append(["HIP: viral score", "--driver COLUMN, such as shares or danmaku"])
+        lacking.append(["HIP: viral score", f"{option('driver', 'COLUMN')}, such as shares or danmaku"])
     if panel.followers is None:
         lacking.append(["HIP: follower mark", "a `followers` column"])
     return [*parts, Part("Analyses not shown", table=Table(["Analysis", "Needs"], lacking))] if lacking else parts

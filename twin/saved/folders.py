@@ -13,6 +13,7 @@ from polars.exceptions import PolarsError
 
 from simulator.errors import TwinError
 from simulator.locks import made_and_locked
+from twin.options import option
 from twin.saved.files import DAMAGE, Files
 from twin.saved.manifest import MANIFEST, Manifest, read_manifest, write_folder
 from twin.saved.opening import saved_files
@@ -112,7 +113,10 @@ class Destination:
                 cause = f"{folder / name} was written or changed by something other than a {kind.name}."
                 return cause, "Move that file away, or name another folder."
         if earlier and earlier != self._replaceable and not (earlier.keys and set(earlier.keys) <= set(self.keys)):
-            return f"{folder} already holds a different {kind.name}.", "Name another folder, or add --replace."
+            return (
+                f"{folder} already holds a different {kind.name}.",
+                f"Name another folder, or add {option('replace', True)}.",
+            )
         return None
 
 
@@ -206,5 +210,6 @@ def _check_writable(folder: Path) -> None:
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise TwinError(
-            f"{folder}: cannot be written, as {nearest} is not a folder that you may write in. Name another with --out."
+            f"{folder}: cannot be written, as {nearest} is not a folder that you may write in. "
+            f"Name another with {option('out')}."
         )

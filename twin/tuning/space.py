@@ -82,7 +82,7 @@ class Space:
 
 
 def _dotted(written: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Keys may also be nested, as `--set` leaves them. A rule's parameter may be named `step` or `max`."""
+    """Keys may also be nested, as overrides leave them. A rule's parameter may be named `step` or `max`."""
     for name, given in written.items():
         if isinstance(given, dict) and given and (f"{prefix}{name}" in CHOICES or not set(given) & set(WORDS)):
             yield from _dotted(given, f"{prefix}{name}.")

@@ -8,6 +8,7 @@ from twin.experiment.running.identity import digest
 from twin.experiment.running.runner import Progress
 from twin.experiment.running.study import Study
 from twin.experiment.world.setup import Setup
+from twin.options import option
 from twin.section import KeyedError
 from twin.tuning.bench import Bench
 from twin.tuning.confirm import Finalist, answer, judge
@@ -32,7 +33,8 @@ class Tuner:
     def __init__(self, study: Study, jobs: int | None) -> None:
         if study.shared.tune and study.source.data.get("sweep"):
             with study.source.locating():
-                raise KeyedError("sweep", "Tuning needs one untuned scenario. Remove this, or add --set 'sweep={}'.")
+                without = option("overrides", {"sweep": {}})
+                raise KeyedError("sweep", f"Tuning needs one untuned scenario. Remove this, or add {without}.")
         self.study, self.jobs = study, jobs
         self.settings, self.goal, self.space = read_question(study)
         self.candidates = self.space.candidates

@@ -100,5 +100,5 @@ def test_a_huge_sweep_is_refused():
 
 
 def test_a_bad_override_is_blamed_on_the_override():
-    with pytest.raises(twin.TwinError, match=r"--set demand\.days"):
+    with pytest.raises(twin.TwinError, match=r"--set`: demand\.days"):
         twin.check("quickstart", {"demand.days": -1})

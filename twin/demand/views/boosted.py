@@ -14,6 +14,7 @@ from twin.demand.views.features import Features, Indices
 from twin.demand.views.history import bounded
 from twin.demand.views.panel import Forecast, Panel
 from twin.demand.views.simple import RecentLevel
+from twin.options import option
 
 FEWEST_VIDEOS, FEWEST_VALUES = 12, 300
 FEWEST_ROWS, MOST_ROWS = 12_000, 450_000
@@ -80,7 +81,7 @@ class Boosted:
         if not self.boosters or not panel.views.size:
             return RecentLevel().predict(panel, steps)
         if self.driven and panel.driver is None:
-            raise TwinError("This model was fitted with a driver series. Name its column with --driver.")
+            raise TwinError(f"This model was fitted with a driver series. Name its column with {option('driver')}.")
         features, count = Features(panel, driven=self.driven), len(panel.videos)
         pieces = []
         for videos in np.array_split(np.arange(count), min(count, 1 + count * steps // ROWS_AT_ONCE)):

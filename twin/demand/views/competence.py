@@ -8,6 +8,7 @@ import polars as pl
 from simulator.arrays import Floats
 from simulator.errors import TwinError
 from twin.demand.views.panel import Panel
+from twin.options import column_option
 
 FEWEST_IN_TAIL = 20
 CUTOFFS_TRIED = 60
@@ -25,7 +26,9 @@ def relative_competence(panel: Panel) -> Floats:
     """[uploader, step]; NaN where the newest video was not seen. Of videos that appear together, the most viewed
     in their first step counts."""
     if panel.uploader is None:
-        raise TwinError("Relative competence needs an `uploader` column. Name yours with --column uploader=NAME.")
+        raise TwinError(
+            f"Relative competence needs an `uploader` column. Name yours with {column_option('uploader', 'NAME')}."
+        )
     seen = np.isfinite(panel.views)
     rows, born = np.flatnonzero((panel.uploader != "") & seen.any(axis=1)), seen.argmax(axis=1)
     names, owners = np.unique(panel.uploader[rows], return_inverse=True)

@@ -7,6 +7,7 @@ import polars as pl
 
 from simulator.errors import TwinError
 from twin.demand.views.panel import Panel
+from twin.options import column_option
 
 DIMENSIONS = 20
 
@@ -23,7 +24,7 @@ def cluster_tags(panel: Panel, clusters: int = 8, seed: int = 0) -> TagClusters 
     from sklearn.utils.extmath import randomized_svd
 
     if panel.tags is None:
-        raise TwinError("Tag clusters need a `tags` column. Name yours with --column tags=NAME.")
+        raise TwinError(f"Tag clusters need a `tags` column. Name yours with {column_option('tags', 'NAME')}.")
     tags = [sorted({tag.strip().casefold() for tag in text.split("|")} - {""}) for text in panel.tags]
     rows = [row for row, own in enumerate(tags) if own]
     tags = [tags[row] for row in rows]

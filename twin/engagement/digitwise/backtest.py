@@ -18,6 +18,7 @@ from twin.engagement.digitwise.model import Digitwise
 from twin.engagement.digitwise.options import Options, Progress
 from twin.engagement.digitwise.scenarios import COLUMNS, plan_fits
 from twin.inputs.logs.log import Batch
+from twin.options import option
 
 NAMES = {"xgboost": "digitwise", "mlp": "digitwise-mlp"}
 
@@ -46,7 +47,8 @@ def backtest_digitwise(
     views, test_dropped = _scorable(test.views, training.views["viewer"], options)
     if train.events is not None and fits[0].first_s is None:
         logging.getLogger("twin").warning(
-            "A whole session gives its watch share away to digitwise. For a forecast, add --first SECONDS."
+            "A whole session gives its watch share away to digitwise. "
+            f"For a forecast, add {option('first_s', 'SECONDS')}."
         )
     scored = test.views["view"].is_in(views["view"].implode()).to_numpy()
     predictions, rows = {}, []

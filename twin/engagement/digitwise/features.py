@@ -9,6 +9,7 @@ from simulator.errors import TwinError
 from simulator.units import HOUR_S
 from twin.engagement.digitwise.aggregates import aggregate
 from twin.inputs.logs.log import Batch
+from twin.options import option
 
 SCREEN_SIZES = {"phone": 1, "tablet": 2, "desktop": 3, "console": 4, "tv": 4}
 # Of a log without events. Its `played_s` is left out, being the watch share in another unit.
@@ -59,7 +60,9 @@ class Features:
 def learn_features(batch: Batch, kept: pl.DataFrame, named: Sequence[str], first_s: float | None) -> Features:
     """Popularity counts every view of the batch; all else comes from the views that were kept for training."""
     if first_s is not None and batch.events is None:
-        raise TwinError(f"This log has no player events, so its first {first_s:g} s are not known. Leave out --first.")
+        raise TwinError(
+            f"This log has no player events, so its first {first_s:g} s are not known. Leave out {option('first_s')}."
+        )
     if missing := [name for name in named if name not in kept]:
         raise TwinError(f"The log has no column {missing[0]!r} to use as a feature. It has: {', '.join(kept.columns)}.")
     texts = [name for name in named if kept.schema[name] == pl.String]
@@ -75,7 +78,9 @@ def learn_features(batch: Batch, kept: pl.DataFrame, named: Sequence[str], first
     medians = table.median().row(0, named=True)
     varying = {column.name: medians[column.name] for column in table if column.drop_nulls().n_unique() > 1}
     if not varying:
-        raise TwinError("digitwise found nothing that differs between these views. Name a column with --feature.")
+        raise TwinError(
+            f"digitwise found nothing that differs between these views. Name a column with {option('features')}."
+        )
     return replace(features, medians=varying)
 
 

@@ -62,7 +62,7 @@ class Digitwise:
 
 
 def load_digitwise(folder: Path | str) -> Digitwise:
-    with opening(Path(folder), "model", "fit engagement --model digitwise") as files:
+    with opening(Path(folder), "model", "fit engagement") as files:
         about = files[ABOUT]
         options = Options(**about["options"])
         predictor = PREDICTORS[options.architecture]

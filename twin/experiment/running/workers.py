@@ -20,6 +20,7 @@ from twin.experiment.running.scoring import Scored, score
 from twin.experiment.world.audience import Audience
 from twin.experiment.world.setup import Setup
 from twin.experiment.world.simulate import Piece, simulate
+from twin.options import option
 from twin.version import source_digest
 
 if TYPE_CHECKING:
@@ -53,7 +54,9 @@ def on_cluster(jobs: list[Job], tasks: list[Task], address: str) -> Generator[Sc
         from distributed.client import ClosedClientError
         from distributed.comm.addressing import get_address_host_port
     except ImportError:
-        raise TwinError("--scheduler needs Dask. Install it with `pip install '.[cluster]'` in your clone.") from None
+        raise TwinError(
+            f"{option('scheduler')} needs Dask. Install it with `pip install '.[cluster]'` in your clone."
+        ) from None
     try:
         get_address_host_port(address)  # a Client that fails on a malformed one hangs as it closes
         client = Client(address, timeout=CONNECT_S, set_as_default=False)

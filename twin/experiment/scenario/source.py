@@ -14,6 +14,7 @@ from simulator.errors import TwinError
 from twin.bundled import SCENARIOS
 from twin.experiment.scenario.derived import without_derived
 from twin.inputs.text import read_text
+from twin.options import option
 from twin.section import Key, KeyedError, nearest
 
 MAX_CHARACTERS = 1_000_000
@@ -35,7 +36,7 @@ class Source:
         for override in self.overridden:
             parts = split(override)
             if key[: len(parts)] == parts or ("sweep", *key)[: len(parts)] == parts:
-                return f"{self.label}, --set {override}"
+                return f"{self.label}, in {option('overrides')}"
         # The longest part of the key that was written down, where a sweep has the last word.
         for length in range(len(key), 0, -1):
             for written in (("sweep", *key[:length]), key[:length]):

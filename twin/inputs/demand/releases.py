@@ -15,6 +15,7 @@ from twin.inputs.names import PANDAS_INDEX, column_key
 from twin.inputs.sheets import open_sheet
 from twin.inputs.table import Table, to_numbers
 from twin.inputs.tables import located_tables
+from twin.options import column_option, option
 from twin.section import nearest
 
 SPELLINGS = {
@@ -78,7 +79,7 @@ def read_catalogue(
         titles = titles.with_columns(amounts("related_views"))
         notes.append(
             f"`{table.headers['related_views']}` is taken as an earlier work's views. If they were counted after "
-            "the release, scores will look too good: --ignore it, and `series` supplies them."
+            f"the release, scores will look too good: name it in {option('ignore')}, and `series` supplies them."
         )
     dated = _unreleased_emptied(titles.drop_nulls("release"), notes)
     distinct = dated.unique(maintain_order=True)
@@ -97,7 +98,7 @@ def _unreleased_emptied(titles: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
 
 def _releases(table: Table) -> pl.Series:
     if (undated := table.cells("release").str.contains(UNDATED)).any():
-        problem = "is not a date, nor is any below it. Name the dates with `--column release=THEIRS`."
+        problem = f"is not a date, nor is any below it. Name the dates with {column_option('release')}."
         table.refuse("release", np.full(len(undated), undated.all()), problem)
         table = table.with_cells("release", table.cells("release").set(undated, ""))
     cells = table.text("release")

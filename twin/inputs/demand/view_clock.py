@@ -12,6 +12,7 @@ from simulator.errors import TwinError
 from simulator.units import DAY_S, HOUR_S
 from twin.inputs.names import SECONDS_IN, column_key
 from twin.inputs.table import EARLIEST_EPOCH_S, Table
+from twin.options import option
 
 MINUTE_S = 60
 MONTH_DAYS = 365.25 / 12
@@ -51,9 +52,9 @@ class Clock:
         try:
             moment = datetime.fromisoformat(str(day))
         except ValueError:
-            raise TwinError(f"--origin {day}: give a day number, or a date such as 2024-12-31.") from None
+            raise TwinError(f"{option('origin', day)}: give a day number, or a date such as 2024-12-31.") from None
         if not self.dated:
-            raise TwinError(f"--origin {day}: the file numbers its days. Give a day number.")
+            raise TwinError(f"{option('origin', day)}: the file numbers its days. Give a day number.")
         days = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / DAY_S
         return round((days - self.start_day) / self.step_days)
 

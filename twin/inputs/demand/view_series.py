@@ -20,6 +20,7 @@ from twin.inputs.names import column_key
 from twin.inputs.sheets import open_sheet
 from twin.inputs.table import NUMERIC, Table
 from twin.inputs.tables import located_tables, read_table
+from twin.options import option
 
 VIDEO = {"video": r"(video|content|item|asset)_?id|video_name|content|item|id|bvid"}
 PER_STEP, RUNNING = "daily|hourly|weekly|monthly|new|per_day", "total|cumulative|cum|lifetime|running|to_date"
@@ -90,11 +91,12 @@ def read_view_series(
         raise TwinError(f"{path}: no video has a count of views. A running total needs two readings in a row.")
     end = views.shape[1] - bool(counting.unfinished)
     if end <= skipped:
-        raise TwinError(f"{path}: it has only one step. Leave out --unfinished.")
+        raise TwinError(f"{path}: it has only one step. Leave out {option('unfinished', True)}.")
     if dated and counting.unfinished is None and (share := _unfinished_share(views)) is not None:
         raise TwinError(
             f"{path}: on {clock.labels(np.array([end - 1]))[0]}, the last step, the typical video has {share:.0%} of "
-            "its views of the step before. Add --unfinished if the export cut it short, or --finished if views fell."
+            f"its views of the step before. Add {option('unfinished', True)} if the export cut it short, or "
+            f"{option('unfinished', False)} if views fell."
         )
     arrays: dict[str, Any] = {"videos": videos.to_numpy().astype(str), "views": views[:, skipped:end]}
     if "driver" in table:
@@ -196,9 +198,11 @@ class _Grid:
             absent = gaps & ~has_row & ((rows > 0) | (np.median(rows) < FEWEST_TO_MISS))
             grid[absent] = 0
             self._count(
-                absent, f"steps without a row have no `{header}`, as in a grouped export. See --absent-is-unknown"
+                absent,
+                f"steps without a row have no `{header}`, as in a grouped export. "
+                f"See {option('absent_is_zero', False)}",
             )
-        advice = ". If they mean none, add --absent-is-zero" * (name == "views" and not cumulative)
+        advice = f". If they mean none, add {option('absent_is_zero', True)}" * (name == "views" and not cumulative)
         self._count(gaps & np.isnan(grid), f"steps have no `{header}`, and are taken as unknown{advice}")
         return grid, cumulative
 
@@ -221,7 +225,8 @@ class _Grid:
         if is_doubtful and said is None:
             raise TwinError(
                 f"{self.table.path}: `{header}` rises {rises:,} times and falls {falls:,}, so it may be a running "
-                "total or a count for each step. Add --cumulative or --no-cumulative, or rename it "
+                "total or a count for each step. "
+                f"Add {option('cumulative', True)} or {option('cumulative', False)}, or rename it "
                 f"`cumulative_{name}` or `daily_{name}`."
             )
         return bool(said if is_doubtful else is_named)

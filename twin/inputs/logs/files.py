@@ -9,6 +9,7 @@ from twin.inputs.logs.formats import FORMATS
 from twin.inputs.logs.results import ABOUT, SESSIONS
 from twin.inputs.sheets import open_sheet
 from twin.inputs.text import PARQUET_SUFFIXES
+from twin.options import option
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", *PARQUET_SUFFIXES)
 
@@ -17,7 +18,9 @@ def find_files(path: Path, notes: list[str]) -> list[Path]:
     """A file, the logs in and below a folder, or what a pattern matches."""
     if (path / ABOUT).exists():
         if not (path / SESSIONS).exists():
-            raise TwinError(f"{path}: this run kept no {SESSIONS}. Run it again with `--set record=segments`.")
+            raise TwinError(
+                f"{path}: this run kept no {SESSIONS}. Run it again with {option('overrides', {'record': 'segments'})}."
+            )
         return [path / SESSIONS]
     if path.is_dir():
         below = [file for file in sorted(path.rglob("*")) if file.is_file()]

@@ -18,6 +18,7 @@ from twin.inputs.logs.source import FASTEST_PLAYBACK, ROWS, Source, feature_colu
 from twin.inputs.names import Spellings, column_key
 from twin.inputs.table import Table
 from twin.inputs.text import text_blocks
+from twin.options import column_option
 
 # The state that an event begins. Other events leave it as it is.
 BEGINS = {
@@ -93,7 +94,7 @@ def read_stream(path: Path, source: Source, spellings: Spellings) -> Iterator[tu
     require_features(path, source.features, sorted(seen))
     for ours, theirs in source.stated.columns.items():
         if column_key(theirs) not in seen:
-            raise TwinError(f"{path}: no view has a field {theirs!r}. Name another with `--column {ours}=THEIRS`.")
+            raise TwinError(f"{path}: no view has a field {theirs!r}. Name another with {column_option(ours)}.")
 
 
 def _keyed(record: dict[str, Any]) -> dict[str, Any]:

@@ -21,6 +21,7 @@ from twin.inputs.logs.source import ABOUT_VIEW, Format, Source, feature_columns
 from twin.inputs.logs.spill import Scratch, Spill, bucket, bucket_ranges
 from twin.inputs.names import column_key
 from twin.inputs.table import NoRowsError
+from twin.options import option
 
 ASSEMBLED_ROWS = 500_000
 BATCH_ROWS = 1_000_000
@@ -67,7 +68,9 @@ def read_log(
     dropped = {rule: source.dropped[rule] for rule in RULES}
     if log is None:
         reasons = "; ".join(f"{rule}: {count}" for rule, count in dropped.items() if count) or "there are no rows"
-        raise TwinError(f"{path}: no view is left ({reasons}). Check the units, or name columns with `--column`.")
+        raise TwinError(
+            f"{path}: no view is left ({reasons}). Check the units, or name columns with {option('columns')}."
+        )
     kept = log.views.select(pl.len()).collect().item()
     if (overruns := dropped[PAST_END]) > max(MOST_OVERRUN_SHARE * (kept + overruns), FEW_OVERRUNS):
         raise TwinError(

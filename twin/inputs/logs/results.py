@@ -12,6 +12,7 @@ from twin.inputs.logs.source import Rows, Source
 from twin.inputs.sheets import Sheet, open_sheet
 from twin.inputs.tables import read_tables
 from twin.inputs.text import read_text
+from twin.options import option
 
 SESSIONS, TIMELINE, ABOUT = "sessions.parquet", "timeline.parquet", "run.json"
 SESSION_KEY = ("variant", "replication", "session")
@@ -52,11 +53,13 @@ def rows(path: Path, source: Source) -> Rows:
     if not any(quits.values()):
         raise TwinError(
             f"{path.parent}: nobody quits in this run, so it holds nothing to learn. "
-            "Run it again with `--set viewers.model=population`."
+            f"Run it again with {option('overrides', {'viewers.model': 'population'})}."
         )
     source.notes += [f"nobody quits in the variant {policy!r}" for policy in sorted(quits) if not quits[policy]]
     if not timeline.exists():
-        source.notes.append(f"the run has no {TIMELINE}, so no events; `--set record=segments` writes one")
+        source.notes.append(
+            f"the run has no {TIMELINE}, so no events; {option('overrides', {'record': 'segments'})} writes one"
+        )
         return
     sheet = open_sheet(timeline, Stated(), whole=False)
     for table in read_tables(sheet, dict.fromkeys((*TIMELINE_COLUMNS, "picture_kbps"), ""), TIMELINE_COLUMNS):

@@ -16,6 +16,7 @@ from twin.inputs.logs.source import Rows, Source
 from twin.inputs.logs.units import KBPS_IN, SECONDS_IN, per_unit
 from twin.inputs.names import column_key
 from twin.inputs.table import EARLIEST_EPOCH_S
+from twin.options import column_option, option
 
 TIME_UNIT = "|".join(SECONDS_IN)
 TIMED = f"(_(in_)?({TIME_UNIT}))"
@@ -27,7 +28,7 @@ SPELLINGS = {
     "video": "(video|content|item|asset|movie|media)(_?id)?",
     "watch_share": f"(watch|watched|completion|engagement)(_(share|fraction|ratio|rate|{PERCENT}))?"
     f"|(share|fraction|{PERCENT})_(watched|viewed|complete)",
-    "watch_percent": "",  # these two are for `--column`, to say what values above 1 mean
+    "watch_percent": "",  # these two are for `columns`, to say what values above 1 mean
     "watch_replays": "",
     "time": "timestamp|datetime|date_time|ts|time_(s|ms|us|min|h)|start_time|started_at|view_start|(viewed|watched)_at",
     "date": "",
@@ -145,8 +146,8 @@ def _share(fields: Fields) -> pl.Series:
     if name is None:
         if "played_s" not in table or "duration_s" not in table:
             raise TwinError(
-                f"{table.path}: no column says how much was watched. Name one with `--column watch_share=THEIRS`, "
-                "or two with `--column played_s=THEIRS --column duration_s=THEIRS`."
+                f"{table.path}: no column says how much was watched. Name one with {column_option('watch_share')}, "
+                f"or two with {option('columns', {'played_s': 'THEIRS', 'duration_s': 'THEIRS'})}."
             )
         return fields.number("watch_share")
     header = table.headers[name]
@@ -170,7 +171,8 @@ def _per_share(fields: Fields, name: str, header: str, positive: np.ndarray) -> 
         fields.table.refuse(
             name,
             (fields.number(name) > WELL_ABOVE_ONE).fill_null(False).to_numpy(),
-            f"is above 1, as many are. Add `--column watch_percent={header}` if they are percentages, "
-            f"`--column watch_replays={header}` if replays count, or `--column played_s={header}` for seconds.",
+            f"is above 1, as many are. Add {column_option('watch_percent', header)} if they are percentages, "
+            f"{column_option('watch_replays', header)} if replays count, or {column_option('played_s', header)} "
+            "for seconds.",
         )
     return 1

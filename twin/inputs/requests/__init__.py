@@ -14,6 +14,7 @@ from twin.inputs.requests.keys import Key
 from twin.inputs.requests.log import RequestLog, gather
 from twin.inputs.requests.objects import SLICE_BYTES
 from twin.inputs.sheets import Sheet, open_sheet
+from twin.options import option
 from twin.section import nearest
 
 __all__ = ["RequestLog", "read_request_log"]
@@ -37,7 +38,9 @@ def read_request_log(
     if format == "oracleGeneral" or (not format and oracle_general.recognises(path)):
         return gather(path, oracle_general.read(path, stated), object_bytes, slice_bytes)
     if path.suffix.lower() == ".zst":
-        raise TwinError(f"{path}: zstd is read only with `--format oracleGeneral`. Add that, or unpack the file.")
+        raise TwinError(
+            f"{path}: zstd is read only with {option('format', 'oracleGeneral')}. Add that, or unpack the file."
+        )
     sheet = open_sheet(path, stated, whole=False)
     format = format or _format_of(sheet)
     tables = lines.read(sheet, format) if format in lines.FORMATS else table.read(sheet, is_lrb=format == "lrb")

@@ -15,6 +15,7 @@ from twin.inputs.requests.keys import ADDRESS, DOMAIN, Key, hashed
 from twin.inputs.requests.log import Piece
 from twin.inputs.requests.objects import CUT_SHORT, UNRANGED, WHOLE
 from twin.inputs.table import Table
+from twin.options import column_option, option
 
 REQUEST_LINE = r"^(GET|HEAD|POST|PUT|DELETE|OPTIONS|PATCH|PURGE) (/|http|\S+ HTTP/)"
 STATUS_CODE = r"(?:^|[ /])([0-9]{3})(?:[.,]0+)?(?:$|[ :(-])"  # 404.0, 404 Not Found, TCP_MISS/404
@@ -97,7 +98,7 @@ def _unusable(head: Table, key: Key) -> tuple[list[str], tuple[str, ...]]:
     unused: list[str] = []
     notes = _checked_key(head, key) if head.columns["object"].dtype == pl.String else ()
     if column_key(head.headers.get("site", "")) == "edge_ip":
-        notes += ("each server's address has a cache of its own; `--column site=` makes them one",)
+        notes += (f"each server's address has a cache of its own; {column_option('site', '')} makes them one",)
     if "site" in head and "site" not in head.stated.columns and (head.cells("site") == "").any():
         unused, notes = (
             ["site"],
@@ -118,11 +119,11 @@ def _unusable(head: Table, key: Key) -> tuple[list[str], tuple[str, ...]]:
 
 def _checked_key(head: Table, key: Key) -> tuple[str, ...]:
     """Refuse a default key that may part one object or join several, or else note what it leaves out."""
-    urls, choice = _urls(head), "Add `--key path` if your cache ignores it, or else `--key url`."
+    urls, choice = _urls(head), f"Add {option('key', 'path')} if your cache ignores it, or else {option('key', 'url')}."
     if parameter := key.unclear_parameter(urls):
         raise TwinError(
             f"{head.path}: the URLs of one path differ in `{parameter}`, which may be a token or may name the object. "
-            f"{choice} `--key path,NAME` keeps one parameter."
+            f"{choice} {option('key', 'path,NAME')} keeps one parameter."
         )
     if key.kind or not urls.str.contains("?", literal=True).any():
         return ()
@@ -136,7 +137,9 @@ def _checked_key(head: Table, key: Key) -> tuple[str, ...]:
                 f"{head.path}: most responses for one key differ in size, so the query "
                 f"({', '.join(tokens) or 'cut off'}) may name the object. {choice}"
             )
-    return (f"tokens left out of the key, unless `--key url`: {', '.join(tokens[:10])}",) * bool(set(tokens) - {"CMCD"})
+    return (f"tokens left out of the key, unless {option('key', 'url')}: {', '.join(tokens[:10])}",) * bool(
+        set(tokens) - {"CMCD"}
+    )
 
 
 def _piece(table: Table, key: Key, notes: tuple[str, ...]) -> Piece:

@@ -8,6 +8,7 @@ import polars as pl
 
 from simulator.arrays import Ints
 from simulator.errors import TwinError
+from twin.options import option
 
 ADDRESS = r"(?:[0-9]+(?:\.[0-9]+){3}|[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*)"
 DOMAIN = r"(?:[0-9A-Za-z_-]+\.)+[A-Za-z]{2,}"
@@ -47,7 +48,9 @@ class Key:
         except (pl.exceptions.PolarsError, IndexError):
             kind = "a bad pattern"
         if kind not in ("", "url", "path", "without") or (kept and kind in ("", "url")) or not all(kept):
-            raise TwinError(f"--key {text}: give `url`, `path`, `path,NAME` to keep a parameter, or `without=REGEX`.")
+            raise TwinError(
+                f"{option('key', text)}: give `url`, `path`, `path,NAME` to keep a parameter, or `without=REGEX`."
+            )
         return cls(kind, tuple(kept))
 
     def of(self, urls: pl.Series) -> pl.Series:

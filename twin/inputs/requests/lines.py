@@ -14,6 +14,7 @@ from twin.inputs.notes import counted
 from twin.inputs.requests.keys import ADDRESS, DOMAIN
 from twin.inputs.sheets import Sheet
 from twin.inputs.table import Table
+from twin.options import option
 
 STAMP = r'\[[0-9]+[-/][^\]]+\] "'
 REQUEST = (
@@ -53,7 +54,8 @@ def format_of(start: str) -> str | None:
 def read(sheet: Sheet, format: str) -> Iterator[Table]:
     if sheet.stated.columns:
         raise TwinError(
-            f"{sheet.path}: an access log has no columns to name. Leave out `--column`; log a site as `pop=FRA`."
+            f"{sheet.path}: an access log has no columns to name. Leave out {option('columns')}; "
+            "log a site as `pop=FRA`."
         )
     counts, first_line = Counter[str](), 1
     for block in sheet.blocks():

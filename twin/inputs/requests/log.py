@@ -15,6 +15,7 @@ from twin.inputs.notes import counted
 from twin.inputs.requests.numbering import Numbering
 from twin.inputs.requests.objects import stored_objects
 from twin.inputs.requests.spool import Column, sorted_by, spans
+from twin.options import column_option
 
 MOST_SITES = 1000
 MOST_UNKNOWN = 0.02  # of the cache statuses; so few count as misses
@@ -162,7 +163,8 @@ def _spool(path: Path, pieces: Iterable[Piece]) -> tuple[dict[str, Column], list
             sites |= dict.fromkeys(piece.site.unique().sort())
             if len(sites) > MOST_SITES:
                 raise TwinError(
-                    f"{path}: over {MOST_SITES} sites. Name another `--column site=THEIRS`, or none with `site=`."
+                    f"{path}: over {MOST_SITES} sites. "
+                    f"Name another {column_option('site')}, or none with {column_option('site', '')}."
                 )
             values["site"] = piece.site.cast(pl.Enum(list(sites))).to_physical().cast(pl.Int64).to_numpy()
         kept = slice(None) if "bytes" not in values or values["bytes"].all() else values["bytes"] > 0

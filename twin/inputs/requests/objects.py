@@ -8,6 +8,7 @@ from simulator.arrays import Floats
 from simulator.errors import TwinError
 from twin.inputs.notes import counted
 from twin.inputs.requests.spool import Column, spans
+from twin.options import column_option, option
 
 SLICE_BYTES = 1e6
 WHOLE, UNRANGED = -1.0, -2.0  # in place of a response's first byte
@@ -31,13 +32,13 @@ def stored_objects(
         raise TwinError(
             f"{path}: {unranged[0]:,.0f} of {totals[0]:,.0f} responses are 206 and log no range, so nothing tells "
             'which bytes they share. Log it (in nginx, "$http_range"), or name its column with '
-            "`--column range=THEIRS`. If the files that are read in ranges do not matter, delete their lines."
+            f"{column_option('range')}. If the files that are read in ranges do not matter, delete their lines."
         )
     longest, mean = lengths[is_sliced].max(initial=0), totals[1] / totals[0] * is_sliced.any()
     if longest > MOST_SLICES * slice_bytes or mean > MOST_MEAN_SLICES * slice_bytes:
         raise TwinError(
             f"{path}: slices of {slice_bytes:,.0f} bytes would number over {MOST_SLICES:,} in a file, or over "
-            f"{MOST_MEAN_SLICES} in the mean response. Give a larger --slice."
+            f"{MOST_MEAN_SLICES} in the mean response. Give a larger {option('slice')}."
         )
     stored = {name: Column(each.dtype) for name, each in columns.items() if name not in ("start", "reach")}
     stored["sent"], smaller = Column(float), 0

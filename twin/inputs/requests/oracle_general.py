@@ -12,6 +12,7 @@ import pyzstd
 from simulator.errors import TwinError
 from twin.inputs.dialect import Stated
 from twin.inputs.requests.log import Piece
+from twin.options import option
 
 RECORD = np.dtype([("time_s", "<u4"), ("name", "<i8"), ("bytes", "<u4"), ("next_request", "<i8")])
 PIECE_RECORDS = 2**15  # they stay in the processor's cache while their fields are taken apart
@@ -28,7 +29,7 @@ def recognises(path: Path) -> bool:
 
 def read(path: Path, stated: Stated) -> Iterator[Piece]:
     if stated.columns:
-        raise TwinError(f"{path}: an oracleGeneral file has no columns to name. Leave out `--column`.")
+        raise TwinError(f"{path}: an oracleGeneral file has no columns to name. Leave out {option('columns')}.")
     try:
         with OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
             while block := file.read(PIECE_RECORDS * RECORD.itemsize):

@@ -13,6 +13,7 @@ from simulator.errors import TwinError
 from simulator.trace import Trace
 from twin.inputs.dialect import Stated
 from twin.inputs.notes import counted
+from twin.options import option
 
 if TYPE_CHECKING:
     from twin.inputs.traces.source import Reading, Source
@@ -125,10 +126,9 @@ def _unrecognised(source: "Source") -> TwinError:
     if not sheet.start.text.strip():
         return TwinError(f"{where}: the file is empty. Add rows under `duration_s,bandwidth_kbps`.")
     if source.bare_width == 2:
+        pensieve, oboe = (option("format", name, source.sheet.stated.block) for name in ("pensieve", "oboe"))
         return TwinError(
-            f"{where}: two bare columns do not tell their units. Add "
-            "`format: pensieve` (s, Mbit/s) or `format: oboe` (ms, kbit/s) under `network:`, "
-            "or pass `--format pensieve` or `--format oboe`."
+            f"{where}: two bare columns do not tell their units. Add {pensieve} (s, Mbit/s) or {oboe} (ms, kbit/s)."
         )
     if source.document is not None:
         return TwinError(

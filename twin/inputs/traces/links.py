@@ -10,6 +10,7 @@ from simulator.arrays import Floats
 from simulator.errors import TwinError
 from twin.inputs.table import Table
 from twin.inputs.traces.formats import LINK_KEYS
+from twin.options import option
 
 NUMBERED = "(_?(id|num|number|no|name))"
 LINK = (
@@ -48,7 +49,7 @@ def refuse_mixed_links(table: Table, time_s: Floats, kbps: Floats, others: Table
     if starts_again or (parting and table.stated.columns.get("link") != ""):
         used = [table.headers[name] for name in LINK_KEYS if name in table]
         column = ",".join([*used, others.headers[parting[0]] if parting else "COLUMN"])
-        split = f"`split_by: '{column}'` under `network:`" if table.stated.block else f"`--split-by '{column}'`"
+        split = option("split_by", column, table.stated.block)
         whole = "" if starts_again else f", or add {table.stated.option('link', '')} if they are one link's"
         problem = (
             f"is no later than the row before, so the rows may be of several links. Part them with {split}{whole}."

@@ -7,6 +7,7 @@ from simulator.errors import TwinError
 from twin.inputs.notes import counted
 from twin.inputs.table import Table
 from twin.inputs.traces.source import Reading
+from twin.options import option
 
 GAP_STEPS = 10  # times the median step
 LONG_GAP_S = 300.0  # a gap this long parts a trace: no one sample says what the link did in it
@@ -34,8 +35,9 @@ def long_step_s(reading: Reading) -> float:
 def wrong_units(table: Table, reading: Reading, used: str, other: str) -> TwinError:
     return TwinError(
         f"{table.path}, line {table.lines[0]} onwards: as `{used}` it lasts {reading.duration_s.sum():,.6g} s, at up "
-        f"to {reading.kbps.max() / 1000:,.6g} Mbit/s, so its units look wrong. Use `format: {other}` (`--format "
-        f"{other}`), or give it a header with the true units, such as `time_s rate_mbps`."
+        f"to {reading.kbps.max() / 1000:,.6g} Mbit/s, so its units look wrong. Add "
+        f"{option('format', other, table.stated.block)}, or give it a header with the true units, such as "
+        "`time_s rate_mbps`."
     )
 
 

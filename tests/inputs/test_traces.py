@@ -107,7 +107,7 @@ def test_mahimahi_keeps_every_packet_and_its_period(times_ms):
         ("0 1\n1 1e308", "pensieve", "line 1 onwards: the numbers are too large"),
         ("15 800\n515 800\n516 400\n1615 400", "pensieve", "line 1 onwards: as `pensieve`.*--format oboe"),
         ("0 2.5\n1000 3\n100000 2", "pensieve", "line 1 onwards: as `pensieve`.*header with the true units"),
-        ("0 900\n1 800\n2 700", "oboe", "line 1 onwards: as `oboe`.*`format: pensieve`"),
+        ("0 900\n1 800\n2 700", "oboe", "line 1 onwards: as `oboe`.*--format pensieve"),
         ("0 1 2\n1 1 2", "pensieve", "line 1: not a trace"),
         ("time,kbps\n0,800\n1,900", "pensieve", "line 2: the column 'time' has no unit"),
         ("duration,rate\n1,800\n2,900", "pensieve", "line 2: the column 'rate' has no unit"),

@@ -13,8 +13,8 @@ ABR_DATA = Path(__file__).parents[2] / "shared" / "data" / "abr"
 REPEATS = 3
 
 
-def cases() -> list[tuple[str, float | None, dict[str, Any]]]:
-    """Each has a name, a target and a scenario."""
+def cases() -> list[tuple[str, dict[str, Any]]]:
+    """Each has a name and a scenario."""
     inputs: dict[str, Any] = {}
     if ABR_DATA.is_dir():
         inputs = {
@@ -39,26 +39,25 @@ def cases() -> list[tuple[str, float | None, dict[str, Any]]]:
 
     own_rule = f"{Path(__file__).parent / 'own_rule.py'}:choose"
     return [
-        *((f"{rule}, sabre profile", 13, sessions(rule, 100_000, "sabre")) for rule in ("bola", "throughput")),
-        ("a user's copy of throughput", None, sessions(own_rule, 100_000, "sabre")),
-        *((f"{rule}, dashjs profile", 13, sessions(rule, 100_000)) for rule in ("bola", "throughput")),
+        *((f"{rule}, sabre profile", sessions(rule, 100_000, "sabre")) for rule in ("bola", "throughput")),
+        ("a user's copy of throughput", sessions(own_rule, 100_000, "sabre")),
+        *((f"{rule}, dashjs profile", sessions(rule, 100_000)) for rule in ("bola", "throughput")),
         *(
-            (f"{rule}, {profile}, twins quitting", 8, sessions(rule, 250_000, profile, "twins"))
+            (f"{rule}, {profile}, twins quitting", sessions(rule, 250_000, profile, "twins"))
             for profile in ("sabre", "dashjs")
             for rule in ("bola", "throughput")
         ),
-        *((rule, 3, sessions(rule, 40_000)) for rule in ("l2a", "lolp")),
+        *((rule, sessions(rule, 40_000)) for rule in ("l2a", "lolp")),
         *(
-            (f"dashjs-{rule}", 3, sessions(f"dashjs-{rule}", 40_000))
+            (f"dashjs-{rule}", sessions(f"dashjs-{rule}", 40_000))
             for rule in ("throughput", "bola", "dynamic", "l2a", "lolp")
         ),
-        ("dashjs, with abandonment", 1.5, sessions("dashjs", 20_000)),
-        ("robust-mpc", 0.1, sessions("robust-mpc", 1000, "pensieve")),
-        ("full loop, lru", 1.5, service("lru")),
-        ("full loop, predicted", 1.5, service("predicted")),
+        ("dashjs, with abandonment", sessions("dashjs", 20_000)),
+        ("robust-mpc", sessions("robust-mpc", 1000, "pensieve")),
+        ("full loop, lru", service("lru")),
+        ("full loop, predicted", service("predicted")),
         (
             "full loop, 5,000 viewers at once",
-            2.5,
             service("lru", days=0.05, views_per_day=4.5e6, daily_swing=0),
         ),
     ]
@@ -73,13 +72,13 @@ def segments_per_second(scenario: dict[str, Any]) -> float:
 def main() -> None:
     logging.getLogger("twin").setLevel(logging.ERROR)
     print("Sessions play", "Sabre's traces and video." if ABR_DATA.is_dir() else "synthetic traces and sizes.")
-    print(f"{'':36}{'M segments/s':>14}{'yardsticks':>12}{'target':>8}")
-    for name, target, scenario in cases():
+    print(f"{'':36}{'M segments/s':>14}{'yardsticks':>12}")
+    for name, scenario in cases():
         if all(word in name for word in sys.argv[1:]):
             segments_per_second(scenario)  # compiles
             timings = [(segments_per_second(scenario), events_per_second()) for _ in range(REPEATS)]
             rate, yardstick = map(max, zip(*timings, strict=True))
-            print(f"{name:36}{rate / 1e6:14.2f}{rate / yardstick:12.2f}{target or '':>8}", flush=True)
+            print(f"{name:36}{rate / 1e6:14.2f}{rate / yardstick:12.2f}", flush=True)
 
 
 if __name__ == "__main__":

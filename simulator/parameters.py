@@ -15,6 +15,7 @@ class Parameter(NamedTuple):
     low: float = -math.inf
     high: float = math.inf
     follows_qoe: bool = False  # unless it is given, a run sets it to its own QoE weight of this name
+    is_rung: bool = False  # so the ladder must have it
 
 
 def new_own(parameters: Mapping[str, Parameter], state: Mapping[str, Any], values: Mapping[str, Any]) -> Record:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from simulator.arrays import Floats, Record, record_type
+from simulator.encoding import BYTES_PER_KBIT
 from simulator.jit import compiled
 from simulator.titles import TITLE, segment_end_s
 
@@ -56,4 +57,4 @@ def media_bytes(stream: Record, settings: Record, videos: Floats) -> float:
     if settings.audio_kbps <= 0:
         return video_bytes(stream, videos)
     length_s = segment_end_s(stream.title, stream.segment) - stream.segment * stream.title.segment_s
-    return video_bytes(stream, videos) + float(np.rint(settings.audio_kbps * 125 * length_s))
+    return video_bytes(stream, videos) + float(np.rint(settings.audio_kbps * BYTES_PER_KBIT * length_s))

@@ -23,4 +23,5 @@ RULE = Rule(
         "cushion_s": Parameter(10.0, "further buffer at which it reaches the top rung", 0.001),
     },
     abandon=too_slow.abandon,
+    ignores=("estimate", "empty"),
 )

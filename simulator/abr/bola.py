@@ -48,4 +48,5 @@ RULE = Rule(
     parameters={"gamma": Parameter(5.0, "weight of avoiding stalls against utility (the paper's gamma p)", 0.01)},
     state={"v_s": 0.0, "last_rung": 0},
     abandon=abandon,
+    ignores=("empty",),
 )

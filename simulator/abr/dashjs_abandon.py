@@ -6,6 +6,7 @@ from simulator.abr.ladder import fit
 from simulator.abr.rule import Player, Video
 from simulator.abr.too_slow import GRACE_S, is_smaller
 from simulator.arrays import Record
+from simulator.encoding import BYTES_PER_KBIT
 from simulator.jit import compiled
 from simulator.parameters import Parameter
 
@@ -36,7 +37,7 @@ def abandon(player: Player, video: Video, own: Record) -> int:
     own.delay_s = max(GRACE_S - flowing_s, allowed_s - flowing_s, player.buffer_s - player.max_buffer_s, 0.0)
     if own.delay_s > 0 or player.segment == own.abandoned_segment:
         return player.rung
-    rung = fit(player, video, download.received_bytes / 125 / flowing_s)
+    rung = fit(player, video, download.received_bytes / BYTES_PER_KBIT / flowing_s)
     if rung >= player.rung or not is_smaller(player, video, rung):
         return player.rung
     own.abandoned_segment, own.hold_until_s = player.segment, player.time_s + own.hold_s

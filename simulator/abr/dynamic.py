@@ -27,4 +27,5 @@ RULE = Rule(
     },
     state={**throughput.RULE.state, **bola.RULE.state, "on_bola": False},
     abandon=too_slow.abandon,
+    ignores=("empty",),
 )

@@ -16,5 +16,6 @@ def choose(player: Player, video: Video, own: Record) -> int:
 RULE = Rule(
     choose,
     about="Always the same rung",
-    parameters={"rung": Parameter(0, "counted from 0, the lowest", 0, MAX_RUNGS - 1)},
+    parameters={"rung": Parameter(0, "counted from 0, the lowest", 0, MAX_RUNGS - 1, is_rung=True)},
+    ignores=("estimate", "empty", "opening"),
 )

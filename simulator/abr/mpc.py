@@ -11,7 +11,7 @@ import numpy as np
 from simulator.abr import too_slow
 from simulator.abr.rule import Player, Rule, Video
 from simulator.arrays import Record, new_record, record_type
-from simulator.encoding import MAX_RUNGS
+from simulator.encoding import BYTES_PER_KBIT, MAX_RUNGS
 from simulator.estimators import MAX_WINDOW, WINDOW, harmonic_mean, push
 from simulator.jit import compiled
 from simulator.parameters import Parameter
@@ -28,7 +28,7 @@ STEP = record_type(rung=np.int64, kbps=np.float64, buffer_s=np.float64, stall_s=
 @compiled
 def downloaded(player: Player, video: Video, own: Record) -> None:
     download = player.download
-    sample_kbps = player.sample_kbps if player.live else download.bytes / 125 / max(download.elapsed_s, 1e-6)
+    sample_kbps = player.sample_kbps if player.live else download.bytes / BYTES_PER_KBIT / max(download.elapsed_s, 1e-6)
     error = abs(own.estimate_kbps - sample_kbps) / sample_kbps if own.rates.count else 0.0
     own.estimate_kbps = harmonic_mean(own.rates, own.window, sample_kbps)
     worst = 0.0
@@ -109,7 +109,7 @@ def choose(player: Player, video: Video, own: Record) -> int:
         for rung in range(len(video.ladder_kbps)):
             # A live segment's size is not known until it is encoded.
             nominal_kbit = video.ladder_kbps[rung] * video.segment_s
-            kbit = nominal_kbit if player.live else video.segment_bytes[player.segment + step, rung] / 125
+            kbit = nominal_kbit if player.live else video.segment_bytes[player.segment + step, rung] / BYTES_PER_KBIT
             own.takes_s[step, rung] = kbit / own.forecast_kbps
     fill_bounds(video, own, steps)
     return best_first_rung(player, video, own, steps)
@@ -139,6 +139,8 @@ RULE = Rule(
     },
     downloaded=downloaded,
     abandon=too_slow.abandon,
+    ignores=("estimate", "empty"),
+    cost=20,
 )
 ROBUST_RULE = replace(
     RULE,

@@ -9,4 +9,7 @@ RULE = Rule(
     no_hook,
     about="A bound, not a rule: the rungs with the best qoe_lin, given the whole trace in advance",
     parameters={"levels": Parameter(100, "buffer levels that the search tells apart", 1, 10_000)},
+    ignores=("estimate", "empty"),
+    cost=2000,
+    is_searched=True,
 )

@@ -97,6 +97,10 @@ class Rule:
     abandon: Hook | None = None  # returns the rung to start again at, or `player.rung` to carry on
     abandons_by_default: bool = False
     shared: Record | None = None
+    # For the checks and the planning of a run
+    ignores: tuple[str, ...] = ()  # of what a player offers: its "estimate", an "empty" buffer, its "opening" rung
+    cost: float = 1.0  # the time that it takes for a segment, against a simple rule
+    is_searched: bool = False  # it is never asked, as a search of the whole trace acts in its place
 
     @property
     def hooks(self) -> tuple[Hook | None, ...]:

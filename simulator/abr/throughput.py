@@ -27,4 +27,5 @@ RULE = Rule(
     parameters={"safety": Parameter(0.9, "share of the estimate to use", 0.01, 10)},
     state={"buffer_share": 0.9},
     abandon=too_slow.abandon,
+    ignores=("empty",),
 )

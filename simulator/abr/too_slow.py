@@ -3,6 +3,7 @@
 from simulator.abr.ladder import fit, sustainable_kbps
 from simulator.abr.rule import Player, Video
 from simulator.arrays import Record
+from simulator.encoding import BYTES_PER_KBIT
 from simulator.jit import compiled
 
 GRACE_S = 0.5
@@ -28,5 +29,7 @@ def abandon(player: Player, video: Video, own: Record) -> int:
     own.delay_s = max(GRACE_S - download.elapsed_s, allowed_s - flowing_s, 0.0)
     if own.delay_s > 0 or flowing_s <= 0:
         return player.rung
-    rung = fit(player, video, sustainable_kbps(player, video, SAFETY * download.received_bytes / 125 / flowing_s))
+    rung = fit(
+        player, video, sustainable_kbps(player, video, SAFETY * download.received_bytes / BYTES_PER_KBIT / flowing_s)
+    )
     return rung if rung < player.rung and is_smaller(player, video, rung) else player.rung

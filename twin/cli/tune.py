@@ -34,5 +34,5 @@ def tune(
         for sentence in tuning.answer:
             say(sentence)
         say_basis(tuning.basis)
-    runnable = " `twin run` takes its winner.yaml." * (tuning.winner is not None)
+    runnable = " `twin run` takes its winner.yaml." if tuning.winner is not None else ""
     complain(f"Results are in {tuning.folder}; open report.html there.{runnable}")

@@ -52,7 +52,9 @@ def sentences(
     )
     tabled = {name: {(row["variant"], row["baseline"]): row for row in rows[name].to_dicts()} for name in metrics}
     return [
-        sentence(group, name, tabled[name], settings, condition_of(group[0].labels, settings.key) * (len(groups) > 1))
+        sentence(
+            group, name, tabled[name], settings, condition_of(group[0].labels, settings.key) if len(groups) > 1 else ""
+        )
         for group in groups
         for name in metrics
         if any(name in variant.estimates for variant in group)
@@ -70,7 +72,7 @@ def sentence(group: list[VariantResult], metric: str, tabled: Tabled, settings: 
     pairs = len(ranked) * (len(ranked) - 1) // 2  # the leader was picked from all of them
     rows = {rival.name: _against(leader, rival, metric, tabled, settings, pairs) for rival in ranked[1:]}
     level = {verdict: [name for name, row in rows.items() if row["verdict"] == verdict] for verdict in PHRASES}
-    under = f" under {condition}" * bool(condition)
+    under = f" under {condition}" if condition else ""
     to_baseline = [row for rival in ranked if (row := tabled.get((rival.name, baseline.name)))]
     if len(level["tie"]) == len(rows) and all(row["verdict"] == "tie" for row in to_baseline):
         return f"{about.label}: all tie{under}, at about {value}."

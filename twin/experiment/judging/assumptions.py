@@ -45,7 +45,7 @@ def extent_in_words(sessions: int, scored_days: float) -> str:
 
 
 def _planned_penalties(setup: Setup, _: Audience, metadata: Metadata) -> str | None:
-    return penalties_in_words(metadata.qoe) if setup.rule.following or setup.rule.name == "optimal" else None
+    return penalties_in_words(metadata.qoe) if setup.rule.following or setup.rule.rule.is_searched else None
 
 
 def penalties_in_words(qoe: dict[str, float]) -> str:

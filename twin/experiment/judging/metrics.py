@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from simulator.qoe import REWARD_S
 from twin.experiment.world.setup import Setup
 
 HIGHER, LOWER = 1, -1
@@ -60,8 +61,8 @@ METRICS = {
     "mean_bitrate_kbps": Metric("Bitrate, kbit/s", "played_kbit", "played_s", HIGHER),
     PICTURE: Metric("Picture, kbit/s", "picture_kbit", "played_s", HIGHER),
     "switches_per_minute": Metric("Switches a minute", "switches", "played_s", LOWER, 60),
-    "qoe_lin": Metric("QoE, linear", "reward_lin", "played_s", HIGHER, 4),
-    "qoe_log": Metric("QoE, logarithmic", "reward_log", "played_s", HIGHER, 4),
+    "qoe_lin": Metric("QoE, linear", "reward_lin", "played_s", HIGHER, REWARD_S),
+    "qoe_log": Metric("QoE, logarithmic", "reward_log", "played_s", HIGHER, REWARD_S),
     "vmaf": Metric("VMAF", "vmaf_s", "vmaf_played_s", HIGHER, applies=lambda setup: setup.catalogue.has_vmaf),
     "latency_s": Metric("Latency, s", "latency_area", "wall_s", LOWER, applies=lambda setup: bool(setup.scenario.live)),
     "fairness": Metric(

@@ -17,7 +17,7 @@ from twin.experiment.judging.statistics import BATCH
 from twin.experiment.judging.tally import CLUSTERINGS
 from twin.experiment.results.result import Result
 
-# The weights that results from before `Facts.qoe` have, unless their scenario gives others
+# The weights that results of format 1 have, unless their scenario gives others
 EARLIER_QOE = {"stall_penalty": 4.3, "log_stall_penalty": 2.66, "switch_penalty": 1.0}
 # A reward, one of its weights, and what that multiplies, in which unit
 TERMS = (

@@ -34,7 +34,9 @@ def _traces(networks: Networks, variant: VariantResult) -> str:
     played, synthetic = variant.tally["trace"][SUMS.index("sessions")] > 0, np.array(networks.synthetic)
     kinds = {"from files": played[~synthetic], "synthetic": played[synthetic]}
     return " and ".join(
-        f"{own.sum()} of " * (not own.all()) + f"{len(own)} {kind}" for kind, own in kinds.items() if len(own)
+        f"{len(own)} {kind}" if own.all() else f"{own.sum()} of {len(own)} {kind}"
+        for kind, own in kinds.items()
+        if len(own)
     )
 
 
@@ -64,7 +66,7 @@ def _attributed(study: Study, said: list[str]) -> str:
 def notes_of(study: Study, variants: list[VariantResult]) -> list[str]:
     own = [[*variant.metadata.notes, *_doubts(setup)] for variant, setup in zip(variants, study.setups, strict=True)]
     distinct = dict.fromkeys(note for said in own for note in said)
-    notes = study.notes + [_attributed(study, [note * (note in said) for said in own]) for note in distinct]
+    notes = study.notes + [_attributed(study, [note if note in said else "" for said in own]) for note in distinct]
     fills = {variant.name: variant.metadata.fill_after_warmup for variant in variants}
     if unfilled := [name for name, fill in fills.items() if fill < 1]:
         emptiest = min(unfilled, key=fills.__getitem__)
@@ -87,7 +89,7 @@ def _doubts(setup: Setup) -> Iterator[str]:
         yield "There is one trace, so the intervals hold for that trace alone."
     if setup.viewer_model.caveat:
         yield setup.viewer_model.caveat
-    if setup.rule.name == "optimal":
+    if setup.rule.rule.is_searched:
         yield "`optimal` sees the whole trace. It bounds qoe_lin over a whole video, and is no rule to ship."
 
 
@@ -105,4 +107,7 @@ def _cdn_doubts(cdn: Cdn, demand: LoadedDemand) -> Iterator[str]:
         )
     if sites := demand.sites:
         named = ", ".join(f"{edge} is {site}" for edge, site in enumerate(sites[:MOST_SITES]))
-        yield f"The edges are the log's sites, in order of name: {named}{', and so on' * (len(sites) > MOST_SITES)}."
+        yield (
+            "The edges are the log's sites, in order of name: "
+            f"{named}{', and so on' if len(sites) > MOST_SITES else ''}."
+        )

@@ -8,6 +8,7 @@ import polars as pl
 
 from simulator.arrays import Floats, Records
 from simulator.cdn.edges import LOAD_S, LOADS
+from simulator.encoding import BYTES_PER_KBIT
 from simulator.journal import OUTCOMES, Journal
 from simulator.qoe import REWARD_S, reward
 from simulator.request import FROM_ORIGIN
@@ -183,7 +184,7 @@ def _session_rows(setup: Setup, played: Played, sums: dict[str, Floats]) -> pl.D
         "qoe_log": ratio(REWARD_S * sums["reward_log"], sums["played_s"]),
         "bytes": sums["bytes"].astype(np.int64),
         **{name: sums[name] for name in ("wall_s", "abandoned", "quit")},
-        "throughput_kbps": ratio(sums["bytes"] / 125, sums["transfer_s"]),
+        "throughput_kbps": ratio(sums["bytes"] / BYTES_PER_KBIT, sums["transfer_s"]),
         "offset_s": plans["offset_s"],
         **{name: setup.catalogue.titles[name][plans["title"]] for name in ("duration_s", "segment_s")},
     }

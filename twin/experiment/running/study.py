@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from twin.experiment.judging.gate_checks import refuse_unjudgeable
 from twin.experiment.judging.metrics import metrics_of
 from twin.experiment.scenario.schema import Scenario
 from twin.experiment.scenario.source import Source, open_source
@@ -92,19 +93,7 @@ def open_study(scenario: ScenarioLike, overrides: Mapping[str, Any] | None, load
         for asked in study.shared.compare.metrics:
             if asked not in measured:
                 raise KeyedError("compare.metrics", f"This run does not measure `{asked}`. {nearest(asked, measured)}")
-        for name, gate in study.shared.expect.items():
-            if name not in measured:
-                raise KeyedError(("expect", name), f"This run has no such metric. {nearest(name, measured)}")
-            if name == "engagement" and not all(setup.viewer_model.measures_engagement for setup in study.setups):
-                raise KeyedError(
-                    ("expect", name),
-                    "Nobody quits under `viewers.model: none`. Set it to `twins`, or gate on `qoe_lin` instead.",
-                )
-            given = gate.model_dump(exclude_none=True)
-            if not given:
-                raise KeyedError(("expect", name), "It checks nothing. Give `min` or `max`.")
-            if given.keys() - {"min", "max"} and not study.has_comparisons:
-                raise KeyedError(("expect", name), "No variant has a baseline to differ from. Sweep a choice.")
+        refuse_unjudgeable(study.shared.expect, study.setups, has_comparisons=study.has_comparisons)
         if study.shared.compare.pairs == "all" and len(study.setups) > MOST_FOR_ALL_PAIRS:
             raise KeyedError("compare.pairs", f"`all` takes at most {MOST_FOR_ALL_PAIRS} variants. Sweep fewer.")
     return study

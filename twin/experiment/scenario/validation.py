@@ -48,7 +48,7 @@ def validated(data: dict[str, Any]) -> Scenario:
         if hasattr(given, "__dict__")
         else repr(given)[:60]
     )
-    raise KeyedError(key, f"{shown} is not allowed. {wanted}" + "." * (not wanted.endswith("?")))
+    raise KeyedError(key, f"{shown} is not allowed. {wanted}{'' if wanted.endswith('?') else '.'}")
 
 
 def section_in(annotation: Any) -> type[BaseModel] | None:

@@ -155,7 +155,7 @@ def _bytes(whole: Encoding, generated: bool, audio_kbps: float) -> float:
 
 def _check_sizes(name: str, encoding: Encoding) -> list[str]:
     """Bitrate is reported from the ladder, so sizes far from it would make every result false."""
-    ratios = encoding.segment_bytes.sum(axis=0) / (125 * encoding.duration_s * encoding.ladder_kbps)
+    ratios = encoding.segment_bytes.sum(axis=0) / (BYTES_PER_KBIT * encoding.duration_s * encoding.ladder_kbps)
     worst = int(np.abs(np.log(ratios)).argmax())
     found = (
         f"{name}: the {encoding.ladder_kbps[worst]:g} kbit/s rung's sizes come to {ratios[worst]:.2g} times that rate."

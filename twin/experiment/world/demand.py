@@ -73,7 +73,9 @@ class LoadedDemand:
     @property
     def basis(self) -> str:
         models = " and ".join(filter(None, (self.keys.uploads_model, self.keys.views_model)))
-        return f"replayed from {self.keys.log}" if self.log else "synthetic" + f", fitted in {models}" * bool(models)
+        if self.log:
+            return f"replayed from {self.keys.log}"
+        return f"synthetic, fitted in {models}" if models else "synthetic"
 
     @property
     def sites(self) -> list[str]:

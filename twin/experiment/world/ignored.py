@@ -17,8 +17,6 @@ from twin.experiment.world.ignored_service import SERVICE_NEEDS
 from twin.experiment.world.setup import Setup
 from twin.section import KeyedError
 
-WITHOUT_ESTIMATE = ("bba", "fixed", "mpc", "robust-mpc", "optimal")  # rules that never read the player's
-WITHOUT_EMPTY = ("throughput", "bola", "dynamic", *WITHOUT_ESTIMATE)  # and those never told of an empty buffer
 LIMITS = ("video.max_kbps", "video.rungs", "network.min_kbps", "network.max_kbps", "network.end_s")
 
 
@@ -29,7 +27,7 @@ class Need(NamedTuple):
 
 
 def _estimates(setup: Setup) -> bool:
-    return setup.rule.name not in WITHOUT_ESTIMATE
+    return "estimate" not in setup.rule.rule.ignores
 
 
 def _smooths(setup: Setup) -> bool:
@@ -113,7 +111,7 @@ NEEDS = (
     ),
     Need(
         ("player.empty_s",),
-        lambda setup: setup.rule.name not in WITHOUT_EMPTY,
+        lambda setup: "empty" not in setup.rule.rule.ignores,
         "This rule does not ask whether the buffer is empty. Remove this.",
     ),
     Need(
@@ -128,8 +126,8 @@ NEEDS = (
     ),
     Need(
         ("player.first_rung", "player.first_kbps"),
-        lambda setup: setup.rule.name != "fixed",
-        "`fixed` opens on its own rung. Remove this.",
+        lambda setup: "opening" not in setup.rule.rule.ignores,
+        "This rule opens on a rung of its own. Remove this.",
     ),
     Need(
         ("player.first_rung",),

@@ -58,7 +58,7 @@ def _by_name(files: list[str], names: list[str]) -> Ints:
         raise KeyedError(
             FILES,
             f"No file is named after the log's video {missing[0]!r}"
-            + f", or after {len(missing) - 1:,} more" * (len(missing) > 1)
+            + (f", or after {len(missing) - 1:,} more" if len(missing) > 1 else "")
             + ". Name each file or its folder after its video, give one file for all, or remove `files`.",
         )
     for name in names:

@@ -16,7 +16,6 @@ from twin.experiment.world.setup import Setup
 
 SEGMENTS_A_PIECE = 1_000_000
 QUITTERS_A_STAYER = 3  # viewers who may leave play about a third as much
-SLOW_RULES = {"optimal": 2000, "mpc": 20, "robust-mpc": 20}  # so that their pieces take about as long
 
 
 class Piece(NamedTuple):
@@ -35,7 +34,7 @@ class Played:
 def pieces(setup: Setup) -> list[Piece]:
     """The pieces of a variant. They depend on the scenario alone, so results do not depend on the number of workers."""
     total, group = setup.sessions, setup.scenario.network.players_per_link
-    size = SEGMENTS_A_PIECE / setup.segments_per_session / SLOW_RULES.get(setup.rule.name, 1)
+    size = SEGMENTS_A_PIECE / setup.segments_per_session / setup.rule.rule.cost
     size *= QUITTERS_A_STAYER if setup.viewer_model.quits else 1
     size = max(total, 1) if setup.scenario.demand else math.ceil(min(size, 20_000) / group) * group
     return [
@@ -64,7 +63,7 @@ def _play_sessions(setup: Setup, world: World, activity: Floats, piece: Piece, j
 
 def _play_apart(setup: Setup, world: World, plans: Records, journal: Journal) -> Records:
     scenario = setup.scenario
-    if setup.rule.name == "optimal":
+    if setup.rule.rule.is_searched:
         levels, qoe = setup.rule.parameters["levels"], scenario.qoe
         return foresight.play(world, plans, journal, levels, qoe.stall_penalty, qoe.switch_penalty)
     return engine.play(world, plans, journal, scenario.network.players_per_link)

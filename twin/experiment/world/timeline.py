@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from simulator.arrays import Floats, Records
+from simulator.encoding import BYTES_PER_KBIT
 from simulator.screen import INSTANT_S
 from twin.experiment.world.setup import Setup
 from twin.experiment.world.simulate import Played
@@ -46,7 +47,9 @@ def as_log(setup: Setup, played: Played, stretches: Records, first_view: int = 0
     ).with_columns(
         ending=pl.Series(["finished", "quit"]).gather(outcomes["quit"].astype(np.int64)),
         mean_bitrate_kbps=(pl.Series(outcomes["played_kbit"]) / pl.col("played_s")).fill_nan(None),
-        throughput_kbps=(pl.Series(outcomes["bytes"]) / 125 / pl.Series(outcomes["transfer_s"])).fill_nan(None),
+        throughput_kbps=(pl.Series(outcomes["bytes"]) / BYTES_PER_KBIT / pl.Series(outcomes["transfer_s"])).fill_nan(
+            None
+        ),
         viewer=pl.col("viewer").cast(pl.String).str.zfill(5),  # so that names sort as their numbers do
     )
     shift = first_view - (int(plans["session"][0]) if len(plans) else 0)

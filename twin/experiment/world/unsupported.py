@@ -6,20 +6,16 @@ from simulator.abr.optimal import MAX_PLANNED_SEGMENTS
 from simulator.encoding import ROUNDING
 from simulator.stream import BUFFERED_SEGMENTS
 from twin.experiment.scenario.cdn_schema import Outage
-from twin.experiment.scenario.schema import Gate
 from twin.experiment.world.demand import LoadedDemand, refuse_day_outside
 from twin.experiment.world.setup import Setup
 from twin.section import Key, KeyedError, nearest
 
 MAX_SEGMENTS = 10**12  # in a variant
 SLOWEST_SHARE = 0.25  # of the lowest rung; on a slower link, playback is mostly stalls
-SHARES = ("engagement", "stall_ratio", "fairness", "byte_hit_ratio", "neighbour_hit_ratio", "shield_hit_ratio")
 
 
 def refuse_unsupported(setup: Setup) -> None:
     scenario, player, titles = setup.scenario, setup.scenario.player, setup.catalogue.titles
-    for metric, gate in scenario.expect.items():
-        _refuse_wrong_units(metric, gate)
     for key in ("buffer_s", "top_buffer_s", "long_top_buffer_s"):
         target_s = getattr(player, key)
         if player.room_for_segment and target_s < titles["segment_s"].max():
@@ -30,8 +26,9 @@ def refuse_unsupported(setup: Setup) -> None:
             raise KeyedError(f"player.{key}", f"A buffer holds at most {BUFFERED_SEGMENTS - 4} segments. Lower it.")
         _refuse_unreachable_start(setup, key)
     _refuse_slow_traces(setup)
-    if setup.rule.name == "fixed" and setup.rule.parameters["rung"] >= (rungs := titles["rungs"].max()):
-        raise KeyedError("player.abr.rung", f"The ladder has {rungs} rungs. Give one from 0 to {rungs - 1}.")
+    for name, parameter in setup.rule.rule.parameters.items():
+        if parameter.is_rung and setup.rule.parameters[name] >= (rungs := titles["rungs"].max()):
+            raise KeyedError(f"player.abr.{name}", f"The ladder has {rungs} rungs. Give one from 0 to {rungs - 1}.")
     if scenario.network.players_per_link > 1 and not player.rtt_moves_trace:
         raise KeyedError(
             "network.players_per_link",
@@ -47,7 +44,7 @@ def refuse_unsupported(setup: Setup) -> None:
         raise KeyedError(
             "demand" if scenario.demand else "sessions", f"That is over {MAX_SEGMENTS:,} segments. Run fewer."
         )
-    if setup.rule.name == "optimal":
+    if setup.rule.rule.is_searched:
         obstacles = {
             "cdn": scenario.cdn,
             "live": scenario.live,
@@ -73,26 +70,6 @@ def _refuse_slow_traces(setup: Setup) -> None:
                 f"{name} averages {mean_kbps:.3g} kbit/s and never reaches the lowest rung, {lowest_kbps:g} kbit/s, so "
                 "its unit is likely wrong. Correct its header. If it really is so slow, set `network.scale: 1`.",
             )
-
-
-def _refuse_wrong_units(metric: str, gate: Gate) -> None:
-    """The terminal shows shares as percent, and a limit copied from there would pass whatever happened."""
-    for word, limit in gate.limits.items():
-        key, in_percent = ("expect", metric, word), isinstance(getattr(gate, word), str)
-        if metric not in SHARES:
-            if in_percent:
-                raise KeyedError(
-                    key, f"Only {', '.join(SHARES)} take a percentage. Give a number in the metric's unit."
-                )
-        elif abs(limit) >= 1 and not in_percent:
-            unit = "points" if "difference" in word else "%"
-            raise KeyedError(
-                key,
-                f"Shares are fractions, so this is {100 * limit:g} {unit}, which tests nothing. "
-                f"For {limit:g} {unit}, write {limit / 100:g} or {limit:g}%.",
-            )
-        elif abs(limit) >= 1 or (word == "min" and limit <= 0) or (word == "max" and limit < 0):
-            raise KeyedError(key, "A share lies between 0 and 100 %, so this tests nothing. Give a limit within that.")
 
 
 def _refuse_unreachable_start(setup: Setup, target_key: str) -> None:

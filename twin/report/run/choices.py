@@ -109,7 +109,7 @@ def heat_maps(standings: Standings) -> Part | None:
         leader, held = max(entries, key=lambda entry: entry.merit(standings.benefit)), varied[2:]
         cells = [entry for entry in entries if entry.named(held) == leader.named(held)]
         sides = {key: labels[key] for key in varied[:2]}
-        at = f", at {leader.named(held)}" * bool(held)
+        at = f", at {leader.named(held)}" if held else ""
         return [_heat_map(cells, sides, metric, at) for metric in (standings.benefit, standings.cost)]
 
     heading, text = "Across the sweep", "Darker is better."
@@ -132,7 +132,7 @@ def _heat_map(entries: list[Entry], sides: dict[str, list[str]], metric: str, he
         "reversescale": METRICS[metric].better < 0,
         "colorbar": {"thickness": 12},
         "hoverinfo": "x+y+z",
-        "texttemplate": "%{z:,.4r}" * (len(columns) <= 8 and len(rows) <= 25),
+        "texttemplate": "%{z:,.4r}" if len(columns) <= 8 and len(rows) <= 25 else "",
     }
     side = {"autorange": "reversed", "title": {"text": label(down), "standoff": 14}}
     names = {"type": "category", "showgrid": False, "ticks": ""}

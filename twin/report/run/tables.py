@@ -90,7 +90,7 @@ def ladders(result: Result) -> Part | None:
 
 def _verdict(entry: Entry, metric: str) -> str:
     needs = entry.needs(metric)
-    return entry.verdict(metric) + f"\nneeds ~{needs}" * bool(needs)
+    return entry.verdict(metric) + (f"\nneeds ~{needs}" if needs else "")
 
 
 def _pairing(standings: Standings) -> str:
@@ -105,4 +105,4 @@ def _pairing(standings: Standings) -> str:
 
 def _left_out(standings: Standings, shown: list[Entry]) -> str:
     total = len(standings.entries)
-    return f" These are {len(shown):,} of {total:,} variants; the summary has them all." * (len(shown) < total)
+    return f" These are {len(shown):,} of {total:,} variants; the summary has them all." if len(shown) < total else ""

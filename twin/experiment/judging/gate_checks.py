@@ -1,0 +1,47 @@
+"""Refuses gates that could never be judged, or never fail, before anything runs."""
+
+from collections.abc import Mapping, Sequence
+
+from twin.experiment.judging.metrics import METRICS, metrics_of
+from twin.experiment.scenario.schema import Gate
+from twin.experiment.world.setup import Setup
+from twin.section import KeyedError, nearest
+
+SHARES = [name for name, metric in METRICS.items() if metric.is_share] + ["fairness"]
+
+
+def refuse_unjudgeable(gates: Mapping[str, Gate], setups: Sequence[Setup], *, has_comparisons: bool) -> None:
+    measured = metrics_of(*setups)
+    for name, gate in gates.items():
+        key, given = ("expect", name), gate.model_dump(exclude_none=True)
+        if name not in measured:
+            raise KeyedError(key, f"This run has no such metric. {nearest(name, measured)}")
+        _refuse_wrong_units(name, gate)
+        if name == "engagement" and not all(setup.viewer_model.measures_engagement for setup in setups):
+            raise KeyedError(
+                key, "Nobody quits under `viewers.model: none`. Set it to `twins`, or gate on `qoe_lin` instead."
+            )
+        if not given:
+            raise KeyedError(key, "It checks nothing. Give `min` or `max`.")
+        if given.keys() - {"min", "max"} and not has_comparisons:
+            raise KeyedError(key, "No variant has a baseline to differ from. Sweep a choice.")
+
+
+def _refuse_wrong_units(metric: str, gate: Gate) -> None:
+    """The terminal shows shares as percent, and a limit copied from there would pass whatever happened."""
+    for word, limit in gate.limits.items():
+        key, in_percent = ("expect", metric, word), isinstance(getattr(gate, word), str)
+        if metric not in SHARES:
+            if in_percent:
+                raise KeyedError(
+                    key, f"Only {', '.join(SHARES)} take a percentage. Give a number in the metric's unit."
+                )
+        elif abs(limit) >= 1 and not in_percent:
+            unit = "points" if "difference" in word else "%"
+            raise KeyedError(
+                key,
+                f"Shares are fractions, so this is {100 * limit:g} {unit}, which tests nothing. "
+                f"For {limit:g} {unit}, write {limit / 100:g} or {limit:g}%.",
+            )
+        elif abs(limit) >= 1 or (word == "min" and limit <= 0) or (word == "max" and limit < 0):
+            raise KeyedError(key, "A share lies between 0 and 100 %, so this tests nothing. Give a limit within that.")

@@ -10,7 +10,7 @@ from twin.experiment.judging.gates import failures
 from twin.experiment.judging.metrics import METRICS
 from twin.experiment.judging.verdicts import comparison_table
 from twin.experiment.scenario.schema import Compare, Gate
-from twin.experiment.world.unsupported import SHARES
+from twin.experiment.judging.gate_checks import SHARES
 from twin.report.run import met_expectations
 
 SMALL = {"sessions": 2000, "viewers": {"model": "population"}, "record": "summary"}

@@ -44,11 +44,15 @@ DOWNLOAD = record_type(
     bits=np.float64,
     left_bits=np.float64,
     audio_bits=np.float64,
+    rung_kbps=np.float64,  # nominal, with audio
     request_s=np.float64,
     first_byte_s=np.float64,
     heard_s=np.float64,  # when data last arrived
     source_bps=np.float64,
     stall_before_s=np.float64,
+    # As it was requested, for the journal
+    buffer_s=np.float64,
+    estimate_kbps=np.float64,
     served=SERVED,
     leg=LEG,
     report=REPORT,

@@ -24,7 +24,7 @@ def play(world: World, plans: Records, journal: Journal, group_size: int = 1) ->
 
 def new_slots(world: World, count: int) -> tuple[Records, Records]:
     """Room for concurrent sessions, and for each one's rule memory."""
-    return np.zeros(count, SESSION), np.zeros((count, len(world.blank_memory)), np.uint8)
+    return np.zeros(count, SESSION), np.zeros((count, world.blank_memory.shape[1]), np.uint8)
 
 
 @entry()
@@ -61,7 +61,7 @@ def is_flowing(session: Record, now_s: float) -> bool:
 
 
 @compiled
-def share_link(sessions: Records, rows: Records, settings: Record, now_s: float) -> float:
+def share_link(sessions: Records, rows: Records, settings: Records, now_s: float) -> float:
     """Split the link equally among the downloads that are flowing. Returns when that may next change."""
     flows = 0
     for slot in range(len(sessions)):
@@ -70,9 +70,10 @@ def share_link(sessions: Records, rows: Records, settings: Record, now_s: float)
     for slot in range(len(sessions)):
         session = sessions[slot]
         if is_flowing(session, now_s):
-            if session.link.share != settings.payload_share / flows:
+            share = settings[session.plan.device].payload_share / flows
+            if session.link.share != share:
                 transfer.cut_leg(session.download, session.link, rows, session.now_s)
-                session.link.share = settings.payload_share / flows
+                session.link.share = share
                 session.wake_s = transfer.plan_leg(session.download, session.link, rows)
         elif session.phase == RECEIVE:
             next_s = min(next_s, session.download.leg.start_s)

@@ -50,9 +50,9 @@ def _best_rungs(
 ) -> Ints:
     sessions, labels = np.zeros(1, SESSION), np.zeros(1, LABEL)
     _begin(sessions[0], world, journal, plan)
-    video = observe(sessions[0], world.settings, world.videos).video
+    video = observe(sessions[0], world.settings[0], world.videos).video
     rungs = len(video.ladder_kbps)
-    deepest_s = min(max(world.settings.buffer_s, world.settings.long_top_buffer_s), video.duration_s)
+    deepest_s = min(max(world.settings[0].buffer_s, world.settings[0].long_top_buffer_s), video.duration_s)
     cells = np.empty((STALL_BANDS, levels + 1, rungs), np.int64)
     lineage = []
     for _ in range(video.segments):
@@ -70,22 +70,22 @@ def _best_rungs(
 
 @entry()
 def _begin(session: Record, world: World, journal: Journal, plan: Record) -> None:
-    player.begin(session, world.blank_memory, plan, world)
-    player.run_to_choice(session, world.blank_memory, world, journal)
+    player.begin(session, world.blank_memory[0], plan, world)
+    player.run_to_choice(session, world.blank_memory[0], world, journal)
 
 
 @compiled
 def _fetch(session: Record, world: World, journal: Journal, rung: int) -> None:
     """Take the next segment at this rung, and run to the next choice. The first is the profile's, as for a rule."""
-    seen = observe(session, world.settings, world.videos).player
-    player.act(session, world.settings, Action(rung if seen.samples else seen.rung, 0.0, 0.0))
-    player.run_to_choice(session, world.blank_memory, world, journal)
+    seen = observe(session, world.settings[0], world.videos).player
+    player.act(session, world.settings[0], Action(rung if seen.samples else seen.rung, 0.0, 0.0, 0.0, 0.0))
+    player.run_to_choice(session, world.blank_memory[0], world, journal)
 
 
 @entry()
 def _follow(session: Record, world: World, journal: Journal, rungs: Ints) -> None:
     while player.due_phase(session) == CHOOSE:
-        _fetch(session, world, journal, rungs[observe(session, world.settings, world.videos).player.segment])
+        _fetch(session, world, journal, rungs[observe(session, world.settings[0], world.videos).player.segment])
 
 
 @entry()
@@ -100,7 +100,7 @@ def _branch(
     switch_penalty: float,
 ) -> None:
     """Fetch the next segment at every rung, after every partial plan."""
-    first, video = observe(sessions[0], world.settings, world.videos)
+    first, video = observe(sessions[0], world.settings[0], world.videos)
     is_last = first.segment == video.segments - 1
     length_s = (
         video.duration_s if is_last else (first.segment + 1) * video.segment_s
@@ -109,7 +109,7 @@ def _branch(
         parent, rung = divmod(index, len(video.ladder_kbps))
         children[index] = sessions[parent]
         _fetch(children[index], world, journal, rung)
-        seen = observe(children[index], world.settings, world.videos).player
+        seen = observe(children[index], world.settings[0], world.videos).player
         label, before = child_labels[index], labels[parent]
         label.mbps, label.throughput_mbps = video.picture_kbps[seen.rung] / 1000, seen.throughput_kbps / 1000
         label.buffer_s, label.stall_s = seen.buffer_s, seen.stall_s

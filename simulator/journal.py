@@ -24,6 +24,9 @@ REQUEST = record_type(
     stall_s=np.float64,
     outcome=np.int8,
     cache_hit=np.bool_,
+    first_byte_s=np.float64,
+    request_buffer_s=np.float64,
+    estimate_kbps=np.float64,
 )
 STRETCH = record_type(
     session=np.int64,
@@ -65,6 +68,8 @@ def log_request(journal: Journal, session: Record, size: float, buffer_s: float,
     row.session, row.segment, row.rung = session.plan.session, session.stream.segment, session.stream.rung
     row.bytes, row.buffer_s = size, buffer_s
     row.request_s, row.end_s = download.request_s - start_s, session.now_s - start_s
+    row.first_byte_s = download.first_byte_s - start_s
+    row.request_buffer_s, row.estimate_kbps = download.buffer_s, download.estimate_kbps
     row.stall_s = session.outcome.stall_s - download.stall_before_s
     row.outcome, row.cache_hit = outcome, download.served.cache_hit
     download.stall_before_s = session.outcome.stall_s

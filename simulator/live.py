@@ -1,4 +1,4 @@
-"""Low-latency live: chunks released on a clock, and catching up by playback rate as dash.js does."""
+"""Live: chunks or whole segments released on a clock, and catching up by playback rate as dash.js does."""
 
 import math
 

@@ -9,21 +9,24 @@ import math
 import numpy as np
 
 from simulator import download as transfer
-from simulator import live, network
-from simulator.abr.rule import ABANDON, CHOOSE_RUNG, DOWNLOADED, RAN_DRY, SEEKED, Action, ask, notify
+from simulator import live, network, partial
+from simulator.abr.rule import ABANDON, ABANDON_UPWARDS, CHOOSE_RUNG, DOWNLOADED, RAN_DRY, SEEKED, Action, ask, notify
 from simulator.arrays import Floats, Record, Records
+from simulator.encoding import BYTES_PER_KBIT
 from simulator.estimators import start_estimate
-from simulator.jit import compiled, rarely
+from simulator.jit import compiled, rarely, unsigned
 from simulator.journal import ABANDONED, OK, UNFINISHED, Journal, log_request
 from simulator.request import FROM_EDGE, Request, Response
 from simulator.screen import (
     ENDED,
+    INSTANT_S,
     JUMPING,
     PLAYING,
     SEEKING,
     STALLED,
     buffer_s,
     end_stretch,
+    needed_s,
     open_screen,
     place_playhead,
     plan_next_seek,
@@ -31,7 +34,7 @@ from simulator.screen import (
     watch,
 )
 from simulator.session import CHOOSE, DONE, FETCH_HEADER, FETCH_MEDIA, PLAY_OUT, RECEIVE, World
-from simulator.stream import add_to_buffer, buffered_rung, media_bytes, open_stream, video_bytes
+from simulator.stream import add_to_buffer, buffered_rung, discard, media_bytes, open_stream, video_bytes
 from simulator.titles import segment_at, segment_end_s
 from simulator.viewer import open_video
 
@@ -42,9 +45,9 @@ SETUP_TURNAROUNDS = 5  # reading the manifest and opening the decoder take as lo
 @compiled
 def begin(session: Record, memory: Records, plan: Record, world: World) -> None:
     """Set up a zeroed session, and the rule's memory for it."""
-    settings, stream, link, viewer = world.settings, session.stream, session.link, session.screen.viewer
+    settings, stream, link, viewer = world.settings[plan.device], session.stream, session.link, session.screen.viewer
     for index in range(len(memory)):
-        memory[index] = world.blank_memory[index]
+        memory[index] = world.blank_memory[plan.device, index]
     session.plan = plan
     session.outcome.session = plan.session
     session.now_s = session.wake_s = plan.start_s
@@ -58,7 +61,7 @@ def begin(session: Record, memory: Records, plan: Record, world: World) -> None:
     link.first_row, link.last_row = world.trace_starts[plan.network], world.trace_starts[plan.network + 1] - 1
     link.share = settings.payload_share
     network.connect(link, world.trace_rows, plan.offset_s, plan.start_s)
-    session.download.heard_s = -math.inf
+    session.download.heard_s, session.download.rung_kbps = -math.inf, math.inf
 
     viewer.sensitivity = world.sensitivities[plan.viewer]
     viewer.patience_left, viewer.tolerance = plan.patience, plan.tolerance
@@ -72,7 +75,7 @@ def begin(session: Record, memory: Records, plan: Record, world: World) -> None:
 @compiled
 def resume(session: Record, memory: Records, world: World, journal: Journal, until_s: float, pause_at: int) -> None:
     """Run until the clock reaches `until_s`, the session is DONE, or a phase in `pause_at` next falls due."""
-    settings, rows, videos = world.settings, world.trace_rows, world.videos
+    settings, rows, videos = world.settings[unsigned(session.plan.device)], world.trace_rows, world.videos
     screen, stream = session.screen, session.stream
     while True:
         # Phases that fall due at once follow each other here, without a look at the screen in between.
@@ -127,7 +130,9 @@ def act(session: Record, settings: Record, action: Action) -> None:
         ahead = segment_at(stream.title, screen.position_s + action.refetch_s)
         if ahead < stream.segment and buffered_rung(stream, ahead) < action.rung:
             stream.segment = ahead
-    switch_to(session, settings, action.rung)
+    if rarely(action.discard_s > 0):
+        discard(stream, screen.position_s + action.discard_s, action.rung)
+    switch_to(session, settings, action)
     session.wake_s += action.delay_s
 
 
@@ -135,7 +140,7 @@ def act(session: Record, settings: Record, action: Action) -> None:
 def next_request(session: Record, world: World) -> Request:
     """The request that a player paused at FETCH_MEDIA is about to send."""
     plan, stream = session.plan, session.stream
-    size = media_bytes(stream, world.settings, world.videos)
+    size = media_bytes(stream, world.settings[unsigned(plan.device)], world.videos)
     return Request(session.now_s, plan.session, plan.edge, plan.video, stream.segment, stream.rung, size)
 
 
@@ -148,9 +153,11 @@ def respond(session: Record, request: Request, response: Response) -> None:
 
 
 @compiled
-def switch_to(session: Record, settings: Record, rung: int) -> None:
-    session.stream.rung = rung
-    session.phase = FETCH_HEADER if settings.init_bytes > 0 and rung != session.stream.init_rung else FETCH_MEDIA
+def switch_to(session: Record, settings: Record, action: Action) -> None:
+    session.stream.rung = action.rung
+    session.download.estimate_kbps = action.reported_kbps or session.estimate.kbps
+    needs_init = settings.init_bytes > 0 and not session.stream.init_rungs >> action.rung & 1
+    session.phase = FETCH_HEADER if needs_init else FETCH_MEDIA
 
 
 @compiled
@@ -163,9 +170,14 @@ def schedule(session: Record, settings: Record, phase: int) -> None:
         target_s = settings.buffer_s
         if stream.rung == title.rungs - 1:
             target_s = settings.long_top_buffer_s if title.duration_s >= LONG_VIDEO_S else settings.top_buffer_s
+        if settings.buffer_bytes > 0:
+            held_s = settings.buffer_bytes / (BYTES_PER_KBIT * session.download.rung_kbps)
+            target_s = max(target_s, min(held_s, settings.most_buffer_s))
         if settings.room_for_segment and not settings.is_live:
             target_s -= title.segment_s
         wait_s = max(buffer_s(screen, stream) - settings.turnaround_s - target_s, 0.0)
+        if settings.refill_buffer_s > 0 and wait_s > 0:
+            wait_s += max(target_s - settings.refill_buffer_s, 0.0)
         if settings.poll_s > 0:
             wait_s = np.ceil(wait_s * (1 / settings.poll_s)) * settings.poll_s
     if screen.state != PLAYING and wait_s > 0 and buffer_s(screen, stream) > 0:
@@ -185,13 +197,17 @@ def fetch(session: Record, settings: Record, rows: Records, videos: Floats) -> N
     else:
         size = settings.manifest_bytes if stream.needs_manifest else settings.init_bytes
     transfer.send(download, session.link, settings, rows, session.now_s, 8 * size)
+    download.rung_kbps = videos[stream.title.ladder_row, stream.rung] + settings.audio_kbps
     if download.is_media:
+        download.buffer_s = buffer_s(session.screen, stream)
         download.audio_bits = 8 * (size - video_bytes(stream, videos))
         download.chunk.end_s = segment_end_s(stream.title, stream.segment)
         download.replaces = download.chunk.end_s <= stream.buffered_s
-        if settings.is_live:
+        if settings.is_live and settings.chunk_s < math.inf:
             live.split_into_chunks(download, stream, settings)
-        elif settings.events & ABANDON and stream.rung > 0:
+        elif settings.plays_partial:
+            partial.plan_append(download, session.screen, stream, settings, session.now_s)
+        elif settings.events & ABANDON and (stream.rung > 0 or settings.events & ABANDON_UPWARDS):
             transfer.expect_progress(download, settings, session.now_s, 0.0)
     session.phase, session.wake_s = RECEIVE, transfer.plan_leg(download, session.link, rows)
 
@@ -201,7 +217,11 @@ def receive(session: Record, memory: Records, settings: Record, videos: Floats, 
     """Act on the end of a leg: report progress, or take in a header, a chunk or a whole segment."""
     download, stream = session.download, session.stream
     if not transfer.end_leg(download, session.now_s):
-        if session.now_s >= download.report.time_s and download.left_bits <= download.report.left_bits:
+        is_due = session.now_s >= download.report.time_s and download.left_bits <= download.report.left_bits
+        if is_due and settings.plays_partial:
+            append(session.screen, stream, settings, partial.arrived_s(download, stream))
+            partial.plan_append(download, session.screen, stream, settings, session.now_s)
+        elif is_due:
             report_progress(session, memory, settings, videos, journal)
     elif download.is_media:
         download.chunk.left -= 1
@@ -220,8 +240,11 @@ def receive(session: Record, memory: Records, settings: Record, videos: Floats, 
         stream.needs_manifest = False
         schedule(session, settings, CHOOSE)
         session.wake_s += SETUP_TURNAROUNDS * settings.turnaround_s
+    elif settings.init_once:
+        stream.init_rungs |= 1 << stream.rung
+        schedule(session, settings, CHOOSE)
     else:
-        stream.init_rung = stream.rung
+        stream.init_rungs = 1 << stream.rung
         schedule(session, settings, FETCH_MEDIA)
 
 
@@ -231,7 +254,7 @@ def append(screen: Record, stream: Record, settings: Record, end_s: float) -> No
     add_to_buffer(stream, stream.segment, stream.rung, end_s)
     level_s = buffer_s(screen, stream)
     screen.empty = screen.empty and level_s <= settings.empty_s
-    if screen.state != PLAYING and level_s > 0 and level_s >= settings.start_buffer_s:
+    if screen.state != PLAYING and level_s > 0 and level_s >= needed_s(screen, settings) - INSTANT_S:
         start_playing(screen)
 
 
@@ -246,12 +269,13 @@ def close_request(session: Record, journal: Journal, outcome: int) -> None:
 
 @compiled
 def report_progress(session: Record, memory: Records, settings: Record, videos: Floats, journal: Journal) -> None:
-    """Let the rule give up the download for a lower rung."""
+    """Let the rule give up the download for another rung."""
     action = ask(ABANDON, session, memory, settings, videos)
-    if action.rung < session.stream.rung:
+    rung = session.stream.rung
+    if action.rung < rung or (action.rung > rung and settings.events & ABANDON_UPWARDS):
         close_request(session, journal, ABANDONED)
         session.outcome.abandoned += 1
-        switch_to(session, settings, action.rung)
+        switch_to(session, settings, action)
         session.wake_s += settings.turnaround_s
     else:
         transfer.expect_progress(session.download, settings, session.now_s, action.delay_s)
@@ -301,4 +325,8 @@ def interrupt(
         schedule(session, settings, CHOOSE)
     elif session.phase & (CHOOSE | FETCH_MEDIA):
         schedule(session, settings, session.phase)
+    elif settings.plays_partial and session.phase == RECEIVE and session.download.report.time_s < math.inf:
+        transfer.cut_leg(session.download, session.link, rows, session.now_s)  # the buffer now runs out sooner
+        partial.plan_append(session.download, screen, stream, settings, session.now_s)
+        session.wake_s = transfer.plan_leg(session.download, session.link, rows)
     notify(SEEKED, session, memory, settings, videos)

@@ -8,7 +8,7 @@ from simulator import viewer as viewing
 from simulator.arrays import Floats, Record, record_type
 from simulator.jit import compiled
 from simulator.journal import Journal, log_stretch
-from simulator.stream import NO_RUNG, buffered_rung
+from simulator.stream import NO_RUNG, buffered_rung, playable_s
 from simulator.titles import segment_at, segment_end_s
 
 STARTING, PLAYING, STALLED, SEEKING, JUMPING, ENDED = range(6)
@@ -58,6 +58,13 @@ def buffer_s(screen: Record, stream: Record) -> float:
 
 
 @compiled
+def needed_s(screen: Record, settings: Record) -> float:
+    """The buffer with which a waiting screen starts to play."""
+    level_s: float = settings.resume_buffer_s if screen.state == STALLED else settings.start_buffer_s
+    return level_s
+
+
+@compiled
 def watch(
     screen: Record,
     stream: Record,
@@ -96,14 +103,14 @@ def begin_stretch(screen: Record, stream: Record, outcome: Record, behaviour: Re
         screen.waited_s = 0.0
     if viewer.patience_left <= 0 or position_s >= stream.title.duration_s:
         screen.state = ENDED
-    elif position_s >= stream.buffered_s:
+    elif position_s >= playable_s(stream):
         screen.state = STALLED
     elif outcome.played_s >= screen.next_seek_s:
         screen.state = JUMPING
     else:
         if position_s >= screen.segment_end_s:
             show_next_segment(screen, stream, outcome, behaviour, videos)
-        end_s = min(screen.segment_end_s, stream.buffered_s)
+        end_s = min(screen.segment_end_s, playable_s(stream))
         screen.stretch_end_s = sit_through(screen, behaviour, end_s) if behaviour.quits else end_s
 
 

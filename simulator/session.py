@@ -77,11 +77,11 @@ SESSION = record_type(
 class World(NamedTuple):
     """What all the sessions of a variant share, and none changes."""
 
-    settings: Record
+    settings: Records  # for each device
     behaviour: Record
     sensitivities: Records
     trace_rows: Records
     trace_starts: Records
     titles: Records
     videos: Floats
-    blank_memory: Records  # the rule's own record, as bytes
+    blank_memory: Records  # for each device: its rule's own record, as bytes

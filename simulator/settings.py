@@ -4,7 +4,7 @@ import numpy as np
 
 from simulator.arrays import record_type
 
-EWMA, HARMONIC = range(2)
+EWMA, HARMONIC, MEDIAN = range(3)
 NO_CATCH_UP, LATENCY_CATCH_UP, BUFFER_CATCH_UP = range(3)
 
 SETTINGS = record_type(
@@ -17,14 +17,21 @@ SETTINGS = record_type(
     buffer_s=np.float64,
     top_buffer_s=np.float64,
     long_top_buffer_s=np.float64,
+    buffer_bytes=np.float64,
+    most_buffer_s=np.float64,
+    refill_buffer_s=np.float64,
     room_for_segment=np.bool_,
     poll_s=np.float64,
     start_buffer_s=np.float64,
+    resume_buffer_s=np.float64,
+    reserve_s=np.float64,
+    plays_partial=np.bool_,
     empty_s=np.float64,
     turnaround_s=np.float64,
     # Requests
     manifest_bytes=np.float64,
     init_bytes=np.float64,
+    init_once=np.bool_,
     audio_kbps=np.float64,
     payload_share=np.float64,
     rtt_moves_trace=np.bool_,
@@ -41,7 +48,7 @@ SETTINGS = record_type(
     whole_kbps=np.bool_,
     # Live
     is_live=np.bool_,
-    chunk_s=np.float64,
+    chunk_s=np.float64,  # infinite for whole segments
     target_latency_s=np.float64,
     catch_up=np.int64,
     max_rate_change=np.float64,

@@ -1,5 +1,7 @@
 """What a player has of one title: its buffer, and where its downloads have got to."""
 
+import math
+
 import numpy as np
 
 from simulator.arrays import Floats, Record, record_type
@@ -13,9 +15,10 @@ STREAM = record_type(
     title=TITLE,
     segment=np.int64,  # being fetched, or next to be
     rung=np.int64,
-    init_rung=np.int64,  # whose initialisation segment the decoder has
+    init_rungs=np.int64,  # a bit for each rung whose initialisation segment need not be fetched
     needs_manifest=np.bool_,
     buffered_s=np.float64,  # where the buffered content ends
+    reserve_s=np.float64,  # of that, what is not played while more is to come
     live_offset_s=np.float64,  # the live edge, less the clock
     buffered_rungs=(np.int8, BUFFERED_SEGMENTS),  # a ring, by segment
 )
@@ -30,7 +33,8 @@ def open_stream(stream: Record, title: Record, settings: Record, videos: Floats,
     for rung in range(stream.title.rungs):
         if rung <= settings.first_rung or videos[title.ladder_row, rung] <= settings.first_kbps:
             stream.rung = rung
-    stream.init_rung, stream.needs_manifest = NO_RUNG, settings.manifest_bytes > 0
+    stream.needs_manifest = settings.manifest_bytes > 0
+    stream.reserve_s = min(settings.reserve_s, min(settings.start_buffer_s, settings.resume_buffer_s) / 2)
 
 
 @compiled
@@ -43,6 +47,22 @@ def buffered_rung(stream: Record, segment: int) -> int:
 def add_to_buffer(stream: Record, segment: int, rung: int, end_s: float) -> None:
     stream.buffered_rungs[segment & (BUFFERED_SEGMENTS - 1)] = rung
     stream.buffered_s = max(stream.buffered_s, end_s)
+
+
+@compiled
+def playable_s(stream: Record) -> float:
+    """Where playback stalls if nothing more arrives."""
+    end_s: float = stream.buffered_s - stream.reserve_s * (stream.buffered_s < stream.title.duration_s)
+    return end_s
+
+
+@compiled
+def discard(stream: Record, from_s: float, rung: int) -> None:
+    """Drop the buffer from the first segment below this rung that starts no sooner than `from_s`."""
+    for segment in range(math.ceil(from_s / stream.title.segment_s), stream.segment):
+        if buffered_rung(stream, segment) < rung:
+            stream.segment, stream.buffered_s = segment, segment * stream.title.segment_s
+            return
 
 
 @compiled

@@ -17,6 +17,7 @@ from simulator.session import SESSION
 from simulator.settings import SETTINGS
 
 CHOOSE_RUNG, DOWNLOADED, RAN_DRY, SEEKED, ABANDON = EVENTS = tuple(1 << bit for bit in range(5))
+ABANDON_UPWARDS = 1 << len(EVENTS)  # beside ABANDON
 
 
 class Download(NamedTuple):
@@ -47,6 +48,8 @@ class Player(NamedTuple):
     target_latency_s: float
     playback_rate: float
     download: Download
+    fast_half_life_s: float  # the profile's, for a rule that keeps its own averages
+    slow_half_life_s: float
 
 
 class Video(NamedTuple):
@@ -60,6 +63,7 @@ class Video(NamedTuple):
     segment_bytes: Floats  # [segment, rung]
     vmaf: Floats
     picture_kbps: Floats  # how each rung looks: the bitrate at which typical H.264 video looks the same
+    audio_kbps: float  # fetched with every rung, and no part of `ladder_kbps` or `segment_bytes`
 
 
 class Observation(NamedTuple):
@@ -71,6 +75,8 @@ class Action(NamedTuple):
     rung: int
     delay_s: float = 0.0  # puts off the request or, after a progress report, the next report
     refetch_s: float = 0.0  # fetches again from that far ahead of the playhead, if a lower rung is buffered there
+    discard_s: float = 0.0  # drops the buffer from the first lower rung that is at least that far ahead
+    reported_kbps: float = 0.0  # the rule's own estimate of throughput, for the journal
 
 
 # A rule returns the rung, and leaves the rest of its Action at the start of its own record.
@@ -83,7 +89,7 @@ Hook: TypeAlias = Callable[..., Any]  # of the Player, the Video and the rule's 
 class Rule:
     """`choose`, and optional hooks. Each takes the player, the video and the rule's own record.
 
-    That record holds its parameters and state, and an Action's `delay_s` and `refetch_s`, which are cleared before
+    That record holds its parameters and state, and the rest of an Action, whose times are cleared before
     each call. `shared` is a record of arrays that all sessions read in place, at `own.shared_address`.
     """
 
@@ -96,9 +102,11 @@ class Rule:
     seeked: Hook | None = None
     abandon: Hook | None = None  # returns the rung to start again at, or `player.rung` to carry on
     abandons_by_default: bool = False
+    abandons_upwards: bool = False  # `abandon` is asked on the lowest rung too, and may return a higher one
     shared: Record | None = None
     # For the checks and the planning of a run
     ignores: tuple[str, ...] = ()  # of what a player offers: its "estimate", an "empty" buffer, its "opening" rung
+    reads_half_lives: bool = False  # though it ignores the estimate
     cost: float = 1.0  # the time that it takes for a segment, against a simple rule
     is_searched: bool = False  # it is never asked, as a search of the whole trace acts in its place
 
@@ -109,7 +117,7 @@ class Rule:
 
     def events(self, abandonment: bool) -> int:
         wanted = sum(event for event, hook in zip(EVENTS, self.hooks, strict=True) if hook)
-        return wanted if abandonment else wanted & ~ABANDON
+        return wanted | ABANDON_UPWARDS * self.abandons_upwards if abandonment else wanted & ~ABANDON
 
     def new_own(self, values: Mapping[str, float]) -> Record:
         address = {} if self.shared is None else {"shared_address": self.shared.base.ctypes.data}
@@ -118,7 +126,7 @@ class Rule:
 
 @compiled
 def observe(session: Record, settings: Record, videos: Floats) -> Observation:
-    return Observation(_player(session, settings), _video(session.stream.title, videos))
+    return Observation(_player(session, settings), _video(session.stream.title, settings, videos))
 
 
 @compiled
@@ -126,7 +134,7 @@ def ask(event: int, session: Record, memory: Records, settings: Record, videos: 
     """The rule's answer to CHOOSE_RUNG or ABANDON."""
     rung = jit.call(settings.rule, (event, session, settings, videos, memory))
     own = jit.as_record(memory, OPTIONAL_ACTION_TYPE)
-    return Action(rung, own.delay_s, own.refetch_s)
+    return Action(rung, own.delay_s, own.refetch_s, own.discard_s, own.reported_kbps)
 
 
 @compiled
@@ -163,11 +171,13 @@ def _player(session: Record, settings: Record) -> Player:
             download.first_byte_s - download.request_s,
             download.replaces,
         ),
+        settings.fast_half_life_s,
+        settings.slow_half_life_s,
     )
 
 
 @compiled
-def _video(title: Record, videos: Floats) -> Video:
+def _video(title: Record, settings: Record, videos: Floats) -> Video:
     return Video(
         videos[title.ladder_row, : title.rungs],
         videos[title.utility_row, : title.rungs],
@@ -177,6 +187,7 @@ def _video(title: Record, videos: Floats) -> Video:
         videos[title.bytes_row : title.bytes_row + title.segments, : title.rungs],
         videos[title.vmaf_row : title.vmaf_row + title.segments, : title.rungs],
         videos[title.picture_row, : title.rungs],
+        settings.audio_kbps,
     )
 
 
@@ -192,7 +203,7 @@ def adapter(hooks: tuple[Hook | None, ...], own_type: np.dtype[Any]) -> Callable
     def handle(event: int, session: Record, settings: Record, videos: Floats, memory: Records) -> int:
         player, video = observe(session, settings, videos)
         own = jit.as_record(memory, own_type)
-        own.delay_s = own.refetch_s = 0.0
+        own.delay_s = own.refetch_s = own.discard_s = 0.0
         rung = 0
         if event == CHOOSE_RUNG:
             rung = choose(player, video, own)

@@ -32,12 +32,12 @@ class Driver:
             "slow_half_life_s": 8,
         }
         self.world = World(
-            new_record(SETTINGS, **settings),
+            np.array([new_record(SETTINGS, **settings)], SETTINGS),
             new_record(BEHAVIOUR),
             np.zeros(1, SENSITIVITY),
             *pack_traces([Trace(np.array([1e3]), np.array([1000.0]), np.array([100.0]))], 0),
             *pack_titles([generate([500, 2000], 2, 10, variation=0, seed=0)]),
-            np.zeros(0, np.uint8),
+            np.zeros((1, 0), np.uint8),
         )
         self.journal = Journal(new_record(COUNTS), np.zeros(0, REQUEST), np.zeros(0, STRETCH))
         (self.session,), (self.memory,) = engine.new_slots(self.world, 1)
@@ -46,12 +46,12 @@ class Driver:
     def observe(self):
         """At the next choice, or None if the session has ended."""
         if player.run_to_choice(self.session, self.memory, self.world, self.journal):
-            return observe(self.session, self.world.settings, self.world.videos).player
+            return observe(self.session, self.world.settings[0], self.world.videos).player
         return None
 
     def act(self, *action):
         assert self.observe()
-        player.act(self.session, self.world.settings, Action(*action))
+        player.act(self.session, self.world.settings[0], Action(*action))
 
     def request(self):
         if player.due_phase(self.session) != FETCH_MEDIA:

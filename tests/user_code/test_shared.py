@@ -41,8 +41,8 @@ def test_new_values_are_neither_compiled_nor_copied_for_a_session_nor_taken_for_
         prepare(rungs)
         study = open_study(SCENARIO, None)
         world = study.setups[0].world(study.audiences[0].behaviour, study.audiences[0].sensitivities)
-        found.append((world.settings.rule, study.keys[0]))
-        assert len(world.blank_memory) < 100 < Path("weights.npy").stat().st_size
+        found.append((world.settings[0].rule, study.keys[0]))
+        assert world.blank_memory.size < 100 < Path("weights.npy").stat().st_size
     (address, key), (same_address, other_key) = found
     assert address == same_address and key != other_key
 

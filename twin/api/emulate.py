@@ -10,10 +10,10 @@ from joblib import cpu_count
 
 from simulator.errors import TwinError
 from twin.api.runs import shown_in_notebooks
+from twin.emulation.obstacles import obstacle
 from twin.emulation.parts import Place, find_parts
 from twin.emulation.results import Recorded, emulated_result
 from twin.emulation.sample import sample_sessions
-from twin.emulation.settings import obstacle
 from twin.experiment.results.result import Result
 from twin.experiment.results.saving import RUN, save
 from twin.experiment.running.study import ScenarioLike, Study, open_study
@@ -42,9 +42,11 @@ def emulate(
     chromium: Place = None,
     ffmpeg: Place = None,
     dashjs: Place = None,
+    hlsjs: Place = None,
+    shaka: Place = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Result:
-    """Play `sample` of a scenario's sessions `repeats` times each in the real dash.js, for each variant.
+    """Play `sample` of a scenario's sessions `repeats` times each in the real player, for each variant.
 
     The result is that of `twin.run`, with the simulator's error in `about["emulation"]`. It is saved as `twin.run`
     saves, by default in `results/<name>-emulated`. `jobs` is the most playbacks at once.
@@ -53,7 +55,9 @@ def emulate(
         if count is not None and count < 1:
             raise TwinError(f"{name} is {count}. Give 1 or more.")
     study, notes = _playable(open_study(scenario, {**(overrides or {}), "record": "segments"}))
-    parts = find_parts(chromium, ffmpeg, dashjs)
+    played = {each.scenario.player.profile for setup in study.setups for each in setup.players}
+    scripts = {"dashjs": dashjs, "hlsjs": hlsjs, "shaka": shaka}
+    parts = find_parts({name: place for name, place in scripts.items() if name in played}, chromium, ffmpeg)
 
     from twin.emulation.schedule import Schedule  # this needs Playwright
 
@@ -85,8 +89,8 @@ def emulate(
 
 
 def _playable(study: Study) -> tuple[Study, list[str]]:
-    """The variants that dash.js can play, and a note on each of the others."""
-    obstacles = {setup.variant.name: found for setup in study.setups if (found := obstacle(setup))}
+    """The variants that real players can play, and a note on each of the others."""
+    obstacles = {setup.variant.name: found for setup in study.setups for found in map(obstacle, setup.players) if found}
     if len(obstacles) == len(study.setups):
         with study.source.locating():
             raise next(iter(obstacles.values()))

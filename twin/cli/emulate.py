@@ -1,4 +1,4 @@
-"""The command that plays a scenario in the real dash.js."""
+"""The command that plays a scenario in a real player."""
 
 from pathlib import Path
 from typing import Annotated
@@ -21,10 +21,12 @@ def emulate(
     chromium: Annotated[str | None, typer.Option(help="The browser, if it is not on PATH.")] = None,
     ffmpeg: Annotated[str | None, typer.Option(help="ffmpeg, if it is not on PATH.")] = None,
     dashjs: Annotated[Path | None, typer.Option(help="Your own build's dash.all.min.js.")] = None,
+    hlsjs: Annotated[Path | None, typer.Option(help="Your own build's hls.min.js.")] = None,
+    shaka: Annotated[Path | None, typer.Option(help="Your own build's shaka-player.compiled.js.")] = None,
     replace: Replace = False,
     as_json: Json = False,
 ) -> None:
-    """Play a scenario in the real dash.js, and give the simulator's error."""
+    """Play a scenario in the real dash.js, hls.js or Shaka, and give the simulator's error."""
     from twin.cli.results import conclude, print_result
     from twin.report.emulation import ABOUT_ERRORS, error_table, ranking_answer
 
@@ -41,6 +43,8 @@ def emulate(
             chromium=chromium,
             ffmpeg=ffmpeg,
             dashjs=dashjs,
+            hlsjs=hlsjs,
+            shaka=shaka,
             progress=progress,
         )
     errors = result.about["emulation"]["errors"]

@@ -16,6 +16,7 @@ Settings = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE"
 Columns = Annotated[list[str] | None, typer.Option("--column", metavar="OURS=THEIRS", help=COLUMN_HELP)]
 Dialect = Annotated[list[str] | None, typer.Option("--dialect", metavar="KEY=VALUE", help=DIALECT_HELP)]
 ModelOut = Annotated[Path, typer.Option("--out", metavar="MODEL", help="The folder to save the model in.")]
+VariantName = Annotated[str | None, typer.Option("--variant", metavar="NAME", help="Where there are several.")]
 Replace = Annotated[bool, typer.Option("--replace", help="Overwrite what an earlier run saved there.")]
 
 

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import twin
-from twin.cli.options import Json, Replace, ScenarioName, Settings, overrides
+from twin.cli.options import Json, Replace, ScenarioName, Settings, VariantName, overrides
 from twin.cli.output import print_json, print_table, progress_bar, say
 
 
@@ -64,6 +64,20 @@ def compare(
         ]
         print_table(["Metric", "Difference (95 %)", "Verdict", "Needs about"], cells, text_columns=(0, 2))
     return None
+
+
+def export(
+    source: Annotated[Path, typer.Argument(metavar="RESULTS", help="The folder of a run or a tuning, or a scenario.")],
+    player: Annotated[str | None, typer.Option(help="dashjs, hlsjs, shaka or exoplayer.")] = None,
+    variant: VariantName = None,
+    device: Annotated[str | None, typer.Option(metavar="NAME", help="Where a fleet's devices differ.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="A new file; by default they are printed.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Turn a variant or a tuned winner into the settings of the real player."""
+    settings = twin.export(source, player, variant=variant, device=device, out=out)
+    if as_json or not out:
+        print_json(settings)
 
 
 def check(scenario: ScenarioName, settings: Settings = None, as_json: Json = False) -> None:

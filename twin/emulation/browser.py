@@ -16,9 +16,10 @@ from twin.emulation.content import content, ladder_kbps
 from twin.emulation.parts import Parts
 from twin.emulation.recording import MOST_LATE_S, Recording, join_logs
 from twin.emulation.sample import Session
-from twin.emulation.settings import dashjs_settings
 from twin.options import option
+from twin.players import PLAYERS
 
+PAGES = Path(__file__).with_name("pages")
 FLAGS = (
     "--disable-gpu",
     "--disable-quic",
@@ -31,9 +32,9 @@ async def play(
     playwright: Playwright, parts: Parts, session: Session, launching: asyncio.Lock, keep_late: bool
 ) -> Recording | None:
     """None if it does not come to an end. Browsers start in turn, as that is when they work hardest."""
-    setup, plan = session.setup, session.plan
+    setup, plan, profile = session.player, session.plan, session.profile
     orders = {
-        "settings": dashjs_settings(setup, ladder_kbps(setup, plan)),
+        "settings": PLAYERS[profile].settings(setup, ladder_kbps(setup, plan)),
         "duration_s": float(setup.catalogue.titles[plan.title].duration_s),
         "most_lag_s": math.inf if keep_late else MOST_LATE_S["timer"],
     }
@@ -54,17 +55,26 @@ async def play(
         except TimeoutError:
             return None
         except Error as error:
-            raise _failure(f"{parts.dashjs} did not play in {parts.chromium}", error, "dashjs", "chromium") from None
+            raise _failure(
+                f"{parts.players[profile]} did not play in {parts.chromium}", error, profile, "chromium"
+            ) from None
         assert server.stdin and server.stdout
         server.stdin.close()
-        return join_logs(seen, json.loads(await server.stdout.read()), browser.version)
+        return join_logs(
+            seen, json.loads(await server.stdout.read()), {profile: seen["version"], "chromium": browser.version}
+        )
 
 
 def server_job(session: Session, parts: Parts) -> dict[str, Any]:
     networks, plan = session.setup.networks, session.plan
     rows = networks.rows_of(plan.network)
     link = {name: rows[name].tolist() for name in ("duration_s", "bps", "rtt_s")} | {"offset_s": float(plan.offset_s)}
-    return {"link": link, "content": content(session.setup, plan, parts.ffmpeg), "dashjs": str(parts.dashjs)}
+    page = {
+        "/": str(PAGES / "player.html"),
+        "/player.js": str(parts.players[session.profile]),
+        "/adapter.js": str(PAGES / f"{session.profile}.js"),
+    }
+    return {"link": link, "content": content(session.player, plan, parts.ffmpeg), "page": page}
 
 
 @asynccontextmanager

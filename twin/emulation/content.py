@@ -11,6 +11,7 @@ import numpy as np
 
 from simulator.arrays import Record
 from simulator.errors import TwinError
+from twin.emulation.parts import PACKAGES
 from twin.experiment.world.setup import Setup
 from twin.options import option
 
@@ -24,6 +25,8 @@ MANIFEST = """<?xml version="1.0"?>
 {rungs}
 </AdaptationSet></Period></MPD>"""
 RUNG = '<Representation id="{}" bandwidth="{}" codecs="avc1.42c00a" width="64" height="36"/>'
+HLS_RUNG = '#EXT-X-STREAM-INF:BANDWIDTH={1},CODECS="avc1.42c00a",RESOLUTION=64x36\n{0}/playlist\n'
+PLAYLIST_HEAD = '#EXTM3U\n#EXT-X-VERSION:7\n#EXT-X-TARGETDURATION:{}\n#EXT-X-MAP:URI="init"\n'
 
 
 def ladder_kbps(setup: Setup, plan: Record) -> list[float]:
@@ -39,29 +42,38 @@ def content(setup: Setup, plan: Record, ffmpeg: Path) -> dict[str, Any]:
     ladder, segment_s = ladder_kbps(setup, plan), float(title.segment_s)
     sizes = setup.catalogue.table[title.bytes_row : title.bytes_row + title.segments, : len(ladder)]
     chunks, kind, chunked = 1, f'type="static" mediaPresentationDuration="PT{title.duration_s:.6f}S"', ""
+    edge_s = None
     if live:
         # The stream runs on past the end of the playback, for as far as the player may fetch ahead.
-        ahead = math.ceil((live.target_latency_s + live.max_drift_s) / segment_s) + 2
-        sizes = np.pad(sizes, ((0, ahead), (0, 0)), "wrap")
-        chunks = math.ceil(segment_s / live.chunk_s - 1e-6)
+        latency_s = live.target_latency_s or 0
+        ahead = math.ceil((latency_s + min(live.max_drift_s or 0, title.duration_s)) / segment_s) + 2
+        sizes, edge_s = np.pad(sizes, ((0, ahead), (0, 0)), "wrap"), float(plan.join_s + latency_s)
         kind = 'type="dynamic" availabilityStartTime="{began}" publishTime="{began}" timeShiftBufferDepth="PT24H"'
+    if live and live.chunk_s:
+        chunks = math.ceil(segment_s / live.chunk_s - 1e-6)
         chunked = f'availabilityTimeOffset="{segment_s - segment_s / chunks:.6f}" availabilityTimeComplete="false"'
+    rungs = [(rung, round(kbps * 1000)) for rung, kbps in enumerate(ladder)]
     manifest = MANIFEST.format(
         kind=kind,
         chunked=chunked,
         timescale=TIMESCALE,
         duration=round(segment_s * TIMESCALE),
-        rungs="\n".join(RUNG.format(rung, round(kbps * 1000)) for rung, kbps in enumerate(ladder)),
+        rungs="\n".join(RUNG.format(*rung) for rung in rungs),
     )
+    if PACKAGES[player.profile].plays_hls:
+        manifest = "#EXTM3U\n" + "".join(HLS_RUNG.format(*rung) for rung in rungs)
+    entries = [f"#EXTINF:{segment_s:.6f},\n{segment}\n" for segment in range(len(sizes))]
+    head = PLAYLIST_HEAD.format(math.ceil(segment_s)).ljust(round(player.init_bytes or 0) - len("".join(entries)), "\n")
     init, *fragments = encode(ffmpeg, segment_s, chunks, len(sizes))
     return {
-        "manifest": manifest.ljust(round(player.manifest_bytes or 0)),
+        "manifest": manifest.ljust(round(player.manifest_bytes or 0), "\n"),
+        "playlist": [head, *entries, "" if live else "#EXT-X-ENDLIST\n"],
         "init": init.hex(),
-        "init_bytes": round(player.init_bytes or 0),
+        "init_bytes": 0 if PACKAGES[player.profile].plays_hls else round(player.init_bytes or 0),
         "chunks": [[each.hex() for each in fragments[at : at + chunks]] for at in range(0, len(fragments), chunks)],
         "segment_bytes": sizes.astype(int).tolist(),
         "segment_s": segment_s,
-        "live_edge_s": float(plan.join_s + live.target_latency_s) if live else None,
+        "live_edge_s": edge_s,
     }
 
 

@@ -40,7 +40,7 @@ class Recording:
         return any(self.late_s[name] > most_s for name, most_s in MOST_LATE_S.items())
 
 
-def join_logs(page: dict[str, Any], server: dict[str, Any], chromium: str) -> Recording:
+def join_logs(page: dict[str, Any], server: dict[str, Any], versions: dict[str, str]) -> Recording:
     zero_s, responses = server["zero_s"], server["responses"]
     requests, delivery_s, request_s = [], [], [0.0]
     ends = _by_path(page["ends"], zero_s)
@@ -66,7 +66,7 @@ def join_logs(page: dict[str, Any], server: dict[str, Any], chromium: str) -> Re
     }
     screen = [(time_s - zero_s, position_s) for time_s, position_s in page["screen"]]
     ticks = np.array(page["ticks"], float).reshape(-1, 2) - [zero_s, 0]
-    return Recording(runs_of(screen), requests[::-1], ticks, late_s, {"dashjs": page["version"], "chromium": chromium})
+    return Recording(runs_of(screen), requests[::-1], ticks, late_s, versions)
 
 
 def _by_path(rows: list[list[Any]], zero_s: float) -> dict[str, list[Any]]:

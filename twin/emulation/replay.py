@@ -33,8 +33,8 @@ def replay(session: Session, recording: Recording, *, to_the_end: bool) -> Viewi
     outcome.segments, outcome.abandoned = (sum(each.outcome == kind for each in requests) for kind in OUTCOMES[:2])
     outcome.bytes = sum(request.bytes for request in requests)
     outcome.transfer_s = sum(max(request.end_s - request.first_byte_s, 0) for request in requests)
-    if live := session.setup.scenario.live:
-        outcome.latency_area = _latency_area(recording, plan.join_s, live.target_latency_s, outcome.wall_s)
+    if live := session.player.scenario.live:
+        outcome.latency_area = _latency_area(recording, plan.join_s, live.target_latency_s or 0, outcome.wall_s)
     rows = _request_rows(plan, title, requests, recording)
     return Viewing(np.array([outcome], outcome.dtype), journal._replace(requests=rows))
 
@@ -57,8 +57,9 @@ def _latency_area(recording: Recording, join_s: float, target_latency_s: float, 
 def _request_rows(plan: Record, title: Record, requests: list[Request], recording: Recording) -> Records:
     rows = np.zeros(len(requests), REQUEST)
     rows["session"], rows["outcome"] = plan.session, [OUTCOMES.index(request.outcome) for request in requests]
-    for name in ("segment", "rung", "bytes", "request_s", "end_s", "buffer_s"):
+    for name in ("segment", "rung", "bytes", "request_s", "first_byte_s", "end_s", "buffer_s"):
         rows[name] = [getattr(request, name) for request in requests]
+    rows["request_buffer_s"] = rows["estimate_kbps"] = np.nan  # a real player does not tell
     edges_s = np.cumsum([(run.wait_s, run.play_s) for run in recording.runs])
     stalled_s = np.cumsum([(run.wait_s * (index > 0), 0) for index, run in enumerate(recording.runs)])
     rows["stall_s"] = np.diff(np.interp(rows["end_s"], edges_s, stalled_s), prepend=0)

@@ -16,6 +16,7 @@ from twin.experiment.running.runner import keep_variant
 from twin.experiment.running.scoring import Scored, score
 from twin.experiment.running.study import Study
 from twin.experiment.world.simulate import Piece, Played
+from twin.players import PLAYERS
 
 MOST_OVERLAID_VARIANTS = 12
 Recorded = dict[Session, list[Recording]]
@@ -48,9 +49,10 @@ def emulated_result(study: Study, recorded: Recorded) -> Result:
 
     result = gather(study, real)
     foreseen = {variant.name: variant for variant in simulated.finished.values()}
-    versions = next(iter(recorded.values()))[0].versions
+    versions = {name: number for each, *_ in recorded.values() for name, number in each.versions.items()}
     result.about["versions"] = result.about["versions"] | versions
-    result.about["basis"]["player"] = "real dash.js {dashjs} in Chromium {chromium}".format(**versions)
+    players = " and ".join(f"{PLAYERS[name].title} {versions[name]}" for name in PLAYERS if name in versions)
+    result.about["basis"]["player"] = f"real {players} in Chromium {versions['chromium']}"
     result.about["emulation"] = {
         "errors": errors + (fidelity.errors("all variants", rows) if len(study.setups) > 1 else []),
         "ranking": fidelity.ranking(result.variants, foreseen, study.shared.compare),

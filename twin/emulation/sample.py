@@ -33,6 +33,15 @@ class Session:
     def plan(self) -> Record:
         return self.plans[0]
 
+    @property
+    def player(self) -> Setup:
+        """The setup as this session's device plays it."""
+        return self.setup.player_of(self.plan)
+
+    @property
+    def profile(self) -> str:
+        return self.player.scenario.player.profile
+
     def world(self, *, to_the_end: bool) -> World:
         behaviour = new_record(BEHAVIOUR) if to_the_end else self.audience.behaviour
         return self.setup.world(behaviour, self.audience.sensitivities)

@@ -58,6 +58,7 @@ class Link:
 @dataclass(frozen=True)
 class Content:
     manifest: str
+    playlist: list[str]  # of any rung, for HLS: its head, each segment's lines, and on demand its end
     init: str  # in hexadecimal, as the chunks are
     init_bytes: int
     chunks: list[list[str]]  # by segment
@@ -65,14 +66,19 @@ class Content:
     segment_s: float
     live_edge_s: float | None  # at time 0
 
-    def body(self, path: str, zero_s: float) -> list[Chunk]:
+    def body(self, path: str, zero_s: float, now_s: float = 0.0) -> list[Chunk]:
         """Empty if there is no such thing."""
         if path == "/manifest":
             began = datetime.fromtimestamp(zero_s - (self.live_edge_s or 0), UTC)
             return [(0, self.manifest.format(began=f"{began:%Y-%m-%dT%H:%M:%S.%f}"[:-3] + "Z").encode())]
-        match = re.fullmatch(r"/([0-9]{1,3})/(init|[0-9]{1,9})", path)
+        match = re.fullmatch(r"/([0-9]{1,3})/(init|playlist|[0-9]{1,9})", path)
         if not match or (rung := int(match[1])) >= len(self.segment_bytes[0]):
             return []
+        if match[2] == "playlist":
+            listed = (
+                len(self.playlist) if self.live_edge_s is None else 1 + (self.live_edge_s + now_s) // self.segment_s
+            )
+            return [(0, "".join(self.playlist[: int(listed)]).encode())]
         if match[2] == "init":
             init = bytes.fromhex(self.init)
             spare = max(self.init_bytes - len(init), BOX_HEADER_BYTES)
@@ -99,10 +105,7 @@ class Server(ThreadingHTTPServer):
     def __init__(self, job: dict[str, Any]) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
         self.link, self.content = Link(**job["link"]), Content(**job["content"])
-        self.page = {
-            "/": ("text/html", Path(__file__).with_name("player.html").read_bytes()),
-            "/dash.js": ("text/javascript", Path(job["dashjs"]).read_bytes()),
-        }
+        self.page = {path: Path(file).read_bytes() for path, file in job["page"].items()}
         self.zero_s = 0.0  # when the manifest was asked for: time 0 of the trace and of the log
         self.responses: list[dict[str, Any]] = []
 
@@ -121,10 +124,10 @@ class Handler(BaseHTTPRequestHandler):
         if self.path == "/manifest":
             server.zero_s = server.zero_s or now_s
         if self.path in server.page:
-            kind, text = server.page[self.path]
-            self._send_headers(kind, len(text))
+            text = server.page[self.path]
+            self._send_headers("text/html" if self.path == "/" else "text/javascript", len(text))
             self.wfile.write(text)
-        elif server.zero_s and (body := server.content.body(self.path, server.zero_s)):
+        elif server.zero_s and (body := server.content.body(self.path, server.zero_s, now_s - server.zero_s)):
             self._send_shaped(body, now_s - server.zero_s)
         else:
             self.send_error(404)

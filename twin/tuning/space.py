@@ -5,7 +5,8 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from simulator.errors import TwinError
-from twin.experiment.scenario.sweep import CHOICES, CONDITIONS, RUN_WIDE
+from twin.experiment.scenario.fleet import device_and_key
+from twin.experiment.scenario.sweep import CONDITIONS, RUN_WIDE, is_choice
 from twin.experiment.scenario.validation import all_keys
 from twin.section import KeyedError, nearest
 from twin.tuning.candidates import Candidates, Values
@@ -41,13 +42,13 @@ class Space:
 
     def _applies(self, key: str, values: Values) -> bool:
         owner, _, name = key.rpartition(".")
-        return owner not in CHOICES or name in self.candidates.parameters(owner, values)
+        return not is_choice(owner) or name in self.candidates.parameters(owner, values)
 
     def _checked(self, key: str, given: Any) -> Range:
         self._refuse_unfit(key)
         owner = key.rpartition(".")[0]
         contexts: list[Values] = [{}]
-        if owner in CHOICES and owner in self.ranges:
+        if is_choice(owner) and owner in self.ranges:
             contexts = [{owner: choice} for choice in self.ranges[owner].extremes]
         # Where none has the parameter, trying the first gives the message.
         contexts = [context for context in contexts if self._applies(key, context)] or contexts[:1]
@@ -66,8 +67,9 @@ class Space:
         return True
 
     def _refuse_unfit(self, key: str) -> None:
+        key = device_and_key(key)[1]
         block = key.split(".")[0]
-        if key.rpartition(".")[0] not in CHOICES and not key.startswith("viewers.devices.") and key not in all_keys():
+        if not is_choice(key.rpartition(".")[0]) and not key.startswith("viewers.devices.") and key not in all_keys():
             raise TwinError(f"Unknown key. {nearest(key, all_keys(), offer=False)}")
         fixed = (*RUN_WIDE, *CONDITIONS)
         is_ours = key == "network.slow_start" or (key.startswith("viewers.devices.") and key.endswith(".max_kbps"))
@@ -84,7 +86,7 @@ class Space:
 def _dotted(written: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     """Keys may also be nested, as overrides leave them. A rule's parameter may be named `step` or `max`."""
     for name, given in written.items():
-        if isinstance(given, dict) and given and (f"{prefix}{name}" in CHOICES or not set(given) & set(WORDS)):
+        if isinstance(given, dict) and given and (is_choice(f"{prefix}{name}") or not set(given) & set(WORDS)):
             yield from _dotted(given, f"{prefix}{name}.")
         else:
             yield f"{prefix}{name}", given

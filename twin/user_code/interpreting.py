@@ -55,7 +55,7 @@ class Interpreter:
     def ask(self, event: int, player: Player, video: Video, record: Records) -> int:
         own, hook = Own(record), self.rule.hooks[EVENTS.index(event)]
         assert hook
-        own.delay_s = own.refetch_s = 0.0
+        own.delay_s = own.refetch_s = own.discard_s = 0.0
         arguments = player, video._replace(vmaf=NO_SCORES) if math.isnan(video.vmaf[0, 0]) else video, own
         rung = hook(*arguments, self.rule.shared) if takes_shared(hook) else hook(*arguments)
         if event not in (CHOOSE_RUNG, ABANDON):
@@ -120,7 +120,9 @@ def link_interpreter() -> int:
 
 def _in_python(event: int, player: Player, video: Video, memory: Records) -> int:
     interpreter = _interpreter.get()
-    return interpreter.ask_and_keep(event, player, video, memory.view(interpreter.own_type))
+    return interpreter.ask_and_keep(
+        event, player, video, memory[: interpreter.own_type.itemsize].view(interpreter.own_type)
+    )
 
 
 def _rewinder(generator: Any) -> Callable[[], Any]:

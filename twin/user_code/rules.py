@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from simulator import jit
 from simulator.abr import too_slow
-from simulator.abr.rule import Hook, Player, Rule, Video, adapter, example_arguments, observe
+from simulator.abr.rule import OPTIONAL_ACTION, Hook, Player, Rule, Video, adapter, example_arguments, observe
 from simulator.arrays import Record
 from simulator.errors import TwinError
 from simulator.jit import compiled
@@ -51,7 +51,7 @@ def rule(
     fresh for each session. Both are attributes of `own`. `shared` holds arrays that all sessions read, such as
     weights, and is given to each hook that takes a fourth argument.
     """
-    declared, initial = declared_fields(parameters, state, reserved=("name", "delay_s", "refetch_s", "shared_address"))
+    declared, initial = declared_fields(parameters, state, reserved=("name", *OPTIONAL_ACTION, "shared_address"))
 
     def decorate(function: Hook) -> Rule:
         return UserRule(

@@ -6,11 +6,11 @@ import pytest
 
 import twin
 from tests.helpers import SERVICE, verdicts
+from twin.experiment.judging.gate_checks import SHARES
 from twin.experiment.judging.gates import failures
 from twin.experiment.judging.metrics import METRICS
 from twin.experiment.judging.verdicts import comparison_table
 from twin.experiment.scenario.schema import Compare, Gate
-from twin.experiment.judging.gate_checks import SHARES
 from twin.report.run import met_expectations
 
 SMALL = {"sessions": 2000, "viewers": {"model": "population"}, "record": "summary"}

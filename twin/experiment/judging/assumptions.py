@@ -45,7 +45,8 @@ def extent_in_words(sessions: int, scored_days: float) -> str:
 
 
 def _planned_penalties(setup: Setup, _: Audience, metadata: Metadata) -> str | None:
-    return penalties_in_words(metadata.qoe) if setup.rule.following or setup.rule.rule.is_searched else None
+    plans = any(rule.following or rule.rule.is_searched for rule in setup.rules)
+    return penalties_in_words(metadata.qoe) if plans else None
 
 
 def penalties_in_words(qoe: dict[str, float]) -> str:

@@ -89,6 +89,8 @@ def _doubts(setup: Setup) -> Iterator[str]:
         yield "There is one trace, so the intervals hold for that trace alone."
     if setup.viewer_model.caveat:
         yield setup.viewer_model.caveat
+    if any(each.scenario.player.profile == "exoplayer" for each in setup.players):
+        yield "`exoplayer` follows ExoPlayer's source, and was not measured against the real player."
     if setup.rule.rule.is_searched:
         yield "`optimal` sees the whole trace. It bounds qoe_lin over a whole video, and is no rule to ship."
 

@@ -41,7 +41,7 @@ def replay_examples(
     for variant in sorted(shown, key=lambda variant: -variant.metadata.example_sessions[0][0])[:3]:
         if variant.metadata.example_sessions[0][0] > 0:
             chosen[_place(variant.metadata.example_sessions[0])] = f"Most stalling under {variant.name}"
-    if any(jobs[variant.name][0].rule.interpreted for variant in shown):
+    if any(jobs[variant.name][0].is_interpreted for variant in shown):
         threads = 1  # as in the run itself
     run = Parallel(threads or -1, backend="threading")
     replays = run(delayed(_replay)(*jobs[variant.name], chosen) for variant in shown)

@@ -43,6 +43,7 @@ def variant_key(setup: Setup, audience: Audience) -> str:
     return digest(
         versions(),
         setup.scenario.model_dump_json(exclude=ONLY_JUDGING),
+        [(each.scenario.player, each.scenario.live) for each in setup.devices],
         [code.identity for code in setup.users_code],
         _trace_choice(setup.networks),
         _trace_rates(setup.networks),

@@ -38,7 +38,7 @@ def run_study(
     checkpoints = checkpoints or Checkpoints()
     variants = dict(zip(study.keys, zip(study.setups, study.audiences, strict=True), strict=True))
     # An interpreted rule may read anything, so its old results prove nothing.
-    due = {key: job for key, job in variants.items() if key not in checkpoints.finished or job[0].rule.interpreted}
+    due = {key: job for key, job in variants.items() if key not in checkpoints.finished or job[0].is_interpreted}
     if len(due) < len(variants):
         log.info("Reusing %d of %d variants from an earlier run.", len(variants) - len(due), len(variants))
 

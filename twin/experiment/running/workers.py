@@ -38,10 +38,9 @@ warnings.filterwarnings("ignore", r"\d+ tasks (which|have) ", UserWarning, "jobl
 def on_threads(jobs: list[Job], tasks: list[Task], threads: int | None) -> Generator[Scored]:
     """Play pieces on threads, and yield them in the order of `tasks`."""
     for setup, _ in jobs:  # so that each is compiled once, and its errors come first
-        setup.rule.link()
-        if setup.policy:
-            setup.policy.link()
-    if any(setup.rule.interpreted for setup, _ in jobs):
+        for plugin in filter(None, (*setup.rules, setup.policy)):
+            plugin.link()
+    if any(setup.is_interpreted for setup, _ in jobs):
         threads = 1  # Python would take turns anyway, and the rule may keep state of its own
     run = Parallel(threads or -1, backend="threading", return_as="generator", batch_size=1)
     yield from run(delayed(_play)(jobs[index], piece) for index, piece in tasks)

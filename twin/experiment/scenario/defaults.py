@@ -1,12 +1,14 @@
 """Fills in the defaults that depend on other keys, and refuses keys that contradict each other."""
 
+import math
 from collections.abc import Collection
 from typing import Any, TypeVar
 
 from simulator.encoding import NOMINAL_SEGMENT_S
-from twin.experiment.scenario.profiles import PROFILES, VIEWER_MODELS
-from twin.experiment.scenario.schema import Player, Scenario
-from twin.section import Choice, KeyedError, Section
+from twin.experiment.scenario.player_schema import Player, RuleChoice
+from twin.experiment.scenario.profiles import LIVE, PROFILES, VIEWER_MODELS
+from twin.experiment.scenario.schema import Scenario
+from twin.section import KeyedError, Section
 
 Block = TypeVar("Block", bound=Section)
 
@@ -31,6 +33,7 @@ def settled(scenario: Scenario, *, any_cdn: bool, profiles: Collection[str]) -> 
     ).model_copy(
         update={
             "player": _settled_player(scenario.player),
+            "live": scenario.live and with_defaults(scenario.live, **LIVE[scenario.player.profile]),
             "viewers": with_defaults(viewers, model=model),
             "video": video if video.files else with_defaults(video, **GENERATED_VIDEO),
         }
@@ -49,10 +52,15 @@ def following_target_s(profile: str, leader: str, leader_s: float | None, follow
 
 
 def _settled_player(player: Player) -> Player:
-    profile = PROFILES[player.profile] | {"abr": Choice(name=PROFILES[player.profile]["abr"])}
+    profile, rule = dict(PROFILES[player.profile]), player.abr or RuleChoice()
+    player = player.model_copy(update={"abr": rule.model_copy(update={"name": rule.name or profile["abr"]})})
+    if profile["resume_buffer_s"] is None:
+        profile["resume_buffer_s"] = player.start_buffer_s or profile["start_buffer_s"]
     top_s = player.top_buffer_s or following_target_s(player.profile, "buffer_s", player.buffer_s, "top_buffer_s")
     long_s = following_target_s(player.profile, "top_buffer_s", top_s, "long_top_buffer_s")
     profile |= {"top_buffer_s": top_s, "long_top_buffer_s": long_s}
+    if profile["buffer_bytes"] and (player.buffer_s or math.inf) < profile["buffer_s"]:
+        profile["most_buffer_s"] = player.buffer_s
     # Someone who names the first rung means that one.
     if player.first_rung is not None or player.first_kbps is not None:
         profile |= {"first_rung": 0, "first_kbps": 0.0}
@@ -68,10 +76,9 @@ def _refuse_contradictions(scenario: Scenario) -> None:
         raise KeyedError("player.first_rung", "`first_kbps` names the opening rung too. Keep one of them.")
     if live and viewers.seeks_per_minute:
         raise KeyedError("viewers.seeks_per_minute", "Live viewers do not seek. Remove it, or `live`.")
-    if live and live.chunk_s > live.target_latency_s:
+    if live and live.chunk_s and not LIVE[scenario.player.profile]["chunk_s"]:
         raise KeyedError(
-            "live.target_latency_s",
-            f"No player can be less than a chunk behind. Raise it to {live.chunk_s:g}.",
+            "live.chunk_s", f"Low latency is not modelled in `{scenario.player.profile}`. Remove this, or use `dashjs`."
         )
     if viewers.seeks_per_minute * viewers.seek_s <= -30:
         raise KeyedError(

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from twin.experiment.scenario.derived import derived_values
+from twin.experiment.scenario.fleet import device_and_key
 from twin.experiment.scenario.schema import Scenario
 from twin.experiment.scenario.source import Source
 from twin.experiment.scenario.sweep import CHOICES, labelled
@@ -47,7 +48,7 @@ def _in_common(values: list[Any], written: Any, key: str) -> Any:
 
 def _anchored(value: Any, key: str, folder: Path) -> Any:
     """A value with absolute paths. `key` leaves out `sweep` and its labels."""
-    key = key.removeprefix("tune.ranges.")
+    key = device_and_key(key.removeprefix("tune.ranges."))[1]
     if isinstance(value, list):
         return [_anchored(item, key, folder) for item in value]
     if isinstance(value, dict) and key == "sweep":

@@ -7,15 +7,22 @@ _SABRE: dict[str, Any] = {
     "buffer_s": 25.0,
     "top_buffer_s": 25.0,
     "long_top_buffer_s": 25.0,
+    "buffer_bytes": 0.0,
+    "most_buffer_s": 600.0,
+    "refill_buffer_s": 0.0,
     "room_for_segment": True,
     "poll_s": 0.0,
     "start_buffer_s": 0.0,
+    "resume_buffer_s": None,
+    "reserve_s": 0.0,
+    "plays_partial": False,
     "empty_s": 0.0,
     "turnaround_s": 0.0,
     "first_rung": 0,
     "first_kbps": 0.0,
     "manifest_bytes": 0.0,
     "init_bytes": 0.0,
+    "init_once": False,
     "rtt_ms": 20.0,
     "rtt_moves_trace": True,
     "payload_share": 1.0,
@@ -29,6 +36,13 @@ _SABRE: dict[str, Any] = {
     "header_bytes": 0.0,
     "whole_kbps": False,
 }
+
+_SHIPPED = _SABRE | {"room_for_segment": False, "turnaround_s": 0.01, "manifest_bytes": 2800.0, "rtt_ms": 40.0}
+
+
+def _buffers(target_s: float) -> dict[str, float]:
+    return dict.fromkeys(("buffer_s", "top_buffer_s", "long_top_buffer_s"), target_s)
+
 
 PROFILES = {
     "dashjs": _SABRE
@@ -50,6 +64,44 @@ PROFILES = {
         "header_bytes": 300.0,
         "whole_kbps": True,
     },
+    "hlsjs": _SHIPPED
+    | _buffers(30.0)
+    | {
+        "abr": "hlsjs",
+        "buffer_bytes": 60e6,
+        "poll_s": 0.1,
+        "first_kbps": 500.0,
+        "init_bytes": 1500.0,  # the rung's playlist. Its init segment comes beside the first media segment.
+        "init_once": True,
+        "progress_s": 0.1,
+        "progress_bytes": 0.0,
+        "slow_half_life_s": 9.0,
+    },
+    "shaka": _SHIPPED
+    | _buffers(10.0)
+    | {
+        "abr": "shaka",
+        "poll_s": 0.5,
+        "reserve_s": 0.5,
+        "first_kbps": 950.0,
+        "progress_s": 0.1,
+        "progress_bytes": 16_000.0,
+        "fast_half_life_s": 2.0,
+        "slow_half_life_s": 5.0,
+        "sample_includes_rtt": True,
+    },
+    "exoplayer": _SHIPPED
+    | _buffers(50.0)
+    | {
+        "abr": "exoplayer",
+        "start_buffer_s": 1.0,
+        "resume_buffer_s": 2.0,
+        "plays_partial": True,
+        "first_kbps": 700.0,
+        "init_bytes": 840.0,
+        "init_once": True,
+        "estimator": "median",
+    },
     "sabre": _SABRE,
     "pensieve": _SABRE
     | {
@@ -67,4 +119,9 @@ PROFILES = {
         "sample_includes_rtt": True,
     },
 }
-VIEWER_MODELS = {"dashjs": "twins", "sabre": "none", "pensieve": "none"}
+VIEWER_MODELS = dict.fromkeys(PROFILES, "twins") | {"sabre": "none", "pensieve": "none"}
+
+LOW_LATENCY: dict[str, Any] = {"chunk_s": 0.2, "catch_up": "default", "max_drift_s": 12.0}
+WHOLE_SEGMENTS: dict[str, Any] = {"chunk_s": 0.0, "catch_up": "none", "max_drift_s": 3600.0}
+LIVE = dict.fromkeys(PROFILES, LOW_LATENCY) | dict.fromkeys(("hlsjs", "shaka", "exoplayer"), WHOLE_SEGMENTS)
+LOW_LATENCY_S, LATENCY_SEGMENTS = 3.0, 3  # the default target, with chunks and without

@@ -8,7 +8,8 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from twin.experiment.scenario.listing import available
-from twin.experiment.scenario.profiles import PROFILES
+from twin.experiment.scenario.player_schema import PlayerKeys
+from twin.experiment.scenario.profiles import LIVE, PROFILES
 from twin.experiment.scenario.schema import Scenario
 from twin.experiment.scenario.validation import section_in
 from twin.section import Choice
@@ -26,12 +27,12 @@ def reference() -> str:
 
 
 def _section(section: type[BaseModel], key: str) -> Iterator[str]:
-    profiles = PROFILES if key == "player" else {}
+    profiles = {"player": PROFILES, "live": LIVE}.get(key, {})
     yield from _heading(f"`{key}`" if key else "Top level", ["Key", "Default", *profiles, "Meaning"])
     inner = {}
     for name, field in section.model_fields.items():
         block = section_in(field.annotation)
-        if block and block is not Choice:
+        if block and not issubclass(block, Choice) and block is not PlayerKeys:
             inner[f"{key}.{name}".lstrip(".")] = block
         by_profile = [_code(settings[name]) if name in settings else "" for settings in profiles.values()]
         yield _row([f"`{name}`", _default(field), *by_profile, f"{field.description}{_choices(field.annotation)}"])

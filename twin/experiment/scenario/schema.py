@@ -10,15 +10,15 @@ from pydantic import (
     model_validator,
 )
 
-from simulator.estimators import MAX_WINDOW
 from simulator.picture import CODEC_BITS
 from simulator.qoe import SWITCH_PENALTY
 from simulator.units import DAY_S
 from twin.experiment.scenario.cdn_schema import Cdn
 from twin.experiment.scenario.demand_schema import Demand
+from twin.experiment.scenario.player_schema import Live, Player
 from twin.experiment.scenario.tune_schema import Tune
 from twin.experiment.scenario.viewers_schema import Viewers
-from twin.section import Choice, Section, Text, setting
+from twin.section import Section, Text, setting
 
 MAX_SESSIONS = 10**9
 CODEC_ALIASES = {"avc": "h264", "h265": "hevc", "h266": "vvc"}
@@ -121,49 +121,6 @@ class Network(Shaping):
     stagger_s: float = setting(5.0, "Between the starts of players that share a link", ge=0, le=3600)
 
 
-class Player(Section):
-    profile: Literal["dashjs", "sabre", "pensieve"] = setting("dashjs", "Sets every other key that is left out")
-    abr: Choice | None = setting(None, "A rule, `{name: fixed, rung: 0}`, or `my_rule.py:choose`")
-    abandonment: bool | None = setting(None, "May a slow download be dropped? By default only under `dashjs`, the rule")
-    buffer_s: float | None = setting(None, "The buffer target", gt=0, le=DAY_S)
-    top_buffer_s: float | None = setting(
-        None, "The target at the top rung; at least `buffer_s`, and follows it below the profile's", gt=0, le=DAY_S
-    )
-    long_top_buffer_s: float | None = setting(
-        None, "The same for videos of 600 s or more; it follows `top_buffer_s` likewise", gt=0, le=DAY_S
-    )
-    room_for_segment: bool | None = setting(None, "Must the next segment fit under the target too?")
-    poll_s: float | None = setting(None, "A wait for room is rounded up to a multiple of this", ge=0, le=60)
-    start_buffer_s: float | None = setting(None, "Needed to start or resume, within `buffer_s`; 0 is anything", ge=0)
-    empty_s: float | None = setting(None, "Rules are told that the buffer is empty at this level", ge=0)
-    turnaround_s: float | None = setting(None, "From the end of one request to the next", ge=0, le=60)
-    first_rung: int | None = setting(None, "The opening rung", ge=0, le=1000)
-    first_kbps: float | None = setting(None, "Instead, the highest rung within this bitrate", ge=0)
-    manifest_bytes: float | None = setting(None, "Fetched first; 0 is none", ge=0, le=1e9)
-    init_bytes: float | None = setting(None, "Fetched at every change of rung; 0 is none", ge=0, le=1e9)
-    rtt_ms: float | None = setting(None, "For traces that have none", ge=0, le=60_000)
-    rtt_moves_trace: bool | None = setting(None, "Does the trace run on while a request waits?")
-    payload_share: float | None = setting(None, "Share of the trace's rate that carries video", ge=0.01, le=1)
-    progress_s: float | None = setting(None, "Least time between progress reports to a rule", ge=0.001)
-    progress_bytes: float | None = setting(None, "Least data between them", ge=1)
-    estimator: Literal["ewma", "harmonic"] | None = setting(None, "How throughput samples are averaged")
-    fast_half_life_s: float | None = setting(None, "For `ewma`, in download time", ge=0.01, le=DAY_S)
-    slow_half_life_s: float | None = setting(None, "The lower of the two averages counts", ge=0.01, le=DAY_S)
-    window: int | None = setting(None, "For `harmonic`, in samples", ge=1, le=MAX_WINDOW)
-    sample_includes_rtt: bool | None = setting(None, "Does a sample count the wait for the first byte?")
-    header_bytes: float | None = setting(None, "Added to each sample's size", ge=0, le=1e6)
-    whole_kbps: bool | None = setting(None, "Round samples and estimates")
-
-
-class Live(Section):
-    chunk_s: float = setting(0.2, "Content is released in chunks of this length", ge=0.01)
-    target_latency_s: float = setting(3.0, "How far behind the live edge the player aims to be", gt=0, le=3600)
-    catch_up: Literal["default", "lolp", "none"] = setting("default", "dash.js's modes of varying the playback rate")
-    max_rate_change: float = setting(0.5, "The playback rate stays within this of 1", ge=0, lt=1)
-    max_drift_s: float = setting(12.0, "Beyond the target by this much, it jumps to the live point", gt=0)
-    join_s: float | None = setting(None, "Where playback starts; by default anywhere in the first segment", ge=0)
-
-
 # It may be left null, but is a number by the time that anything plays or scores with it.
 Settled: TypeAlias = Annotated[float, GetPydanticSchema(lambda _, handler: handler(float | None))]
 
@@ -244,7 +201,7 @@ class Scenario(Section):
     video: Video = setting(Video(), "What is watched")
     network: Network = setting({}, "The last mile", validate_default=True)
     player: Player = setting(Player(), "The ABR rule, and the player around it")
-    live: Live | None = setting(None, "Makes the video a low-latency live stream")
+    live: Live | None = setting(None, "Makes the video a live stream")
     viewers: Viewers = setting(Viewers(), "Who watches")
     demand: Demand | None = setting(None, "Instead of `sessions`: uploads and views on a clock")
     cdn: Cdn | None = setting(None, "Edge caches in front of an origin; needs `demand`")

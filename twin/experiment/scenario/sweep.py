@@ -1,13 +1,15 @@
 """Overrides and sweeps: one scenario becomes its variants."""
 
 import copy
+import functools
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from twin.experiment.scenario.defaults import settled
+from twin.experiment.scenario.fleet import device_and_key, device_scenarios
 from twin.experiment.scenario.schema import Scenario
 from twin.experiment.scenario.source import Source, plain
 from twin.experiment.scenario.validation import all_keys, validated
@@ -26,9 +28,30 @@ class Variant:
     name: str
     labels: dict[str, Any]  # by swept key
     scenario: Scenario  # with its defaults settled
+    fleet: dict[str, Scenario] = field(default_factory=dict)  # likewise for each device, if any has its own player
+
+
+def variant_of(
+    name: str, labels: dict[str, Any], scenario: Scenario, any_cdn: bool, profiles: Collection[str]
+) -> Variant:
+    """A variant of a run that has a CDN in `any_cdn` variant, and these player profiles. Unnamed, it has its rule's."""
+    settle = functools.partial(settled, any_cdn=any_cdn, profiles=profiles)
+    whole, fleet = settle(scenario), {device: settle(own) for device, own in device_scenarios(scenario).items()}
+    assert whole.player.abr
+    return Variant(name or ("fleet" if fleet else whole.player.abr.name), labels, whole, fleet)
+
+
+def profiles_in(scenario: Scenario) -> set[str]:
+    return {each.player.profile for each in device_scenarios(scenario).values() or [scenario]}
+
+
+def is_choice(key: str) -> bool:
+    """Whether the key names a rule or a policy."""
+    return device_and_key(key)[1] in CHOICES
 
 
 def is_condition(key: str) -> bool:
+    key = device_and_key(key)[1]
     return any(key == name or key.startswith(f"{name}.") for name in CONDITIONS)
 
 
@@ -51,7 +74,11 @@ def assign(data: dict[str, Any], key: str, value: Any) -> None:
     *parents, last = key.split(".", 1) if key.startswith("sweep.") else key.split(".")
     for depth, parent in enumerate(parents, 1):
         inner = data.get(parent)
-        if isinstance(inner, str) and ".".join(parents[:depth]) in CHOICES:
+        if depth == 3 and device_and_key(key)[0] and data and parent not in data:
+            raise KeyedError(
+                key, f"There is no such device. {nearest(parent, map(str, data))} A new one needs a `share`."
+            )
+        if isinstance(inner, str) and is_choice(".".join(parents[:depth])):
             inner = {"name": inner}
         if isinstance(inner, str) and parents[:depth] == ["cdn", "placement"]:
             inner = {"policy": inner}
@@ -64,7 +91,7 @@ def assign(data: dict[str, Any], key: str, value: Any) -> None:
 def _merged(old: Any, new: Any, key: str) -> Any:
     if key == "cdn.placement":
         old, new = ({"policy": side} if isinstance(side, str) else side for side in (old, new))
-    if isinstance(old, dict) and isinstance(new, dict) and key not in CHOICES and key.split(".")[0] != "sweep":
+    if isinstance(old, dict) and isinstance(new, dict) and not is_choice(key) and key.split(".")[0] != "sweep":
         return old | {name: _merged(old.get(name), value, f"{key}.{name}") for name, value in new.items()}
     return copy.deepcopy(new)
 
@@ -99,7 +126,7 @@ def _refuse_overwritten(key: str, values: Iterable[Any], sweep: Mapping[str, Any
 
 def _leaves(key: str, value: Any) -> Iterator[str]:
     """The dotted keys that `assign` replaces."""
-    if isinstance(value, dict) and key not in CHOICES:
+    if isinstance(value, dict) and not is_choice(key):
         for name, inner in value.items():
             yield from _leaves(f"{key}.{name}", inner)
     else:
@@ -126,12 +153,8 @@ def expand(data: dict[str, Any]) -> list[Variant]:
             assign(draft, key, chosen[key][1])
         drafts.append(({key: label for key, (label, _) in chosen.items()}, validated(draft)))
     any_cdn = any(scenario.cdn for _, scenario in drafts)
-    profiles = {scenario.player.profile for _, scenario in drafts}
-    variants = []
-    for labels, scenario in drafts:
-        scenario = settled(scenario, any_cdn=any_cdn, profiles=profiles)
-        assert scenario.player.abr
-        variants.append(Variant(name_of(labels) or scenario.player.abr.name, labels, scenario))
+    profiles = {profile for _, scenario in drafts for profile in profiles_in(scenario)}
+    variants = [variant_of(name_of(labels), labels, scenario, any_cdn, profiles) for labels, scenario in drafts]
     if len({variant.name for variant in variants}) < len(variants):
         raise KeyedError("sweep", "Two variants would have one name. Take the `/` out of their labels.")
     if (along := variants[0].scenario.compare.key) and along not in axes:
@@ -174,7 +197,9 @@ def name_of(labels: dict[str, Any]) -> str:
     """Names speak for themselves; numbers and switches need their key."""
 
     def part(key: str, label: Any) -> str:
-        text = str(label)
+        text, (device, key) = str(label), device_and_key(key)
+        if device:
+            return f"{device}.{key.rsplit('.')[-1]}={text}"
         speaks = key in CHOICES or (any(map(str.isalpha, text[:2])) and text not in ("true", "false", "none"))
         return text if speaks else f"{key.rsplit('.')[-1]}={text}"
 

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import model_validator
 
 from twin.engagement.population import Population
+from twin.experiment.scenario.player_schema import PlayerKeys
 from twin.section import Section, Text, setting
 
 MAX_LOGGED = 4_000_000  # sessions that the built-in population's twins learn from
@@ -13,6 +14,7 @@ MAX_LOGGED = 4_000_000  # sessions that the built-in population's twins learn fr
 class Device(Section):
     share: float = setting(1.0, "Of the sessions, relative to the other devices", gt=0)
     max_kbps: float | None = setting(None, "The highest bitrate that it plays", gt=0)
+    player: PlayerKeys | None = setting(None, "Any keys of `player` in which this device differs")
 
 
 class Viewers(Section):

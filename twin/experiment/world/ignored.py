@@ -34,11 +34,14 @@ def _smooths(setup: Setup) -> bool:
     """The estimate of the RTT has the same half-lives, under either estimator."""
     player = setup.scenario.player
     smooths_rtt = not player.sample_includes_rtt and (_estimates(setup) or _abandons(setup))
-    return smooths_rtt or (player.estimator == "ewma" and _estimates(setup))
+    return setup.rule.rule.reads_half_lives or smooths_rtt or (player.estimator == "ewma" and _estimates(setup))
 
 
 def _abandons(setup: Setup) -> bool:
-    return bool(setup.scenario.player.abandonment and setup.rule.rule.abandon and not setup.scenario.live)
+    player, live = setup.scenario.player, setup.scenario.live
+    return bool(
+        player.abandonment and setup.rule.rule.abandon and not (live and live.chunk_s) and not player.plays_partial
+    )
 
 
 def _are_long(setup: Setup) -> set[bool]:
@@ -117,7 +120,8 @@ NEEDS = (
     Need(
         ("player.abandonment",),
         lambda setup: _abandons(setup) or not setup.scenario.player.abandonment,
-        "No download is dropped in a live stream, or by a rule without an `abandon` hook. Remove this.",
+        "No download is dropped in a stream of chunks, while it plays, or by a rule without an `abandon` hook. "
+        "Remove this.",
     ),
     Need(
         ("player.progress_s", "player.progress_bytes"),
@@ -143,6 +147,11 @@ NEEDS = (
         ("player.long_top_buffer_s",),
         _reaches_long_target,
         "The video lasts under 600 s. Set `player.top_buffer_s` instead.",
+    ),
+    Need(
+        ("player.most_buffer_s",),
+        lambda setup: (player := setup.scenario.player).buffer_bytes or player.most_buffer_s == player.buffer_s,
+        "It limits only `player.buffer_bytes`. Set `player.buffer_s` instead.",
     ),
     Need(
         ("player.room_for_segment",),
@@ -183,6 +192,7 @@ def refuse_ignored(setups: Sequence[Setup], *, in_any_mix: bool = False) -> None
 
     With `in_any_mix`, as in a search, each value may yet meet the other keys of any of the setups.
     """
+    setups = [player for setup in setups for player in setup.players]
     for need in NEEDS:
         for key in need.keys:
             if not (given := {repr(_value(setup, key)) for setup in setups if _is_given(setup, key)}):

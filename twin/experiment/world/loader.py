@@ -2,12 +2,16 @@
 
 import functools
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
+from twin.experiment.scenario.defaults import with_defaults
+from twin.experiment.scenario.player_schema import Live
+from twin.experiment.scenario.profiles import LATENCY_SEGMENTS, LOW_LATENCY_S
 from twin.experiment.scenario.schema import Network, Scenario
 from twin.experiment.scenario.sweep import Variant
 from twin.experiment.scenario.viewers_schema import Viewers
@@ -18,8 +22,8 @@ from twin.experiment.world.networks import load_networks
 from twin.experiment.world.plugins import ChosenPolicy, ChosenRule, Reader, choose_policy, choose_rule
 from twin.experiment.world.reference import Reference, references
 from twin.experiment.world.setup import Setup
-from twin.experiment.world.unsupported import refuse_unsupported
-from twin.section import Choice, Section
+from twin.experiment.world.unsupported import refuse_unsupported, refuse_unsupported_fleet
+from twin.section import Choice, KeyedError, Section
 from twin.user_code.files import read_code
 
 Loaded = TypeVar("Loaded")
@@ -56,14 +60,27 @@ class Loader:
         demand = self._demand(scenario, folder)
         catalogue = self._catalogue(scenario, demand, folder)
         reference = reference or references([variant], [catalogue])[0]
-        scenario = scenario.model_copy(update={"qoe": reference.settled(scenario.qoe)})
-        assert scenario.player.abr
-        rule = choose_rule(scenario.player.abr, folder, self.read_code).planning_for(scenario.qoe)
         networks = self.once(load_networks, scenario.network, scenario.player.rtt_ms, folder)
         policy = choose_policy(scenario.cdn.policy, folder, self.read_code) if scenario.cdn else None
-        settled = replace(variant, scenario=_with_parameters(scenario, rule, policy, demand))
-        setup = Setup(settled, rule, policy, networks, catalogue, reference, demand)
-        refuse_unsupported(setup)
+
+        def playing(own: Scenario) -> Setup:
+            own = own.model_copy(update={"qoe": reference.settled(own.qoe), "live": _with_latency(own.live, catalogue)})
+            assert own.player.abr
+            rule = choose_rule(own.player.abr, folder, self.read_code).planning_for(own.qoe)
+            settled = replace(variant, scenario=_with_parameters(own, rule, policy, demand))
+            return Setup(settled, rule, policy, networks, catalogue, reference, demand)
+
+        devices = []
+        for name, own in variant.fleet.items():
+            with _blaming_device(scenario, name):
+                devices.append(playing(own))
+                refuse_unsupported(devices[-1])
+        if devices:  # the keys under `player` stay as they are, since only the devices' rules need take them
+            shared = devices[0].scenario.model_copy(update={"player": scenario.player, "live": scenario.live})
+            setup = replace(devices[0], variant=replace(variant, scenario=shared), devices=tuple(devices))
+            refuse_unsupported_fleet(setup)
+        else:
+            refuse_unsupported(setup := playing(scenario))
         if demand and demand.log:
             logged_titles(scenario.video, catalogue, demand.log)  # for its refusals
             refuse_unscored_days(scenario, demand)
@@ -90,6 +107,24 @@ class Loader:
 def _sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def _blaming_device(scenario: Scenario, name: str) -> Iterator[None]:
+    """An error in a key of `player` is the device's, if the device sets that key."""
+    try:
+        yield
+    except KeyedError as error:
+        if error.key[0] != "player":
+            raise
+        if getattr(scenario.viewers.devices[name].player, str(error.key[1]), None):
+            raise KeyedError(("viewers", "devices", name, *error.key), error.problem) from None
+        raise KeyedError(error.key, f"For the device `{name}`: {error.problem}") from None
+
+
+def _with_latency(live: Live | None, catalogue: Catalogue) -> Live | None:
+    whole_s = LATENCY_SEGMENTS * float(catalogue.titles["segment_s"].max())
+    return live and with_defaults(live, target_latency_s=LOW_LATENCY_S if live.chunk_s else whole_s)
 
 
 def _with_parameters(

@@ -15,6 +15,7 @@ from simulator.cdn import policy as policies
 from simulator.cdn.policy import Policy
 from simulator.errors import TwinError
 from simulator.parameters import Parameter
+from twin.experiment.scenario.player_schema import RuleChoice
 from twin.experiment.scenario.schema import Qoe
 from twin.section import Choice, KeyedError, blame, nearest
 from twin.user_code.files import UserCode, read_code
@@ -38,10 +39,10 @@ class ChosenRule:
         return replace(self, parameters=self.parameters | {name: getattr(qoe, name) for name in self.following})
 
     @property
-    def choice(self) -> Choice:
+    def choice(self) -> RuleChoice:
         """The rule as a saved scenario has it: without the parameters that go on following its QoE."""
         fixed = {name: value for name, value in self.parameters.items() if name not in self.following}
-        return Choice(name=self.name, **fixed)
+        return RuleChoice(name=self.name, **fixed)
 
     @property
     def rule(self) -> Rule:

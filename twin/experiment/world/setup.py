@@ -20,7 +20,7 @@ from twin.experiment.world.viewers import MODELS
 from twin.experiment.world.viewers.model import ViewerModel
 from twin.user_code.files import UserCode
 
-ESTIMATORS = {"ewma": engine.EWMA, "harmonic": engine.HARMONIC}
+ESTIMATORS = {"ewma": engine.EWMA, "harmonic": engine.HARMONIC, "median": engine.MEDIAN}
 CATCH_UP = {"none": engine.NO_CATCH_UP, "default": engine.LATENCY_CATCH_UP, "lolp": engine.BUFFER_CATCH_UP}
 
 
@@ -34,6 +34,23 @@ class Setup:
     reference: Reference
     demand: LoadedDemand | None
     spotlight: tuple[int, ...] = ()  # if any, only these sessions are logged, with their requests
+    devices: "tuple[Setup, ...]" = ()  # of a fleet: the setup as each device plays it, in their order
+
+    @property
+    def players(self) -> "tuple[Setup, ...]":
+        """The setups whose `player`, `live` and `rule` are played: the fleet's, or else this one."""
+        return self.devices or (self,)
+
+    def player_of(self, plan: Record) -> "Setup":
+        return self.devices[plan.device] if self.devices else self
+
+    @property
+    def rules(self) -> list[ChosenRule]:
+        return [each.rule for each in self.players]
+
+    @property
+    def is_interpreted(self) -> bool:
+        return any(rule.interpreted for rule in self.rules)
 
     @property
     def scenario(self) -> Scenario:
@@ -49,7 +66,7 @@ class Setup:
 
     @property
     def users_plugins(self) -> list[ChosenRule | ChosenPolicy]:
-        return [plugin for plugin in (self.rule, self.policy) if plugin and plugin.code]
+        return [plugin for plugin in (*self.rules, self.policy) if plugin and plugin.code]
 
     @property
     def users_code(self) -> list[UserCode]:
@@ -80,13 +97,16 @@ class Setup:
         return round(self.sessions * (self.scenario.replications or 1) * self.segments_per_session)
 
     def world(self, behaviour: Record, sensitivities: Records) -> World:
-        """This compiles the rule, if that is still to do."""
-        memory = np.frombuffer(self.rule.rule.new_own(self.rule.parameters).tobytes(), np.uint8).copy()
+        """This compiles the rules, if that is still to do."""
+        players = self.devices or (self,) * max(len(self.scenario.viewers.devices), 1)
+        owns = [each.rule.rule.new_own(each.rule.parameters).tobytes() for each in players]
+        size = -(-max(map(len, owns)) // 8) * 8  # so that every row is aligned
+        memory = np.array([np.frombuffer(own.ljust(size, b"\0"), np.uint8) for own in owns])
         table = self.catalogue.table
         table.flags.writeable = False  # pickling forgets this
         networks = self.networks
         return World(
-            self._settings(),
+            np.array([each._settings() for each in players], engine.SETTINGS),
             behaviour,
             sensitivities,
             networks.rows,
@@ -109,5 +129,6 @@ class Setup:
             "seek_s": scenario.viewers.seek_s,
         }
         if scenario.live:
-            values |= dict(scenario.live) | {"is_live": True, "catch_up": CATCH_UP[scenario.live.catch_up]}
+            values |= dict(scenario.live) | {"is_live": True, "catch_up": CATCH_UP[scenario.live.catch_up or ""]}
+            values["chunk_s"] = scenario.live.chunk_s or math.inf
         return new_record(engine.SETTINGS, **{key: values[key] for key in engine.SETTINGS.names or () if key in values})

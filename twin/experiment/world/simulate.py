@@ -34,7 +34,7 @@ class Played:
 def pieces(setup: Setup) -> list[Piece]:
     """The pieces of a variant. They depend on the scenario alone, so results do not depend on the number of workers."""
     total, group = setup.sessions, setup.scenario.network.players_per_link
-    size = SEGMENTS_A_PIECE / setup.segments_per_session / setup.rule.rule.cost
+    size = SEGMENTS_A_PIECE / setup.segments_per_session / max(rule.rule.cost for rule in setup.rules)
     size *= QUITTERS_A_STAYER if setup.viewer_model.quits else 1
     size = max(total, 1) if setup.scenario.demand else math.ceil(min(size, 20_000) / group) * group
     return [
@@ -48,7 +48,7 @@ def simulate(setup: Setup, world: World, activity: Floats, piece: Piece) -> tupl
     play = _play_service if setup.scenario.demand else _play_sessions
     room = 1.5 * setup.segments_per_session + 10  # for a session; pages that go unused cost nothing
     followed = piece.sessions if setup.logs_all else min(piece.sessions, 2 * SAMPLED_SESSIONS)
-    with explaining(setup.rule, setup.policy):
+    with explaining(*setup.rules, setup.policy):
         return with_journal(
             lambda journal: play(setup, world, activity, piece, journal),
             requests=math.ceil(room * (followed + 10)) * (setup.scenario.record == "segments" or bool(setup.spotlight)),

@@ -24,7 +24,24 @@ def refuse_unsupported(setup: Setup) -> None:
             )
         if (np.minimum(target_s / titles["segment_s"] + 4, titles["segments"]) > BUFFERED_SEGMENTS).any():
             raise KeyedError(f"player.{key}", f"A buffer holds at most {BUFFERED_SEGMENTS - 4} segments. Lower it.")
-        _refuse_unreachable_start(setup, key)
+        for start_key in ("start_buffer_s", "resume_buffer_s"):
+            _refuse_unreachable_start(setup, key, start_key)
+    if (
+        player.buffer_bytes
+        and (
+            np.minimum((player.most_buffer_s or 0) / titles["segment_s"] + 4, titles["segments"]) > BUFFERED_SEGMENTS
+        ).any()
+    ):
+        raise KeyedError("player.most_buffer_s", f"A buffer holds at most {BUFFERED_SEGMENTS - 4} segments. Lower it.")
+    if (player.refill_buffer_s or 0) > (player.buffer_s or 0):
+        raise KeyedError("player.refill_buffer_s", "It is above the target. Lower it, or raise `player.buffer_s`.")
+    if (live := scenario.live) and (least_s := live.chunk_s or titles["segment_s"].max()) > (
+        live.target_latency_s or 0
+    ):
+        raise KeyedError(
+            "live.target_latency_s",
+            f"No player can be less than a {'chunk' if live.chunk_s else 'segment'} behind. Raise it to {least_s:g}.",
+        )
     _refuse_slow_traces(setup)
     for name, parameter in setup.rule.rule.parameters.items():
         if parameter.is_rung and setup.rule.parameters[name] >= (rungs := titles["rungs"].max()):
@@ -61,6 +78,13 @@ def refuse_unsupported(setup: Setup) -> None:
             )
 
 
+def refuse_unsupported_fleet(setup: Setup) -> None:
+    if any(rule.rule.is_searched for rule in setup.rules):
+        raise KeyedError("viewers.devices", "`optimal` is a bound for one player. Remove it, or the devices' players.")
+    if len({rule.code for rule in setup.rules if rule.interpreted}) > 1:
+        raise KeyedError("viewers.devices", "Only one rule of a fleet may run interpreted. Make the others compile.")
+
+
 def _refuse_slow_traces(setup: Setup) -> None:
     lowest_kbps = min(ladder[0].bitrate_kbps for ladder in setup.catalogue.ladders)
     for name, mean_kbps, peak_kbps in setup.networks.as_read:
@@ -72,15 +96,15 @@ def _refuse_slow_traces(setup: Setup) -> None:
             )
 
 
-def _refuse_unreachable_start(setup: Setup, target_key: str) -> None:
+def _refuse_unreachable_start(setup: Setup, target_key: str, start_key: str) -> None:
     """A full buffer starts playing, so a higher `start_buffer_s` would do nothing."""
     player, titles = setup.scenario.player, setup.catalogue.titles
-    start_s, segment_s = player.start_buffer_s or 0, titles["segment_s"]
+    start_s, segment_s = getattr(player, start_key), titles["segment_s"]
     spare = not player.room_for_segment or bool(setup.scenario.live)  # one segment more than the target
     full_s = (np.floor(getattr(player, target_key) / segment_s + ROUNDING) + spare) * segment_s
     if (short := full_s + ROUNDING < np.minimum(start_s, titles["duration_s"])).any():
         raise KeyedError(
-            "player.start_buffer_s",
+            f"player.{start_key}",
             f"The buffer is full at {full_s[short].min():g} s. Lower this to that, "
             f"or raise `player.{target_key}` to {np.ceil(np.ceil(start_s / segment_s) * segment_s).max():g}.",
         )

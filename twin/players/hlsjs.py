@@ -1,0 +1,37 @@
+"""A variant as the configuration of hls.js 1.7."""
+
+from twin.experiment.world.setup import Setup
+from twin.players.player import RealPlayer, Settings, opening_bps
+
+
+def others(setup: Setup, ladder_kbps: list[float]) -> Settings:
+    player, live = setup.scenario.player, setup.scenario.live
+    settings: Settings = {
+        "abrEwmaDefaultEstimate": opening_bps(setup, ladder_kbps),
+        "maxMaxBufferLength": max(player.most_buffer_s or 0, player.buffer_s or 0),
+    }
+    if live:
+        settings |= {"abrEwmaFastLive": player.fast_half_life_s, "abrEwmaSlowLive": player.slow_half_life_s}
+        settings["liveSyncDuration"] = live.target_latency_s
+        settings["liveMaxLatencyDuration"] = (live.target_latency_s or 0) + (live.max_drift_s or 0)
+    return settings
+
+
+PLAYER = RealPlayer(
+    "hls.js",
+    rules=["hlsjs"],
+    keys={
+        "buffer_s": ("maxBufferLength", 1),
+        "buffer_bytes": ("maxBufferSize", 1),
+        "fast_half_life_s": ("abrEwmaFastVoD", 1),
+        "slow_half_life_s": ("abrEwmaSlowVoD", 1),
+    },
+    parameters={
+        "safety": ("abrBandWidthFactor", 1),
+        "up_safety": ("abrBandWidthUpFactor", 1),
+        "most_stall_s": ("maxStarvationDelay", 1),
+    },
+    others=others,
+    in_others=["most_buffer_s"],
+    usage="Pass them to `new Hls(settings)`.",
+)

@@ -1,0 +1,39 @@
+"""A variant as the configuration of Shaka Player 5.3."""
+
+from twin.experiment.world.setup import Setup
+from twin.players.player import RealPlayer, Settings, opening_bps
+
+UPGRADE_TARGET = 0.85  # it changes no choice, unless it is above the downgrade target
+
+
+def others(setup: Setup, ladder_kbps: list[float]) -> Settings:
+    safety, live = setup.rule.parameters["safety"], setup.scenario.live
+    settings: Settings = {
+        "abr.defaultBandwidthEstimate": opening_bps(setup, ladder_kbps, safety),
+        "abr.useNetworkInformation": False,  # or Chrome's own figure would choose the opening rung
+        "abr.bandwidthUpgradeTarget": min(UPGRADE_TARGET, safety),
+    }
+    if live:
+        settings["manifest.defaultPresentationDelay"] = live.target_latency_s
+        settings["manifest.dash.ignoreSuggestedPresentationDelay"] = True
+    return settings
+
+
+PLAYER = RealPlayer(
+    "Shaka Player",
+    rules=["shaka"],
+    keys={
+        "buffer_s": ("streaming.bufferingGoal", 1),
+        "start_buffer_s": ("streaming.rebufferingGoal", 1),
+        "poll_s": ("streaming.updateIntervalSeconds", 2),
+        "fast_half_life_s": ("abr.advanced.fastHalfLife", 1),
+        "slow_half_life_s": ("abr.advanced.slowHalfLife", 1),
+    },
+    parameters={
+        "safety": ("abr.bandwidthDowngradeTarget", 1),
+        "interval_s": ("abr.switchInterval", 1),
+        "least_bytes": ("abr.advanced.minTotalBytes", 1),
+    },
+    others=others,
+    usage="Pass them to `player.configure(settings)`.",
+)

@@ -52,13 +52,19 @@ def sizes_of(path):
 
 def test_a_numbered_template_finds_local_files_through_base_addresses():
     files({f"my media/v{k}/{n:03}.m4s": k + n for k in (300, 800) for n in (7, 8, 9)})
-    files({"my media/300000.mp4": 50, "my media/800000.mp4": 70})
     outer = """<BaseURL>my%20media/</BaseURL><SegmentTemplate timescale="10" duration="20" startNumber="1"
         media="$RepresentationID$/$Number%03d$.m4s?key=1" initialization="$Bandwidth$.mp4"/>"""
     path = mpd(group(outer, 800, 300, each='<SegmentTemplate startNumber="7"/>'))
     assert sizes_of(path) == [[307, 308, 309], [807, 808, 809]]
     video = load_video(path)
-    assert (video.encoding.segment_s, video.encoding.duration_s, video.init_bytes) == (2, 5, 60)
+    assert (video.encoding.segment_s, video.encoding.duration_s) == (2, 5)
+
+
+def test_a_template_may_name_files_by_their_rate():
+    files({f"300000-{number}.m4s": 10 * number for number in (1, 2, 3)})
+    assert sizes_of(mpd(group('<SegmentTemplate duration="2" media="$Bandwidth$-$Number$.m4s"/>', 300))) == [
+        [10, 20, 30]
+    ]
 
 
 @pytest.mark.parametrize(
@@ -80,7 +86,6 @@ def test_uneven_segments_go_on_an_even_grid():
 def test_byte_ranges_give_sizes_without_the_files():
     path = mpd("<BaseURL>https://cdn.example/</BaseURL>" + group(ranges(100, 200, 50), 300))
     assert sizes_of(path) == [[100, 200, 50]]
-    assert load_video(path).init_bytes == 100
 
 
 @pytest.mark.parametrize("version", [0, 1])
@@ -127,7 +132,7 @@ def test_only_the_main_video_in_one_codec_makes_rungs():
         group("", 128, 64, attributes='contentType="audio"'),
     ]
     video = load_video(mpd("".join(groups)))
-    assert (video.encoding.ladder_kbps.tolist(), video.audio_kbps) == ([300, 800, 3000], 64)
+    assert video.encoding.ladder_kbps.tolist() == [300, 800, 3000]
     assert any("Left out: HEVC" in note for note in video.notes)
 
 

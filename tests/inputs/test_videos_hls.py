@@ -37,12 +37,7 @@ def test_a_master_takes_true_sizes_from_ranges_and_local_files():
     audio = '#EXT-X-MEDIA:TYPE=AUDIO,GROUP-ID="a",NAME="a",URI="audio.m3u8"'
     video = load_video(playlist("master.m3u8", audio, variant(800, "high/p"), variant(300, "low/p")))
     assert video.encoding.segment_bytes.tolist() == [[100, 300], [200, 400]]
-    assert (video.generated_sizes, video.init_bytes, video.audio_kbps, len(video.paths)) == (
-        False,
-        700,
-        64,
-        4,
-    )
+    assert (video.generated_sizes, len(video.paths)) == (False, 4)
 
 
 def with_audio(address=',URI="audio.m3u8"', *more):

@@ -54,14 +54,13 @@ def test_sabre_bits_become_bytes_unrounded_and_in_rising_order():
     video = load_video(sabre(bitrates_kbps=[800, 300], segment_sizes_bits=[[1601, 604]]))
     assert video.encoding.ladder_kbps.tolist() == [300, 800]
     assert video.encoding.segment_bytes.tolist() == [[75.5, 200.125]]
-    assert (video.name, video.format, video.generated_sizes, video.notes) == ("movie", "sabre", False, ())
+    assert (video.generated_sizes, video.notes) == (False, ())
 
 
 def test_a_packed_or_renamed_file_is_recognised():
     packed = write("movie.json.gz", gzip.compress(json.dumps(MOVIE).encode("utf-16")))
     for path in (packed, write("movie.txt", json.dumps(MOVIE)), write("movie", TABLE)):
-        video = load_video(path)
-        assert (video.name, video.encoding.segment_bytes.tolist()) == ("movie", SIZES)
+        assert load_video(path).encoding.segment_bytes.tolist() == SIZES
 
 
 @pytest.mark.parametrize(
@@ -114,7 +113,7 @@ def test_keys_that_contradict_the_file_are_refused(keys, message):
 def test_pensieve_files_are_one_video_however_they_are_named(name):
     pensieve()
     video = load_video(Path(name), ladder_kbps=[300, 800])
-    assert (video.name, video.encoding.segment_s, video.encoding.segment_bytes.tolist()) == ("clip", 2, SIZES)
+    assert (video.encoding.segment_s, video.encoding.segment_bytes.tolist()) == (2, SIZES)
     assert [path.name for path in video.paths] == ["video_size_0", "video_size_1"]
 
 
@@ -200,11 +199,7 @@ def test_unusable_vmaf_is_refused(vmaf, message):
 )
 def test_tables_as_people_save_them(text):
     video = load_video(write("sizes.csv", text))
-    assert (video.encoding.segment_s, video.encoding.segment_bytes.tolist(), video.init_bytes) == (
-        2,
-        SIZES,
-        850,
-    )
+    assert (video.encoding.segment_s, video.encoding.segment_bytes.tolist()) == (2, SIZES)
 
 
 def test_an_unlabelled_init_row_is_pointed_out():

@@ -11,25 +11,25 @@ import pytest
 from simulator.errors import TwinError
 from twin.inputs.videos import load_video
 
-# Rungs, the top rate, segment length, duration, audio rate, and whether sizes are generated.
+# Rungs, the top rate, segment length, duration, and whether sizes are generated.
 FILES = {
-    "sabre/bbb.json": (10, 6000, 3, 597, None, False),
-    "sabre/bbb4k.json": (6, 35000, 3, 597, None, False),
-    "envivio/Manifest.mpd": (6, 4300, 359408 / 90000, 193.68, None, True),
-    "dash_mpd/ad-insertion-testcase1.mpd": (1, 100, 1.92, 28.8, 128, True),
-    "dash_mpd/cadvise-stc.mpd": (12, 17000, 4, 322, 128, True),
-    "dash_mpd/dash-testcases-5b-1-thomson.mpd": (2, 4000, 2, 248, 96, True),
-    "dash_mpd/dashif-live-atoinf.mpd": (1, 300, 2, 300, 48, True),
-    "dash_mpd/dashif-low-latency.mpd": (1, 303.78, 8, 300, 36.997, True),
-    "dash_mpd/motion-20120802-manifest.mpd": (5, 4190.76, 2, 112.43, 31.749, True),
-    "dash_mpd/oops-20120802-manifest.mpd": (5, 4190.76, 2, 242.93, 31.749, True),
-    "dash_mpd/vod-aip-unif-streaming.mpd": (5, 4017, 2, 146.248, 128, True),
-    "hls/alternateAudio.m3u8": (2, 591.68 - 195.023 / 2, 2, 300, None, True),
-    "hls/brightcove.m3u8": (3, 1928, 2, 300, 40, True),
-    "hls/byteRange.m3u8": (1, 416, 10, 161.4167, None, False),
-    "hls/master-fmp4.m3u8": (8, 7962.844 - 128, 2, 300, None, True),
-    "hls/master.m3u8": (3, 1928, 10, 40, 40, True),
-    "../../dashjs/segment_sizes.csv": (6, 4500, 2, 90, None, False),
+    "sabre/bbb.json": (10, 6000, 3, 597, False),
+    "sabre/bbb4k.json": (6, 35000, 3, 597, False),
+    "envivio/Manifest.mpd": (6, 4300, 359408 / 90000, 193.68, True),
+    "dash_mpd/ad-insertion-testcase1.mpd": (1, 100, 1.92, 28.8, True),
+    "dash_mpd/cadvise-stc.mpd": (12, 17000, 4, 322, True),
+    "dash_mpd/dash-testcases-5b-1-thomson.mpd": (2, 4000, 2, 248, True),
+    "dash_mpd/dashif-live-atoinf.mpd": (1, 300, 2, 300, True),
+    "dash_mpd/dashif-low-latency.mpd": (1, 303.78, 8, 300, True),
+    "dash_mpd/motion-20120802-manifest.mpd": (5, 4190.76, 2, 112.43, True),
+    "dash_mpd/oops-20120802-manifest.mpd": (5, 4190.76, 2, 242.93, True),
+    "dash_mpd/vod-aip-unif-streaming.mpd": (5, 4017, 2, 146.248, True),
+    "hls/alternateAudio.m3u8": (2, 591.68 - 195.023 / 2, 2, 300, True),
+    "hls/brightcove.m3u8": (3, 1928, 2, 300, True),
+    "hls/byteRange.m3u8": (1, 416, 10, 161.4167, False),
+    "hls/master-fmp4.m3u8": (8, 7962.844 - 128, 2, 300, True),
+    "hls/master.m3u8": (3, 1928, 10, 40, True),
+    "../../dashjs/segment_sizes.csv": (6, 4500, 2, 90, False),
 }
 FUZZ_ROUNDS = 100
 DAMAGE = [
@@ -61,7 +61,7 @@ def test_each_file_loads_as_it_reads(videos, name):
     video = load_video(videos / name)
     encoding = video.encoding
     ladder = encoding.ladder_kbps
-    found = (len(ladder), ladder[-1], encoding.segment_s, encoding.duration_s, video.audio_kbps)
+    found = (len(ladder), ladder[-1], encoding.segment_s, encoding.duration_s)
     assert (*found, video.generated_sizes) == pytest.approx(FILES[name])
     assert video.generated_sizes == any("synthetic" in note for note in video.notes)
 

@@ -29,7 +29,6 @@ def load_video(
         wanted = Wanted(
             ladder_kbps, segment_s, duration_s, max_kbps, keyframe_s, variation, audio_kbps, codec, rungs, vmaf
         )
-    video_format = format_of(path)
-    source = video_format.read(path, wanted)
+    source = format_of(path).read(path, wanted)
     with about(path):
-        return shape(source, wanted, video_format.name)
+        return shape(source, wanted)

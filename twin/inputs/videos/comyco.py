@@ -34,9 +34,7 @@ def read(path: Path, wanted: Wanted) -> Source:
         _check_vmaf(folder, vmaf_files, vmaf, ladder_kbps, len(sizes))
         _fill_gaps(vmaf_files, vmaf, notes)
     segment_s = inferred_segment_s(path, sizes, ladder_kbps, wanted, notes, likely_s=SEGMENT_S)
-    named = folder.resolve()
     return Source(
-        name=f"{named.parent.name}/{named.name}" if named.name.isdigit() else named.name,
         paths=(*size_files, *vmaf_files),
         ladder_kbps=ladder_kbps,
         segment_s=segment_s,

@@ -43,7 +43,7 @@ def read(path: Path, wanted: Wanted) -> Source:
     if mpd.tag != "MPD":
         raise mpd.error("is not the MPD element that a DASH manifest starts with. Save the manifest itself.")
     notes: list[str] = []
-    periods, audio_kbps = _periods(mpd, wanted.codec, notes)
+    periods = _periods(mpd, wanted.codec, notes)
     programme = _programme(periods, notes)
     ladder = max(programme, key=_playing_s).rungs
     with about(path):
@@ -63,23 +63,21 @@ def read(path: Path, wanted: Wanted) -> Source:
     ]
     grid = _through_periods(programme, ladder[0].kbps, path) if len(programme) < len(periods) else None
     with about(path):
-        return manifest_source([path], tracks, stated_s=stated_s, audio_kbps=audio_kbps, notes=notes, programme=grid)
+        return manifest_source([path], tracks, notes, stated_s, programme=grid)
 
 
-def _periods(mpd: Element, codec: str | None, notes: list[str]) -> tuple[list[Period], float | None]:
-    """The periods that have video, and the lowest audio rate in any period."""
-    periods, audio_kbps, unused = [], [], 0
+def _periods(mpd: Element, codec: str | None, notes: list[str]) -> list[Period]:
+    """The periods that have video. Side views stand in where there is no main view."""
+    periods, unused = [], 0
     for element, length_s in zip(mpd.all("Period"), _period_lengths_s(mpd), strict=True):
-        tracks: dict[str, list[Track[Lineage]]] = {"video": [], "side": [], "audio": [], "other": []}
+        found: dict[str, list[tuple[Lineage, str]]] = {"video": [], "side": [], "audio": [], "other": []}
         groups = element.all("AdaptationSet")
         for group, label in zip(groups, _switching_labels(groups), strict=True):
             group_kind = _marked_kind(group)
             for representation in group.all("Representation"):
-                kind = _kind(group, representation, group_kind)
-                tracks[kind].append(_track((mpd, element, group, representation), kind, label))
-        audio_kbps += [track.kbps for track in tracks["audio"] if track.kbps]
-        video = tracks["video"] or tracks["side"]
-        unused += len(tracks["other"]) + len(tracks["side"]) * bool(tracks["video"])
+                found[_kind(group, representation, group_kind)].append(((mpd, element, group, representation), label))
+        video = [_track(lineage, label) for lineage, label in found["video"] or found["side"]]
+        unused += len(found["video"] + found["side"] + found["other"]) - len(video)
         if video and length_s != 0:
             with about(f"{mpd.path}, line {element.line}"):
                 periods.append(Period(length_s, choose_rungs(video, codec, notes)))
@@ -89,7 +87,7 @@ def _periods(mpd: Element, codec: str | None, notes: list[str]) -> tuple[list[Pe
         notes.append(f"Not rungs: {plural(unused, 'track')} of trick play, thumbnails, text or side views.")
     if skipped := len(mpd.all("Period")) - len(periods):
         notes.append(f"Left out: {plural(skipped, 'period')} with no video in this file.")
-    return periods, min(audio_kbps, default=None)
+    return periods
 
 
 def _period_lengths_s(mpd: Element) -> list[float | None]:
@@ -168,10 +166,8 @@ def _kind(group: Element, representation: Element, group_kind: str) -> str:
     return _marked_kind(representation) or group_kind or "video"
 
 
-def _track(lineage: Lineage, kind: str, label: str) -> Track[Lineage]:
+def _track(lineage: Lineage, label: str) -> Track[Lineage]:
     *_, group, representation = lineage
-    is_picture = kind in ("video", "side")
-    bandwidth = representation.number("bandwidth", least=1) if is_picture else representation.number("bandwidth", 0)
     codecs, width, height = (representation.get(name) or group.get(name) for name in ("codecs", "width", "height"))
     viewpoints = [viewpoint.get("value") for viewpoint in group.all("Viewpoint")[:1]]
     transfers = [
@@ -180,7 +176,8 @@ def _track(lineage: Lineage, kind: str, label: str) -> Track[Lineage]:
     ]
     ranges = [HDR_TRANSFERS[each] for each in transfers if each in HDR_TRANSFERS][:1]
     family = " ".join([codec_family(codecs), *ranges, *viewpoints, f"(set {label})"]).strip()
-    return Track(bandwidth / 1000, family, lineage, video_codec(codecs), f"{width}x{height}" * bool(width and height))
+    resolution = f"{width}x{height}" if width and height else ""
+    return Track(representation.number("bandwidth", least=1) / 1000, family, lineage, video_codec(codecs), resolution)
 
 
 def _programme(periods: list[Period], notes: list[str]) -> list[Period]:
@@ -222,6 +219,5 @@ def _through_periods(periods: list[Period], kbps: float, path: Path) -> Segments
     return Segments(
         lengths_s=np.concatenate([part.lengths_s for part in parts]),
         sizes_bytes=np.concatenate([part.sizes_bytes for part in parts]),
-        init_bytes=parts[0].init_bytes,
         whole=all(part.whole for part in parts),
     )

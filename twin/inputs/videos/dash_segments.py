@@ -58,54 +58,46 @@ def _scheme(lineage: Lineage) -> Element:
 
 
 def _from_template(scheme: Element, base: str, representation: Element, period_s: float | None) -> Segments:
-    names = {
-        "": "$",
-        "RepresentationID": representation.get("id"),
-        "Bandwidth": representation.get("bandwidth"),
-    }
+    names = {"": "$", "RepresentationID": representation.get("id"), "Bandwidth": representation.get("bandwidth")}
 
-    def file_bytes(attribute: str, **numbers: int) -> float:
-        values = names | {name: str(number) for name, number in numbers.items()}
-        address = PLACEHOLDER.sub(
-            lambda found: values.get(found[1], "").zfill(int(found[2] or 0)), scheme.get(attribute)
-        )
+    def file_bytes(number: int, time: int) -> float:
+        values = names | {"Number": str(number), "Time": str(time)}
+        address = PLACEHOLDER.sub(lambda found: values.get(found[1], "").zfill(int(found[2] or 0)), scheme.get("media"))
         return local_bytes(scheme.path, join(base, address)) if address else math.nan
 
     times, numbers, lengths_s = _timing(scheme, period_s, listed_count=None)
     sizes = np.full(len(times), math.nan)
     for index, (time, number) in enumerate(zip(times, numbers, strict=True)):
-        sizes[index] = file_bytes("media", Number=number, Time=time)
+        sizes[index] = file_bytes(number, time)
         if index == 1 and np.isnan(sizes[:2]).all():
             break  # the usual case, a manifest saved alone, need not cost a look for every segment
-    init_bytes = file_bytes("initialization") if scheme.get("initialization") else _init_bytes(scheme, base)
     whole = bool(times) and (period_s is not None or bool(scheme.all("SegmentTimeline")))
-    return Segments(lengths_s, sizes, init_bytes, whole)
+    return Segments(lengths_s, sizes, whole)
 
 
 def _from_list(scheme: Element, base: str, period_s: float | None) -> Segments:
     entries = scheme.all("SegmentURL")
     _, numbers, lengths_s = _timing(scheme, period_s, listed_count=len(entries))
     skipped = numbers[0] - _runs(scheme, len(entries))[0].number if numbers else 0
-    sizes = np.array([_bytes(entry, base, "media", "mediaRange") for entry in entries[skipped:][: len(numbers)]])
-    return Segments(lengths_s[: len(sizes)], sizes, _init_bytes(scheme, base), whole=len(sizes) > 0)
+    sizes = np.array([_listed_bytes(entry, base) for entry in entries[skipped:][: len(numbers)]])
+    return Segments(lengths_s[: len(sizes)], sizes, whole=len(sizes) > 0)
 
 
 def _from_index(scheme: Element, base: str, period_s: float | None) -> Segments:
-    init_bytes = _init_bytes(scheme, base)
     address, start = base, _byte_range(scheme, "indexRange")[0] if scheme.get("indexRange") else 0
     for separate in scheme.all("RepresentationIndex")[:1]:
         address, start = join(base, separate.get("sourceURL")), 0
     path = local_file(scheme.path, address)
     index = read_index(path, start) if path else None
     if index is None:
-        return Segments(init_bytes=init_bytes)
+        return Segments()
     lengths_s, sizes = index
     # Periods split by adverts each play one stretch of the same file.
     offset_s = scheme.number("presentationTimeOffset", 0) / scheme.number("timescale", 1, least=1)
     edges_s = np.append(0.0, np.cumsum(lengths_s))
     played_s = np.diff(np.clip(edges_s - (offset_s if offset_s < edges_s[-1] else 0), 0, period_s))
     played = played_s > ROUNDING * lengths_s
-    return Segments(played_s[played], sizes[played], init_bytes, whole=bool(played.any()))
+    return Segments(played_s[played], sizes[played], whole=bool(played.any()))
 
 
 def _timing(scheme: Element, period_s: float | None, listed_count: int | None) -> tuple[list[int], list[int], Floats]:
@@ -129,7 +121,7 @@ def _timing(scheme: Element, period_s: float | None, listed_count: int | None) -
         times += range(time, time + count * ticks, ticks)
         numbers += range(number, number + count)
         lengths += [ticks - early, *[ticks] * (count - 1)][:count]
-        left -= count * ticks - early * bool(count)
+        left -= count * ticks - (early if count else 0)
     if lengths and left < 0:
         lengths[-1] += left
     return times, numbers, np.array(lengths, dtype=np.float64) / timescale
@@ -156,17 +148,12 @@ def _runs(scheme: Element, listed_count: int | None) -> list[Run]:
     return runs
 
 
-def _init_bytes(scheme: Element, base: str) -> float:
-    sizes = (_bytes(element, base, "sourceURL", "range") for element in scheme.all("Initialization"))
-    return next(sizes, math.nan)
-
-
-def _bytes(element: Element, base: str, address_name: str, range_name: str) -> float:
-    """The size of the range that an element names, or else of its file."""
-    first, last = _byte_range(element, range_name) if element.get(range_name) else (0, None)
+def _listed_bytes(entry: Element, base: str) -> float:
+    """The size of the range that a SegmentURL names, or else of its file."""
+    first, last = _byte_range(entry, "mediaRange") if entry.get("mediaRange") else (0, None)
     if last is not None:
         return last - first + 1.0
-    size = local_bytes(element.path, join(base, element.get(address_name))) - first
+    size = local_bytes(entry.path, join(base, entry.get("media"))) - first
     return size if size > 0 else math.nan
 
 

@@ -16,7 +16,6 @@ HEAD_CHARACTERS = 10_000
 
 @dataclass(frozen=True)
 class Format:
-    name: str
     read: Callable[[Path, Wanted], Source]
     is_named: Callable[[Path], bool]
     mark: str | None = None  # a pattern that gives away a file saved under another name
@@ -33,12 +32,12 @@ def _read_table(path: Path, wanted: Wanted) -> Source:
 
 
 FORMATS = (
-    Format("pensieve", pensieve.read, pensieve.is_named),
-    Format("comyco", comyco.read, comyco.is_named),
-    Format("sabre", sabre.read, _ending_in(".json"), r'"(segment_duration_ms|segment_sizes_bits)"'),
-    Format("dash", dash.read, _ending_in(".mpd"), r"<(\w+:)?MPD\b"),
-    Format("hls", hls.read, _ending_in(".m3u8", ".m3u"), r"#EXTM3U"),
-    Format("table", _read_table, _ending_in(".csv", ".tsv", ".xlsx", *PARQUET_SUFFIXES), r"(?i)bytes[ _-]?\d"),
+    Format(pensieve.read, pensieve.is_named),
+    Format(comyco.read, comyco.is_named),
+    Format(sabre.read, _ending_in(".json"), r'"(segment_duration_ms|segment_sizes_bits)"'),
+    Format(dash.read, _ending_in(".mpd"), r"<(\w+:)?MPD\b"),
+    Format(hls.read, _ending_in(".m3u8", ".m3u"), r"#EXTM3U"),
+    Format(_read_table, _ending_in(".csv", ".tsv", ".xlsx", *PARQUET_SUFFIXES), r"(?i)bytes[ _-]?\d"),
 )
 CHOICES = (
     "a DASH or HLS manifest, a Sabre JSON file, a table with bytes_<kbps> columns, "

@@ -41,7 +41,7 @@ def _from_master(master: Playlist, path: Path, wanted: Wanted) -> Source:
         return segments_of(read_playlist(media_path), media_path)
 
     tracks = _tracks(master, notes)
-    video, audio_kbps = _split_off_audio(tracks, notes)
+    video = _with_picture(tracks, notes)
     if not video:
         raise TwinError(f"{path}: none of its variants has video. Name a playlist that has.")
     with about(path):
@@ -55,9 +55,7 @@ def _from_master(master: Playlist, path: Path, wanted: Wanted) -> Source:
     stated = {track.entry.uri: track.kbps for track in tracks if track.entry.uri in renditions}
     with about(path):
         parted = without_audio(chosen, rungs, stated | measured, wanted.audio_kbps, notes)
-        lowest_audio_kbps = min([*audio_kbps, *measured.values()], default=None)
-        pictures = choose_rungs(parted.rungs, None, notes)
-        source = manifest_source(paths, pictures, stated_s=None, audio_kbps=lowest_audio_kbps, notes=notes)
+        source = manifest_source(paths, choose_rungs(parted.rungs, None, notes), notes)
     return replace(source, fetched_audio_kbps=parted.fetched_kbps, muxed_audio_kbps=parted.muxed_kbps)
 
 
@@ -70,21 +68,20 @@ def _tracks(master: Playlist, notes: list[str]) -> list[Track[Any]]:
         info = variant.stream_info
         name = codec_family(info.codecs or "")
         family = f"{name} {info.video_range}" if name and info.video_range in ("PQ", "HLG") else name
-        family += " stereo" * bool(name and "STEREO" in (info.req_video_layout or "").split(",")[0])
+        if name and "STEREO" in (info.req_video_layout or "").split(",")[0]:
+            family += " stereo"
         kbps = (info.average_bandwidth if averaged else info.bandwidth) / 1000
         resolution = "x".join(map(str, info.resolution or ()))
         tracks.append(Track(kbps, family, variant, video_codec(info.codecs or ""), resolution))
     return tracks
 
 
-def _split_off_audio(tracks: list[Track[Any]], notes: list[str]) -> tuple[list[Track[Any]], list[float]]:
-    """The variants with a picture, and the rates of those with only sound."""
+def _with_picture(tracks: list[Track[Any]], notes: list[str]) -> list[Track[Any]]:
+    """The variants that have video, with a note on the others."""
     pictured_kbps = [track.kbps for track in tracks if track.entry.stream_info.resolution]
     # Old playlists mark their audio-only variant by nothing but the lack of a resolution.
     unmarked_below_kbps = min(*pictured_kbps, MAX_UNMARKED_AUDIO_KBPS) if pictured_kbps else 0
-    video: list[Track[Any]] = []
-    audio_kbps: list[float] = []
-    other_kbps: list[float] = []
+    video, left_out = [], set()
     for track in tracks:
         info = track.entry.stream_info
         codecs = (info.codecs or "").strip().lower()
@@ -92,10 +89,10 @@ def _split_off_audio(tracks: list[Track[Any]], notes: list[str]) -> tuple[list[T
         if track.family or (may_be_sound and info.resolution) or (not codecs and track.kbps >= unmarked_below_kbps):
             video.append(track)
         else:
-            (audio_kbps if may_be_sound else other_kbps).append(track.kbps)
-    if left_out := sorted({*audio_kbps, *other_kbps}):
-        notes.append(f"Variants that name no video codec or picture are not rungs: {listed(left_out)} kbit/s.")
-    return video, audio_kbps
+            left_out.add(track.kbps)
+    if left_out:
+        notes.append(f"Variants that name no video codec or picture are not rungs: {listed(sorted(left_out))} kbit/s.")
+    return video
 
 
 def _merge_audio_variants(tracks: list[Track[Any]], notes: list[str]) -> list[Track[Any]]:
@@ -122,11 +119,10 @@ def _repeats(ladder: list[Track[Any]], kept: list[Track[Any]]) -> bool:
 
     One variant in the same audio codec may be a rung of its own.
     """
+    same_codec_kbps = SAME_CODEC_KBPS if len(ladder) > 1 else 0
 
     def is_same(track: Track[Any], other: Track[Any]) -> bool:
-        most_kbps = (
-            OTHER_CODEC_KBPS if sound_codec(track) != sound_codec(other) else SAME_CODEC_KBPS * (len(ladder) > 1)
-        )
+        most_kbps = OTHER_CODEC_KBPS if sound_codec(track) != sound_codec(other) else same_codec_kbps
         is_alike = other.entry.stream_info.resolution and _picture(track) == _picture(other)
         return bool(is_alike) and abs(track.kbps - other.kbps) <= most_kbps
 
@@ -159,4 +155,4 @@ def _from_media(playlist: Playlist, path: Path, wanted: Wanted) -> Source:
         )
     with about(path):
         rungs = [Track(kbps, "", segments) for kbps in ladder_kbps]
-        return manifest_source([path], rungs, stated_s=None, audio_kbps=None, notes=notes)
+        return manifest_source([path], rungs, notes)

@@ -31,8 +31,9 @@ def without_audio(
     stated_kbps: float | None,
     notes: list[str],
 ) -> Parted:
-    """`stated_kbps` is the audio that the scenario fetches beside each rung."""
-    sized, assumed_kbps = all(rung.has_sizes() for rung in rungs), _assumed_kbps(variants) * (stated_kbps is None)
+    """The variants at the rates of their pictures. `stated_kbps` is the scenario's `video.audio_kbps`."""
+    sized = all(rung.has_sizes() for rung in rungs)
+    assumed_kbps = _assumed_kbps(variants) if stated_kbps is None else 0.0
     is_peak = not all(variant.entry.stream_info.average_bandwidth for variant in variants)
     pictures, fetched_kbps, muxed_kbps = [], 0.0, 0.0
     for variant, rung in zip(variants, rungs, strict=True):

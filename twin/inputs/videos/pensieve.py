@@ -61,7 +61,6 @@ def read(path: Path, wanted: Wanted) -> Source:
         )
     paths = (*files, *(manifest.paths if manifest else ()))
     return Source(
-        folder.resolve().name,
         paths,
         ladder_kbps,
         segment_s,

@@ -1,6 +1,5 @@
 """One HLS playlist, parsed by the m3u8 library and checked for what that library lets through."""
 
-import math
 import re
 from collections import Counter
 from itertools import accumulate
@@ -18,13 +17,11 @@ from twin.inputs.videos.tracks import Segments
 Playlist: TypeAlias = Any  # m3u8.M3U8, which has no type annotations
 
 MAX_VARIANTS = 1000
-BYTE_RANGE = r"0*[1-9]\d{0,11}(@\d+)?"
 # The tags that matter here: what each must hold, an example, and how many may appear.
 TAGS = {
     "#EXTINF": (r"(?=\.?\d)\d{0,6}(\.\d{1,30})?\s*(,.*)?", "4.0,", MAX_SEGMENTS),
-    "#EXT-X-BYTERANGE": (BYTE_RANGE, "587500@0", MAX_SEGMENTS),
+    "#EXT-X-BYTERANGE": (r"0*[1-9]\d{0,11}(@\d+)?", "587500@0", MAX_SEGMENTS),
     "#EXT-X-BITRATE": (r"\d{1,8}", "800", MAX_SEGMENTS),
-    "#EXT-X-MAP": (rf'(?=.*URI=)(?!.*BYTERANGE=(?!"?{BYTE_RANGE}("|,|$))).*', 'URI="init.mp4"', MAX_SEGMENTS),
     "#EXT-X-STREAM-INF": (
         r"(.*,)?\s*BANDWIDTH=[1-9]\d{0,11}(\.0*)?\s*(,.*)?",
         "BANDWIDTH=800000",
@@ -52,7 +49,10 @@ def read_playlist(path: Path) -> Playlist:
 
 
 def _checked_lines(text: str, path: Path) -> list[str]:
-    """The lines that matter. The library would drop a stray one unseen, and is quadratic in keys."""
+    """The addresses and the `TAGS`, checked line by line.
+
+    The library would drop a stray address unseen, names no line in its errors, and is quadratic in #EXT-X-KEY tags.
+    """
     kept, seen = [], Counter[str]()
     waiting: str | None = None  # the place of a tag whose address is still to come
     for number, line in enumerate(map(str.strip, text.splitlines()), 1):
@@ -98,12 +98,11 @@ def segments_of(playlist: Playlist, path: Path) -> Segments:
     # An #EXT-X-BITRATE holds until the next, but the library gives it to one segment only.
     rates_kbps = np.array([*accumulate((each.bitrate for each in played), lambda last, own: own or last)], float)
     is_tagged = np.isnan(sizes_bytes) & (rates_kbps > 0)
-    empty, init = len(playlist.segments) - len(played), played[0].init_section
+    empty = len(playlist.segments) - len(played)
     return Segments(
         lengths_s=lengths_s,
         sizes_bytes=np.where(is_tagged, rates_kbps * BYTES_PER_KBIT * lengths_s, sizes_bytes),
-        init_bytes=size_bytes(init) if init else math.nan,
         whole=playlist.is_endlist or playlist.playlist_type == "vod",
         is_tagged=bool(is_tagged.any()),
-        notes=(f"Left out: {plural(empty, 'segment')} of no length.",) * bool(empty),
+        notes=(f"Left out: {plural(empty, 'segment')} of no length.",) if empty else (),
     )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from simulator.errors import TwinError
-from twin.inputs.videos.source import MAX_SEGMENT_BYTES, Source, Wanted, video_name, video_text
+from twin.inputs.videos.source import MAX_SEGMENT_BYTES, Source, Wanted, video_text
 
 KEYS = ("segment_duration_ms", "bitrates_kbps", "segment_sizes_bits")
 
@@ -24,7 +24,7 @@ def read(path: Path, wanted: Wanted) -> Source:
             raise TwinError(f"{place} has {len(row)} sizes for {len(ladder_kbps)} rates. Give one for each.")
     rising = np.argsort(ladder_kbps)
     sizes = np.array(bits)[:, rising] / 8
-    return Source(video_name(path), (path,), ladder_kbps[rising], segment_s, segment_s * len(sizes), sizes)
+    return Source((path,), ladder_kbps[rising], segment_s, segment_s * len(sizes), sizes)
 
 
 def _movie(path: Path) -> dict[str, Any]:

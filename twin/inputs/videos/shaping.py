@@ -29,20 +29,16 @@ SAME_RATE_KBPS = 1.0  # people write 4191 for a manifest's 4190760 bit/s
 
 @dataclass(frozen=True)
 class VideoFile:
-    name: str
-    format: str
     encoding: Encoding
     whole: Encoding  # before rungs were dropped and before any re-cut
     generated_sizes: bool
     recut: bool  # its sizes depend on `keyframe_s`
     fetched_audio_kbps: float  # as in `Source`
-    init_bytes: float | None  # the mean over the file's rungs
-    audio_kbps: float | None  # of the lowest-rate audio track
     notes: tuple[str, ...]  # sentences for the user
     paths: tuple[Path, ...]  # the text files that were parsed
 
 
-def shape(source: Source, wanted: Wanted, format_name: str) -> VideoFile:
+def shape(source: Source, wanted: Wanted) -> VideoFile:
     _check_ladder(source, wanted)
     notes = list(source.notes)
     whole = _described(_stated(source) or _generated(source, wanted, notes), source, wanted, notes)
@@ -56,15 +52,11 @@ def shape(source: Source, wanted: Wanted, format_name: str) -> VideoFile:
     elif wanted.segment_s is not None and wanted.segment_s != encoding.segment_s:
         encoding = _recut(encoding, wanted.segment_s, wanted.keyframe_s, notes)
     return VideoFile(
-        name=source.name,
-        format=format_name,
         encoding=encoding,
         whole=whole,
         generated_sizes=source.segment_bytes is None,
         recut=encoding.segment_s != (source.segment_s or NOMINAL_SEGMENT_S),
         fetched_audio_kbps=source.fetched_audio_kbps,
-        init_bytes=source.init_bytes,
-        audio_kbps=source.audio_kbps,
         notes=tuple(notes),
         paths=source.paths,
     )

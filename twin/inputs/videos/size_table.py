@@ -15,7 +15,7 @@ from twin.inputs.sheets import Header, open_sheet
 from twin.inputs.table import Table
 from twin.inputs.tables import located_tables
 from twin.inputs.videos.size_lists import SIZE, inferred_segment_s
-from twin.inputs.videos.source import Source, Wanted, about, video_name
+from twin.inputs.videos.source import Source, Wanted, about
 
 RUNG = re.compile(r"bytes_?(\d+)_?(?:k|kbps|kbit_s)?")
 INIT_SHARE = 0.05  # of a usual segment
@@ -27,26 +27,17 @@ def read(path: Path, wanted: Wanted) -> Source:
     with about(path):
         ladder_kbps = checked_ladder(sorted(rates_kbps.values()))
     cells = np.column_stack([_sizes(table, name) for name in sorted(rates_kbps, key=rates_kbps.__getitem__)])
-    init_rows, segment_rows = _rows(table)
+    segment_rows = _segment_rows(table)
     sizes = cells[segment_rows]
     notes = [f"In {path.name}, {note}." for note in table.notes]
     if "index" not in table and (np.diff(segment_rows) < 0).any():
         notes.append(
             f"In {path.name}, rows are put in the order of their unnamed numbers. Delete those to keep the file's."
         )
-    if not len(init_rows) and np.all(sizes[0] < INIT_SHARE * np.median(sizes, axis=0)):
+    if len(sizes) == len(cells) and np.all(sizes[0] < INIT_SHARE * np.median(sizes, axis=0)):
         notes.append("The first row is read as a segment. If it is the init segment, label it `init`.")
     segment_s = inferred_segment_s(path, sizes, ladder_kbps, wanted, notes)
-    return Source(
-        name=video_name(path),
-        paths=(path,),
-        ladder_kbps=ladder_kbps,
-        segment_s=segment_s,
-        duration_s=segment_s * len(sizes),
-        segment_bytes=sizes,
-        init_bytes=float(cells[init_rows].mean()) if len(init_rows) else None,
-        notes=tuple(notes),
-    )
+    return Source((path,), ladder_kbps, segment_s, segment_s * len(sizes), sizes, notes=tuple(notes))
 
 
 def _table(path: Path) -> tuple[Table, dict[str, float]]:
@@ -82,11 +73,11 @@ def _sizes(table: Table, name: str) -> Floats:
     return sizes
 
 
-def _rows(table: Table) -> tuple[Ints, Ints]:
-    """The `init` row if there is one, and the segments' rows in playing order."""
+def _segment_rows(table: Table) -> Ints:
+    """The rows in playing order, without the one labelled `init`."""
     name = "index" if "index" in table else "label"
     if name not in table:
-        return np.arange(0), _by_row_number(table, np.arange(len(table.lines)))
+        return _by_row_number(table, np.arange(len(table.lines)))
     labels = table.cells(name).str.to_lowercase()
     is_init = labels.str.starts_with("init").to_numpy()
     table.refuse(name, is_init & (is_init.cumsum() > 1), "comes twice. Keep one such row.")
@@ -98,15 +89,13 @@ def _rows(table: Table) -> tuple[Ints, Ints]:
         order = np.argsort(numbers, kind="stable")
         out_of_step = np.isin(np.arange(len(rows)), order[1:][np.diff(numbers[order]) != 1])
         numbered.refuse(name, out_of_step, "is repeated or follows a gap. Give each segment one row.")
-        rows = rows[order]
-    else:
-        table.refuse(name, labels.is_in(["total", "sum", "mean"]).to_numpy(), "is no segment. Delete the row.")
-        rows = _by_row_number(table, rows)
-    return np.flatnonzero(is_init), rows
+        return rows[order]
+    table.refuse(name, labels.is_in(["total", "sum", "mean"]), "is no segment. Delete the row.")
+    return _by_row_number(table, rows)
 
 
 def _by_row_number(table: Table, rows: Ints) -> Ints:
-    """The numbers that pandas and R give to rows. Joined tables repeat them, and then they tell nothing."""
+    """Sort by the row numbers that pandas and R write, unless any is missing or repeated, as in joined tables."""
     if "row" not in table:
         return rows
     numbers = table.cells("row").gather(rows).cast(int, strict=False)

@@ -43,15 +43,12 @@ class Wanted:
 class Source:
     """A video as its files give it. None stands for what they do not say; sizes come with both lengths."""
 
-    name: str
     paths: tuple[Path, ...]
     ladder_kbps: Floats
     segment_s: float | None
     duration_s: float | None
     segment_bytes: Floats | None = None
     vmaf: Floats | None = None
-    init_bytes: float | None = None
-    audio_kbps: float | None = None
     notes: tuple[str, ...] = ()
     codec: str = ""
     resolutions: tuple[str, ...] = ()
@@ -75,10 +72,6 @@ def video_text(path: Path) -> str:
 def plain_name(path: Path) -> str:
     """The file's name in lower case, without `.gz`."""
     return path.name.lower().removesuffix(".gz")
-
-
-def video_name(path: Path) -> str:
-    return (path.with_suffix("") if path.suffix.lower() == ".gz" else path).stem
 
 
 def listed(rates_kbps: Sequence[float] | Floats) -> str:

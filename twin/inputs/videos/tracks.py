@@ -12,7 +12,7 @@ import numpy as np
 from simulator.arrays import Floats
 from simulator.encoding import BYTES_PER_KBIT, checked_ladder, regrid, segment_edges_s, whole_bytes
 from simulator.errors import TwinError
-from twin.inputs.videos.source import SAME_LENGTH, Source, listed, plural, video_name
+from twin.inputs.videos.source import SAME_LENGTH, Source, listed, plural
 
 MIN_KNOWN_SHARE = 0.9  # of a rung's playing time; below it, the sizes are no longer the file's
 DOLBY_VISION = {"dva1": "h264", "dvav": "h264", "dvh1": "hevc", "dvhe": "hevc", "dav1": "av1"}
@@ -48,7 +48,6 @@ class Segments:
 
     lengths_s: Floats = field(default_factory=lambda: np.empty(0))
     sizes_bytes: Floats = field(default_factory=lambda: np.empty(0))  # NaN where unknown
-    init_bytes: float = math.nan
     whole: bool = False  # false for the window of a live stream
     is_tagged: bool = False  # some sizes follow from #EXT-X-BITRATE
     notes: tuple[str, ...] = ()
@@ -92,7 +91,7 @@ def refuse_absent_codec(tracks: Iterable[Track[Entry]], codec: str | None) -> No
 
 
 def choose_rungs(tracks: Sequence[Track[Entry]], codec: str | None, notes: list[str]) -> list[Track[Entry]]:
-    """The family with the most rates (the first of equals), in `codec` if any is; each rate once, lowest first."""
+    """The ladder: one track for each rate of the largest family, lowest first. Tracks in `codec` are preferred."""
     tracks = [track for track in tracks if track.codec == codec] or tracks
     rates = dict.fromkeys((track.family, track.kbps) for track in tracks if track.family)
     families = [family for family, _ in Counter(family for family, _ in rates).most_common()]
@@ -111,13 +110,14 @@ def choose_rungs(tracks: Sequence[Track[Entry]], codec: str | None, notes: list[
 def manifest_source(
     paths: Sequence[Path],
     tracks: Sequence[Track[Segments]],
-    *,
-    stated_s: float | None,
-    audio_kbps: float | None,
     notes: list[str],
+    stated_s: float | None = None,
     programme: Segments | None = None,
 ) -> Source:
-    """True sizes if every rung has them, or else only their timing. The grid is that of `programme`, or of a rung."""
+    """The video that these tracks make, with true sizes if every rung has them.
+
+    The segment length is that of `programme` (the periods that are no adverts), or else of the first timed rung.
+    """
     ladder_kbps, rungs = [track.kbps for track in tracks], [track.entry for track in tracks]
     timed = [rung for rung in rungs if len(rung.lengths_s)]
     main = programme if programme and len(programme.lengths_s) else next(iter(timed), None)
@@ -142,16 +142,12 @@ def manifest_source(
         if any(rung.whole and rung.known_s() for rung in rungs):
             lacking = [kbps for kbps, rung in zip(ladder_kbps, rungs, strict=True) if not rung.has_sizes()]
             notes.append(f"True sizes are not used, as segments are missing at {listed(lacking)} kbit/s.")
-    inits = [rung.init_bytes for rung in rungs if not math.isnan(rung.init_bytes)]
     return Source(
-        name=video_name(paths[0]),
         paths=tuple(dict.fromkeys(paths)),
         ladder_kbps=np.array(ladder_kbps, dtype=np.float64),
         segment_s=segment_s,
         duration_s=duration_s,
         segment_bytes=sizes,
-        init_bytes=sum(inits) / len(inits) if inits else None,
-        audio_kbps=audio_kbps,
         notes=tuple(dict.fromkeys(notes)),
         codec=next((track.codec for track in tracks if track.codec), ""),
         resolutions=tuple(track.resolution for track in tracks),

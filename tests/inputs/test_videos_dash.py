@@ -181,8 +181,11 @@ def test_a_bad_manifest_is_named(body, message):
         load_video(mpd(body))
 
 
-def test_entities_are_refused():
-    Path("video.mpd").write_text('<!DOCTYPE MPD [<!ENTITY a "b">]><MPD>&a;</MPD>')
+@pytest.mark.parametrize(
+    "doctype", ['[<!ENTITY a "b">]', '[<!ENTITY a SYSTEM "a.txt">]', '[<!ENTITY % a "b">]', 'SYSTEM "a.dtd"']
+)
+def test_entities_are_refused(doctype):
+    Path("video.mpd").write_text(f"<!DOCTYPE MPD {doctype}><MPD>&a;</MPD>")
     with pytest.raises(TwinError, match="line 1: XML entities"):
         load_video(Path("video.mpd"))
 

@@ -10,7 +10,7 @@ import numpy as np
 from simulator.encoding import MAX_SEGMENTS
 from simulator.errors import TwinError
 from twin.inputs.videos.dash_segments import Lineage, segments_of
-from twin.inputs.videos.source import Source, Wanted, about, plural
+from twin.inputs.videos.source import Source, Wanted, about, plural, video_text
 from twin.inputs.videos.tracks import (
     AUDIO_CODECS,
     Segments,
@@ -21,7 +21,7 @@ from twin.inputs.videos.tracks import (
     refuse_absent_codec,
     video_codec,
 )
-from twin.inputs.videos.xml_tree import Element, read_xml
+from twin.inputs.videos.xml_tree import Element, parse_xml
 
 DURATION = re.compile(r"P(?:0+Y)?(?:0+M)?(?:N D)?(?:T(?:N H)?(?:N M)?(?:N S)?)?".replace("N ", r"(\d{1,12}(?:\.\d*)?)"))
 UNITS_S = (86_400, 3_600, 60, 1)
@@ -39,7 +39,7 @@ class Period:
 
 
 def read(path: Path, wanted: Wanted) -> Source:
-    mpd = read_xml(path)
+    mpd = parse_xml(video_text(path), path)
     if mpd.tag != "MPD":
         raise mpd.error("is not the MPD element that a DASH manifest starts with. Save the manifest itself.")
     notes: list[str] = []

@@ -1,19 +1,18 @@
 """XML as a small tree that remembers its lines, so that an error can name one."""
 
-import io
 import re
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
-from xml.sax import SAXParseException
-from xml.sax.handler import ContentHandler
-from xml.sax.xmlreader import AttributesImpl, Locator
+from typing import NoReturn
+from xml.parsers import expat
 
 from simulator.errors import TwinError
-from twin.inputs.videos.source import video_text
 
 MAX_DEPTH = 100
 MAX_ELEMENTS = 1_000_000
 MAX_NUMBER = 2**64
+NO_ENTITIES = "XML entities and outside DTDs are not allowed. Remove the DOCTYPE."
 
 
 @dataclass(slots=True)
@@ -53,57 +52,30 @@ class Element:
         return TwinError(f"{self.path}, line {self.line}: {self.tag} {message}")
 
 
-class _Builder(ContentHandler):
-    def __init__(self, path: Path, skipped_lines: int) -> None:
-        super().__init__()
-        self.document = Element(path, 0, "", {})
-        self.open = [self.document]
-        self.skipped_lines = skipped_lines
-        self.count = 0
-
-    def setDocumentLocator(self, locator: Locator) -> None:
-        self.locator = locator
-
-    def line(self) -> int:
-        return self.skipped_lines + (self.locator.getLineNumber() or 1)
-
-    def startElement(self, name: str, attrs: AttributesImpl) -> None:
-        element = Element(self.document.path, self.line(), name.rpartition(":")[2], dict(attrs.items()))
-        self.count += 1
-        if self.count > MAX_ELEMENTS or len(self.open) > MAX_DEPTH:
-            raise element.error(f"is past the limit of {MAX_ELEMENTS:,} elements, {MAX_DEPTH} deep. Use fewer.")
-        self.open[-1].children.setdefault(element.tag, []).append(element)
-        self.open.append(element)
-
-    def endElement(self, name: str) -> None:
-        self.open.pop()
-
-    def characters(self, content: str) -> None:
-        if not content.isspace():
-            self.open[-1].text_pieces.append(content)
-
-
-def read_xml(path: Path) -> Element:
-    """The root element."""
-    return parse_xml(video_text(path), path)
-
-
 def parse_xml(text: str, path: Path) -> Element:
     """The root element of a file's text."""
-    from defusedxml import DefusedXmlException
-    from defusedxml.sax import make_parser
-
     xml = text.lstrip()  # pasting leaves space before the declaration, which XML forbids
-    builder = _Builder(path, skipped_lines=text.count("\n", 0, len(text) - len(xml)))
-    parser = make_parser()  # held here, as the builder's locator refers to it weakly
-    parser.setContentHandler(builder)
+    skipped_lines = text.count("\n", 0, len(text) - len(xml))
+    parser, opened, numbers = expat.ParserCreate(), [Element(path, 0, "", {})], count(1)
+
+    def refuse(problem: str) -> NoReturn:
+        raise TwinError(f"{path}, line {skipped_lines + parser.CurrentLineNumber}: {problem}") from None
+
+    def start(name: str, attributes: dict[str, str]) -> None:
+        element = Element(path, skipped_lines + parser.CurrentLineNumber, name.rpartition(":")[2], attributes)
+        if next(numbers) > MAX_ELEMENTS or len(opened) > MAX_DEPTH:
+            raise element.error(f"is past the limit of {MAX_ELEMENTS:,} elements, {MAX_DEPTH} deep. Use fewer.")
+        opened[-1].children.setdefault(element.tag, []).append(element)
+        opened.append(element)
+
+    parser.buffer_text = True
+    parser.StartElementHandler, parser.EndElementHandler = start, lambda _: opened.pop()
+    parser.CharacterDataHandler = lambda piece: opened[-1].text_pieces.append(piece)
+    parser.SetParamEntityParsing(expat.XML_PARAM_ENTITY_PARSING_UNLESS_STANDALONE)  # to hear of an outside DTD
+    parser.EntityDeclHandler = parser.ExternalEntityRefHandler = lambda *_: refuse(NO_ENTITIES)
     try:
-        parser.parse(io.StringIO(xml))
-    except SAXParseException as error:
-        problem = f"not well-formed XML ({error.getMessage()}). Correct it, or save the file again."
-    except DefusedXmlException:
-        problem = "XML entities and outside DTDs are not allowed. Remove the DOCTYPE."
-    else:
-        [[root]] = builder.document.children.values()
-        return root
-    raise TwinError(f"{path}, line {builder.line()}: {problem}")
+        parser.Parse(xml, True)
+    except expat.ExpatError as error:
+        refuse(f"not well-formed XML ({expat.ErrorString(error.code)}). Correct it, or save the file again.")
+    [[root]] = opened[0].children.values()
+    return root

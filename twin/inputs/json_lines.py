@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from simulator.errors import TwinError
+from twin.inputs.records import nested
 from twin.inputs.table import Piece, as_cells
 from twin.inputs.text import Block
 
@@ -35,10 +36,9 @@ def fields(texts: Iterable[str]) -> dict[str, Keys]:
 
 
 def first_rows(text: str, wanted: Iterable[Keys]) -> list[list[str]]:
-    def cell(record: Any, keys: Keys) -> str:
-        return str(reduce(lambda outer, key: outer.get(key, "") if isinstance(outer, dict) else "", keys, record))
-
-    return [[cell(record, keys) for keys in wanted] for record in map(_parsed, _unwrapped(text)[:20]) if record]
+    """The first few objects' values, as text."""
+    records = filter(None, map(_parsed, _unwrapped(text)[:20]))
+    return [["" if (cell := nested(record, keys)) is None else str(cell) for keys in wanted] for record in records]
 
 
 def logged_lines(text: str) -> pl.Series:
@@ -68,13 +68,8 @@ def json_pieces(
             at: as_cells(path, reduce(lambda outer, key: outer.struct.field(key), inner, frame[first]))
             for at, (first, *inner) in wanted.items()
         }
-        blank = int((lines == "").sum()) * bool(block.text)
-        left_out.update(
-            {
-                "empty rows left out": blank,
-                "lines that are no JSON object left out": int((lines != "").sum()) - len(rows),
-            }
-        )
+        left_out["empty rows left out"] += int((lines == "").sum()) if block.text else 0
+        left_out["lines that are no JSON object left out"] += int((lines != "").sum()) - len(rows)
         yield Piece(columns, rows.to_numpy().astype(int) + first_line, block.share)
         first_line += len(lines)
 

@@ -1,5 +1,6 @@
 """What every trace format is given, and what it gives back."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,10 +8,12 @@ from typing import Any
 
 from simulator.arrays import Floats
 from twin.inputs.notes import counted
+from twin.inputs.records import Records, nested, parse_json
 from twin.inputs.sheets import NUMBER, Header, Sheet, split_line
 from twin.inputs.table import Table
 from twin.inputs.tables import located_tables
-from twin.inputs.traces.records import Records, parse_json
+
+JSON_START = re.compile(r'(\s*(//|#|```).*)?\s*(\{\s*["}]|\[\s*([\[\]{]|[\d.]+\s*,))')
 
 
 @dataclass(frozen=True)
@@ -23,15 +26,12 @@ class Source:
     @cached_property
     def document(self) -> Any:
         """The file as one JSON value; None if it is not that."""
-        return parse_json(self.sheet.path, self.sheet.start.text)
+        text = self.sheet.start.text
+        return parse_json(self.sheet.path, text, lines_ok=True) if JSON_START.match(text) else None
 
     def records(self, *keys: str) -> Records:
         """The list of objects that lies under these keys of the document, or an empty one."""
-        rows = self.document
-        for key in keys:
-            rows = rows.get(key) if isinstance(rows, dict) else None
-        is_list = isinstance(rows, list) and all(isinstance(row, dict) for row in rows)
-        return Records(self.sheet.path, "" if keys else self.sheet.start.text, rows if is_list else [])
+        return Records.of(self.sheet.path, nested(self.document, keys), "" if keys else self.sheet.start.text)
 
     @cached_property
     def bare_header(self) -> Header | None:

@@ -1,19 +1,21 @@
 """Sabre's movie files: JSON with a segment length, a ladder and every size in bits."""
 
-import json
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from simulator.errors import TwinError
+from twin.inputs.records import parse_json
 from twin.inputs.videos.source import MAX_SEGMENT_BYTES, Source, Wanted, video_text
 
 KEYS = ("segment_duration_ms", "bitrates_kbps", "segment_sizes_bits")
 
 
 def read(path: Path, wanted: Wanted) -> Source:
-    movie = _movie(path)
+    movie = parse_json(path, video_text(path))
+    for key in KEYS:
+        if not isinstance(movie, dict) or key not in movie:
+            raise TwinError(f"{path}: has no {key}. A Sabre video is one object with {', '.join(KEYS)}.")
     segment_s = _positive(movie["segment_duration_ms"], f"{path}: segment_duration_ms") / 1000
     ladder_kbps = np.array(_row(movie["bitrates_kbps"], f"{path}: bitrates_kbps"))
     bits = []
@@ -25,20 +27,6 @@ def read(path: Path, wanted: Wanted) -> Source:
     rising = np.argsort(ladder_kbps)
     sizes = np.array(bits)[:, rising] / 8
     return Source((path,), ladder_kbps[rising], segment_s, segment_s * len(sizes), sizes)
-
-
-def _movie(path: Path) -> dict[str, Any]:
-    try:
-        # Floats, so that no integer is too long to convert.
-        movie = json.loads(video_text(path), parse_int=float)
-    except json.JSONDecodeError as error:
-        raise TwinError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}). Correct it.") from None
-    except RecursionError:
-        raise TwinError(f"{path}: nested too deeply for a Sabre video. Give {', '.join(KEYS)}.") from None
-    for key in KEYS:
-        if not isinstance(movie, dict) or key not in movie:
-            raise TwinError(f"{path}: has no {key}. A Sabre video is one object with {', '.join(KEYS)}.")
-    return dict(movie)
 
 
 def _list(value: object, place: str) -> list[object]:

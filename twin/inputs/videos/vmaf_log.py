@@ -1,6 +1,5 @@
 """The logs of libvmaf, and of FFmpeg's `libvmaf` filter: JSON, XML or CSV, with a score for each frame."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from simulator.errors import TwinError
 from twin.inputs.dialect import NO_OPTIONS
+from twin.inputs.records import Records, nested, parse_json
 from twin.inputs.text import read_text
 from twin.inputs.videos.xml_tree import parse_xml
 
@@ -16,7 +16,7 @@ SCORE = "vmaf"
 
 
 def mean_vmaf(path: Path) -> float:
-    """The mean over the frames. A log states no frame rate (its `fps` is libvmaf's speed), so it gives no more."""
+    """The mean score of a log's frames. It cannot be cut into segments: its `fps` is libvmaf's own speed."""
     text = read_text(path, MAX_BYTES)
     opening = text.lstrip()[:1]
     scores = _from_json(path, text) if opening == "{" else _from_xml(path, text) if opening == "<" else _from_csv(path)
@@ -26,12 +26,7 @@ def mean_vmaf(path: Path) -> float:
 
 
 def _from_json(path: Path, text: str) -> list[Any]:
-    try:
-        scores = [frame["metrics"].get(SCORE) for frame in json.loads(text)["frames"]]
-    except json.JSONDecodeError as error:
-        raise TwinError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}). Write the log again.") from None
-    except (LookupError, TypeError, AttributeError, ValueError, RecursionError):
-        return []
+    scores = Records.of(path, nested(parse_json(path, text), ["frames"])).values(f"metrics.{SCORE}")
     return [score for score in scores if score is not None]  # libvmaf writes null where it has no score
 
 

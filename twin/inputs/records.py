@@ -1,7 +1,7 @@
-"""A JSON list of objects, read by key as a table is read by column."""
+"""JSON documents, and the lists of objects in them, which are read by key as a table is read by column."""
 
 import json
-import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +20,11 @@ class Records:
     rows: list[dict[str, Any]]
     notes: tuple[str, ...] = ()
 
+    @classmethod
+    def of(cls, path: Path, rows: Any, text: str = "") -> "Records":
+        """Empty unless `rows` is a list of objects."""
+        return cls(path, text, rows if isinstance(rows, list) and all(isinstance(row, dict) for row in rows) else [])
+
     def __contains__(self, key: str) -> bool:
         return any(key in row for row in self.rows)
 
@@ -30,8 +35,8 @@ class Records:
         return np.repeat(np.arange(len(opened)) + 1, opened) if self.text else np.ones(len(self.rows), np.int64)
 
     def values(self, key: str) -> list[Any]:
-        """Under a key that may be dotted; None where it is absent."""
-        return [_at(row, key.split(".")) for row in self.rows] if "." in key else [row.get(key) for row in self.rows]
+        """Each object's value for a key, or None where it has none. Dots join nested keys."""
+        return [nested(row, key.split(".")) for row in self.rows] if "." in key else [row.get(key) for row in self.rows]
 
     def amounts(self, key: str, *, missing_ok: bool = False, least: float = 0) -> Floats:
         """Finite numbers. With `missing_ok`, NaN stands for a null or absent one."""
@@ -47,21 +52,23 @@ class Records:
         return numbers
 
 
-def _at(row: Any, keys: list[str]) -> Any:
+def nested(value: Any, keys: Iterable[str]) -> Any:
+    """What lies under these keys, from the outermost in; None if any is absent."""
     for key in keys:
-        row = row.get(key) if isinstance(row, dict) else None
-    return row
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
 
 
-def parse_json(path: Path, text: str) -> Any:
-    """None if the text is not JSON, or has an object a line, which is a table."""
-    if not re.match(r'(\s*(//|#|```).*)?\s*(\{\s*["}]|\[\s*([\[\]{]|[\d.]+\s*,))', text):
-        return None
+def parse_json(path: Path, text: str, *, lines_ok: bool = False) -> Any:
+    """The text as one JSON value. With `lines_ok`, None stands for a table with an object a line.
+
+    Every number is a float, so that none is too long to convert.
+    """
     try:
         return json.loads(text, parse_int=float)
     except json.JSONDecodeError as error:
-        if error.msg == "Extra data" and text.lstrip().startswith("{"):
+        if lines_ok and error.msg == "Extra data" and text.lstrip().startswith("{"):
             return None
         raise TwinError(f"{path}, line {error.lineno}: not valid JSON ({error.msg}). Correct it.") from None
     except RecursionError:
-        return []
+        raise TwinError(f"{path}, line 1: the JSON is nested too deeply. Save the file again.") from None

@@ -159,6 +159,7 @@ def test_a_folder_a_pattern_and_parquet_read_alike():
         ("viewer,video,watched,time\na,v,1,10:00:00\n", {}, "has no date"),
         ("viewer,video,watched,hour\na,v,1,1\n", {"features": ["huor"]}, "Did you mean `hour`"),
         ("viewer,video,watch_share\na,v,1\n", {"features": ["watch_share"]}, "cannot be a feature"),
+        ("viewer,video,watched,watch_time\na,v,1,9\n", {"features": ["Watch time"]}, "cannot be a feature"),
         ("viewer,video,watched\na,v,1\n", {"format": "conviva"}, "Choose from"),
     ],
 )
@@ -174,6 +175,13 @@ def test_a_log_that_would_lose_its_long_views_is_refused():
     assert read(log(30)).dropped[cleaning.PAST_END] == 30
     with pytest.raises(TwinError, match="31 of 300 views go well past the end"):
         read(log(31))
+
+
+def test_a_few_odd_lengths_in_a_files_last_piece_do_not_refuse_its_unit(monkeypatch):
+    monkeypatch.setattr("twin.inputs.text.BLOCK_BYTES", 64)
+    startups_s = [2] * 200 + [150] * 20
+    log = read("viewer,video,watched,startup\n" + "".join(f"u{at},v,1,{each}\n" for at, each in enumerate(startups_s)))
+    assert column(log, "startup_s") == startups_s
 
 
 def test_null_words_are_names():

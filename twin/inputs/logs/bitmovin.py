@@ -1,7 +1,5 @@
 """Bitmovin Analytics exports: a row for each stretch of one player state."""
 
-from pathlib import Path
-
 import polars as pl
 
 from twin.inputs.logs.fields import Fields, names_all, read_fields
@@ -54,8 +52,8 @@ def recognises(sheet: Sheet) -> bool:
     )
 
 
-def rows(path: Path, source: Source) -> Rows:
-    for fields in read_fields(path, source, SPELLINGS, REQUIRED):
+def rows(sheet: Sheet, source: Source) -> Rows:
+    for fields in read_fields(sheet, source, SPELLINGS, REQUIRED):
         source.synthetic |= fields.flag("synthetic").any()
         yield _rows(fields), fields.table.share_read
 
@@ -98,7 +96,7 @@ def _rows(fields: Fields) -> pl.DataFrame:
 
 
 def _state(fields: Fields, names: pl.Series) -> pl.Series:
-    """Collectors differ in their names, so an unknown one goes by the column that its time is filed under."""
+    """Each row's state. Collectors differ in their names, so an unknown one goes by the column that holds its time."""
     own = pl.coalesce(
         names.replace_strict(STATES, default=None, return_dtype=pl.String),
         *(pl.when(fields.number(column) > 0).then(pl.lit(state)) for column, state in TIME_IN_STATE.items()),
@@ -137,7 +135,7 @@ def _average_kbps(fields: Fields, bitrates_kbps: pl.Series) -> pl.Series:
             fix = f"Export `platform` too, or add {table.stated.option(f'{name}_bps', table.headers[name])} or `_kbps`."
             table.refuse(name, is_slow.fill_null(False), f"looks like Android's kbit/s, and others like bit/s. {fix}")
         fields.source.settled[name] = 1e3 if share > 0.5 else 1.0
-        fields.source.notes.append(f"`{table.headers[name]}` is read as {'k' * (share > 0.5)}bit/s")
+        fields.source.notes.append(f"`{table.headers[name]}` is read as {'kbit/s' if share > 0.5 else 'bit/s'}")
     return kbps * fields.source.settled.get(name, 1.0)
 
 

@@ -1,6 +1,5 @@
 """A table's columns as a log needs them: null where a cell is missing, or the whole column is."""
 
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from twin.inputs.columns import locate
 from twin.inputs.logs.source import ROWS, Source, feature_columns
 from twin.inputs.logs.units import KBPS_IN, SECONDS_IN, per_unit
 from twin.inputs.names import Spellings, column_key
-from twin.inputs.sheets import Sheet, open_sheet
+from twin.inputs.sheets import Sheet
 from twin.inputs.table import Table
 from twin.inputs.tables import located_tables
 from twin.section import nearest
@@ -27,7 +26,6 @@ YES = ["true", "t", "yes", "y", "1", "1.0", "wahr", "vrai"]
 NO = ["false", "f", "no", "n", "0", "0.0", "falsch", "faux"]
 
 CLOCK_LENGTH = r"^(?:(?P<days>[0-9]+) days?,? )?(?P<h>[0-9]+):(?P<min>[0-5][0-9]):(?P<s>[0-5][0-9](?:\.[0-9]+)?)$"
-OUTCOMES = "(view_)?(playing_time|max_playhead_position|end)|watch_(time|share)|played(_s)?|play_s|videotime_end"
 
 
 class Fields:
@@ -61,7 +59,7 @@ class Fields:
         return self._nullable(name, self.table.numbers(name, missing_ok=True) / divisor)
 
     def seconds(self, name: str, usual_per_s: float = 1.0) -> pl.Series:
-        """A unit in the header overrides the format's usual one."""
+        """Lengths of time in seconds. A unit in the header overrides the format's usual one."""
         if self.holds_clock_lengths(name):
             parts = self.table.cells(name).str.extract_groups(CLOCK_LENGTH).struct.unnest().cast(pl.Float64)
             lengths_s = parts["days"].fill_null(0) * DAY_S + parts["h"] * HOUR_S + parts["min"] * 60 + parts["s"]
@@ -71,7 +69,7 @@ class Fields:
         return self.number(name, per_unit(self.table, name, SECONDS_IN) or usual_per_s)
 
     def holds_clock_lengths(self, name: str) -> bool:
-        """Such as `0:20:00`, or pandas' `0 days 00:20:00`."""
+        """Whether lengths of time are written like `0:20:00`, or pandas' `0 days 00:20:00`."""
         if name not in self.table or self.table.columns[name].dtype != pl.String:
             return False
         cells = self.table.cells(name)
@@ -89,7 +87,7 @@ class Fields:
     def flag(self, name: str) -> pl.Series:
         words = self.word(name)
         unclear = ~words.is_in(YES + NO).fill_null(True)
-        self.table.refuse(name, unclear.to_numpy(), "is neither true nor false. Correct it or delete the row.")
+        self.table.refuse(name, unclear, "is neither true nor false. Correct it or delete the row.")
         return words.is_in(YES).fill_null(False)
 
     def has_code(self, name: str) -> pl.Series:
@@ -104,7 +102,7 @@ class Fields:
         return ids.hash().set(ids.is_null(), None)
 
     def rows(self, **columns: Any) -> pl.DataFrame:
-        """These columns of `ROWS`, and the features."""
+        """A frame of these columns of `ROWS` and of the features, without those that are null throughout."""
         for index, feature in enumerate(self.source.features):
             as_number, as_text = feature_columns(index)
             columns[as_text] = self.text(as_text)
@@ -131,21 +129,18 @@ class Fields:
             self.source.dropped[NULL_MARKERS] += int((self.table.cells(name).filter(missing) != "").sum())
 
 
-def read_fields(path: Path, source: Source, spellings: Spellings, required: Sequence[str]) -> Iterator[Fields]:
-    sheet = open_sheet(path, source.stated, whole=False)
+def read_fields(sheet: Sheet, source: Source, spellings: Spellings, required: Sequence[str]) -> Iterator[Fields]:
     header, positions = locate(sheet, spellings, required)
-    require_features(path, source.features, header.cells)
+    require_features(sheet.path, source.features, header.cells)
     keys = [column_key(cell) for cell in header.cells]
     positions |= {feature_columns(index)[1]: keys.index(column_key(name)) for index, name in enumerate(source.features)}
     for table in located_tables(sheet, header, positions, required):
-        source.notes += [f"{path.name}: {note}" for note in table.notes]
+        source.notes += [f"{sheet.path.name}: {note}" for note in table.notes]
         yield Fields(table, source)
 
 
 def require_features(path: Path, features: Sequence[str], names: Sequence[str]) -> None:
     for feature in features:
-        if re.fullmatch(OUTCOMES, column_key(feature)):
-            raise TwinError(f"{path}: {feature!r} tells how long the view lasted, which is the answer. Leave it out.")
         if column_key(feature) not in map(column_key, names):
             raise TwinError(f"{path}: no column {feature!r} to use as a feature. {nearest(feature, names)}")
 

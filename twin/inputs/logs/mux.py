@@ -1,14 +1,13 @@
 """Mux Data exports: daily tables with a row a view, and streamed JSON lines whose views carry their events."""
 
 import re
-from pathlib import Path
 
 import polars as pl
 
 from twin.inputs.logs.fields import Fields, names_all, read_fields
 from twin.inputs.logs.mux_stream import read_stream
 from twin.inputs.logs.source import MS, Rows, Source
-from twin.inputs.sheets import Sheet, open_sheet
+from twin.inputs.sheets import Sheet
 
 SPELLINGS = {
     "view": "view_id",
@@ -36,12 +35,12 @@ def recognises(sheet: Sheet) -> bool:
     return names_all(sheet, {"view_max_playhead_position": "mux_viewer_id"})
 
 
-def rows(path: Path, source: Source) -> Rows:
-    if not _is_stream(open_sheet(path, source.stated, whole=False)):
-        for fields in read_fields(path, source, SPELLINGS, ("view", "view_max_playhead_position")):
+def rows(sheet: Sheet, source: Source) -> Rows:
+    if not _is_stream(sheet):
+        for fields in read_fields(sheet, source, SPELLINGS, ("view", "view_max_playhead_position")):
             yield _views(fields), fields.table.share_read
         return
-    for fields, events in read_stream(path, source, SPELLINGS):
+    for fields, events in read_stream(sheet, source, SPELLINGS):
         views = _views(fields)
         if len(events):
             events = events.with_columns(idle=pl.col("state").is_null().all().over("record"))

@@ -6,7 +6,6 @@ import unicodedata
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import pairwise
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,8 +15,8 @@ from simulator.errors import TwinError
 from twin.inputs.logs.fields import WARNING, Fields, require_features
 from twin.inputs.logs.source import FASTEST_PLAYBACK, ROWS, Source, feature_columns
 from twin.inputs.names import Spellings, column_key
+from twin.inputs.sheets import Sheet
 from twin.inputs.table import Table
-from twin.inputs.text import text_blocks
 from twin.options import column_option
 
 # The state that an event begins. Other events leave it as it is.
@@ -54,15 +53,16 @@ class Event(NamedTuple):
     kbps: float | None
 
 
-def read_stream(path: Path, source: Source, spellings: Spellings) -> Iterator[tuple[Fields, pl.DataFrame]]:
+def read_stream(sheet: Sheet, source: Source, spellings: Spellings) -> Iterator[tuple[Fields, pl.DataFrame]]:
     """The views' own fields, and their stretches, whose `record` is the view's row."""
-    if unknown := [ours for ours in source.stated.columns if ours not in spellings]:
+    path, columns = sheet.path, sheet.stated.columns
+    if unknown := [ours for ours in columns if ours not in spellings]:
         raise TwinError(f"{path}: no use for a field {unknown[0]!r}. Map {', '.join(spellings)}.")
     names = {ours: [ours, *usual.split("|")] for ours, usual in spellings.items()}
-    names |= {ours: [column_key(theirs)] for ours, theirs in source.stated.columns.items()}
+    names |= {ours: [column_key(theirs)] for ours, theirs in columns.items()}
     names |= {feature_columns(index)[1]: [column_key(name)] for index, name in enumerate(source.features)}
     number, seen, kinds = 0, set[str](), set[str]()
-    for block in text_blocks(path):
+    for block in sheet.blocks():
         records: list[list[str]] = []
         lines, stretches = [], []
         for line in block.text.removesuffix("\n").split("\n"):
@@ -92,7 +92,7 @@ def read_stream(path: Path, source: Source, spellings: Spellings) -> Iterator[tu
     ):
         source.notes.append(f"{path.name}: events taken not to change the player's state: {', '.join(passed[:20])}")
     require_features(path, source.features, sorted(seen))
-    for ours, theirs in source.stated.columns.items():
+    for ours, theirs in columns.items():
         if column_key(theirs) not in seen:
             raise TwinError(f"{path}: no view has a field {theirs!r}. Name another with {column_option(ours)}.")
 

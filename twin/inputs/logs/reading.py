@@ -1,5 +1,6 @@
 """Three passes, each in bounded pieces: files to rows, rows to views, and views to batches of whole viewers."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
@@ -20,6 +21,7 @@ from twin.inputs.logs.log import EVENTS, VIEWS, Batch, PlayerLog, conform, in_me
 from twin.inputs.logs.source import ABOUT_VIEW, Format, Source, feature_columns
 from twin.inputs.logs.spill import Scratch, Spill, bucket, bucket_ranges
 from twin.inputs.names import column_key
+from twin.inputs.sheets import open_sheet
 from twin.inputs.table import NoRowsError
 from twin.options import option
 
@@ -28,7 +30,9 @@ BATCH_ROWS = 1_000_000
 STEPS = 1000
 MOST_OVERRUN_SHARE, FEW_OVERRUNS = 0.1, 20  # to drop more would leave a log of those who quit early
 FILES_SHARE, VIEWS_SHARE = 0.6, 0.9  # of the time, at the end of the first two passes
-OUTCOMES = ("watch_share", "ending", "view")
+OUTCOMES = (
+    "view|ending|(view_)?(playing_time|max_playhead_position|end)|watch_(time|share)|played(_s)?|play_s|videotime_end"
+)
 KEPT = (*ABOUT_VIEW, "time", "throughput_kbps", "error", "last_s")
 
 Report = Callable[[float], None]
@@ -51,18 +55,21 @@ def read_log(
     features: Sequence[str] = (),
     progress: Callable[[int, int], None] | None = None,
 ) -> PlayerLog:
-    """A file, a folder or a pattern, cleaned. `columns` maps our names to the file's; `features` are the file's."""
+    """The cleaned log in a file, a folder or a pattern.
+
+    `columns` maps our names to the file's, and `features` names further columns of the file to keep.
+    """
     if format is not None and format not in FORMATS:
         raise TwinError(f"There is no log format {format!r}. Choose from {', '.join(FORMATS)}.")
-    source = Source(Stated.of(columns, dialect), _checked(features))
+    stated, source = Stated.of(columns, dialect), Source(_checked(features))
     files = find_files(Path(path).expanduser(), source.notes)
-    format = format or detect_format(files, source.stated)
+    format = format or detect_format(files, stated)
 
     def between(start: float, end: float) -> Report:
         return lambda share: progress(round(STEPS * (start + share * (end - start))), STEPS) if progress else None
 
     scratch, known = Scratch(), FORMATS[format]
-    rows, has_events = _read_files(files, known, source, scratch, between(0, FILES_SHARE))
+    rows, has_events = _read_files(files, stated, known, source, scratch, between(0, FILES_SHARE))
     by_viewer = _read_views(rows, has_events, known, source, scratch, between(FILES_SHARE, VIEWS_SHARE))
     log = _stored(format, _batches(by_viewer, known, source, between(VIEWS_SHARE, 1)), scratch) if by_viewer else None
     dropped = {rule: source.dropped[rule] for rule in RULES}
@@ -90,20 +97,22 @@ def read_log(
 def _checked(features: Sequence[str]) -> tuple[str, ...]:
     names = tuple(dict.fromkeys([features] if isinstance(features, str) else features))
     for name in names:
-        if column_key(name) in OUTCOMES:
+        if re.fullmatch(OUTCOMES, column_key(name)):
             raise TwinError(f"{name!r} cannot be a feature, since it is not known before the view. Leave it out.")
     return names
 
 
 def _read_files(
-    files: list[Path], format: Format, source: Source, scratch: Scratch, report: Report
+    files: list[Path], stated: Stated, format: Format, source: Source, scratch: Scratch, report: Report
 ) -> tuple[Spill, bool]:
     rows, has_events, count = Spill(scratch), False, 0
     sizes = np.array([file.stat().st_size + 1 for file in files])
     for file, size, before in zip(files, sizes, sizes.cumsum() - sizes, strict=True):
+        if size == 1 and len(files) > 1:  # an empty file among others
+            continue
         source.settled.clear()
         try:
-            for frame, share in format.rows(file, source) if size > 1 or len(files) == 1 else ():
+            for frame, share in format.rows(open_sheet(file, stated, whole=False), source):
                 has_events |= "state" in frame
                 source.dropped[NO_VIEW] += frame["key"].null_count()
                 if "state" not in frame and not format.simulated:  # the last word on the order of views
@@ -166,7 +175,7 @@ def _batches(by_viewer: ByViewer, format: Format, source: Source, report: Report
 
 
 def _with_features(views: pl.DataFrame, source: Source) -> pl.DataFrame:
-    """A feature with the name of one of our columns is that column."""
+    """The columns of `VIEWS`, and then the features. A feature with the name of one of ours is that column."""
     features = []
     for index, name in enumerate(source.features):
         as_number, as_text = feature_columns(index)

@@ -10,7 +10,6 @@ from twin.inputs.dialect import Stated
 from twin.inputs.logs.fields import Fields, read_fields
 from twin.inputs.logs.source import Rows, Source
 from twin.inputs.sheets import Sheet, open_sheet
-from twin.inputs.tables import read_tables
 from twin.inputs.text import read_text
 from twin.options import option
 
@@ -26,13 +25,14 @@ def recognises(sheet: Sheet) -> bool:
     return sheet.path.name == SESSIONS and sheet.path.with_name(ABOUT).exists()
 
 
-def rows(path: Path, source: Source) -> Rows:
+def rows(sheet: Sheet, source: Source) -> Rows:
+    path = sheet.path
     source.synthetic |= _has_synthetic_viewers(path.with_name(ABOUT))
     timeline = path.with_name(TIMELINE)
     own_share = 0.25 if timeline.exists() else 1.0
     quits: dict[str, bool] = {}
     spellings = dict.fromkeys((*SESSION_COLUMNS, "device", "segment_s"), "")
-    for fields in read_fields(path, source, spellings, SESSION_COLUMNS):
+    for fields in read_fields(sheet, source, spellings, SESSION_COLUMNS):
         frame = fields.rows(
             key=_key(fields),
             viewer=fields.text("viewer"),
@@ -61,9 +61,9 @@ def rows(path: Path, source: Source) -> Rows:
             f"the run has no {TIMELINE}, so no events; {option('overrides', {'record': 'segments'})} writes one"
         )
         return
-    sheet = open_sheet(timeline, Stated(), whole=False)
-    for table in read_tables(sheet, dict.fromkeys((*TIMELINE_COLUMNS, "picture_kbps"), ""), TIMELINE_COLUMNS):
-        fields = Fields(table, Source(Stated(), ()))
+    spellings = dict.fromkeys((*TIMELINE_COLUMNS, "picture_kbps"), "")
+    for fields in read_fields(open_sheet(timeline, Stated(), whole=False), Source(()), spellings, TIMELINE_COLUMNS):
+        table = fields.table
         stretches = {name: fields.number(name) for name in (*STRETCH, "picture_kbps")}
         frame = fields.rows(key=_key(fields), state=fields.text("state"), sequence=pl.Series(table.lines), **stretches)
         yield frame, own_share + (1 - own_share) * table.share_read

@@ -3,12 +3,10 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from twin.inputs.dialect import Stated
 from twin.inputs.logs.log import ENDING, STATE
 from twin.inputs.sheets import Sheet
 
@@ -43,9 +41,8 @@ Rows = Iterator[tuple[pl.DataFrame, float]]  # each piece comes with the share o
 
 @dataclass
 class Source:
-    """The user's choices, and what reading has found so far."""
+    """The features that the user asked for, and what reading has found so far."""
 
-    stated: Stated
     features: Sequence[str]
     dropped: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
@@ -57,7 +54,7 @@ class Source:
 @dataclass(frozen=True)
 class Format:
     recognises: Callable[[Sheet], bool]
-    rows: Callable[[Path, Source], Rows]
+    rows: Callable[[Sheet, Source], Rows]
     zero_is_shared: bool = False  # players report the id 0 for whoever is not signed in
     completed: Callable[[pl.DataFrame], pl.DataFrame] = lambda rows: rows  # given whole views' rows, in order
     simulated: bool = False  # so ids and lengths are right as they stand

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -15,6 +14,7 @@ from twin.inputs.logs.log import ENDING
 from twin.inputs.logs.source import Rows, Source
 from twin.inputs.logs.units import KBPS_IN, SECONDS_IN, per_unit
 from twin.inputs.names import column_key
+from twin.inputs.sheets import Sheet
 from twin.inputs.table import EARLIEST_EPOCH_S
 from twin.options import column_option, option
 
@@ -51,15 +51,20 @@ WELL_ABOVE_ONE = 1.05
 MOST_CORRUPT = 0.1  # more shares above 1 than this are another scale, and not dirt
 MOST_REPLAYS = 5  # as a median
 MOST_STARTUP_S = 100  # likewise
-LEAST_MEDIAN_S = {"duration_s": 0.5, "played_s": 0.1, "startup_s": 1e-3, "stall_s": 1e-3}
+LEAST_USUAL_S = {"duration_s": 0.5, "played_s": 0.1, "startup_s": 1e-3, "stall_s": 1e-3}
+TOO_LONG = "is too long for seconds, as most are. Rename it as `{}_UNIT`, where UNIT is us, ms or s."
+TOO_SHORT = (
+    "is too short for seconds, as most are. A spreadsheet counts lengths of time in days. "
+    "Rename it as `{}_UNIT`, where UNIT is days, h, min or s."
+)
 COUNTS_NOTE = "the times are neither dates nor Unix times, so they only put the views in order"
 
 
-def rows(path: Path, source: Source) -> Rows:
-    columns = dict(source.stated.columns)
+def rows(sheet: Sheet, source: Source) -> Rows:
+    columns = dict(sheet.stated.columns)
     if re.fullmatch(SPELLINGS["video"], column_key(columns.get("order", ""))):  # a course, watched in order
-        source.stated = replace(source.stated, columns={"video": columns["order"]} | columns)
-    for fields in read_fields(path, source, SPELLINGS, ("viewer", "video")):
+        sheet = replace(sheet, stated=replace(sheet.stated, columns={"video": columns["order"]} | columns))
+    for fields in read_fields(sheet, source, SPELLINGS, ("viewer", "video")):
         frame = fields.rows(
             key=fields.key("view"),
             **{name: fields.text(name) for name in ("viewer", "video", "device", "connection", "policy")},
@@ -91,33 +96,19 @@ def _with_keys(frame: pl.DataFrame, fields: Fields) -> pl.DataFrame:
 
 
 def _lengths_of_time(fields: Fields) -> dict[str, pl.Series]:
-    """A column that names no unit is in seconds, unless those are beyond belief."""
-    table, found = fields.table, {name: fields.seconds(name) for name in ("played_s", "startup_s", "stall_s")}
-    length_s = fields.seconds("duration_s")
-    excess = {"played_s": found["played_s"] / length_s / MOST_REPLAYS, "startup_s": found["startup_s"] / MOST_STARTUP_S}
-    for name, times in excess.items():
-        too_long = times.filter(times > 0) > 1
-        if 2 * too_long.sum() > len(too_long) and not per_unit(table, name, SECONDS_IN):
-            fix = f"Rename it as `{name.removesuffix('_s')}_UNIT`, where UNIT is us, ms or s."
-            table.refuse(name, (times > 1).fill_null(False).to_numpy(), f"is too long for seconds, as most are. {fix}")
-    for name, times_s in (found | {"duration_s": length_s}).items():
-        _refuse_days(fields, name, times_s)
-    return found | {"length_s": length_s}
-
-
-def _refuse_days(fields: Fields, name: str, times_s: pl.Series) -> None:
-    """A spreadsheet keeps 20 minutes as 0.0139 days. The first piece with any lengths settles it."""
-    table, settled = fields.table, fields.source.settled
-    if name in settled or not len(given_s := times_s.filter(times_s > 0)):
-        return
-    settled[name] = 1.0
-    if np.median(given_s.to_numpy()) < LEAST_MEDIAN_S[name] and not per_unit(table, name, SECONDS_IN):
-        table.refuse(
-            name,
-            times_s.is_between(0, LEAST_MEDIAN_S[name], closed="none").fill_null(False).to_numpy(),
-            "is too short for seconds, as most are. A spreadsheet counts lengths of time in days. "
-            f"Rename it as `{name.removesuffix('_s')}_UNIT`, where UNIT is days, h, min or s.",
-        )
+    """The lengths in seconds. A column that names no unit is refused if it is beyond belief as seconds."""
+    found = {name: fields.seconds(name) for name in LEAST_USUAL_S}
+    most_s = {"played_s": MOST_REPLAYS * found["duration_s"], "startup_s": MOST_STARTUP_S}
+    checks = [(name, found[name] > limit_s, TOO_LONG) for name, limit_s in most_s.items()]
+    checks += [(name, found[name] < limit_s, TOO_SHORT) for name, limit_s in LEAST_USUAL_S.items()]
+    for name, is_odd, problem in checks:
+        is_odd = is_odd.set((found[name] <= 0).fill_null(False), None)
+        # A file's first piece with any such lengths settles it, since its last may hold only a few odd views.
+        if is_odd.count() and name + problem not in fields.source.settled:
+            fields.source.settled[name + problem] = 1.0
+            if 2 * is_odd.sum() > is_odd.count() and not per_unit(fields.table, name, SECONDS_IN):
+                fields.table.refuse(name, is_odd.fill_null(False), problem.format(name.removesuffix("_s")))
+    return {"length_s": found.pop("duration_s"), **found}
 
 
 def _times(fields: Fields) -> dict[str, pl.Series]:
@@ -136,7 +127,7 @@ def _times(fields: Fields) -> dict[str, pl.Series]:
 def _ending(fields: Fields) -> pl.Series:
     words = fields.word("ending")
     unknown = ~words.is_in(ENDING.categories.to_list()).fill_null(True)
-    fields.table.refuse("ending", unknown.to_numpy(), "is not quit, finished or lost. Correct it or leave it empty.")
+    fields.table.refuse("ending", unknown, "is not quit, finished or lost. Correct it or leave it empty.")
     return words
 
 
@@ -170,7 +161,7 @@ def _per_share(fields: Fields, name: str, header: str, positive: np.ndarray) -> 
     if above_one and (name == "watch_share" or np.median(positive) > MOST_REPLAYS):
         fields.table.refuse(
             name,
-            (fields.number(name) > WELL_ABOVE_ONE).fill_null(False).to_numpy(),
+            (fields.number(name) > WELL_ABOVE_ONE).fill_null(False),
             f"is above 1, as many are. Add {column_option('watch_percent', header)} if they are percentages, "
             f"{column_option('watch_replays', header)} if replays count, or {column_option('played_s', header)} "
             "for seconds.",

@@ -15,8 +15,9 @@ def locate(sheet: Sheet, spellings: Spellings, required: Sequence[str]) -> tuple
     """The header, and each wanted column's position. Beside a time of day, `date` is its date."""
     stated = sheet.stated
     timed = next((ours for ours in ("time", "day") if ours in spellings), None)
-    named = {our_name(ours, {**spellings, "date": ""}): theirs for ours, theirs in stated.columns.items()}
-    for unknown in named.keys() - {*spellings, *["date"] * bool(timed)}:
+    known = {**spellings, "date": ""}
+    named = {our_name(ours, known): theirs for ours, theirs in stated.columns.items()}
+    for unknown in named.keys() - set(known if timed else spellings):
         raise TwinError(f"{sheet.path}: no use for a column {unknown!r}. Map {', '.join(spellings)}.")
     if (header := sheet.find_header(spellings, required)) is None or not header.cells:
         wanted = required or list(spellings)

@@ -66,7 +66,7 @@ def instants_us(cells: pl.Series, dates: str | None) -> pl.Series:
     if dates and "%" in dates:
         return _by_pattern(cells, dates)
     if iso := re.fullmatch(r"\d{4}-\d\d-\d\d([T ])[\d:.]{8,}(Z|[-+][\d:]+)?", cells[0]):
-        pattern = f"%Y-%m-%d{iso[1]}%H:%M:%S%.f" + "%#z" * (iso[2] not in (None, "Z"))
+        pattern = f"%Y-%m-%d{iso[1]}%H:%M:%S%.f" + ("" if iso[2] in (None, "Z") else "%#z")
         if not (instants := _parsed(cells.str.strip_suffix("Z"), [pattern])).has_nulls():
             return instants
     cells, zones = split_zones(cells)

@@ -82,7 +82,7 @@ class _Body:
         if is_quoted or any(space in text for space in PADDING if space != separator):
             cells = cells.str.strip_chars(PADDING)
         options = {"infer_schema": False, "empty_string_is_null": False, "truncate_ragged_lines": True}
-        scan = pl.scan_csv(self.content, separator=separator, quote_char='"' * is_quoted or None, **options)  # type: ignore[arg-type]
+        scan = pl.scan_csv(self.content, separator=separator, quote_char='"' if is_quoted else None, **options)  # type: ignore[arg-type]
         try:
             frame = scan.select(cells).collect(engine="in-memory")
         except pl.exceptions.PolarsError:
@@ -108,7 +108,7 @@ class _Body:
         """The byte at which the header and each row ends; and each row's line from 0, and count of cells."""
         codes = np.frombuffer(self.content, np.uint8)
         breaks, separators, quotes = (np.flatnonzero(codes == ord(mark)) for mark in f'\n{self.separator}"')
-        quotes = quotes[: len(quotes) * is_quoted]
+        quotes = quotes if is_quoted else quotes[:0]
         stray = ~np.isin(codes[quotes + np.resize([-1, 1], len(quotes))], list(f'{self.separator}\n"'.encode()))
         if stray.any() or len(quotes) % 2:
             line = self.first_line - 1 + breaks.searchsorted(quotes[stray.argmax() // 2 * 2 if stray.any() else -1])

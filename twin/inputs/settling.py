@@ -27,7 +27,7 @@ def settled(sheet: Sheet, header: Header, head: Table) -> Dialect:
     dates = stated.dates
     for name in TIMES:
         dates = dates or (_date_order(replace(head, dialect=Dialect(decimal=decimal)), name) if name in head else None)
-    return Dialect(header.separator, header.line * header.is_written, decimal, dates)
+    return Dialect(header.separator, header.line if header.is_written else 0, decimal, dates)
 
 
 def _decimal_mark(sheet: Sheet, separator: str, head: Table) -> str | None:

@@ -9,7 +9,7 @@ from twin.inputs.dates import MIDNIGHT
 from twin.inputs.dialect import Dialect
 from twin.inputs.json_lines import json_pieces
 from twin.inputs.names import Spellings
-from twin.inputs.notes import counted
+from twin.inputs.notes import all_counted
 from twin.inputs.parquet import parquet_pieces
 from twin.inputs.rows import text_pieces
 from twin.inputs.settling import settled
@@ -55,8 +55,7 @@ def located_tables(
         raise NoRowsError(f"{sheet.path}, line {max(header.line, 1)}: no rows under the header. Add at least one.")
     is_fixed = sheet.w3c_header or not header.is_written  # by its format
     reported = replace(table.dialect, separator=None, header=None) if is_fixed else table.dialect
-    counts = (note for what, count in left_out.items() for note in counted(what, count))
-    yield replace(table, notes=(*sheet.start.notes, *reported.notes, *counts))
+    yield replace(table, notes=(*sheet.start.notes, *reported.notes, *all_counted(left_out)))
 
 
 def _table(sheet: Sheet, header: Header, positions: Mapping[str, int], piece: Piece) -> Table:

@@ -27,14 +27,10 @@ def totals(
             labelled |= cells.str.contains(label).to_numpy()
     if not labelled.any():
         return labelled
-    rows, amounts = (
-        table.only(labelled),
-        [name for name in table.columns if not (name in times or NAMES.fullmatch(name))],
-    )
+    rows = table.only(labelled)
+    amounts = [name for name in table.columns if not (name in times or NAMES.fullmatch(name))]
     faults = [rows.cells(name) == "" for name in names] + [~rows.cells(name).str.contains(r"\d") for name in times[:1]]
-    if (
-        not faults
-    ):  # a table of numbers, in which the label takes the place of one, or stands in a column without a name
+    if not faults:  # a table of numbers: the label takes the place of one, or stands in a column without a name
         faults = [~rows.cells(name).str.contains(r"\d") for name in amounts]
         faults += [pl.Series([not heading] * len(rows.lines))]
     summed = 0
@@ -42,7 +38,7 @@ def totals(
         numbers = to_numbers(table.cells(name), table.dialect.decimal or ".").fill_null(0).to_numpy()
         total, others, count = numbers[labelled].sum(), numbers[~labelled].sum(), np.count_nonzero(numbers[~labelled])
         if not is_whole:  # then only the nearest rows are at hand
-            summed += FEWEST_SUMMED * (total > others and len(rows.lines) == 1)
+            summed += FEWEST_SUMMED if total > others and len(rows.lines) == 1 else 0
         elif isclose(total, others, rel_tol=1e-6) and count > len(rows.lines):
             summed += int(count)
         elif total and len(rows.lines) > 1:  # several rows may add up by chance in one column, so all must

@@ -40,7 +40,8 @@ class Catalogue:
 def read_catalogue(
     path: Path, stated: Stated | None = None, ignore: Sequence[str] = (), *, needs_views: bool = True
 ) -> Catalogue:
-    sheet, required = open_sheet(path, stated or Stated()), ("title", "release", "views")[: 2 + needs_views]
+    sheet = open_sheet(path, stated or Stated())
+    required = ("title", "release", "views") if needs_views else ("title", "release")
     header, core = locate(sheet, SPELLINGS, required)
     keys = [column_key(cell) for cell in header.cells]
     ignored = {column_key(name) for name in ignore}
@@ -51,7 +52,7 @@ def read_catalogue(
     for key in others:
         if keys.count(key) > 1:
             raise TwinError(f"{path}, line {header.line}: two columns are called {key!r}. Rename one.")
-    notes = [f"Left out {keys.count('')} of the columns for having no name."] * ("" in keys)
+    notes = [f"Left out {keys.count('')} of the columns for having no name."] if "" in keys else []
     # One of ours that was mapped to another column, such as the file's own `views`, is not metadata.
     notes += [
         f"Left out `{header.cells[others.pop(key)]}`: another column was named as {key}."

@@ -202,7 +202,9 @@ class _Grid:
                 f"steps without a row have no `{header}`, as in a grouped export. "
                 f"See {option('absent_is_zero', False)}",
             )
-        advice = f". If they mean none, add {option('absent_is_zero', True)}" * (name == "views" and not cumulative)
+        advice = (
+            f". If they mean none, add {option('absent_is_zero', True)}" if name == "views" and not cumulative else ""
+        )
         self._count(gaps & np.isnan(grid), f"steps have no `{header}`, and are taken as unknown{advice}")
         return grid, cumulative
 

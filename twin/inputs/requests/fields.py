@@ -10,7 +10,7 @@ import polars as pl
 from simulator.arrays import Floats, Ints
 from simulator.errors import TwinError
 from twin.inputs.names import BYTES_IN, column_key
-from twin.inputs.notes import counted
+from twin.inputs.notes import all_counted
 from twin.inputs.requests.keys import ADDRESS, DOMAIN, Key, hashed
 from twin.inputs.requests.log import Piece
 from twin.inputs.requests.objects import CUT_SHORT, UNRANGED, WHOLE
@@ -39,7 +39,7 @@ def pieces(tables: Iterator[Table], key: Key) -> Iterator[Piece]:
         table = _viewers_requests(_with_status(_with_request_line(whole)), left_out)
         if unused is None and len(table.lines):
             unused, assumed = _unusable(table, key)
-        notes = (*table.notes, *assumed, *(note for what, count in left_out.items() for note in counted(what, count)))
+        notes = (*table.notes, *assumed, *all_counted(left_out))
         table = replace(
             table, columns={name: each for name, each in table.columns.items() if name not in (unused or ())}
         )
@@ -100,20 +100,16 @@ def _unusable(head: Table, key: Key) -> tuple[list[str], tuple[str, ...]]:
     if column_key(head.headers.get("site", "")) == "edge_ip":
         notes += (f"each server's address has a cache of its own; {column_option('site', '')} makes them one",)
     if "site" in head and "site" not in head.stated.columns and (head.cells("site") == "").any():
-        unused, notes = (
-            ["site"],
-            (
-                *notes,
-                f"not every request has `{head.headers['site']}`, so all go to one cache",
-            ),
-        )
+        unused.append("site")
+        notes += (f"not every request has `{head.headers['site']}`, so all go to one cache",)
     if "host" in head and "host" not in head.stated.columns and "client_ip" not in head:  # it may be the client
         hosts = head.cells("host").filter(given := ~head.missing("host"))
         clients, domains = (hosts.str.contains(f"^{each}(:[0-9]+)?$").sum() for each in (ADDRESS, DOMAIN))
         if max(clients, domains) < NEARLY_ALL * len(hosts) and hosts.n_unique() > 1:
             fixes = ", or else ".join(head.stated.option(ours, head.headers["host"]) for ours in ("host", "client_ip"))
             head.refuse("host", given, f"may be part of the URL, or a client or server. Say which: {fixes}.")
-        unused += ["host"] * (clients > domains)
+        if clients > domains:
+            unused.append("host")
     return unused, notes
 
 
@@ -137,9 +133,9 @@ def _checked_key(head: Table, key: Key) -> tuple[str, ...]:
                 f"{head.path}: most responses for one key differ in size, so the query "
                 f"({', '.join(tokens) or 'cut off'}) may name the object. {choice}"
             )
-    return (f"tokens left out of the key, unless {option('key', 'url')}: {', '.join(tokens[:10])}",) * bool(
-        set(tokens) - {"CMCD"}
-    )
+    if set(tokens) <= {"CMCD"}:
+        return ()
+    return (f"tokens left out of the key, unless {option('key', 'url')}: {', '.join(tokens[:10])}",)
 
 
 def _piece(table: Table, key: Key, notes: tuple[str, ...]) -> Piece:
@@ -196,9 +192,8 @@ def _urls(table: Table) -> pl.Series:
     urls = table.filled("object")
     if "query_string" not in table:
         return urls
-    queries = (
-        table.cells("query_string").str.strip_prefix("-").str.strip_prefix("?")
-    )  # servers log an empty field as `-`
+    # Servers log an empty field as `-`.
+    queries = table.cells("query_string").str.strip_prefix("-").str.strip_prefix("?")
     if (queries == "").all():
         return urls
     return urls.zip_with((queries == "") | urls.str.contains("?", literal=True), urls + "?" + queries)

@@ -10,7 +10,7 @@ import polars as pl
 from simulator.errors import TwinError
 from twin.inputs.dates import instants_us
 from twin.inputs.json_lines import logged_lines
-from twin.inputs.notes import counted
+from twin.inputs.notes import all_counted
 from twin.inputs.requests.keys import ADDRESS, DOMAIN
 from twin.inputs.sheets import Sheet
 from twin.inputs.table import Table
@@ -79,7 +79,7 @@ def read(sheet: Sheet, format: str) -> Iterator[Table]:
             # Searching is far quicker than extracting.
             if found := [rows["line"].str.extract(each) for each in patterns if rows["line"].str.contains(each).any()]:
                 columns[name] = pl.select(pl.coalesce(*found, pl.lit(""))).to_series()
-        notes = (*block.notes, *(note for what, count in counts.items() for note in counted(what, count)))
+        notes = (*block.notes, *all_counted(counts))
         numbers = rows["number"].to_numpy().astype(np.int64)
         yield Table(sheet.path, columns, {name: name for name in columns}, numbers, notes=notes)
 

@@ -90,10 +90,9 @@ def _kbps(table: Table) -> Floats:
     if "unit" in table and (not factor or ending_unit(table.cells("unit")[0], KBPS_IN)):
         kbps = kbps_in_cells(table)
         fix = table.stated.fix("Delete one of the two", "unit", "")
-        differs = (
-            np.zeros(len(kbps), bool) if factor is None else ~np.isclose(kbps, table.amounts("bandwidth") * factor)
-        )
-        table.refuse("unit", differs, f"is not the unit in the name of {table.headers['bandwidth']!r}. {fix}")
+        if factor:
+            differs = ~np.isclose(kbps, table.amounts("bandwidth") * factor)
+            table.refuse("unit", differs, f"is not the unit in the name of {table.headers['bandwidth']!r}. {fix}")
         return kbps
     if not any(ending_unit(ours, KBPS_IN) for ours in table.stated.columns):
         table.refuse_caseless_rate("bandwidth")

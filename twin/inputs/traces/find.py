@@ -31,7 +31,9 @@ class BadTraces(TwinError):
             kind = re.sub(r"\d[\d,.]*", "", problem)
             lines.append(f"{where}: likewise." if kind == said else message)
             said = kind
-        return "\n".join(lines + [f"And {len(self.args) - MOST_NAMED} more."] * (len(self.args) > MOST_NAMED))
+        if len(self.args) > MOST_NAMED:
+            lines.append(f"And {len(self.args) - MOST_NAMED} more.")
+        return "\n".join(lines)
 
 
 def read_all(read: Callable[[Named], Read], sources: Iterable[Named]) -> list[Read]:

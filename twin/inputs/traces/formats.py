@@ -54,10 +54,8 @@ class TraceFile:
 
 def split(columns: Mapping[str, str | int] | None, split_by: str | int | None) -> dict[str, str | int]:
     """The user's columns, with the one to three that name a link."""
-    return {
-        **(columns or {}),
-        **dict(zip(LINK_KEYS, [] if split_by is None else str(split_by).split(",", 2), strict=False)),
-    }
+    names = [] if split_by is None else str(split_by).split(",", len(LINK_KEYS) - 1)
+    return {**(columns or {}), **dict(zip(LINK_KEYS, names, strict=False))}
 
 
 def read_traces(path: str | Path, format: str | None = None, stated: Stated | None = None) -> list[TraceFile]:
@@ -113,7 +111,7 @@ def _parts(reading: "Reading") -> Iterator[tuple[str, Trace, tuple[str, ...]]]:
     for number, periods in enumerate(np.split(np.arange(len(rtt_ms)), cuts[1:]), 1):
         kept = periods[reading.duration_s[periods] != 0]
         trace = Trace(reading.duration_s[kept], reading.kbps[kept], rtt_ms[kept])
-        label = reading.link + f"#{number}" * (len(cuts) > 1)
+        label = f"{reading.link}#{number}" if len(cuts) > 1 else reading.link
         if problem := why_unplayable(trace):
             where = f"{reading.rows.path}{label}, line {reading.rows.lines[0]} onwards"
             raise TwinError(f"{where}: {problem}. Check the units, correct the values, or leave them out.")

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 
-from simulator.arrays import Floats
 from simulator.errors import TwinError
 from twin.inputs.notes import counted
 from twin.inputs.tables import read_table
@@ -35,12 +35,6 @@ def read(source: Source) -> Iterator[Reading]:
         *counted("rows without a rate left out", (~kept).sum()),
         *counted("rows logged while idle, kept as recorded", idle),
     )
-    yield replace(reading, rtt_ms=_hold_latest(reading.rtt_ms), notes=notes)
-
-
-def _hold_latest(ping_ms: Floats | None) -> Floats | None:
-    """The app pings only now and then. Rows before the first ping take that one."""
-    if ping_ms is None or not (pinged := np.flatnonzero(ping_ms > 0)).size:
-        return None
-    latest = np.searchsorted(pinged, np.arange(len(ping_ms)), side="right") - 1
-    return ping_ms[pinged[np.maximum(latest, 0)]]
+    # The app pings only now and then, so a ping holds until the next. Rows before the first take that one.
+    pings_ms = pl.Series(reading.rtt_ms, nan_to_null=True).replace(0, None).forward_fill().backward_fill()
+    yield replace(reading, rtt_ms=pings_ms.to_numpy(), notes=notes)

@@ -72,7 +72,8 @@ def parse_xml(text: str, path: Path) -> Element:
     parser.StartElementHandler, parser.EndElementHandler = start, lambda _: opened.pop()
     parser.CharacterDataHandler = lambda piece: opened[-1].text_pieces.append(piece)
     parser.SetParamEntityParsing(expat.XML_PARAM_ENTITY_PARSING_UNLESS_STANDALONE)  # to hear of an outside DTD
-    parser.EntityDeclHandler = parser.ExternalEntityRefHandler = lambda *_: refuse(NO_ENTITIES)
+    parser.EntityDeclHandler = lambda *_: refuse(NO_ENTITIES)
+    parser.ExternalEntityRefHandler = lambda *_: refuse(NO_ENTITIES)
     try:
         parser.Parse(xml, True)
     except expat.ExpatError as error:

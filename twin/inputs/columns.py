@@ -48,7 +48,7 @@ def locate(sheet: Sheet, spellings: Spellings, required: Sequence[str]) -> tuple
 
 
 def _date_and_clock(sheet: Sheet, header: Header, found: dict[str, int], timed: str, is_named: bool) -> dict[str, int]:
-    """Where the day and the time of day have a column each. Either may be the one that was found as `timed`."""
+    """The positions of a date and its time of day, if each has a column. Either may have been found as `timed`."""
     rows, keys = sheet.rows_under(header), [column_key(cell) for cell in header.cells]
 
     def holding(pattern: str, among: Sequence[int]) -> list[int]:

@@ -86,7 +86,7 @@ def split_zones(cells: pl.Series) -> tuple[pl.Series, pl.Series | None]:
 
 
 def _by_pattern(cells: pl.Series, pattern: str) -> pl.Series:
-    """Polars wants a date, an hour and a minute, so those that the pattern lacks are put in front of it."""
+    """Microseconds since 1970, by a pattern. Polars needs a date, an hour and a minute, so zeros fill those in."""
     for held, part, zero in (("%[YyFDs]", "%F", "1970-01-01"), ("%[HITRXs]", "%H", "00"), ("%[MTRXs]", "%M", "00")):
         if not re.search(held, pattern):
             cells, pattern = f"{zero} " + cells, f"{part} {pattern}"
@@ -97,7 +97,7 @@ def _by_pattern(cells: pl.Series, pattern: str) -> pl.Series:
 
 
 def _parsed(cells: pl.Series, patterns: list[str]) -> pl.Series:
-    """Each cell by the first pattern that fits it."""
+    """Microseconds since 1970, by the first pattern that fits each cell."""
     instants = cells.str.to_datetime(patterns[0], time_unit="us", strict=False).dt.epoch("us")
     instants = instants.set(instants < YEAR_1000_US, None)  # `%Y` takes the 24 of 24-Mar-25 for the year 24
     if not (patterns[1:] and instants.has_nulls()):
@@ -107,7 +107,7 @@ def _parsed(cells: pl.Series, patterns: list[str]) -> pl.Series:
 
 
 def _in_utc(local_us: pl.Series, zones: pl.Series) -> pl.Series:
-    """Null in an unknown zone, and in an hour that its clocks repeat or skip."""
+    """Local times in UTC: null in an unknown zone, and in an hour that the zone's clocks repeat or skip."""
     utc_us = local_us - zones.fill_null("UTC").replace_strict(EAST_US, default=None, return_dtype=pl.Int64)
     for zone in zones.filter(zones.str.contains("/")).unique():
         rows = zones.eq_missing(zone).arg_true()

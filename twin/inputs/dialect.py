@@ -23,7 +23,7 @@ CHOICES = {  # each key's pattern, and the same in words
 
 @dataclass(frozen=True)
 class Dialect:
-    """What the user does not state is settled once, from the file's head. None is what that leaves open."""
+    """How a table is written. What the user does not state is settled from the file's head, or else stays None."""
 
     separator: str | None = None
     header: int | None = None  # its line, or 0 if there is none
@@ -32,7 +32,7 @@ class Dialect:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """Where it differs from plain CSV, in the words that override it."""
+        """A note on how it differs from plain CSV, in the words of the `dialect` option."""
         words = {mark: word for word, mark in MARKS.items()}
         plain = {"separator": ",", "header": 1, "decimal": ".", "dates": None}
         odd = [f"{key}={words.get(own, own)}" for key, own in vars(self).items() if own not in (None, plain[key])]

@@ -39,7 +39,7 @@ def text_pieces(sheet: Sheet, header: Header, wanted: Sequence[int], left_out: C
 
 
 def _tidied(sheet: Sheet, text: str, separator: str, first_line: int) -> str:
-    """Line for line: without a W3C log's directives, runs of spaces that are one separator, or spaces around quotes."""
+    """The same lines, without a W3C log's directives, runs of separating spaces, or spaces around quotes."""
     if sheet.w3c_header and "#" in text:
         for found in re.finditer("#Fields:(.*)", text):  # wherever the server restarted, or files were joined
             if found[1].split() != sheet.w3c_header.cells:
@@ -67,7 +67,7 @@ class _Body:
 
     @cached_property
     def content(self) -> bytes:
-        """Under a header of the columns' positions."""
+        """The text as bytes, under a header that numbers the columns from 0."""
         return f"{self.separator.join(map(str, range(self.width)))}\n{self.text}\n".encode()
 
     def cells(self, wanted: Sequence[int], left_out: Counter[str]) -> tuple[pl.DataFrame, Ints | None, int]:
@@ -117,7 +117,7 @@ class _Body:
         return ends, breaks.searchsorted(ends[:-1]), np.diff(separators.searchsorted(ends)) + 1
 
     def typed(self) -> pl.DataFrame | None:
-        """A shorter way, in which plain integers never become text. None unless they would print as exactly this text.
+        """The rows with their integers parsed, which is faster than text; None unless they print as exactly this text.
 
         So there is no empty cell, blank line, quote, sign or leading zero, and 007 is never taken for 7.
         """

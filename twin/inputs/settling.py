@@ -17,7 +17,7 @@ ROUNDED = r"^\d[.,]\d{1,5}E\+[123]\d$"  # what a spreadsheet leaves of a long id
 
 
 def settled(sheet: Sheet, header: Header, head: Table) -> Dialect:
-    """`head` is the file's first piece."""
+    """The dialect that the user states, completed from `head`, the file's first piece."""
     stated = sheet.stated.dialect
     for name in head.columns.keys() & {*IDS, *TIMES}:
         if head.columns[name].dtype == pl.String and "E+" in sheet.start.text:

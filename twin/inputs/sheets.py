@@ -64,7 +64,7 @@ class Sheet:
         return None
 
     def rows_under(self, header: Header) -> list[list[str]]:
-        """The first few, with all their cells."""
+        """The first few rows under a header, with all their cells."""
         if self.parquet_names is not None:
             return parquet.first_rows(self.path, SAMPLE_ROWS)
         if self.json_fields:
@@ -74,7 +74,7 @@ class Sheet:
         return [split_line(line, header.separator) for line in lines[:SAMPLE_ROWS]]
 
     def find_header(self, spellings: Spellings, required: Sequence[str] = ()) -> Header | None:
-        """The first of the lines that name the most wanted columns, and best one that is as wide as the rows."""
+        """The line that names the most wanted columns. Ties go to one as wide as the rows, and then to the first."""
         named = {our_name(ours, spellings): theirs for ours, theirs in self.stated.columns.items()}
         patterns = {ours: f"{ours}|{usual}" for ours, usual in spellings.items()}
         patterns |= {ours: re.escape(column_key(theirs)) for ours, theirs in named.items() if not theirs.isdecimal()}

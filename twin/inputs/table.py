@@ -32,7 +32,7 @@ class NoRowsError(TwinError):
 
 
 class Piece(NamedTuple):
-    """Some rows, as a kind of file gives them."""
+    """Some rows of a text, JSON or Parquet file, before their columns have our names."""
 
     columns: Mapping[int, pl.Series]  # by position in the file
     lines: Ints
@@ -66,7 +66,7 @@ class Table:
         return column if column.dtype == pl.String else as_cells(self.path, column)
 
     def filled(self, name: str) -> pl.Series:
-        """Names that may not be empty."""
+        """A column of names, which is refused if any is empty."""
         self.refuse(name, (cells := self.cells(name)) == "", "is empty. Fill it in or delete the row.")
         return cells
 
@@ -168,7 +168,7 @@ class Table:
         return float(round(first.with_cells(name, local).times_s(name)[0] - times_s.min()))
 
     def _dates_s(self, name: str) -> list[Floats]:
-        """One reading, or several if the file's head left the order of day and month open."""
+        """Seconds since 1970, once for each order of day and month that the file's head left open."""
         if self.columns[name].dtype in (pl.Date, pl.Datetime):
             readings = [self.columns[name].dt.epoch("us")]
         elif re.fullmatch(TIME_OF_DAY, (cells := self.cells(name))[0]) and "%" not in (self.dialect.dates or ""):
@@ -203,7 +203,7 @@ class Table:
 
 
 def to_numbers(cells: pl.Series, decimal: str) -> pl.Series:
-    """Null where a cell is no number. The other mark, or a space, may only stand between thousands."""
+    """Cells as floats, or null. A space, or the mark that is not `decimal`, may only stand between thousands."""
     plain = cells.cast(pl.Float64, strict=False)
     if decimal == "." and not (plain.has_nulls() and cells.filter(plain.is_null()).str.contains(NUMERIC).any()):
         return plain

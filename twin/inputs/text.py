@@ -49,7 +49,7 @@ def read_whole(path: Path, max_bytes: int | None = None) -> Block:
 
 
 def text_blocks(path: Path) -> Iterator[Block]:
-    """Each ends with a line, outside any quoted cell. There is always one."""
+    """A file's text in one or more blocks, each of which ends at a line break outside any quoted cell."""
     with _opened(path) as (file, packed), _decoding(path, file, BLOCK_BYTES) as (lines, notes):
         size, is_last = os.fstat(packed.fileno()).st_size, False
         while not is_last:

@@ -90,7 +90,7 @@ def read_catalogue(
 
 
 def _unreleased_emptied(titles: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
-    """Exports often give 0 views to a title that is not out yet, which would be learnt as a flop."""
+    """The titles, with null views for those not out yet. Exports often give them 0, which looks like a flop."""
     unreleased = (pl.col("views") == 0) & (pl.col("release") > pl.col("release").filter(pl.col("views") > 0).max())
     if count := len(titles.filter(unreleased)):
         notes.append(f"{count:,} titles have 0 views and follow the last with any, so they count as not yet released.")

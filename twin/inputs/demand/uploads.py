@@ -82,7 +82,7 @@ def read_uploads(path: str | Path, stated: Stated | None = None) -> UploadLog:
 
 
 def _row_an_upload(table: Table, rows: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
-    """Overlapping exports list a video twice, and a summary has one row for many uploads."""
+    """One row for each upload: a video listed twice is kept once, and a summary's row is repeated by its count."""
     if "video" in table:
         first = rows.select(pl.struct("time_s", table.cells("video").alias("video")).is_first_distinct()).to_series()
         kept = rows.filter(first | (table.cells("video") == "") | rows["time_s"].is_nan())
@@ -139,7 +139,7 @@ def _tags(table: Table) -> pl.Expr:
 
 
 def _whole_days(days: Floats, notes: list[str]) -> tuple[int, int]:
-    """An export that starts or stops at noon would otherwise look like a trend."""
+    """The first whole day, and the day after the last. A day that the export cuts short would look like a trend."""
     day, clock = np.divmod(days, 1)
     first, last = int(day[0]), int(day[-1])
 

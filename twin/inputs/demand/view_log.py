@@ -70,7 +70,7 @@ def read_view_log(path: Path, stated: Stated | None = None) -> ViewLog:
 
 
 def _lengths_s(table: Table) -> pl.Series:
-    """Null where a row does not give one."""
+    """The video's length in each row, or null where the row gives none."""
     lengths_s = table.numbers("duration_s", missing_ok=True) * (table.unit("duration_s", SECONDS_IN) or 1)
     table.refuse(
         "duration_s",

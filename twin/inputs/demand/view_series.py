@@ -114,7 +114,7 @@ def read_view_series(
 
 
 def _with_month(table: Table) -> Table:
-    """Beside a `month`, a `day` of up to 31 is a day of that month."""
+    """The table with `year`, `month` and a `day` of up to 31 joined into a date."""
     if "month" not in table or table.holds_dates("day") or table.numbers("day").max() > LONGEST_MONTH_DAYS:
         return table
     if "year" not in table:
@@ -124,7 +124,7 @@ def _with_month(table: Table) -> Table:
 
 
 def _since_publication(table: Table, notes: list[str]) -> Table:
-    """YouTube Studio writes zeros for the days before a video was published. They are no history."""
+    """The table without the zeros that YouTube Studio writes for the days before a video was published."""
     if "published" not in table:
         return table
     days, dated = read_days(table)
@@ -139,7 +139,7 @@ def _since_publication(table: Table, notes: list[str]) -> Table:
 
 
 def _unfinished_share(views: Floats) -> float | None:
-    """An export made at noon shows every video falling at once, further than in any recent step."""
+    """The median video's last step over the one before, if that falls far more than any recent step did."""
     recent = views[:, -COMPARED_STEPS - 2 :]
     ratios = recent[:, 1:] / np.where(recent[:, :-1] >= 10, recent[:, :-1], np.nan)
     telling = np.isfinite(ratios).sum(axis=0) >= 5
@@ -171,7 +171,7 @@ class _Grid:
         return np.asarray(self.order[given_first][np.diff(self.videos, prepend=-1) > 0])
 
     def series(self, name: str, counting: Counting) -> tuple[Floats, bool]:
-        """[video, step], and whether the column was a running total."""
+        """A column's counts by video and step, and whether it was a running total."""
         header, values = self.table.headers[name], self.table.amounts(name, missing_ok=True)
         self.table.refuse(name, values > MOST_VIEWS, "is too large for a count. Correct it or delete the row.")
         kept = self._distinct(name, values[self.order])
@@ -209,7 +209,7 @@ class _Grid:
         return grid, cumulative
 
     def _is_grouped(self) -> bool:
-        """Counting rows by video and day gives counts down to 1, and never a 0."""
+        """Whether the least count is 1, as when a log's rows were counted by video and day."""
         return bool(np.nanmin(self.table.amounts("views", missing_ok=True), initial=np.inf) == 1)
 
     def _is_cumulative(self, name: str, changes: Floats, said: bool | None) -> bool:

@@ -21,7 +21,7 @@ AMOUNTS = ("duration_s", "position_s", "end_s", "watch_share", "furthest_s", "st
 def assemble(
     rows: pl.DataFrame, has_events: bool, format: Format, dropped: Counter[str]
 ) -> tuple[pl.DataFrame, pl.DataFrame | None]:
-    """Views and events share `key`. A view is marked `corrupt`, `live` or `error`, and not yet dropped."""
+    """The views and any events, which share `key`. Views are marked `corrupt`, `live` or `error`, but not dropped."""
     rows = format.completed(_in_order(conform(rows, ROWS), has_events, dropped))
     negative = pl.any_horizontal(pl.col(*AMOUNTS, "stall_count") < 0)
     rows = rows.with_columns(
@@ -52,7 +52,7 @@ def _in_order(rows: pl.DataFrame, has_events: bool, dropped: Counter[str]) -> pl
 
 
 def _with_start(rows: pl.DataFrame) -> pl.DataFrame:
-    """Any wait before the first frame is start-up, and none after it is."""
+    """The rows, with every wait before a view's first frame marked as start-up, and none after it."""
     state, duration_s = pl.col("state"), pl.col("duration_s")
     plays = state.eq_missing("playing") & (duration_s > 0).fill_null(False)
     index = pl.int_range(1, pl.len() + 1)

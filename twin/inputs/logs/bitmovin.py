@@ -140,9 +140,10 @@ def _average_kbps(fields: Fields, bitrates_kbps: pl.Series) -> pl.Series:
 
 
 def with_last_stalls(rows: pl.DataFrame) -> pl.DataFrame:
-    """The web collector sends nothing for the stall that a viewer leaves in. It shows as a wait before `closed`.
+    """The rows, with a wait before `closed` marked as the stall that the viewer left in.
 
-    A pause looks the same, unless it outlasts the time after which a stall would have been reported.
+    The web collector sends nothing for that stall. A pause looks the same, unless it outlasts the time after which
+    a stall would have been reported.
     """
     if not rows["closes"].any():
         return rows

@@ -52,7 +52,7 @@ IS_ZERO = pl.col("viewer").is_in(["0", "0.0"])
 
 
 def clean_each(views: pl.DataFrame, format: Format, dropped: Counter[str]) -> pl.DataFrame:
-    """The rules that look at one view alone."""
+    """The views that pass the rules which look at one view alone."""
     rules = {
         IDLE: pl.col("idle"),
         CORRUPT: pl.col("corrupt"),
@@ -78,7 +78,7 @@ def video_lengths(counts: pl.DataFrame) -> pl.DataFrame:
 
 
 def clean_viewers(views: pl.DataFrame, lengths: pl.DataFrame, format: Format, dropped: Counter[str]) -> pl.DataFrame:
-    """The rules that need all of a viewer's views, and `video_lengths`."""
+    """The views that pass the rules on whole viewers and on `video_lengths`, with their shares and endings."""
     if format.simulated:
         return views.with_columns(duration_s="length_s")
     length_s, share = pl.col("duration_s"), pl.col("watch_share")

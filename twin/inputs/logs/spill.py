@@ -37,7 +37,7 @@ class Scratch:
         return path
 
     def scan(self, paths: list[Path]) -> pl.LazyFrame:
-        """The frame holds on to this, so that it may outlive its log."""
+        """A lazy frame of these files. It refers to this object, so the files last as long as it does."""
         return pl.scan_parquet(paths, glob=False).map_batches(
             self._unchanged,
             predicate_pushdown=True,
@@ -60,14 +60,14 @@ class Spill:
         self._runs: list[tuple[Path, Ints]] = []  # each is sorted by bucket; with the row at which each begins
 
     def add(self, frame: pl.DataFrame) -> None:
-        """The frame has a column made by `bucket`."""
+        """Keep these rows, which have a column made by `bucket`."""
         self.counts += _counts(frame)
         self._held.append(frame)
         if sum(map(len, self._held)) > HELD_ROWS:
             self._write_run()
 
     def take(self, buckets: slice) -> pl.DataFrame:
-        """A bucket's rows keep their order."""
+        """All the rows of these buckets. Those of one bucket keep the order in which they were added."""
         if self._runs and self._held:
             self._write_run()
         parts = [frame.filter(pl.col("bucket").is_between(buckets.start, buckets.stop, "left")) for frame in self._held]

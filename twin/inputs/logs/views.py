@@ -81,7 +81,7 @@ def rows(sheet: Sheet, source: Source) -> Rows:
 
 
 def _with_keys(frame: pl.DataFrame, fields: Fields) -> pl.DataFrame:
-    """Equal rows are one view only if a time of day or a number says so: people do watch a video twice."""
+    """The rows with a key each. Equal rows share one only if they have a time of day or a sequence number."""
     placed = [pl.col(name).is_not_null() for name in ("order", "clock") if name in frame]
     placed += [pl.col("time") % DAY_S != 0] if "time" in frame else []
     line = pl.struct(line=pl.Series(fields.table.lines), file=pl.lit(str(fields.table.path)))
@@ -154,7 +154,7 @@ def _share(fields: Fields) -> pl.Series:
 
 
 def _per_share(fields: Fields, name: str, header: str, positive: np.ndarray) -> int:
-    """100 for percentages. Values above 1 alone do not prove them: replays and seconds look the same."""
+    """What stands for a whole video: 1, or 100. Values above 1 do not prove percentages, as replays pass it too."""
     above_one = (positive > WELL_ABOVE_ONE).mean() > MOST_CORRUPT
     if name == "watch_percent" or (above_one and re.search(f"%|{PERCENT}", header.lower())):
         return 100

@@ -32,7 +32,7 @@ NEARLY_ALL = 0.95  # scanners send an address as their Host
 
 
 def pieces(tables: Iterator[Table], key: Key) -> Iterator[Piece]:
-    """What the first requests show of the log's layout holds for the rest."""
+    """The viewers' requests in each table. The first of them settle which columns are used."""
     left_out, unused = Counter[str](), None
     assumed: tuple[str, ...] = ()
     for whole in tables:
@@ -47,7 +47,7 @@ def pieces(tables: Iterator[Table], key: Key) -> Iterator[Piece]:
 
 
 def _with_request_line(table: Table) -> Table:
-    """`GET /a?b HTTP/1.1` is a method and an object. Unlike nginx's `uri`, it has the query."""
+    """The table with `GET /a?b HTTP/1.1` split into method and object. Unlike nginx's `uri`, that has the query."""
     for name in ("object",) if "object" in table.stated.columns else ("request_line", "object"):
         if (
             name in table
@@ -60,7 +60,7 @@ def _with_request_line(table: Table) -> Table:
 
 
 def _with_status(table: Table) -> Table:
-    """Three digits, where a row has them. `status` may be the cache's HIT or MISS, beside `status_code`."""
+    """The table with each status cut to its three digits. A `status` of HIT or MISS also becomes `cache`."""
     if "status" not in table or (cells := table.cells("status")).unique().str.contains("^[0-9]{3}$").all():
         return table
     if "cache" not in table and cells.str.contains("(?i)hit|miss").any():
@@ -200,7 +200,7 @@ def _urls(table: Table) -> pl.Series:
 
 
 def _names(table: Table, key: Key) -> Ints:
-    """A plain integer is its own name, whether its piece of the file came typed or as text."""
+    """A 64-bit name for each request's object: its key's hash, or the key itself if that is a plain integer."""
     stored, hosts = table.columns["object"], [name for name in ("vhost", "host") if name in table]
     if stored.dtype == pl.Int64 and not (stored.has_nulls() or hosts or "query_string" in table):
         return stored.to_numpy(writable=True)

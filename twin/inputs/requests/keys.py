@@ -54,7 +54,7 @@ class Key:
         return cls(kind, tuple(kept))
 
     def of(self, urls: pl.Series) -> pl.Series:
-        """Each parameter comes after `&`, the first too."""
+        """The cache key of each URL. In it, every parameter follows an `&`, even the first."""
         if self.kind == "without":
             urls = urls.str.replace_all(self.kept[0], "")
         if self.kind == "url":  # a player's CMCD report differs at every request
@@ -74,7 +74,7 @@ class Key:
         return urls.str.replace_all(f"(?i)&({SHORT_TOKENS})", "").zip_with(urls.str.contains(MEDIA), urls)
 
     def unclear_parameter(self, urls: pl.Series) -> str | None:
-        """One that we do not know, and that makes many of the repeated requests for a path new objects."""
+        """The name of an unknown query parameter that makes many repeated requests for a path new objects, if any."""
         if self.kind in ("url", "path") or not urls.str.contains("?", literal=True).any():
             return None
         keys = self.of(urls)

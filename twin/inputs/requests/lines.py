@@ -85,7 +85,7 @@ def read(sheet: Sheet, format: str) -> Iterator[Table]:
 
 
 def _parted(lines: pl.Series) -> pl.Series:
-    """Joining a file that lacks its last line break puts two requests on a line. A closing quote parts them."""
+    """The lines, split at a closing quote where joining files has put two requests on one."""
     broken = lines.str.replace_all(rf'"([^ "][^"]*{STAMP})', '"\n${1}').zip_with(lines.str.contains(JOINED), lines)
     return pl.Series("line", broken.str.join("\n").item().split("\n"))
 

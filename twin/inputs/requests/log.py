@@ -111,7 +111,7 @@ def log_of(path: Path, time_s: Floats, key: Ints, size: Floats, site: Ints, *, o
 
 
 def gather(path: Path, pieces: Iterable[Piece], object_bytes: float | None, slice_bytes: float) -> RequestLog:
-    """`object_bytes` replaces any sizes that the log has."""
+    """The log of these pieces, sorted by time and numbered. `object_bytes` replaces any sizes that it has."""
     columns, sites, notes = _spool(path, pieces)
     rows, has_times, has_clock = columns["key"].rows, "time_s" in columns, False
     if has_times:

@@ -35,7 +35,7 @@ class Numbering:
 def _number(
     direct: Records, slots: Ints, names: Ints, numbers: Ints, firsts: Ints, at: int, known: int, count: int, hashed: int
 ) -> tuple[int, int, int]:
-    """Stops early when half the slots are taken."""
+    """Number the names from row `at` until half the slots are taken. Returns `at`, `count` and `hashed` anew."""
     while at < len(names) and 2 * hashed < len(slots):
         name, coming = names[at], names[min(at + 2 * AHEAD, len(names) - 1)]
         if 0 <= name < DIRECT_NAMES:

@@ -20,7 +20,10 @@ MOST_SLICES, MOST_MEAN_SLICES = 2**20, 256  # in a file, and in the mean respons
 def stored_objects(
     path: Path, columns: dict[str, Column], objects: int, slice_bytes: float
 ) -> tuple[dict[str, Column], tuple[str, ...]]:
-    """`key` must count from 0. `bytes` becomes the size of what is stored, and `sent` what the viewer got of it."""
+    """The responses as requests for stored objects or slices, and notes on them.
+
+    `key` must count from 0. `bytes` becomes the size of what is stored, and `sent` what the viewer got of it.
+    """
     lengths, is_sliced, unranged, totals = np.zeros(objects), np.zeros(objects, bool), np.zeros(2), np.zeros(2)
     for span in spans(columns["key"].rows):
         key, start, sent = (columns[name].read(*span) for name in ("key", "start", "bytes"))

@@ -107,7 +107,7 @@ def _times_s(table: Table, name: str, *, relative: bool) -> Floats:
 
 
 def _unit(table: Table, name: str, units: Mapping[str, float]) -> float:
-    """The refusal offers no one unit, since a guess would be pasted."""
+    """The factor of a column's unit. Without one, the error lists units and suggests none, lest a guess be pasted."""
     if factor := table.unit(name, units):
         return factor
     theirs = table.headers[name]

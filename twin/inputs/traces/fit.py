@@ -41,7 +41,7 @@ def mean_outage_s(windows: Sequence[Floats]) -> float:
 
 
 def autocorrelation(windows: Iterable[Floats]) -> Floats:
-    """The mean over windows, at each of `LAGS_S`."""
+    """The windows' mean autocorrelation at each of `LAGS_S`."""
     centred = [kbps - kbps.mean() for kbps in windows]
     return np.array([np.mean([x[lag:] @ x[:-lag] / (x @ x) for x in centred]) for lag in LAGS_S])
 

@@ -59,7 +59,7 @@ def split(columns: Mapping[str, str | int] | None, split_by: str | int | None) -
 
 
 def read_traces(path: str | Path, format: str | None = None, stated: Stated | None = None) -> list[TraceFile]:
-    """One for each link and drive in a file, read as its content shows. `format` settles only what that cannot."""
+    """A trace for each link and drive in a file. `format` counts only where the content does not tell it."""
     from twin.inputs.sheets import open_sheet
     from twin.inputs.traces.source import Source
 

@@ -38,7 +38,7 @@ def links(table: Table) -> Iterator[tuple[str, Table]]:
 
 
 def refuse_mixed_links(table: Table, time_s: Floats, kbps: Floats, others: Table) -> None:
-    """A clock that repeats or goes back may be coarse, or its rows shuffled, unless another column accounts for it."""
+    """Refuse times that start again, or whose repeats an unused column explains. Others are coarse or shuffled."""
     rows = pl.DataFrame({"time": time_s, "kbps": kbps, "line": table.lines})
     rows = rows.unique(["time", "kbps"], keep="first", maintain_order=True)
     if (rows["time"].diff() > 0).all():

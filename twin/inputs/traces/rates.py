@@ -24,7 +24,7 @@ def read(source: Source) -> Iterator[Reading]:
 
 
 def kbps_in_cells(table: Table) -> Floats:
-    """`bandwidth`, in each row's own `unit`."""
+    """The column `bandwidth` in kbit/s, converted from each row's own `unit`."""
     units = table.cells("unit")
     factors = {unit: None if CASELESS_RATE.search(unit) else ending_unit(unit, KBPS_IN) for unit in units.unique()}
     per_unit = units.replace_strict(factors, return_dtype=pl.Float64)

@@ -28,7 +28,7 @@ def require_two_times(table: Table, time_s: Floats) -> None:
 
 
 def long_step_s(reading: Reading) -> float:
-    """The upper quartile, since every other row of Oboe's is only a gap."""
+    """The upper quartile of the periods' lengths. The median would not do: every other row of Oboe's is a gap."""
     return float(np.quantile(reading.duration_s, 0.75))
 
 

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 
 from twin.inputs.traces import find_traces, fit
@@ -49,19 +50,22 @@ def test_every_file_is_recognised_and_playable(folder, source, format, count):
         assert file.trace.duration_s.min() > 0 and file.trace.kbps.min() >= 0 and file.trace.mean_kbps > 0
 
 
-@pytest.mark.parametrize(
-    ("source", "mbps"),
-    [("norway_hsdpa_raw", 1.0), ("ghent_4g_raw", 29.4), ("starlink", 224)],
-)
-def test_units_give_the_known_mean(folder, source, mbps):
-    traces = [file.trace for file in find_traces(source, folder, "pensieve")]
-    mean_kbps = np.average([trace.mean_kbps for trace in traces], weights=[trace.length_s for trace in traces])
-    assert mean_kbps / 1000 == pytest.approx(mbps, rel=0.03)
+@pytest.mark.parametrize("source", ["norway_hsdpa_raw", "ghent_4g_raw"])
+def test_a_raw_log_keeps_its_bytes_and_its_time(folder, source):
+    for file in find_traces(source, folder):
+        sizes, intervals_ms = np.loadtxt(file.path, usecols=(4, 5), unpack=True)
+        assert file.trace.length_s == pytest.approx(intervals_ms.sum() / 1000)
+        assert file.trace.duration_s @ file.trace.kbps == pytest.approx(8 * sizes[intervals_ms > 0].sum() / 1000)
 
 
-def test_lumos_has_its_known_mean_over_files(folder):
-    means_kbps = [file.trace.mean_kbps for file in find_traces("lumos_5g", folder, "pensieve")]
-    assert np.mean(means_kbps) == pytest.approx(480_000, rel=0.03)
+def test_starlinks_rates_are_megabits(folder):
+    (file,) = find_traces("starlink", folder)
+    np.testing.assert_allclose(np.sort(file.trace.kbps), 1000 * pl.read_csv(file.path)["download"].sort())
+
+
+def test_lumos_rates_are_megabits_and_the_first_is_unused(folder):
+    for file in find_traces("lumos_5g", folder, "pensieve"):
+        np.testing.assert_allclose(file.trace.kbps, 1000 * np.loadtxt(file.path)[1:, 1])
 
 
 def test_raw_logs_agree_with_sabres_conversions(folder):

@@ -39,7 +39,7 @@ def text_pieces(sheet: Sheet, header: Header, wanted: Sequence[int], left_out: C
 
 
 def _tidied(sheet: Sheet, text: str, separator: str, first_line: int) -> str:
-    """Line for line: without a W3C log's directives, runs of spaces that are one separator, or spaces around quotes."""
+    """The same lines, without a W3C log's directives, runs of separating spaces, or spaces around quotes."""
     if sheet.w3c_header and "#" in text:
         for found in re.finditer("#Fields:(.*)", text):  # wherever the server restarted, or files were joined
             if found[1].split() != sheet.w3c_header.cells:
@@ -67,7 +67,7 @@ class _Body:
 
     @cached_property
     def content(self) -> bytes:
-        """Under a header of the columns' positions."""
+        """The text as bytes, under a header that numbers the columns from 0."""
         return f"{self.separator.join(map(str, range(self.width)))}\n{self.text}\n".encode()
 
     def cells(self, wanted: Sequence[int], left_out: Counter[str]) -> tuple[pl.DataFrame, Ints | None, int]:
@@ -82,7 +82,7 @@ class _Body:
         if is_quoted or any(space in text for space in PADDING if space != separator):
             cells = cells.str.strip_chars(PADDING)
         options = {"infer_schema": False, "empty_string_is_null": False, "truncate_ragged_lines": True}
-        scan = pl.scan_csv(self.content, separator=separator, quote_char='"' * is_quoted or None, **options)  # type: ignore[arg-type]
+        scan = pl.scan_csv(self.content, separator=separator, quote_char='"' if is_quoted else None, **options)  # type: ignore[arg-type]
         try:
             frame = scan.select(cells).collect(engine="in-memory")
         except pl.exceptions.PolarsError:
@@ -108,7 +108,7 @@ class _Body:
         """The byte at which the header and each row ends; and each row's line from 0, and count of cells."""
         codes = np.frombuffer(self.content, np.uint8)
         breaks, separators, quotes = (np.flatnonzero(codes == ord(mark)) for mark in f'\n{self.separator}"')
-        quotes = quotes[: len(quotes) * is_quoted]
+        quotes = quotes if is_quoted else quotes[:0]
         stray = ~np.isin(codes[quotes + np.resize([-1, 1], len(quotes))], list(f'{self.separator}\n"'.encode()))
         if stray.any() or len(quotes) % 2:
             line = self.first_line - 1 + breaks.searchsorted(quotes[stray.argmax() // 2 * 2 if stray.any() else -1])
@@ -117,7 +117,7 @@ class _Body:
         return ends, breaks.searchsorted(ends[:-1]), np.diff(separators.searchsorted(ends)) + 1
 
     def typed(self) -> pl.DataFrame | None:
-        """A shorter way, in which plain integers never become text. None unless they would print as exactly this text.
+        """The rows with their integers parsed, which is faster than text; None unless they print as exactly this text.
 
         So there is no empty cell, blank line, quote, sign or leading zero, and 007 is never taken for 7.
         """

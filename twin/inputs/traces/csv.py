@@ -90,10 +90,9 @@ def _kbps(table: Table) -> Floats:
     if "unit" in table and (not factor or ending_unit(table.cells("unit")[0], KBPS_IN)):
         kbps = kbps_in_cells(table)
         fix = table.stated.fix("Delete one of the two", "unit", "")
-        differs = (
-            np.zeros(len(kbps), bool) if factor is None else ~np.isclose(kbps, table.amounts("bandwidth") * factor)
-        )
-        table.refuse("unit", differs, f"is not the unit in the name of {table.headers['bandwidth']!r}. {fix}")
+        if factor:
+            differs = ~np.isclose(kbps, table.amounts("bandwidth") * factor)
+            table.refuse("unit", differs, f"is not the unit in the name of {table.headers['bandwidth']!r}. {fix}")
         return kbps
     if not any(ending_unit(ours, KBPS_IN) for ours in table.stated.columns):
         table.refuse_caseless_rate("bandwidth")
@@ -108,7 +107,7 @@ def _times_s(table: Table, name: str, *, relative: bool) -> Floats:
 
 
 def _unit(table: Table, name: str, units: Mapping[str, float]) -> float:
-    """The refusal offers no one unit, since a guess would be pasted."""
+    """The factor of a column's unit. Without one, the error lists units and suggests none, lest a guess be pasted."""
     if factor := table.unit(name, units):
         return factor
     theirs = table.headers[name]

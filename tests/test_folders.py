@@ -15,7 +15,7 @@ from twin.saved.manifest import MANIFEST, is_whole
 from twin.saved.rows import BACKTEST, CACHE_REPLAY, FORECAST
 from twin.tuning.saving import TUNING
 
-KINDS = [RUN, TUNING, model_kind("report.html"), BACKTEST, FORECAST, CACHE_REPLAY]
+KINDS = [RUN, TUNING, model_kind("views", "report.html"), BACKTEST, FORECAST, CACHE_REPLAY]
 every_kind = pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.name)
 REPORT = "<!doctype html><title>Scores · StreamTwin</title>"
 

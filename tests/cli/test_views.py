@@ -44,6 +44,19 @@ def test_a_refit_keeps_the_users_files_and_the_model_ignores_them():
     assert len(twin.forecast("views", "views.csv", model="model", horizon=1)) == 16
 
 
+def test_a_model_replaces_only_a_model_of_the_same_thing():
+    twin.fit("views", "views.csv", out="model", model="last-value")
+    with pytest.raises(twin.TwinError, match="holds a model of views, not of uploads"):
+        twin.fit("uploads", "unread.csv", out="model", replace=True)
+    assert twin.fit("views", "views.csv", out="model", model="grey", replace=True).name == "grey"
+
+
+def test_each_call_has_its_own_notes():
+    few = pl.read_csv("views.csv").head(30)
+    assert ["too little data" in note for note in twin.fit.views(few).notes] == [True]
+    assert twin.fit.views(few, model="last-value").notes == []
+
+
 def test_a_backtest_shows_the_simple_models():
     rows = json.loads(run("backtest views views.csv --origin 23 --horizon 7 --sample 2 --out scores --json"))
     videos = {row["model"]: row["videos"] for row in rows}

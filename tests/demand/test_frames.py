@@ -62,3 +62,12 @@ def test_days_that_begin_at_a_local_midnight_keep_their_dates(zone):
 def test_a_series_with_times_is_not_played_as_a_row_a_second():
     with pytest.raises(twin.TwinError, match="index may be its times"):
         twin.play(pd.Series([3000, 200], index=[0.0, 5.0]))
+
+
+@pytest.mark.parametrize("form", [lambda frame: frame, in_pandas])
+@pytest.mark.parametrize("name", ["time", "time_s"])
+def test_durations_are_read_as_seconds(form, name):
+    ages = pl.col("day") - pl.col("day").min()
+    expected = twin.forecast.views(VIEWS.with_columns(ages.dt.total_days()), model="last-value", horizon=2)
+    timed = VIEWS.select("video", "views", ages.alias(name))
+    assert twin.forecast.views(form(timed), model="last-value", horizon=2).equals(expected)

@@ -60,6 +60,17 @@ def test_every_file_of_a_model_is_recognised_and_none_of_the_users(models):
         assert set(infer_manifest(copy).files) == {path.name for path in saved.iterdir()}
 
 
+def test_a_model_is_not_replaced_by_a_model_of_something_else(models):
+    shutil.copytree(models / "engagement", "old")
+    with pytest.raises(twin.TwinError, match="holds a model of engagement, not of views"):
+        twin.fit("views", models / "synthetic-views.csv", out="old", replace=True)
+
+
+def test_opening_hashes_no_file(monkeypatch):
+    monkeypatch.delattr("twin.saved.signatures.sha256")
+    assert len(twin.load(RUN).summary) == 2
+
+
 def test_a_run_is_a_player_log():
     log = read_log(RUN)
     assert log.views.select(pl.len()).collect().item() + sum(log.dropped.values()) == 12

@@ -1,6 +1,5 @@
 """`twin.fit("engagement", ...)`."""
 
-import logging
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from simulator.errors import TwinError
+from twin.api.checks import check_choice
 from twin.api.frames import takes_table
 from twin.engagement.blocks import TERMS
 from twin.engagement.fit import fit_twins
@@ -24,11 +24,9 @@ from twin.experiment.running.study import open_study
 from twin.experiment.scenario.source import dump_yaml
 from twin.inputs.logs import read_log
 from twin.inputs.logs.log import PlayerLog
+from twin.notes import note, noted
 from twin.report.engagement import fit_report
 from twin.saved.folders import destination_for, model_kind
-from twin.section import nearest
-
-logger = logging.getLogger("twin")
 
 MODELS = ("twins", "digitwise")
 BASELINE_SESSIONS = 5000
@@ -63,23 +61,26 @@ def fit(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> EngagementFit:
     """`model="digitwise"` saves the paper's model beside the twins."""
-    if model not in MODELS:
-        raise TwinError(f"There is no model `{model}` to fit. {nearest(model, MODELS)}")
-    destination = destination_for(model_kind("report.html", "service.yaml"), out, replace=replace)
+    check_choice("model", model, MODELS)
+    destination = destination_for(model_kind("engagement", "report.html", "service.yaml"), out, replace=replace)
     log = read_log(path, format=format, columns=columns, dialect=dialect, features=features, progress=progress)
     try:
         scenario, assumed = derive_scenario(log)
         twins = fit_twins(log, progress)
     except TwinError as error:
         dropped = "".join(f" Cleaning dropped {count:,} {rule}." for rule, count in log.dropped.items() if count)
-        raise TwinError(f"{path}: {error}{dropped}{' Check the units.' * bool(dropped)}") from None
+        raise TwinError(f"{path}: {error}{dropped} Check the units." if dropped else f"{path}: {error}") from None
     shares = (
         None if log.has_events else fit_shares(log.views.filter(pl.col("ending") != "lost").collect(), log.features)
     )
     baseline = _baseline(log, twins, scenario)
-    notes = [*log.notes, *_warnings(log, twins), *assumed, *mismatches(baseline)]
-    for note in notes:
-        logger.warning("%s", note)
+    note(*log.notes)
+    if log.synthetic:
+        note("This log is synthetic.")
+    note(*twins.about["doubts"])
+    if log.features and log.has_events:
+        note("Named features are for tables with a row a view, and for digitwise. The twins do not use them.")
+    note(*assumed, *mismatches(baseline))
 
     viewers = twins.viewers.with_columns(segment=pl.Series(SEGMENTS).gather(segment_of(twins.sensitivities)))
     twins = replaced(twins, viewers=viewers)
@@ -87,23 +88,18 @@ def fit(
         viewers=pl.len(), views=pl.sum("views"), **{term: pl.mean(term) for term in TERMS}
     )
     segments = segments.sort("viewers", "segment", descending=True)
-    fitted = EngagementFit(viewers, segments, log.dropped, baseline, notes, twins, shares)
+    fitted = EngagementFit(viewers, segments, log.dropped, baseline, noted(), twins, shares)
     if destination:
-        paper = _fit_digitwise(log, progress) if model == "digitwise" else None
-        files = {name: file for part in (twins, shares, paper) if part for name, file in part.files().items()}
-        files |= {"service.yaml": SERVICE_HEADER + dump_yaml(scenario)} if scenario else {}
-        report = fit_report(path.name, twins, segments, fitted.baseline, log.dropped, notes)
+        files = twins.files() | (shares.files() if shares else {})
+        if model == "digitwise":
+            from twin.engagement.digitwise import fit_digitwise
+
+            files |= fit_digitwise(joined(log.batches()), log.features, progress=progress).files()
+        if scenario:
+            files["service.yaml"] = SERVICE_HEADER + dump_yaml(scenario)
+        report = fit_report(path.name, twins, segments, fitted.baseline, log.dropped, noted())
         destination.save(files | {"report.html": report})
     return fitted
-
-
-def _warnings(log: PlayerLog, twins: Twins) -> list[str]:
-    warnings: list[str] = ["This log is synthetic."] * log.synthetic + twins.about["doubts"]
-    if log.features and log.has_events:
-        warnings.append(
-            "Named features are for tables with a row a view, and for digitwise. The twins do not use them."
-        )
-    return warnings
 
 
 def _baseline(log: PlayerLog, twins: Twins, scenario: dict[str, Any]) -> pl.DataFrame:
@@ -115,9 +111,3 @@ def _baseline(log: PlayerLog, twins: Twins, scenario: dict[str, Any]) -> pl.Data
             simulated = run_study(study, None, None).summary
         rows = [(metric, value, simulated[metric][0]) for metric, value in logged_metrics(log).items()]
     return pl.DataFrame(rows, {"metric": pl.String, "logged": pl.Float64, "simulated": pl.Float64}, orient="row")
-
-
-def _fit_digitwise(log: PlayerLog, progress: Callable[[int, int], None]) -> Any:
-    from twin.engagement.digitwise import fit_digitwise
-
-    return fit_digitwise(joined(log.batches()), log.features, progress=progress)

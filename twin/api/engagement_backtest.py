@@ -7,17 +7,18 @@ from pathlib import Path
 import polars as pl
 
 from simulator.errors import TwinError
+from twin.api.checks import check_choice, naming
 from twin.api.frames import takes_table
-from twin.api.notes import note
 from twin.engagement.backtest import DEFAULT, TRAIN_PERCENT, Split, predict_test, score, split_views
 from twin.engagement.timelines import joined
 from twin.inputs.logs import read_log
-from twin.inputs.logs.log import Batch, PlayerLog
+from twin.inputs.logs.log import Batch
+from twin.notes import note, noted
 from twin.options import option
-from twin.report.engagement_backtest import scores_report, verdict
+from twin.report.backtest import backtest_report
+from twin.report.engagement_backtest import CHARTED, verdict
 from twin.saved.folders import destination_for
 from twin.saved.rows import BACKTEST, save
-from twin.section import nearest
 
 MODELS = (DEFAULT, "digitwise")
 DURING_A_VIEW = ("stall_s", "stall_count")
@@ -42,8 +43,7 @@ def backtest(
 ) -> pl.DataFrame:
     """`first_s` and `scenario` are settings of `digitwise`, so either asks for that model."""
     features = list(dict.fromkeys([features] if isinstance(features, str) else features))
-    if model not in MODELS:
-        raise TwinError(f"There is no model `{model}` to backtest. {nearest(model, MODELS)}")
+    check_choice("model", model, MODELS)
     if split in features:
         raise TwinError(
             f"`{split}` says which rows are tested, so it cannot be a feature. Leave out {option('features', split)}."
@@ -55,15 +55,14 @@ def backtest(
     )
     features = list(log.features)
     column = features.pop() if extra else None
-    notes: list[str] = []
-    note(notes, *_left_out(log.dropped), *log.notes, *["This log is synthetic."] * log.synthetic)
+    note(*_left_out(log.dropped), *log.notes)
+    if log.synthetic:
+        note("This log is synthetic.")
     if during := [name for name in features if name in DURING_A_VIEW]:
-        note(notes, f"A view that lasts longer has more {' and '.join(during)}, so the errors may look too small.")
-    try:
+        note(f"A view that lasts longer has more {' and '.join(during)}, so the errors may look too small.")
+    with naming(path):
         parts = split_views(log.views.collect(), min_views, column)
-    except TwinError as error:
-        raise TwinError(f"{path}: {error}") from None
-    note(notes, *_left_out(parts.left_out))
+    note(*_left_out(parts.left_out))
     basis = _basis(path, parts, features, split)
     logger.info("Training on %s; testing on %s.", basis["Training"], basis["Test"])
 
@@ -71,11 +70,10 @@ def backtest(
     if model == "digitwise" or first_s is not None or scenario is not None:
         from twin.engagement.digitwise import backtest_digitwise
 
-        paper = backtest_digitwise(
-            *_batches(log, parts), features, scenario=scenario, first_s=first_s, progress=progress
-        )
-        untested = {f"{rule} (digitwise only)": n for rule, n in paper.dropped.items() if rule.startswith("test")}
-        note(notes, *_left_out(untested))
+        events = joined(log.batches()).events
+        train, test = Batch(parts.train, events), Batch(parts.test, events)
+        paper = backtest_digitwise(train, test, features, scenario=scenario, first_s=first_s, progress=progress)
+        note(*_left_out({f"{rule} (digitwise only)": count for rule, count in paper.dropped.items()}))
     if paper and scenario is not None:
         rows = pl.DataFrame(paper.rows, infer_schema_length=None)
         answer = [f"The DIGITWISE paper's Scenario {scenario}, on this log."]
@@ -83,7 +81,8 @@ def backtest(
         rows = score(parts.test, predict_test(parts, features, progress) | (paper.predictions if paper else {}))
         answer = verdict(rows)
     if destination:
-        save(destination, rows, scores_report(rows, answer, basis, notes))
+        report = backtest_report("Engagement backtest", rows, CHARTED, answer=answer, basis=basis, notes=noted())
+        save(destination, rows, report)
     return rows
 
 
@@ -104,12 +103,3 @@ def _basis(path: Path, parts: Split, features: list[str], split: str | None) -> 
         "Features named": ", ".join(features) or "none",
         "Gain": "The fall in MAE from the model without viewers. Its interval comes from resampling viewers.",
     }
-
-
-def _batches(log: PlayerLog, parts: Split) -> tuple[Batch, Batch]:
-    events = joined(log.batches()).events
-
-    def batch(views: pl.DataFrame) -> Batch:
-        return Batch(views, None if events is None else events.filter(pl.col("view").is_in(views["view"].implode())))
-
-    return batch(parts.train), batch(parts.test)

@@ -11,6 +11,7 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from simulator.errors import TwinError
+from twin.notes import keeping_notes
 
 Options = ParamSpec("Options")
 Answer = TypeVar("Answer")
@@ -31,7 +32,7 @@ def as_file(table: str | Path | Frame, name: str = "data frame") -> Iterator[Pat
         return
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"{name}.parquet")
-        _as_polars(table).write_parquet(path, compression="uncompressed")
+        _in_seconds(_as_polars(table)).write_parquet(path, compression="uncompressed")
         try:
             yield path
         except TwinError as error:
@@ -48,9 +49,16 @@ def _as_polars(frame: Any) -> pl.DataFrame:
     return pl.DataFrame([_column(str(name), cells) for name, cells in frame.items()])
 
 
+def _in_seconds(frame: pl.DataFrame) -> pl.DataFrame:
+    """Durations as seconds. Each name gets the suffix `_s`, or a reader might take `time` for days."""
+    names = {name: f"{name.removesuffix('_s')}_s" for name, dtype in frame.schema.items() if dtype == pl.Duration}
+    names = {old: new for old, new in names.items() if new == old or new not in frame}
+    return frame.with_columns(frame[name].dt.total_seconds(fractional=True) for name in names).rename(names)
+
+
 def _column(name: str, cells: Any) -> pl.Series:
     """A column of pandas. polars' own conversion needs pyarrow for most kinds of text, and for time zones."""
-    if (values := cells.to_numpy()).dtype.kind in "biufM":
+    if (values := cells.to_numpy()).dtype.kind in "biufMm":
         return pl.Series(name, values, nan_to_null=True)
     values = cells.astype(object).where(cells.notna(), None).tolist()
     column = pl.Series(name, values, strict=False)
@@ -62,12 +70,12 @@ def _column(name: str, cells: Any) -> pl.Series:
 def takes_table(
     function: Callable[Concatenate[Path, Options], Answer],
 ) -> Callable[Concatenate[str | Path | Frame, Options], Answer]:
-    """Let a model's function of a file take a frame too."""
+    """Wrap a fit, forecast or backtest of a file: it takes a frame too, runs on one thread, and keeps its notes."""
 
     @functools.wraps(function)
     def call(table: str | Path | Frame, /, *arguments: Options.args, **options: Options.kwargs) -> Answer:
         # The matrices are small, and on a busy machine threads multiply their cost.
-        with as_file(table) as path, threadpool_limits(1):
+        with as_file(table) as path, threadpool_limits(1), keeping_notes():
             return function(path, *arguments, **options)
 
     return call

@@ -9,9 +9,8 @@ import polars as pl
 
 from simulator.errors import TwinError
 from simulator.units import DAY_S
-from twin.api.demand import check_model, checked_days
+from twin.api.checks import check_choice, checked_days, naming, saved_folder
 from twin.api.frames import takes_table
-from twin.api.notes import note
 from twin.demand.model import Saved, restoring
 from twin.demand.releases.blend import Blend
 from twin.demand.releases.calibrated import FEWEST_TITLES, Calibrated
@@ -21,6 +20,7 @@ from twin.demand.releases.standing import period_of, ranked
 from twin.inputs.demand.releases import read_catalogue
 from twin.inputs.dialect import Stated
 from twin.inputs.names import column_key
+from twin.notes import note, noted
 from twin.options import option
 from twin.report import releases as report
 from twin.saved.folders import destination_for, model_kind
@@ -35,13 +35,12 @@ ORDER = ("release", "title", "views")
 logger = logging.getLogger("twin")
 
 
-class _Work:
-    """A catalogue, and what has been said about it."""
+class _Titles:
+    """A catalogue's titles, `known` with views and `coming` without, and the `basis` that a report states."""
 
     def __init__(self, path: Path, stated: Stated, features: Names, ignore: Names, *, needs_views: bool = True) -> None:
         catalogue = read_catalogue(path, stated, _listed(ignore), needs_views=needs_views)
         self.path, self.trusted = path, [column_key(name) for name in _listed(features)]
-        self.notes: list[str] = []
         self.basis = {"Catalogue": path.name}
         for name in set(self.trusted) - set(catalogue.titles.columns):
             raise TwinError(f"{path}: no metadata column {name!r} to use. {nearest(name, catalogue.titles.columns)}")
@@ -49,10 +48,11 @@ class _Work:
         titles = catalogue.titles.select(sorted(catalogue.titles.columns)).sort(*ORDER, pl.exclude(ORDER))
         self.known = titles.drop_nulls("views")
         self.coming = titles.filter(pl.col("views").is_null())
-        self.note(*catalogue.notes)
+        note(*catalogue.notes)
 
-    def note(self, *notes: str) -> None:
-        note(self.notes, *notes)
+    def note_unused(self) -> None:
+        if len(self.coming):
+            note(f"Left out {len(self.coming):,} of the titles for having no views.")
 
     def check_history(self) -> None:
         if len(self.known) < FEWEST_TITLES:
@@ -60,7 +60,7 @@ class _Work:
         if not ranked(self.known)["hot"].any():
             raise TwinError(f"{self.path}: too many titles have the same views for any to be hot. Check that column.")
         if len(self.known) < RELIABLE_TITLES:
-            self.note(f"Only {len(self.known)} titles have views, so the chances are rough.")
+            note(f"Only {len(self.known)} titles have views, so the chances are rough.")
         self.basis["Hot"] = f"The top 20 % by views among titles of the same {period_of(self.known['release'])}"
 
     def describe(self, kinds: Mapping[str, str], refused: Mapping[str, str]) -> None:
@@ -68,13 +68,10 @@ class _Work:
         logger.info(
             f"Using %s. Add {option('ignore', 'COLUMN')} for any not known before release.", self.basis["Columns used"]
         )
-        self.note(
-            *(f"Left out `{name}`, which {why}. {option('features', name)} uses it." for name, why in refused.items())
-        )
+        note(*(f"Left out `{name}`, which {why}. {option('features', name)} uses it." for name, why in refused.items()))
 
     def fitted(self, name: str, windows_days: Sequence[float] | None) -> Calibrated:
-        if name not in MODELS:
-            raise TwinError(f"There is no model or folder `{name}`. {nearest(name, MODELS)}")
+        check_choice("model", name, MODELS)
         if windows_days is not None and name != "hybrid":
             raise TwinError(f"Training windows are the hybrid's. Add {option('model', 'hybrid')}, or leave them out.")
         self.check_history()
@@ -93,7 +90,7 @@ class _Work:
             )
         self.describe(model.encoder.kinds, {})
         for name, why in filled_in_later(self.known, self.coming, model.encoder.kinds).items():
-            self.note(f"`{name}` {why}. Fit again with {option('ignore', name)}.")
+            note(f"`{name}` {why}. Fit again with {option('ignore', name)}.")
         return model
 
 
@@ -111,11 +108,10 @@ def fit(
     replace: bool = False,
 ) -> Calibrated:
     """`features` are columns to use although they look like ids or outcomes."""
-    destination = destination_for(model_kind(), out, replace=replace)
-    work = _Work(path, Stated.of(columns, dialect), features, ignore)
-    if len(work.coming):
-        work.note(f"Left out {len(work.coming):,} of the titles for having no views.")
-    fitted = work.fitted(model, windows_days)
+    destination = destination_for(model_kind("releases"), out, replace=replace)
+    titles = _Titles(path, Stated.of(columns, dialect), features, ignore)
+    titles.note_unused()
+    fitted = titles.fitted(model, windows_days)
     if destination:
         destination.save(Saved("releases", model, fitted.state()).files())
     return fitted
@@ -138,32 +134,31 @@ def forecast(
 
     With `horizon`, only titles due within that many days of the last one that has views.
     """
-    check_model(model)
+    folder = saved_folder(model, MODELS)
     horizon = None if horizon is None else checked_days(horizon, "horizon")
     destination = destination_for(FORECAST, out or False, "releases-forecast", replace=replace)
-    saved = str(model) not in MODELS and Path(model).exists()
-    work = _Work(path, Stated.of(columns, dialect), features, ignore, needs_views=not saved)
-    if work.coming.is_empty():
+    titles = _Titles(path, Stated.of(columns, dialect), features, ignore, needs_views=folder is None)
+    if titles.coming.is_empty():
         raise TwinError(f"{path}: every title has views. Add the titles to forecast, with their views left empty.")
-    fitted = work.restored(Path(model)) if saved else work.fitted(str(model), None)
-    coming = work.coming
+    fitted = titles.restored(folder) if folder else titles.fitted(str(model), None)
+    coming = titles.coming
     if horizon is not None:
-        ahead = pl.col("release") - pl.lit(fitted.known(work.known)["release"].max())
+        ahead = pl.col("release") - pl.lit(fitted.known(titles.known)["release"].max())
         coming = coming.filter(ahead.dt.total_seconds() <= horizon * DAY_S)
         if coming.is_empty():
             raise TwinError(
                 f"{path}: no title is due within {horizon:g} days. Lengthen {option('horizon')} or leave it out."
             )
-        if beyond := len(work.coming) - len(coming):
-            work.note(f"Left out {beyond:,} of the titles for lying beyond the horizon.")
+        if beyond := len(titles.coming) - len(coming):
+            note(f"Left out {beyond:,} of the titles for lying beyond the horizon.")
     rows = (
-        coming.select("title", "release", hot_chance=fitted.predict(work.known, coming))
+        coming.select("title", "release", hot_chance=fitted.predict(titles.known, coming))
         .with_columns(hot=pl.col("hot_chance") >= fitted.threshold)
         .sort("hot_chance", descending=True, maintain_order=True)
     )
     if destination:
-        basis = work.basis | {"Model": Path(model).name}
-        save(destination, rows, report.forecast_report(rows, fitted.threshold, basis, work.notes))
+        basis = titles.basis | {"Model": Path(model).name}
+        save(destination, rows, report.forecast_report(rows, fitted.threshold, basis, noted()))
     return rows
 
 
@@ -185,8 +180,8 @@ def backtest(
     from twin.demand.releases.backtest import COMPARISONS, make_folds, make_trials, run_trials
 
     compare = [name.strip() for names in _listed(compare) for name in names.split(",")]
-    for name in set(compare) - set(COMPARISONS):
-        raise TwinError(f"There is no comparison of `{name}`. {nearest(name, COMPARISONS)}")
+    for name in compare:
+        check_choice("compare", name, COMPARISONS)
     starts = [
         _origin(part)
         for given in ([origin] if isinstance(origin, str | int | date) else origin)
@@ -194,24 +189,21 @@ def backtest(
     ]
     windows = None if windows_days is None else _windows(windows_days)
     destination = destination_for(BACKTEST, out, replace=True)
-    work = _Work(path, Stated.of(columns, dialect), features, ignore)
-    if len(work.coming):
-        work.note(f"Left out {len(work.coming):,} of the titles for having no views.")
-    work.check_history()
-    try:
-        folds = make_folds(work.known, starts, work.trusted)
-    except TwinError as error:
-        raise TwinError(f"{path}: {error}") from None
+    titles = _Titles(path, Stated.of(columns, dialect), features, ignore)
+    titles.note_unused()
+    titles.check_history()
+    with naming(path):
+        folds = make_folds(titles.known, starts, titles.trusted)
     refused = {name: why for fold in folds for name, why in fold.refused.items()}
-    work.describe(folds[-1].kinds, refused)
-    work.basis["Folds"] = "; ".join(
+    titles.describe(folds[-1].kinds, refused)
+    titles.basis["Folds"] = "; ".join(
         f"{len(fold.test):,} titles from {fold.start:%Y-%m-%d} ({fold.hot.sum():,} hot), after {len(fold.train):,}"
         for fold in folds
     )
-    logger.info("Testing %s.", work.basis["Folds"])
+    logger.info("Testing %s.", titles.basis["Folds"])
     rows, losses = run_trials(folds, make_trials(folds, compare, windows), progress)
     if destination:
-        save(destination, rows, report.backtest_report(rows, losses, work.basis, work.notes))
+        save(destination, rows, report.backtest_report(rows, losses, titles.basis, noted()))
     return rows
 
 

@@ -6,33 +6,30 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from simulator.errors import TwinError
-from twin.api.demand import check_model
+from twin.api.checks import check_choice, naming, saved_folder
 from twin.api.frames import takes_table
-from twin.api.notes import note
 from twin.demand.model import Saved, State, restoring
-from twin.demand.uploads.backtest import INTERVAL, choose_origins, forecast_cases, score
-from twin.demand.uploads.genres import ALL, METHODS, Genres, find_genres
-from twin.demand.uploads.history import History, Horizon
-from twin.demand.uploads.models import DEFAULT, MODELS, SIMPLE, UploadsModel
-from twin.demand.uploads.summary import summarise
+from twin.demand.uploads.backtest import score_models
+from twin.demand.uploads.genres import METHODS, Genres, find_genres
+from twin.demand.uploads.history import History
+from twin.demand.uploads.models import DEFAULT, MODELS, SIMPLE
+from twin.demand.uploads.summary import forecast_rows, summarise
 from twin.inputs.demand.uploads import FEWEST_DAYS, UploadLog, read_uploads
 from twin.inputs.demand.view_clock import Clock
 from twin.inputs.dialect import Stated
+from twin.notes import note, noted
 from twin.options import option
 from twin.report import uploads as reports
 from twin.saved.folders import destination_for, model_kind
 from twin.saved.rows import BACKTEST, FORECAST, save
-from twin.section import nearest
 
 logger = logging.getLogger("twin")
 
-TRAIN_DAYS, BACKTEST_TRAIN_DAYS, HORIZON_DAYS = 90, (15, 30), 14
+TRAIN_DAYS, HORIZON_DAYS = 90, 14
 LONGEST_TRAINING_DAYS, LONGEST_HORIZON_DAYS = 730, 365
-PATHS = 500
 Day = int | str | date
 
 
@@ -57,14 +54,13 @@ def fit(
     replace: bool = False,
 ) -> UploadsFit:
     """Fits the last `train_days` of the log."""
-    if model not in MODELS:
-        raise TwinError(f"There is no model `{model}` to fit. {nearest(model, MODELS)}")
-    destination = destination_for(model_kind("genres.csv", "report.html"), out, replace=replace)
-    history, found, notes = _recent(path, Stated.of(columns, dialect), train_days, genres, tag_threshold)
+    check_choice("model", model, MODELS)
+    destination = destination_for(model_kind("uploads", "genres.csv", "report.html"), out, replace=replace)
+    history, found = _recent(path, Stated.of(columns, dialect), train_days, genres, tag_threshold)
     fitted = MODELS[model]().fit(history)
     table = summarise(fitted, history)
     if "ks_p" in table and (misfits := (table["ks_p"] < 0.01).sum()):
-        note(notes, f"The timing of {misfits} of {len(table)} genres departs from the model (rescaled gaps, p < 0.01).")
+        note(f"The timing of {misfits} of {len(table)} genres departs from the model (rescaled gaps, p < 0.01).")
     about = {"genres": found.names, "genre_method": found.method, "train_days": train_days, "end": history.end}
     state = State(fitted.state().values | about, {"tags": found.linked})
     demand = {
@@ -77,9 +73,9 @@ def fit(
     }
     saved = Saved("uploads", model, state, {"genres": demand})
     if destination:
-        report = reports.fit_report(table, reports.basis(path, model, found, history), notes)
+        report = reports.fit_report(table, reports.basis(path, model, found, history), noted())
         destination.save(saved.files() | {"genres.csv": table, "report.html": report})
-    return UploadsFit(table, saved, notes)
+    return UploadsFit(table, saved, noted())
 
 
 @takes_table
@@ -98,30 +94,30 @@ def forecast(
 ) -> pl.DataFrame:
     """A row a genre and day, with `all` for their sum. `low` and `high` bound 80 %. Only `out` writes files."""
     _check_days("horizon", horizon, 1, LONGEST_HORIZON_DAYS)
-    check_model(model)
+    folder = saved_folder(model, MODELS)
     destination = destination_for(FORECAST, out or False, "uploads-forecast", replace=replace)
-    if model in MODELS:
+    if folder is None:
         days = TRAIN_DAYS if train_days is None else train_days
-        name, (history, found, notes) = (
-            str(model),
-            _recent(path, Stated.of(columns, dialect), days, genres, tag_threshold),
-        )
-        fitted = MODELS[name]().fit(history)
+        history, found = _recent(path, Stated.of(columns, dialect), days, genres, tag_threshold)
+        name, fitted = str(model), MODELS[str(model)]().fit(history)
     else:
         if train_days is not None or genres != "auto" or tag_threshold is not None:
             raise TwinError("A saved model has its own training days and genres. Give those to `twin fit uploads`.")
-        name, fitted, found, days, end = _load(model)
+        with restoring(folder, "uploads") as saved:
+            name, fitted, about = saved.name, MODELS[saved.name].restore(saved.state), saved.state.values
+            found = Genres(tuple(about["genres"]), saved.state.tables["tags"], about["genre_method"])
+            days, end = int(about["train_days"]), int(about["end"])
         log = _read(path, Stated.of(columns, dialect))
-        notes, history = log.notes, _history(path, log, found).window(log.end, days)
+        history = _history(path, log, found).window(log.end, days)
         if log.end < end:
-            note(notes, "The model was fitted on later days than this log's last, so this is no true forecast.")
+            note("The model was fitted on later days than this log's last, so this is no true forecast.")
         elif log.end > end + 7:
-            note(notes, f"The model was fitted {log.end - end} days before this log ends. Fit it again to follow them.")
-    rows = _forecast_rows(fitted, history, horizon)
+            note(f"The model was fitted {log.end - end} days before this log ends. Fit it again to follow them.")
+    rows = forecast_rows(fitted, history, horizon)
     if horizon > history.length:
-        note(notes, f"The forecast reaches further than the {history.length} days that it rests on.")
+        note(f"The forecast reaches further than the {history.length} days that it rests on.")
     if destination:
-        report = reports.forecast_report(rows, history, reports.basis(path, name, found, history), notes)
+        report = reports.forecast_report(rows, history, reports.basis(path, name, found, history), noted())
         save(destination, rows, report)
     return rows
 
@@ -148,69 +144,28 @@ def backtest(
         _check_days("train_days", days, FEWEST_DAYS, LONGEST_TRAINING_DAYS)
     destination = destination_for(BACKTEST, out, replace=True)
     log = _read(path, Stated.of(columns, dialect))
-    names = list(MODELS)
-    if model is not None:
-        check_model(model)
-        name = str(model) if model in MODELS else _load(model)[0]
-        names = list(dict.fromkeys([DEFAULT, name, *SIMPLE]))
-        if model not in MODELS:
-            note(log.notes, f"{model} may have seen the test days, so `{name}` is fitted afresh at each origin.")
+    if model is not None and (folder := saved_folder(model, MODELS)):
+        with restoring(folder, "uploads") as saved:
+            model = saved.name
+        check_choice("model", model, MODELS)
+        note(f"{folder} may have seen the test days, so `{model}` is fitted afresh at each origin.")
+    names = list(MODELS if model is None else dict.fromkeys([DEFAULT, str(model), *SIMPLE]))
     found = _genres(log, genres, tag_threshold)
     history = _history(path, log, found)
     clock = Clock(log.start, step_days=1, dated=True)
     origins = [clock.step_at(day) for day in ([origin] if isinstance(origin, Day) else origin)]
-    room = min(origins, default=history.length - horizon)
-    lengths = asked or [days for days in BACKTEST_TRAIN_DAYS if days <= room] or [min(BACKTEST_TRAIN_DAYS)]
-    chosen = sorted(set(origins)) or choose_origins(history.length, lengths[-1], horizon)
-    if not chosen or chosen[0] < lengths[-1] or chosen[-1] + horizon > history.length:
-        raise TwinError(
-            f"{path} has {history.length} whole days, and each origin needs {lengths[-1]} before it "
-            f"and {horizon} after. Give a longer log, or change {option('train_days')}, {option('horizon')} or "
-            f"{option('origin')}."
-        )
-    cases = forecast_cases(history, names, lengths, chosen, horizon, progress)
-    tested = cases.filter(model=DEFAULT, train_days=lengths[0])["actual"]
-    if not tested.sum():
-        raise TwinError(f"{path} has no uploads in the days after the origins. Choose others with {option('origin')}.")
-    if tested.sum() < 30 * len(tested):
-        note(log.notes, f"A genre has {tested.sum() / len(tested):.1f} uploads a test, so much of the error is chance.")
-    rows = score(cases)
+    with naming(path):
+        rows, chosen = score_models(history, names, asked, origins, horizon, progress)
     tests = f"each genre's count over {horizon} days, from day {', '.join(map(str, chosen))}"
     logger.info("Testing on %s.", tests)
     if destination:
         basis = {"Log": path.name, "Genres": f"{len(found.names)}, {found.method}", "Test": tests}
-        save(destination, rows, reports.backtest_report(rows, basis, log.notes))
+        save(destination, rows, reports.backtest_report(rows, basis, noted()))
     return rows
 
 
-def _forecast_rows(model: UploadsModel, history: History, horizon: int) -> pl.DataFrame:
-    expected, paths = model.predict(history, Horizon(horizon, PATHS))
-    series = {name: (expected[index], paths[:, index]) for index, name in enumerate(history.genres)}
-    frames = []
-    for name, (mean, drawn) in ({ALL: (expected.sum(axis=0), paths.sum(axis=1))} | series).items():
-        low, high = np.quantile(drawn, INTERVAL, axis=0, method="nearest")
-        sum_low, sum_high = np.quantile(drawn.cumsum(axis=1), INTERVAL, axis=0, method="nearest")
-        daily = {"genre": name, "date": reports.dates(history.end, horizon), "forecast": mean, "low": low, "high": high}
-        so_far = {"cumulative": mean.cumsum(), "cumulative_low": sum_low, "cumulative_high": sum_high}
-        frames.append(pl.DataFrame(daily | so_far))
-    return pl.concat(frames)
-
-
-def _load(model: str | Path) -> tuple[str, UploadsModel, Genres, int, int]:
-    """A saved model's name, the model, its genres, its training days and the day on which they ended."""
-    if not Path(model).is_dir():
-        raise TwinError(
-            f"{option('model', model)} is neither a folder nor a model's name. {nearest(str(model), MODELS)}"
-        )
-    with restoring(Path(model), "uploads") as saved:
-        about = saved.state.values
-        found = Genres(tuple(about["genres"]), saved.state.tables["tags"], about["genre_method"])
-        return saved.name, MODELS[saved.name].restore(saved.state), found, int(about["train_days"]), int(about["end"])
-
-
-def _recent(
-    path: Path, stated: Stated, days: int, method: str, threshold: int | None
-) -> tuple[History, Genres, list[str]]:
+def _recent(path: Path, stated: Stated, days: int, method: str, threshold: int | None) -> tuple[History, Genres]:
+    """The last `days` of the log, and the genres of the whole log."""
     _check_days("train_days", days, FEWEST_DAYS, LONGEST_TRAINING_DAYS)
     log = _read(path, stated)
     found = _genres(log, method, threshold)
@@ -218,18 +173,17 @@ def _recent(
     logger.info(
         "Using the last %d days: %s of %s uploads.", history.length, f"{len(history.rows):,}", f"{len(log.rows):,}"
     )
-    return history, found, log.notes
+    return history, found
 
 
 def _read(path: Path, stated: Stated) -> UploadLog:
     log = read_uploads(path, stated)
-    note([], *log.notes)
+    note(*log.notes)
     return log
 
 
 def _genres(log: UploadLog, method: str, threshold: int | None) -> Genres:
-    if method not in METHODS:
-        raise TwinError(f"There is no {option('genres', method)}. {nearest(method, METHODS)}")
+    check_choice("genres", method, METHODS)
     if threshold is not None and (threshold < 1 or method != "auto"):
         raise TwinError(
             f"{option('tag_threshold')} prunes the tag graph. Make it 1 or more, and leave {option('genres')} out."
@@ -244,7 +198,7 @@ def _history(path: Path, log: UploadLog, genres: Genres) -> History:
     if strays := rows["genre"].null_count():
         if strays == len(rows):
             raise TwinError(f"{path}: no upload has a genre that the model knows. Fit a model to this log.")
-        note(log.notes, f"Left out {strays:,} uploads of genres that the model does not know.")
+        note(f"Left out {strays:,} uploads of genres that the model does not know.")
     return History(rows.drop_nulls("genre"), genres.names, log.start, log.end).window(log.end, log.end - log.start)
 
 

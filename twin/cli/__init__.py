@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from simulator.errors import TwinError
-from twin.cli import cache, emulate, engagement, engagement_backtest, releases, scenarios, traces, tune, uploads, views
+from twin.cli import cache, emulate, engagement, releases, scenarios, traces, tune, uploads, views
 from twin.cli.options import as_flag
 from twin.cli.output import ToStandardError, complain
 from twin.options import worded
@@ -34,9 +34,9 @@ app.command()(cache.cache)
 fit = typer.Typer(help="Fit a model to your own data.", no_args_is_help=True)
 forecast = typer.Typer(help="Forecast demand from your own data.", no_args_is_help=True)
 backtest = typer.Typer(help="Score models on the later part of your own data.", no_args_is_help=True)
-fit.command()(engagement.engagement)
+fit.command("engagement")(engagement.fit)
 app.add_typer(fit, name="fit")
-backtest.command()(engagement_backtest.engagement)
+backtest.command("engagement")(engagement.backtest)
 app.add_typer(backtest, name="backtest")
 fit.command("uploads")(uploads.fit)
 forecast.command("uploads")(uploads.forecast)

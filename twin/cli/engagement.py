@@ -1,42 +1,66 @@
-"""`twin fit engagement`."""
+"""`twin fit engagement` and `twin backtest engagement`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import twin
-from twin.cli.options import Columns, Dialect, Json, ModelOut, Replace, stated
-from twin.cli.output import complain, print_json, print_table, progress_bar, say
+from twin.cli.models import BacktestOut, show, with_options
+from twin.cli.options import Json, ModelOut, Replace
+from twin.cli.output import complain, progress_bar
+
+Log = Annotated[Path, typer.Argument(metavar="FILE", help="A player log, a results folder, or a row a view.")]
+Format = Annotated[str | None, typer.Option(metavar="NAME", help="Such as bitmovin or mux.")]
+Features = Annotated[
+    list[str] | None, typer.Option("--feature", metavar="COLUMN", help="Known before the view. Repeatable.")
+]
+Split = Annotated[str | None, typer.Option(metavar="COLUMN", help="Your own split: a column of `train` and `test`.")]
+First = Annotated[
+    float | None, typer.Option("--first", metavar="SECONDS", help="digitwise sees only this much of a session.")
+]
+Scenario = Annotated[
+    int | None, typer.Option(metavar="1|2|3|4", min=1, max=4, help="Print that table of the DIGITWISE paper instead.")
+]
 
 
-def engagement(
-    path: Annotated[Path, typer.Argument(metavar="FILE", help="A player log, a results folder, or a row a view.")],
+@with_options(format=Format, features=Features)
+def fit(
+    path: Log,
     out: ModelOut,
-    log_format: Annotated[str | None, typer.Option("--format", metavar="NAME", help="Such as bitmovin or mux.")] = None,
-    columns: Columns = None,
-    dialect: Dialect = None,
-    features: Annotated[
-        list[str] | None, typer.Option("--feature", metavar="COLUMN", help="Known before the view. Repeatable.")
-    ] = None,
     model: Annotated[str, typer.Option(metavar="NAME", help="`digitwise` also fits the paper's model.")] = "twins",
     replace: Replace = False,
     as_json: Json = False,
+    **options: Any,
 ) -> None:
     """Fit twins of your viewers, for `viewers.twins` in any scenario."""
     from twin.report.engagement import baseline_table, dropped_table, headline, sensitivity_table
 
-    options = {"format": log_format, **stated(columns, dialect), "features": features or (), "model": model}
     with progress_bar("Fitting") as progress:
-        fitted = twin.fit("engagement", path, out=out, replace=replace, progress=progress, **options)
+        fitted = twin.fit.engagement(path, out=out, model=model, replace=replace, progress=progress, **options)
+    segments = sensitivity_table(fitted.segments, fitted.twins.about["blind"], "viewers", "views")
+    tables = [dropped_table(fitted.dropped), segments, baseline_table(fitted.baseline)]
+    show(fitted.segments, as_json, tables, [headline(fitted.twins)])
     if as_json:
-        print_json(fitted.segments.to_dicts())
         for rule, count in fitted.dropped.items():
             complain(f"Dropped {count:,} {rule}.")
-    else:
-        segments = sensitivity_table(fitted.segments, fitted.twins.about["blind"], "viewers", "views")
-        for table in (dropped_table(fitted.dropped), segments, baseline_table(fitted.baseline)):
-            if table.rows:
-                print_table(table.headers, table.rows)
-        say(headline(fitted.twins))
     complain(f"The model is in {out}; open report.html there.")
+
+
+@with_options(format=Format, features=Features, split=Split, first_s=First, scenario=Scenario, out=BacktestOut)
+def backtest(
+    path: Log,
+    min_views: Annotated[int, typer.Option(metavar="N", min=0, help="Leave out viewers with fewer views.")] = 1,
+    model: Annotated[
+        str, typer.Option(metavar="NAME", help="`digitwise` adds the paper's pipeline, which is slow.")
+    ] = "watch-share",
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Predict the watch share of each viewer's later views from their earlier ones."""
+    from twin.report.backtest import scores_table
+    from twin.report.engagement_backtest import verdict
+
+    with progress_bar("Backtesting") as progress:
+        rows = twin.backtest.engagement(path, min_views=min_views, model=model, progress=progress, **options)
+    show(rows, as_json, [scores_table(rows)], [] if "scenario" in options else verdict(rows))

@@ -1,10 +1,14 @@
-"""The one interface of every demand model, and the folder that any of them is saved in."""
+"""The folder that any demand model is saved in.
+
+Every model has `fit(history)`, `predict(history, future)`, `state()` and `restore(state)`. `future` is a horizon, or
+the titles to come. The history given to `predict` may be later than the one that was fitted.
+"""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -14,10 +18,6 @@ from twin.saved.opening import opening
 if TYPE_CHECKING:
     from xgboost import Booster
 
-History = TypeVar("History", contravariant=True)
-Future = TypeVar("Future", contravariant=True)
-Prediction = TypeVar("Prediction", covariant=True)
-
 
 @dataclass(frozen=True)
 class State:
@@ -26,20 +26,6 @@ class State:
     values: dict[str, Any] = field(default_factory=dict)  # as JSON holds them
     tables: dict[str, pl.DataFrame] = field(default_factory=dict)
     trees: dict[str, "Booster"] = field(default_factory=dict)
-
-
-class Model(Protocol[History, Future, Prediction]):
-    """A new one takes its settings as keywords, each with a default. It is given nothing after the origin."""
-
-    def fit(self, history: History) -> Self: ...
-
-    def predict(self, history: History, future: Future) -> Prediction:
-        """`future` is a horizon, or the titles to come. `history` may be later than the one that was fitted."""
-
-    def state(self) -> State: ...
-
-    @classmethod
-    def restore(cls, state: State) -> Self: ...
 
 
 @dataclass(frozen=True)

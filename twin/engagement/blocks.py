@@ -38,7 +38,7 @@ def block_scores(slices: Records, curves: Floats) -> tuple[Floats, Floats]:
 
 
 def expected_quits(slices: Records, curves: Floats, departures: Floats) -> Floats:
-    """`departures` is [view, term]: each sensitivity less the average viewer's."""
+    """The quits expected in each slice. `departures` is [view, term]: each sensitivity less the average viewer's."""
     expected = np.empty(len(slices))
     _expect(slices, np.ascontiguousarray(curves), np.ascontiguousarray(departures), expected)
     return expected

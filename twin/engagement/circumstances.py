@@ -105,5 +105,5 @@ class Circumstances:
 
 
 def _log_throughput(views: pl.DataFrame) -> Floats:
-    """A view that ends on its first download may measure next to nothing, and must not outweigh the others."""
+    """Each view's ln(throughput), clipped, since one that ends on its first download may measure next to nothing."""
     return views["throughput_kbps"].replace(0, None).clip(100, 200_000).log().to_numpy()

@@ -15,7 +15,6 @@ from simulator.arrays import Floats
 from twin.engagement.blocks import BLOCKS, CURVE_CELLS, CURVES
 from twin.engagement.circumstances import NETWORK_CELL, PHASES
 from twin.engagement.errors import DRAWS, draw_errors, scalings
-from twin.engagement.shapes import smooth_shapes
 from twin.engagement.slices import PLACE_STEPS
 from twin.engagement.unified import FEWEST_QUITS, Unified
 
@@ -73,9 +72,14 @@ def effects_of_change(unified: Unified) -> Effects:
 
 
 def _sampling_ways(unified: Unified, shapes: Floats, sampling: Floats) -> Floats:
-    """The prior's, and those seen between parts of the log, which keep replays of a session together: [way, shape]."""
+    """Sampling errors of the shapes' weights, from the prior and from how parts of the log differ: [way, shape].
+
+    The replays of one session stay in one part.
+    """
     part = unified.sample.occasions[unified.sample.slices["of_view"]] % DRAWS
-    pulls = np.array([shapes @ unified.gradient(np.flatnonzero(part == each)) for each in range(DRAWS)])
+    order = np.argsort(part.astype(np.uint16), kind="stable")
+    parts = np.split(order, np.bincount(part, minlength=DRAWS).cumsum()[:-1])
+    pulls = np.array([shapes @ unified.gradient(rows) for rows in parts])
     return np.vstack([pulls - pulls.mean(axis=0), np.eye(len(shapes))]) @ sampling
 
 
@@ -120,7 +124,7 @@ def _discrepancies(unified: Unified, per_network_effect: Floats) -> Floats:
         [
             CURVE_SHARE * scalings(unified.curves, [[feature] for feature in shares]),
             BLOCK_SHARE * scalings(unified.curves, BLOCKS.values()),
-            *(shares[feature] * cells for feature, cells, _ in smooth_shapes(unified.logged_s) if feature in shares),
+            *(shares[feature] * cells for feature, cells, _ in unified.smooth_shapes if feature in shares),
             np.hypot(NETWORK_SHARE * unified.heights[NETWORK_CELL], NETWORK_FLOOR) * per_network_effect,
         ]
     )

@@ -60,7 +60,7 @@ def migrated(saved: dict[str, Any]) -> dict[str, Any]:
 
 
 def _curves(tables: Floats, seen: Records) -> Floats:
-    """A table's value held for its whole bin, so it belongs to the bin's middle."""
+    """The old staircase tables as curves. A table's value held for its whole bin, so it goes at the bin's middle."""
     old, points = dict(zip((*TABLES, "starting"), tables, strict=True)), np.arange(viewer.BINS)
     curves = np.zeros(CURVES)
     for name in ("progress", "recent_stall", "past_stall", "switching"):

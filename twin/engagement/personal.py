@@ -38,7 +38,7 @@ class Evidence(NamedTuple):
 
 
 def boost_twins(sample: Sliced, curves: Floats, offsets: Floats) -> Evidence:
-    """`offsets` is what its circumstances add to each view's log hazard."""
+    """Boost stumps for each viewer, and sum up what they show. `offsets` is added to each view's log hazard."""
     slices, who = sample.slices, sample.who
     log_hazard, scores = block_scores(slices, curves)
     margin = log_hazard + offsets[slices["of_view"]] + np.log(slices["exposure_s"])
@@ -75,7 +75,7 @@ def departures_from_other_views(sample: Sliced, curves: Floats, expected: Floats
 
 
 def tempered(departures: Floats, scores: Floats, view: Ints) -> Floats:
-    """A multiplier that was learned from short stalls must not make a rare long one outweigh the rest of the log."""
+    """The departures with their multipliers limited, or one learned on short stalls would blow up on a long one."""
     lifts = np.einsum("st,st->s", scores[:, 1:], departures[view, 1:])
     return np.column_stack([departures[:, 0], _within(departures[:, 1:], lifts, view)])
 
@@ -89,7 +89,7 @@ def _within(departures: Floats, lifts: Floats, view: Ints) -> Floats:
 
 
 def _view_weights(occasions: Ints) -> Floats:
-    """Replays of one session say no more of its viewer than one view does."""
+    """Each view's weight. The replays of one session share a weight of 1, as they say no more than one view."""
     weights: Floats = 1 / np.bincount(occasions)[occasions]
     return weights
 

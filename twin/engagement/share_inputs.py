@@ -78,7 +78,7 @@ def fit_inputs(views: pl.DataFrame, features: Sequence[str]) -> tuple[Inputs, Ma
 
 
 def viewer_folds(views: pl.DataFrame) -> NDArray[np.int64]:
-    """Whole viewers, unless they are too few to fill the folds."""
+    """Each view's fold. A viewer's views share one, unless viewers are too few to fill the folds."""
     viewer = views["viewer"].rle_id().to_numpy()
     return (viewer if viewer[-1] + 1 >= FOLDS else np.arange(len(views))).astype(np.int64) % FOLDS
 

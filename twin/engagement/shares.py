@@ -71,7 +71,7 @@ def load_shares(folder: str | Path) -> ShareModel:
 
 
 def fit_shares(views: pl.DataFrame, features: Sequence[str] = ()) -> ShareModel:
-    """`views` are a player log's. Those that name no viewer are fitted as one viewer's, who is not kept."""
+    """Fit the model to a player log's views. Those that name no viewer count as one viewer's, who is not kept."""
     if views.is_empty():
         raise TwinError("There are no views to fit a watch-share model to.")
     views = in_order(views)
@@ -143,7 +143,7 @@ def _out_of_fold(matrix: Matrix, share: Matrix, folds: Indices) -> Matrix:
 
 
 def _choose_slopes(inputs: Inputs, matrix: Matrix, shared: xgboost.Booster) -> dict[str, list[float]]:
-    """The inputs that matter most to everyone are those in which viewers are allowed to differ."""
+    """The inputs on which each viewer gets a slope, with their scales: those that matter most to the shared trees."""
     gains = shared.get_score(importance_type="total_gain")
     columns = [int(name[1:]) for name in sorted(gains, key=gains.__getitem__, reverse=True)]
     scales = {}

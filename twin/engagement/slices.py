@@ -30,7 +30,10 @@ GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 def slice_views(views: Records, stretches: Records, behaviour: Record) -> Records:
-    """`stretches` are the journal's, in order; their `session` is a row of `views`. `behaviour` gives the memories."""
+    """Cut views into slices of time.
+
+    `stretches` are the journal's, in order; their `session` is a row of `views`. `behaviour` gives the memories.
+    """
     room = 2 * SLICES_A_VIDEO * len(views) + 1
     while True:
         slices = np.empty(room, SLICE)

@@ -23,16 +23,20 @@ def is_steady(slices: Records) -> NDArray[np.bool_]:
     return steady
 
 
+def steady_effects(curves: Floats) -> Floats:
+    """What each picture adds to the log hazard once it has been held for so long that the memories of blur match it."""
+    values = viewer.bin_values()
+    blur = np.sqrt(BASE_KBPS / values[viewer.QUALITY])
+    remembered = sum(np.interp(blur, values[each], curves[each]) for each in (viewer.RECENT_BLUR, viewer.PAST_BLUR))
+    return np.asarray(curves[viewer.QUALITY] + remembered)
+
+
 def steady_errors(slices: Records, curves: Floats) -> Floats:
     """The error in the log hazard of steady playback, by picture: its whole fitted effect where the log has none."""
     logged_s, steady_s = (
         by_bin(slices, slices["exposure_s"] * each)[viewer.QUALITY] for each in (1, is_steady(slices))
     )
-    values = viewer.bin_values()
-    blur = np.sqrt(BASE_KBPS / values[viewer.QUALITY])
-    effects = curves[viewer.QUALITY] + sum(
-        np.interp(blur, values[memory], curves[memory]) for memory in (viewer.RECENT_BLUR, viewer.PAST_BLUR)
-    )
+    effects = steady_effects(curves)
     unseen = 1 - steady_s.cumsum() / (ENOUGH_SHARE * logged_s.sum())
     errors: Floats = unseen.clip(0) * (effects - np.average(effects, weights=logged_s))
     return errors

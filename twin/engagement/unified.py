@@ -42,7 +42,8 @@ class Unified:
         cells = np.eye(self.circumstances.cell_count)
         self.shapes, self.weights, self.spreads = NETWORK_SIZE * cells[[NETWORK_CELL]], np.zeros(1), np.ones(1)
         self._groups: list[slice] = []
-        self._add(smooth_shapes(self.logged_s) + spikes(self.logged_s))
+        self.smooth_shapes = smooth_shapes(self.logged_s)
+        self._add(self.smooth_shapes + spikes(self.logged_s))
         self._add([Shapes(-1, CATEGORY_SIZE * cells[self.circumstances.spans[name]], True) for name in CATEGORIES])
         self._start = np.zeros(len(cells))
         for level, rows in zip(LEVELS, (slices[~slices["starting"]], slices[slices["starting"]]), strict=True):
@@ -82,19 +83,19 @@ class Unified:
         return np.column_stack([departures[:, 0] + self.offsets(views), departures[:, 1:]])
 
     def fit(self, sample: Sliced) -> None:
-        """Impatient viewers leave first, which flattens every effect, so the fit is repeated as they become known."""
+        """Fit the curves and the viewers in turn: the impatient leave first, which would flatten every effect."""
         self._use(sample, np.zeros((len(sample.views), len(TERMS))))
         self._settle()
-        self._meet_viewers()
+        self._update_viewers()
         ramps, self.booster = boosted_ramps(sample.slices, self._expected, self.logged_s)
         self._add(ramps)
-        self._meet_viewers()
+        self._update_viewers()
 
     def refit(self, sample: Sliced) -> None:
         """Go on from the last fit, with its ramps, on other views."""
         scores = block_scores(sample.slices, self.curves)[1]
         self._use(sample, tempered(self.departures_of(sample.views), scores, sample.slices["of_view"]))
-        self._meet_viewers()
+        self._update_viewers()
 
     def gradient(self, rows: Ints | slice = EVERY_SLICE) -> Floats:
         """The gradient of the log likelihood of these slices, by cell."""
@@ -119,7 +120,7 @@ class Unified:
         self._expected = expected_quits(slices, self.curves, self.departures) * in_circumstances
         return float(np.log(self._expected[slices["quit"]] + 1e-300).sum() - self._expected.sum())
 
-    def _meet_viewers(self) -> None:
+    def _update_viewers(self) -> None:
         for _ in range(VIEWER_STEPS):
             self._take_weights(self.weights)
             self.departures = departures_from_other_views(self.sample, self.curves, self._expected, self.departures)
@@ -136,7 +137,7 @@ class Unified:
             )
 
     def _settle(self) -> None:
-        """Newton's method. The information is the costly part, and serves until the hazard has moved far."""
+        """Fit the weights by Newton's method. The costly information is reused until the hazard has moved far."""
         likelihood, moved = self._take_weights(self.weights), np.inf
         for _ in range(MOST_ROUNDS):
             if moved > STALE:

@@ -1,26 +1,31 @@
 """A backtest's table and report, for any frame with `model`, `default` and scores."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import polars as pl
 
 from twin.report.page import COLOURS, Figure, Part, Table, axes, label, render
 
+PERCENTAGES = ("gain", "mae_reduction")  # columns that hold fractions, and are shown as signed percentages
 
-def scores_table(rows: pl.DataFrame, percentages: Sequence[str] = ()) -> Table:
-    """A column's `_low` and `_high` are shown beside it."""
+
+def scores_table(rows: pl.DataFrame) -> Table:
+    """The scores as text, with a column's `_low` and `_high` shown beside it."""
     ends = {f"{name}_{end}" for name in rows.columns for end in ("low", "high")}
     shown = [name for name in rows.columns if name not in {"model", "default", *ends}]
 
     def cell(row: dict[str, Any], name: str) -> str:
-        value, low, high = (_number(row.get(name + end), name in percentages) for end in ("", "_low", "_high"))
+        value, low, high = (_number(row.get(name + end), name in PERCENTAGES) for end in ("", "_low", "_high"))
         return f"{value} ({low} to {high})" if low and high else value
 
-    headers = [name + ", %" * (name in percentages) + " (95 % interval)" * (f"{name}_low" in rows) for name in shown]
+    def header(name: str) -> str:
+        text = f"{name}, %" if name in PERCENTAGES else name
+        return f"{text} (95 % interval)" if f"{name}_low" in rows else text
+
     return Table(
-        ["model", *(header.replace("_", " ") for header in headers)],
-        [[_name(row), *(cell(row, name) for name in shown)] for row in rows.to_dicts()],
+        ["model", *(header(name).replace("_", " ") for name in shown)],
+        [[model_label(row["model"], row["default"]), *(cell(row, name) for name in shown)] for row in rows.to_dicts()],
     )
 
 
@@ -32,23 +37,25 @@ def backtest_report(
     answer: list[str],
     basis: dict[str, str],
     notes: list[str],
-    percentages: Sequence[str] = (),
 ) -> str:
     """`charted` gives the columns to draw, each with its caption."""
-    names = [label(_name(row)) for row in rows.to_dicts()]
-    places = list(range(len(rows)))  # a sweep repeats its models' names
-    colours = [COLOURS[0] if default else COLOURS[-1] for default in rows["default"]]
-    bars = {"type": "bar", "orientation": "h", "y": places, "marker": {"color": colours}}
-    models = {"tickvals": places, "ticktext": names, "autorange": "reversed"}
-    figures = [
-        Figure(caption, [bars | {"x": rows[name].to_list()}], axes(label(name), yaxis=models))
-        for name, caption in charted.items()
-    ]
-    return render(title, answer, basis, notes, [Part("Scores", "", scores_table(rows, percentages), figures)])
+    names = [model_label(*row) for row in rows.select("model", "default").rows()]
+    figures = [bar_chart(caption, names, rows[name], rows["default"], label(name)) for name, caption in charted.items()]
+    return render(title, answer, basis, notes, [Part("Scores", "", scores_table(rows), figures)])
 
 
-def _name(row: dict[str, Any]) -> str:
-    return f"{row['model']}{' (default)' * bool(row['default'])}"
+def model_label(name: str, is_default: bool) -> str:
+    return f"{name} (default)" if is_default else name
+
+
+def bar_chart(
+    title: str, names: list[str], values: pl.Series, highlighted: Iterable[bool], axis: str, **layout: Any
+) -> Figure:
+    """Horizontal bars from the top down. They are placed by number, since names may repeat."""
+    places, colours = list(range(len(names))), [COLOURS[0] if each else COLOURS[-1] for each in highlighted]
+    bars = {"type": "bar", "orientation": "h", "x": values.to_list(), "y": places, "marker": {"color": colours}}
+    ticks = {"tickvals": places, "ticktext": list(map(label, names)), "autorange": "reversed"}
+    return Figure(title, [bars], axes(axis, yaxis=ticks, **layout))
 
 
 def _number(value: Any, percentage: bool) -> str:

@@ -6,22 +6,16 @@ import numpy as np
 import polars as pl
 
 from simulator import viewer
-from simulator.qoe import BASE_KBPS
 from twin.engagement.blocks import TERMS
 from twin.engagement.model import Twins
+from twin.engagement.steady import steady_effects
 from twin.experiment.judging.answer import number
 from twin.experiment.judging.metrics import METRICS
 from twin.report.page import Figure, Part, Table, axes, label, render
 from twin.report.styles import told_apart
 
 MOST_VIEWERS = 2000  # the most active; viewers.parquet has all
-TERM_LABELS = {
-    "impatience": "Impatience",
-    "startup": "Start-up",
-    "stalls": "Stalls",
-    "quality": "Quality",
-    "switches": "Switches",
-}
+TERM_LABELS = ("Impatience", "Start-up", "Stalls", "Quality", "Switches")  # in the order of TERMS
 
 
 def fit_report(
@@ -35,7 +29,7 @@ def fit_report(
         parts.append(Part("Simulated baseline", text, baseline_table(baseline)))
     parts.append(Part("Cleaning", table=dropped_table(dropped)))
     basis = {
-        "log": name + " (synthetic)" * twins.about["synthetic"],
+        "log": f"{name} (synthetic)" if twins.about["synthetic"] else name,
         "limit": "What-if accuracy is shown on simulated viewers only.",
     }
     return render("Engagement twins", [headline(twins)], basis, notes, parts)
@@ -59,7 +53,7 @@ def baseline_table(baseline: pl.DataFrame) -> Table:
 
 
 def sensitivity_table(rows: pl.DataFrame, unidentified: list[str], *counts: str) -> Table:
-    """Signed, against the average viewer. The first column names the row."""
+    """Sensitivities as percentages above or below the average viewer's. The first column of `rows` names each row."""
 
     def cell(term: str, value: float) -> str:
         return "unknown" if term in unidentified else f"{np.expm1(value) if term == 'impatience' else value - 1:+.0%}"
@@ -72,7 +66,7 @@ def sensitivity_table(rows: pl.DataFrame, unidentified: list[str], *counts: str)
         ]
         for row in rows.to_dicts()
     ]
-    return Table([*(name.capitalize() for name in (rows.columns[0], *counts)), *TERM_LABELS.values()], cells)
+    return Table([*(name.capitalize() for name in (rows.columns[0], *counts)), *TERM_LABELS], cells)
 
 
 def _checks(checks: dict[str, Any]) -> list[Part]:
@@ -109,11 +103,7 @@ def _checks(checks: dict[str, Any]) -> list[Part]:
 
 def _effects(twins: Twins) -> Part:
     values, tables, figures = viewer.bin_values(), twins.behaviour.curves, []
-    blur = np.sqrt(BASE_KBPS / values[viewer.QUALITY])
-    remembered = (
-        np.interp(blur, values[feature], tables[feature]) for feature in (viewer.RECENT_BLUR, viewer.PAST_BLUR)
-    )
-    stalled, steady = tables[viewer.STALLED], tables[viewer.QUALITY] + sum(remembered)
+    stalled, steady = tables[viewer.STALLED], steady_effects(tables)
     effects = {
         "stalls": ("During a stall", "Seconds stalled so far", viewer.STALLED, stalled, "linear"),
         "quality": ("At a steady bitrate", "kbit/s", viewer.QUALITY, steady, "log"),

@@ -3,9 +3,7 @@
 import polars as pl
 
 from twin.engagement.backtest import DEFAULT
-from twin.report.backtest import backtest_report
 
-PERCENTAGES = ("gain", "mae_reduction")
 CHARTED = {"mae": "Mean absolute error of watch share", "rmse": "Root mean squared error of watch share"}
 
 
@@ -23,9 +21,3 @@ def verdict(rows: pl.DataFrame) -> list[str]:
             "A constant, the median, misses by no more. The model estimates the mean, so compare RMSE too."
         )
     return sentences
-
-
-def scores_report(rows: pl.DataFrame, answer: list[str], basis: dict[str, str], notes: list[str]) -> str:
-    return backtest_report(
-        "Engagement backtest", rows, CHARTED, answer=answer, basis=basis, notes=notes, percentages=PERCENTAGES
-    )

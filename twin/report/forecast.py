@@ -13,11 +13,10 @@ def forecast_figure(
     title: str,
     history: tuple[Points, Points],
     forecast: tuple[Points, Points],
-    interval: tuple[Points, Points] | None = None,
+    interval: tuple[Points, Points],
     *,
-    x: str = "day",
-    y: str = "",
-    interval_name: str = "80 % interval",
+    x: str,
+    y: str,
 ) -> Figure:
     """`history` and `forecast` are (times, values), and `interval` is (lows, highs), as lists. None is a gap."""
 
@@ -30,9 +29,11 @@ def forecast_figure(
             "y": [*values],
         } | style
 
-    lines = [line(*history, name="history", line={"color": COLOURS[-2]})]
-    if interval is not None:
-        low, high = (line(forecast[0], edge, name=interval_name, line={"width": 0}) for edge in interval)
-        lines += [low | {"showlegend": False}, high | {"fill": "tonexty", "fillcolor": BAND_COLOUR}]
-    lines.append(line(*forecast, name="forecast", line={"color": COLOURS[0]}))
+    low, high = (line(forecast[0], edge, name="80 % interval", line={"width": 0}) for edge in interval)
+    lines = [
+        line(*history, name="history", line={"color": COLOURS[-2]}),
+        low | {"showlegend": False},
+        high | {"fill": "tonexty", "fillcolor": BAND_COLOUR},
+        line(*forecast, name="forecast", line={"color": COLOURS[0]}),
+    ]
     return Figure(title, lines, axes(label(x), label(y), yaxis={"rangemode": "tozero"}))

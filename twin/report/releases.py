@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from twin.report.backtest import scores_table
-from twin.report.page import COLOURS, Figure, Part, Table, axes, label, render
+from twin.report.backtest import bar_chart, scores_table
+from twin.report.page import Figure, Part, Table, axes, render
 from twin.report.styles import told_apart
 
 LISTED = 200
@@ -31,12 +31,8 @@ def headline(rows: pl.DataFrame) -> str:
 
 def forecast_report(rows: pl.DataFrame, threshold: float, basis: dict[str, str], notes: list[str]) -> str:
     top = rows.head(DRAWN)
-    places = list(range(len(top)))
-    colours = [COLOURS[0] if hot else COLOURS[-1] for hot in top["hot"]]
-    bars = {"type": "bar", "orientation": "h", "x": top["hot_chance"].to_list(), "y": places}
-    names = {"tickvals": places, "ticktext": [label(title[:50]) for title in top["title"]], "autorange": "reversed"}
-    layout = axes("chance of being hot", xaxis={"range": [0, 1]}, yaxis=names, height=160 + 20 * len(top))
-    figure = Figure("The likeliest hits", [bars | {"marker": {"color": colours}}], layout)
+    names, layout = [title[:50] for title in top["title"]], {"xaxis": {"range": [0, 1]}, "height": 160 + 20 * len(top)}
+    figure = bar_chart("The likeliest hits", names, top["hot_chance"], top["hot"], "chance of being hot", **layout)
     text = f"A title is called hot from a chance of {100 * threshold:.0f} %. forecast.csv holds every title."
     parts = [Part("Forecast", text, None, [figure]), Part("Titles", "", forecast_table(rows.head(LISTED)))]
     return render("New releases", [headline(rows)], basis, notes, parts)
@@ -61,14 +57,12 @@ def verdict(rows: pl.DataFrame) -> list[str]:
 
 def backtest_report(rows: pl.DataFrame, losses: dict[str, list[float]], basis: dict[str, str], notes: list[str]) -> str:
     names = [f"{row['model']} {row.get('setting', '')}".strip() for row in rows.to_dicts()]
-    colours = [COLOURS[0] if default else COLOURS[-1] for default in rows["default"]]
     figures = []
     for name, caption in MEASURES.items():
-        ends = {"array": rows[f"{name}_high"] - rows[name], "arrayminus": rows[name] - rows[f"{name}_low"]}
-        bars = {"type": "bar", "orientation": "h", "x": rows[name].to_list(), "y": names, "marker": {"color": colours}}
-        bars["error_x"] = {end: lengths.to_list() for end, lengths in ends.items()}
-        layout = axes(caption, yaxis={"autorange": "reversed"}, height=200 + 20 * len(rows))
-        figures.append(Figure(f"{caption}, with its 95 % interval", [bars], layout))
+        title, height = f"{caption}, with its 95 % interval", 200 + 20 * len(rows)
+        figures.append(bar_chart(title, names, rows[name], rows["default"], caption, height=height))
+        above, below = rows[f"{name}_high"] - rows[name], rows[name] - rows[f"{name}_low"]
+        figures[-1].data[0]["error_x"] = {"array": above.to_list(), "arrayminus": below.to_list()}
     curves = [
         {"type": "scatter", "name": name, "x": list(range(1, len(curve) + 1)), "y": curve}
         for name, curve in losses.items()

@@ -12,7 +12,7 @@ SYMBOL_COUNT = 19  # plotly numbers its symbols, and these first ones are filled
 
 
 def told_apart(traces: Iterable[Trace]) -> list[Trace]:
-    """Each gets a colour, and also its own symbol and dashes or, if it is of bars, its own pattern."""
+    """Gives each trace a colour, and also its own symbol and dashes or, if it is of bars, its own pattern."""
     styled = []
     for index, trace in enumerate(traces):
         colour, turn = {"color": COLOURS[index % len(COLOURS)]}, index % len(DASHES)

@@ -3,13 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from twin.demand.uploads.genres import ALL, Genres
-from twin.demand.uploads.history import History
+from twin.demand.uploads.history import History, dates
 from twin.demand.uploads.models import DEFAULT, SIMPLE
-from twin.report.backtest import scores_table
+from twin.report.backtest import model_label, scores_table
 from twin.report.forecast import forecast_figure
 from twin.report.page import Figure, Part, Table, axes, render
 from twin.report.styles import told_apart
@@ -36,10 +35,6 @@ CAUSES_TEXT = (
     "before, and need `uploader` and `views`. They show timing, and do not prove a cause."
 )
 ERROR_TEXT = "Error: the misses of each genre's count, summed, as a percentage of the true counts."
-
-
-def dates(first_day: int, days: int) -> pl.Series:
-    return pl.Series(first_day + np.arange(days)).cast(pl.Date)
 
 
 def basis(path: Path, model: str, genres: Genres, history: History) -> dict[str, str]:
@@ -97,16 +92,12 @@ def forecast_report(rows: pl.DataFrame, history: History, basis: dict[str, str],
     return render("Uploads forecast", answer, basis, notes, [Part("By genre", "", totals, figures)])
 
 
-def _errors_by_training(rows: pl.DataFrame) -> pl.DataFrame:
-    """A row a model, and a column for each length of training."""
-    named = rows.with_columns(pl.format("error, %, {} training days", "train_days").alias("column"))
-    return named.pivot("column", index=["model", "default"], values="error")
-
-
 def errors_table(rows: pl.DataFrame) -> Table:
-    wide = _errors_by_training(rows)
+    """A row a model, and a column for each length of training."""
+    named = rows.with_columns(column=pl.format("error, %, {} training days", "train_days"))
+    wide = named.pivot("column", index=["model", "default"], values="error")
     cells = [
-        [name + " (default)" * default, *(f"{100 * e:.1f}" for e in errors)] for name, default, *errors in wide.rows()
+        [model_label(name, default), *(f"{100 * e:.1f}" for e in errors)] for name, default, *errors in wide.rows()
     ]
     return Table(["model", *wide.columns[2:]], cells)
 

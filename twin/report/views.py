@@ -6,7 +6,6 @@ import polars as pl
 from simulator.arrays import Floats
 from twin.demand.views.panel import Forecast, Panel
 from twin.inputs.demand.view_clock import Clock
-from twin.report.backtest import backtest_report
 from twin.report.forecast import forecast_figure
 from twin.report.page import Part, Table, render
 
@@ -48,6 +47,7 @@ def forecast_report(
             (times[: panel.steps], points(panel.views[video])),
             (times[panel.steps :], points(forecast.mean[video])),
             (points(forecast.low[video]), points(forecast.high[video])),
+            x="day",
             y="views a step",
         )
         for video in np.argsort(-forecast.mean.sum(axis=1), kind="stable")[:PLOTTED_VIDEOS]
@@ -67,10 +67,6 @@ def verdict(scores: pl.DataFrame) -> list[str]:
         f"and the best of the others, {best['model']}, by {100 * best['median_ape']:.1f} %.",
         f"Its 80 % intervals held {100 * ours['coverage']:.0f} % of the outcomes.",
     ]
-
-
-def scores_report(scores: pl.DataFrame, basis: dict[str, str], notes: list[str]) -> str:
-    return backtest_report("Views backtest", scores, CHARTED, answer=verdict(scores), basis=basis, notes=notes)
 
 
 def fit_report(panel: Panel, basis: dict[str, str], notes: list[str]) -> str:

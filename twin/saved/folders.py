@@ -14,7 +14,7 @@ from polars.exceptions import PolarsError
 from simulator.errors import TwinError
 from simulator.locks import made_and_locked
 from twin.options import option
-from twin.saved.files import DAMAGE, Files
+from twin.saved.files import DAMAGE, Files, read_file
 from twin.saved.manifest import MANIFEST, Manifest, read_manifest, write_folder
 from twin.saved.opening import saved_files
 from twin.saved.signatures import infer_manifest
@@ -30,11 +30,11 @@ class Kind:
     name: str
     files: tuple[str, ...]  # those that are known before the work, so that a clash is refused early
     own_folder: str | None = None  # what its folder is called; None if it may start among other files
+    subject: str | None = None  # of a model: uploads, views, releases or engagement
 
 
-def model_kind(*files: str) -> Kind:
-    """Any model may replace any other."""
-    return Kind("model", ("model.json", *files), "a model")
+def model_kind(subject: str, *files: str) -> Kind:
+    return Kind("model", ("model.json", *files), "a model", subject)
 
 
 class Destination:
@@ -106,6 +106,8 @@ class Destination:
         kind = self.kind
         if earlier and earlier.kind != kind.name:
             return f"{folder} holds a {earlier.kind}, not a {kind.name}.", "Name another folder."
+        if earlier and kind.subject and (subject := _subject(folder, earlier)) not in (None, kind.subject):
+            return f"{folder} holds a model of {subject}, not of {kind.subject}.", "Name another folder."
         if not (earlier or _is_unused(folder) or (folder.is_dir() and not kind.own_folder)):
             return f"{folder} exists and is not {kind.own_folder or 'a folder'}.", "Name a new or empty folder."
         for name in names:
@@ -139,7 +141,8 @@ def destination_for(
 
 def add_to_model(folder: str | Path, files: Files) -> None:
     """Save a model's files, and keep those of any other model in the folder."""
-    destination = Destination(Kind("model", tuple(files)), folder, replace=True)
+    subject = files.get("model.json", {}).get("kind")
+    destination = Destination(Kind("model", tuple(files), subject=subject), folder, replace=True)
     kept = {}
     if _saved_in(destination.folder):
         earlier = saved_files(destination.folder)
@@ -193,6 +196,14 @@ def _saved_in(folder: Path) -> Manifest | None:
     return read_manifest(folder) or infer_manifest(folder)
 
 
+def _subject(folder: Path, saved: Manifest) -> str | None:
+    """What a saved model is a model of; None if that cannot be read. Only those of engagement may lack model.json."""
+    try:
+        return read_file(folder / "model.json")["kind"] if "model.json" in saved.files else "engagement"
+    except DAMAGE:
+        return None
+
+
 def _is_unused(folder: Path) -> bool:
     if not folder.is_dir():
         return not os.path.lexists(folder)
@@ -200,7 +211,7 @@ def _is_unused(folder: Path) -> bool:
 
 
 def _is_ours(folder: Path, name: str, saved: Manifest | None) -> bool:
-    """A text file that was edited since it was saved is the user's."""
+    """Whether we saved this file, and so may replace it. A text file that was edited since is the user's."""
     if saved is None or name not in saved.files or not (folder / name).is_file():
         return False
     return name.endswith(BINARY) or not saved.damage(folder, [name])

@@ -10,7 +10,6 @@ from typing import Any
 import polars as pl
 
 from twin.saved.files import DAMAGE, read_file
-from twin.saved.manifest import Manifest
 from twin.saved.signatures import SIGNATURES
 from twin.saved.spreadsheets import CELL_START
 from twin.saved.trees import load_trees
@@ -22,12 +21,12 @@ TEXT_COLUMNS = {
 COUNT_COLUMNS = ("sessions", "needs")
 
 
-def readers(folder: Path, manifest: Manifest) -> dict[str, Callable[[], Any]]:
+def readers(folder: Path, kind: str, recognised: list[Path]) -> dict[str, Callable[[], Any]]:
     """For each file that the folder would have today, a function that returns its content."""
     found: dict[str, Callable[[], Any]] = {}
     for path in folder.iterdir():
         # A file with one of our names that was not recognised is damaged, and must not pass for absent.
-        if not (path.name in manifest.files or re.fullmatch("|".join(SIGNATURES[manifest.kind]), path.name)):
+        if not (path in recognised or re.fullmatch("|".join(SIGNATURES[kind]), path.name)):
             continue
         if path.name == "run.json":
             found[path.name] = partial(_about_run, path)
@@ -48,7 +47,7 @@ def _about_run(path: Path) -> dict[str, Any]:
 
 
 def _result_table(path: Path) -> pl.LazyFrame:
-    """A CSV file that is cut short is still valid, so its lines were counted."""
+    """A run's table, from CSV. A file that is cut short is still valid, so it is checked against its line count."""
     about, content = read_file(path.with_name("run.json")), path.read_bytes()
     if not content.endswith(b"\n") or content.count(b"\n") < about["csv_lines"][path.name]:
         raise ValueError(f"{path.name} is cut short")

@@ -12,7 +12,7 @@ from simulator.locks import locked
 from twin.saved import format_1
 from twin.saved.files import DAMAGE, read_file
 from twin.saved.manifest import FORMAT, MANIFEST, Manifest, read_manifest
-from twin.saved.signatures import infer_manifest
+from twin.saved.signatures import recognise
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,12 +48,12 @@ def opening(folder: Path, what: str, command: str) -> Iterator[SavedFiles]:
 
 
 def saved_files(folder: Path) -> SavedFiles:
-    if not (manifest := read_manifest(folder) or infer_manifest(folder)):
+    if not (manifest := read_manifest(folder)):
+        if found := recognise(folder):
+            return SavedFiles(format_1.readers(folder, *found))
         raise ValueError(f"{MANIFEST} is missing or damaged")
     if manifest.format > FORMAT:
         raise TwinError(f"{folder} was saved by a later StreamTwin. Upgrade to open it.")
-    if manifest.format == 1:
-        return SavedFiles(format_1.readers(folder, manifest))
     return SavedFiles({name: partial(_checked, folder, name, manifest) for name in manifest.files})
 
 

@@ -39,15 +39,23 @@ SIGNATURES = {
 }
 
 
-def infer_manifest(folder: Path) -> Manifest | None:
-    """The manifest that the folder would have, if it is one of ours."""
+def recognise(folder: Path) -> tuple[str, list[Path]] | None:
+    """The folder's kind and the files that StreamTwin wrote, if it is one of ours."""
     for kind, signatures in SIGNATURES.items():
         if _matching(folder, *next(iter(signatures.items()))):
             patterns = signatures | {r"report\.html": REPORT}
             paths = [path for name, content in patterns.items() for path in _matching(folder, name, content)]
             if [path.suffix for path in paths] != [".csv"]:  # a table without its report may be anyone's
-                return Manifest(kind, {path.name: sha256(path) for path in paths}, [], format=1)
+                return kind, paths
     return None
+
+
+def infer_manifest(folder: Path) -> Manifest | None:
+    """The manifest that the folder would have, if it is one of ours."""
+    if not (found := recognise(folder)):
+        return None
+    kind, paths = found
+    return Manifest(kind, {path.name: sha256(path) for path in paths}, [], format=1)
 
 
 def _matching(folder: Path, name: str, content: bytes) -> list[Path]:
@@ -56,7 +64,7 @@ def _matching(folder: Path, name: str, content: bytes) -> list[Path]:
 
 
 def _start_and_end(path: Path) -> bytes:
-    """Parquet names its columns at the end."""
+    """The file's first and last bytes. The last are needed since Parquet names its columns there."""
     with path.open("rb") as file:
         start = file.read(SAMPLE_BYTES)
         file.seek(max(len(start), file.seek(0, os.SEEK_END) - SAMPLE_BYTES))

@@ -58,8 +58,9 @@ def test_each_filter_counts_what_it_drops(log):
     assert sum(training.dropped.values()) + training.views.height == views.height
 
 
-def test_the_papers_threshold_is_lowered_with_a_note_but_a_given_one_is_not(log):
-    (note,) = select_training(log.views, Options()).notes
+def test_the_papers_threshold_is_lowered_with_a_note_but_a_given_one_is_not(log, caplog):
+    select_training(log.views, Options())
+    (note,) = caplog.messages
     assert "0 of 8 viewers" in note and "lowered to 50" in note
     with pytest.raises(TwinError, match=r"100 views to train on, but the most among 8 viewers is \d+.*Lower min_bal"):
         select_training(log.views, Options(min_balanced_views=100))
@@ -112,6 +113,7 @@ def test_benchmark_metrics_match_a_worked_example():
     assert benchmark_metrics(views, np.full(6, 0.9))["quit_ratio_pcc"] is None
 
 
-def test_a_note_says_when_balancing_moves_the_mean(log):
+def test_a_note_says_when_balancing_moves_the_mean(log, caplog):
     views = log.views.with_columns(watch_share=pl.when(pl.col("view") < 128).then(0.0).otherwise(1.0))
-    assert any("from 80% to 50%" in note for note in select_training(views, Options()).notes)
+    select_training(views, Options())
+    assert "from 80% to 50%" in caplog.text

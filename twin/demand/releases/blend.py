@@ -92,5 +92,5 @@ class Blend(Calibrated):
 
 
 def _sequel_design(inputs: Inputs, guess: Floats) -> Floats:
-    """Zero for the titles that stand alone."""
+    """The inputs of the correction for sequels: 1, the guess and the earlier work's views. Other titles get zeros."""
     return np.asarray(np.column_stack([np.ones(len(inputs)), guess, inputs.earlier]) * inputs.sequel[:, None])

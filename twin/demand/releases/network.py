@@ -21,7 +21,7 @@ Weights = dict[str, Floats]
 
 
 def _joined(table: Floats, pooling: Any, numbers: Floats) -> Floats:
-    """`pooling` has a row for each title and column, which averages the vectors of its tokens."""
+    """Each title's embeddings beside its numbers. A row of `pooling` averages one title's tokens in one column."""
     return np.hstack([(pooling @ table).reshape(len(numbers), -1), numbers])
 
 
@@ -74,7 +74,7 @@ class Network:
         return self
 
     def embedded(self, inputs: Inputs) -> Floats:
-        """What the hidden layer sees."""
+        """The hidden layer's inputs: each title's embeddings and numbers."""
         return _joined(self.weights["table"].reshape(-1, EMBEDDING), *self._arranged(inputs))
 
     def log_odds(self, inputs: Inputs) -> Floats:

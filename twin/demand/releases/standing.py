@@ -20,7 +20,7 @@ def period_of(releases: pl.Series) -> str:
 
 
 def cohorts(releases: pl.Series) -> Ints:
-    """Numbered in time order. A period with too few titles to rank joins the next."""
+    """Each title's cohort, numbered in time order. A period with too few titles to rank joins the next."""
     starts = releases.dt.truncate(PERIODS[period_of(releases)]).to_numpy()
     _, period, sizes = np.unique(starts, return_inverse=True, return_counts=True)
     numbers = np.zeros(len(sizes), np.int64)

@@ -12,13 +12,13 @@ SHARES = ("self_share", "popularity_share", "overlap_share", "outside_share")
 
 
 def with_usual_popularity(rows: pl.DataFrame) -> pl.DataFrame:
-    """`usual` is the mean popularity of the uploader's earlier uploads, or 0."""
+    """Adds `usual`, the mean popularity of the uploader's earlier uploads, or 0."""
     earlier = (pl.col("popularity").cum_sum() - pl.col("popularity")) / pl.int_range(pl.len()).clip(1)
     return rows.with_columns(usual=earlier.over("uploader"))
 
 
 def attribute(rows: pl.DataFrame, days: Floats, intensity: Floats, decay: float) -> dict[str, float]:
-    """Shares of the summed chances that one upload set another off. The overlap is in both of the first two."""
+    """The SHARES of triggered uploads, by what triggered them. The overlap counts in both of the first two."""
     uploader, popularity, usual = (rows[name].to_numpy() for name in ("uploader", "popularity", "usual"))
     levels = np.unique(popularity)
     rank, above = np.searchsorted(levels, popularity), np.searchsorted(levels, usual, side="right")

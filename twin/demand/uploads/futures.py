@@ -12,7 +12,10 @@ MOST_EVENTS_A_PATH = 2000
 
 
 def expected_counts(background: Floats, branching: float, decay: float, excitation: float) -> Floats:
-    """`background` is a rate for each day, along its last axis. `excitation` is the rate that the past adds now."""
+    """Expected uploads on each day.
+
+    `background` is a rate for each day, along its last axis. `excitation` is the rate that the past adds now.
+    """
     settling = decay * (1 - branching)
     counts = np.empty_like(background)
     excited = np.full(background.shape[:-1], excitation)
@@ -26,7 +29,7 @@ def expected_counts(background: Floats, branching: float, decay: float, excitati
 def sampled_counts(
     background: Floats, branching: float, decay: float, excitation: float, rng: np.random.Generator
 ) -> Floats:
-    """A row of `background` for each path."""
+    """Random uploads on each day, [path, day], from a row of `background` rates for each path."""
     expected = expected_counts(background, branching, decay, excitation)
     paths, days = background.shape
     # A busy process is a sum of equal quiet ones, so one of those gives its mean and variance at less cost.

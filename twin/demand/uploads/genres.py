@@ -30,7 +30,7 @@ class Genres:
 
 
 def find_genres(tags: pl.Series, method: str = "auto", threshold: int | None = None) -> Genres:
-    """`tags` has a list for each upload. A `threshold` is the paper's: lighter edges are pruned."""
+    """The genres of uploads with these lists of `tags`. Tags are linked if they share `threshold` uploads."""
     unlinked = pl.DataFrame(schema=TAG_SCHEMA)
     tagged = tags.filter(tags.list.len() > 0)
     if method == "none" or tagged.is_empty():
@@ -41,14 +41,14 @@ def find_genres(tags: pl.Series, method: str = "auto", threshold: int | None = N
         shares = sizes.filter(sizes >= fewest).to_numpy() / len(tagged)
         if threshold or (shares.sum() >= COVERED and shares[1:].sum() >= BESIDE_LARGEST):
             return _named(tags, linked, fewest, f"groups of tags that share {weight} or more uploads")
-    reason = ", as no pruning of the tag graph divides the uploads" * (method == "auto")
+    reason = ", as no pruning of the tag graph divides the uploads" if method == "auto" else ""
     return _named(tags, unlinked, fewest, f"by first tag{reason}")
 
 
 def _named(tags: pl.Series, linked: pl.DataFrame, fewest: int, method: str) -> Genres:
     sizes = _sizes(_labels(tags, linked))
     names = sizes.filter(pl.col("uploads") >= fewest, pl.col("genre") != OTHER)["genre"].head(MOST_GENRES).to_list()
-    return Genres((*names, *[OTHER] * (len(names) < len(sizes))), linked, method)
+    return Genres((*names, OTHER) if len(names) < len(sizes) else tuple(names), linked, method)
 
 
 def _sizes(labels: pl.Series) -> pl.DataFrame:
@@ -56,7 +56,7 @@ def _sizes(labels: pl.Series) -> pl.DataFrame:
 
 
 def _labels(tags: pl.Series, linked: pl.DataFrame) -> pl.Series:
-    """The component of the first tag that is in one; failing that, the first tag."""
+    """Each upload's genre: the component of its first tag that is in one, or else its first tag."""
     labels = tags.list.first()
     if len(linked):
         genre = pl.element().replace_strict(linked["tag"], linked["genre"], default=None)

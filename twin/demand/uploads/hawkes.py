@@ -108,7 +108,7 @@ class TrendHawkes(GenreHawkes):
         self.last_day = history.end - 1
         (self.service, self.shares, daily, parameters), calm = follow(history.counts, self.last_day)
         has_clock = history.tick_s < DAY_S
-        self.parameters = parameters + 2 + 23 * has_clock / len(history.genres)
+        self.parameters = parameters + 2 + (23 / len(history.genres) if has_clock else 0)
         # The cycle is that of the uploads that nothing set off, and which those are depends on the fit.
         for round_ in range(CYCLE_ROUNDS if has_clock else 1):
             cycle = np.full(24, CYCLE_PRIOR_UPLOADS)

@@ -12,6 +12,11 @@ from simulator.units import DAY_S, HOUR_S
 
 TICKS_S = (DAY_S, HOUR_S, 60.0, 1.0)
 FINEST_TICK_S = 1e-3
+INTERVAL = (0.1, 0.9)  # the quantiles of the paths that bound a forecast
+
+
+def dates(first_day: int, days: int) -> pl.Series:
+    return pl.Series(first_day + np.arange(days)).cast(pl.Date)
 
 
 class Horizon(NamedTuple):
@@ -65,7 +70,7 @@ class History:
 
     @cached_property
     def shortest_delay_days(self) -> float:
-        """A faster kernel would fit the clock's ticks, or batches published on a schedule, and not people."""
+        """The least mean delay to allow. A faster kernel would fit the clock's ticks or scheduled batches."""
         ticks = np.rint(np.diff(self.rows["time_s"].to_numpy()) / self.tick_s)
         # By chance, gaps of no tick are about half as common as gaps of one.
         batched = (ticks == 0).sum() > 2 * (ticks == 1).sum() + 2
@@ -73,7 +78,7 @@ class History:
 
     @cached_property
     def streams(self) -> list[Stream]:
-        """Each time is spread at random over its tick, since ties make the likelihood unbounded."""
+        """Each genre's uploads. Times are spread at random over their tick, as ties make the likelihood unbounded."""
         ticks = (self.rows["time_s"].to_numpy() - self.start * DAY_S) // self.tick_s
         days = (ticks + np.random.default_rng(0).random(len(ticks))) * self.tick_s / DAY_S
         genre = self.rows["genre"].to_numpy()

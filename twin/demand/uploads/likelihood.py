@@ -59,7 +59,10 @@ def fit_hawkes(events: Events, shortest_delay: float, longest_delay: float) -> E
 
 
 def _climb(events: Events, point: Floats, low: Floats, high: Floats) -> tuple[Floats, float, Floats]:
-    """Over background, branching and log decay. One that presses on its bound is held there."""
+    """Newton's method over background, branching and log decay: the best point, its log likelihood and curvature.
+
+    A parameter that presses on its bound is held there.
+    """
     value, slope, curvature = log_likelihood(events, point)
     for _ in range(100):
         free = ~(((point <= low) & (slope <= 0)) | ((point >= high) & (slope >= 0))) & [True, True, point[1] > 0]

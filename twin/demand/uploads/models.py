@@ -1,12 +1,8 @@
 """The uploads models, by name."""
 
-from typing import TypeAlias
-
-from twin.demand.model import Model
 from twin.demand.uploads import baselines, hawkes
-from twin.demand.uploads.history import History, Horizon, Outlook
 
-UploadsModel: TypeAlias = Model[History, Horizon, Outlook]
+UploadsModel = hawkes.GenreHawkes | baselines.DailyModel
 
 DEFAULT = "trend-hawkes"
 SIMPLE = ("last-week", "straight-line", "poisson")

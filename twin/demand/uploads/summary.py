@@ -1,4 +1,4 @@
-"""A fitted model in a table: parameters, goodness of fit and attribution, a row a genre."""
+"""A fitted model in tables: its forecast, and its parameters, goodness of fit and attribution."""
 
 import numpy as np
 import polars as pl
@@ -7,13 +7,28 @@ from scipy.stats import kstest
 
 from simulator.arrays import Floats
 from twin.demand.uploads.attribution import SHARES, attribute, with_usual_popularity
+from twin.demand.uploads.genres import ALL
 from twin.demand.uploads.hawkes import GenreHawkes, UnclusteredHawkes
-from twin.demand.uploads.history import History, Horizon, Stream
+from twin.demand.uploads.history import INTERVAL, History, Horizon, Stream, dates
 from twin.demand.uploads.likelihood import FEWEST_EVENTS, echoes
 from twin.demand.uploads.models import UploadsModel
 
 ESTIMATES = ("background_per_day", "branching", "decay_per_day")
 CHECKS = ("log_likelihood", "aic", "aic_less_poisson", "ks_distance", "ks_p")
+PATHS = 500
+
+
+def forecast_rows(model: UploadsModel, history: History, horizon: int) -> pl.DataFrame:
+    expected, paths = model.predict(history, Horizon(horizon, PATHS))
+    series = {name: (expected[index], paths[:, index]) for index, name in enumerate(history.genres)}
+    frames = []
+    for name, (mean, drawn) in ({ALL: (expected.sum(axis=0), paths.sum(axis=1))} | series).items():
+        low, high = np.quantile(drawn, INTERVAL, axis=0, method="nearest")
+        sum_low, sum_high = np.quantile(drawn.cumsum(axis=1), INTERVAL, axis=0, method="nearest")
+        daily = {"genre": name, "date": dates(history.end, horizon), "forecast": mean, "low": low, "high": high}
+        so_far = {"cumulative": mean.cumsum(), "cumulative_low": sum_low, "cumulative_high": sum_high}
+        frames.append(pl.DataFrame(daily | so_far))
+    return pl.concat(frames)
 
 
 def summarise(model: UploadsModel, history: History) -> pl.DataFrame:

@@ -43,7 +43,7 @@ class Trend(NamedTuple):
         return factors
 
     def doubt(self, last_day: int, days: Ints, paths: int, rng: np.random.Generator) -> Floats:
-        """Factors with a mean of 1, by path, series and day."""
+        """Random factors with a mean of 1 that stand for the trend's uncertainty: [path, series, day]."""
         ahead = np.maximum(days - last_day, 1)
         line_sd = np.hypot(self.level_sd[:, None], self.slope_sd[:, None] * _damped(ahead)) / self.level[:, None]
         step_sd = (self.step_sd / self.level)[:, None]
@@ -69,7 +69,7 @@ class Movement(NamedTuple):
 
 
 def follow(counts: Floats, last_day: int) -> tuple[Movement, Floats]:
-    """And the counts with their bursts cut off, which is what it follows: a burst says little about later days."""
+    """The counts' trends, and the counts with bursts cut off. The trends ignore bursts, which seldom last."""
     movement = _move(counts, last_day)
     for _ in range(10):
         usual = movement.past * (counts.sum(axis=1) / movement.past.sum(axis=1))[:, None] + 1e-9
@@ -109,7 +109,7 @@ def _weights(evidence: Floats) -> Floats:
 
 
 def smooth(counts: Floats, exposure: Floats, last_day: int, slope_cost: float = 0.0) -> Smoothed:
-    """Each row of `counts` is taken as its own multiple of `exposure`, times a factor that moves."""
+    """Fit a trend to each row of `counts`, taken as a multiple of `exposure` times a factor that moves."""
     ages = np.arange(len(exposure))[::-1]
     terms = np.column_stack([np.ones(len(ages)), -ages, np.eye(7)[(last_day - ages) % 7] - 1 / 7])
     means = np.maximum(counts.sum(axis=1), 1e-9) / exposure.sum()

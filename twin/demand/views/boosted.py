@@ -14,6 +14,7 @@ from twin.demand.views.features import Features, Indices
 from twin.demand.views.history import bounded
 from twin.demand.views.panel import Forecast, Panel
 from twin.demand.views.simple import RecentLevel
+from twin.notes import note
 from twin.options import option
 
 FEWEST_VIDEOS, FEWEST_VALUES = 12, 300
@@ -95,6 +96,13 @@ class Boosted:
         widening = np.clip(np.arange(1, steps + 1) / self.longest_lead, 1, 9) ** 0.5
         low, high = (np.expm1(np.log1p(points) + widening * end) for end in (below, above))
         return Forecast(points, np.clip(low, 0, points), np.maximum(high, points))
+
+    def note_limits(self, steps: int) -> None:
+        """Tell the user if it learnt nothing, or not as far ahead as `steps`."""
+        if not self.longest_lead:
+            note("There is too little data to train xgboost, so it gives each video's recent level.")
+        elif steps > self.longest_lead:
+            note(f"The model has learnt to see {self.longest_lead:,} steps ahead. Later ones are less certain.")
 
     def state(self) -> State:
         values = {"horizon_days": self.horizon_days, "longest_lead": self.longest_lead, "driven": self.driven}

@@ -23,8 +23,10 @@ class PowerLaw(NamedTuple):
 
 
 def relative_competence(panel: Panel) -> Floats:
-    """[uploader, step]; NaN where the newest video was not seen. Of videos that appear together, the most viewed
-    in their first step counts."""
+    """Each uploader's newest video's share of all such videos' views: [uploader, step]; NaN where it was not seen.
+
+    Of videos that appear together, the most viewed in their first step counts.
+    """
     if panel.uploader is None:
         raise TwinError(
             f"Relative competence needs an `uploader` column. Name yours with {column_option('uploader', 'NAME')}."
@@ -42,7 +44,7 @@ def relative_competence(panel: Panel) -> Floats:
 
 
 def fit_power_law(values: Floats) -> PowerLaw | None:
-    """Maximum likelihood, above the cutoff that brings law and data closest. None if too few values differ."""
+    """The likeliest power law, above the cutoff that brings law and data closest. None if too few values differ."""
     ordered, laws = np.sort(values[values > 0]), []
     if len(ordered) < FEWEST_IN_TAIL:
         return None

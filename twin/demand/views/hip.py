@@ -102,7 +102,7 @@ class Hip:
         return fit_curve(views, driver, np.array([[within, np.log(theta), np.log(offset)]]), 0)
 
     def _parameters_for(self, panel: Panel) -> Floats:
-        """Videos that are new, or have other data than they were fitted to, are fitted now."""
+        """Each video's parameters: the saved ones, or a new fit if the video is new or its data have changed."""
         wanted = _identities(panel)
         saved = self.videos.unique(wanted.columns, keep="first")
         parameters: Floats = (
@@ -207,7 +207,7 @@ def _followers(panel: Panel) -> Floats:
 
 
 def _identities(panel: Panel) -> pl.DataFrame:
-    """Enough to tell whether a saved fit was made to these very data."""
+    """Each video's name, length and totals, which tell whether a saved fit was made to these very data."""
     driver = np.zeros((len(panel.videos), 0)) if panel.driver is None else panel.driver
     return pl.DataFrame(
         {

@@ -57,7 +57,7 @@ def hip_curve(parameters: Floats, driver: Floats) -> Floats:
 
 @compiled
 def _set_kernel(kernel: Floats, point: Floats) -> float:
-    """Returns C."""
+    """Fills `kernel` for a point of the search, and returns its scale C."""
     power, offset, total = 1 + math.exp(point[1]), math.exp(point[2]), 0.0
     for lag in range(len(kernel)):
         kernel[lag] = (lag + 1 + offset) ** -power
@@ -101,7 +101,7 @@ def _solve_linear(gram: Floats, linear: Floats) -> float:
 
 @compiled
 def _squared_error(problem: Problem, point: Floats) -> float:
-    """Moves a point that is out of bounds onto them."""
+    """The least squared error with this point's kernel. A point that is out of bounds is first moved onto them."""
     views, driver, kernel, basis, gram, linear = problem
     for axis in range(3):
         point[axis] = min(max(point[axis], LOWEST[axis]), HIGHEST[axis])

@@ -31,7 +31,7 @@ def implied_demand(panel: Panel) -> dict[str, float]:
 
 
 def _by_day(panel: Panel) -> Panel:
-    """Whole days, which the daily cycle does not disturb. A day with a gap is a gap."""
+    """The panel summed over whole days, which the daily cycle does not disturb. A day with a gap is a gap."""
     steps = panel.steps_in(1)
     unborn = ~np.logical_or.accumulate(np.isfinite(panel.views), axis=1)
     shape, kept = (len(panel.videos), panel.steps // steps, steps), slice(panel.steps // steps * steps)
@@ -50,7 +50,9 @@ def _fading_keys(life: Life, branching: float) -> dict[str, float]:
 
 
 def _branching_key(daily: Panel) -> dict[str, float]:
-    """Counts of cascades vary 1 / (1 - branching) ** 2 times as much as Poisson counts, at every level of views.
+    """`view_branching`, from how much the daily counts vary.
+
+    Counts of cascades vary 1 / (1 - branching) ** 2 times as much as Poisson counts, at every level of views.
 
     Where busy videos vary far more than that rule allows, something else moves them, and branching cannot be told.
     """

@@ -18,7 +18,7 @@ class TagClusters(NamedTuple):
 
 
 def cluster_tags(panel: Panel, clusters: int = 8, seed: int = 0) -> TagClusters | None:
-    """None unless two videos differ in their tags."""
+    """Cluster the videos by k-means on their tags. None unless two videos differ in their tags."""
     from sklearn.cluster import KMeans
     from sklearn.preprocessing import MultiLabelBinarizer, normalize
     from sklearn.utils.extmath import randomized_svd

@@ -50,7 +50,7 @@ class Wavelet(Direct):
 
 
 def most_similar(attributes: Floats) -> NDArray[np.intp]:
-    """[video, 12], by the cosine between attributes that are each scored from 0 to 100."""
+    """The 12 videos most like each, by the cosine between attributes that are each scored from 0 to 100."""
     scores = 100 * (attributes - attributes.min(axis=0)) / (np.ptp(attributes, axis=0) + 1e-12)
     directions = scores / (np.linalg.norm(scores, axis=1, keepdims=True) + 1e-12)
     count, nearest = len(scores), []

@@ -1,6 +1,5 @@
 """Fitting to earlier views and scoring later ones."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,12 +11,14 @@ from numpy.typing import NDArray
 
 from simulator.errors import TwinError
 from twin.engagement.digitwise.filters import filter_views
-from twin.engagement.digitwise.fit import DEFAULTS, fit_selected, select_aloud
+from twin.engagement.digitwise.fit import DEFAULTS, fit_selected
 from twin.engagement.digitwise.metrics import balanced_mae, benchmark_metrics
 from twin.engagement.digitwise.model import Digitwise
 from twin.engagement.digitwise.options import Options, Progress
 from twin.engagement.digitwise.scenarios import COLUMNS, plan_fits
+from twin.engagement.digitwise.users import select_training
 from twin.inputs.logs.log import Batch
+from twin.notes import note
 from twin.options import option
 
 NAMES = {"xgboost": "digitwise", "mlp": "digitwise-mlp"}
@@ -28,7 +29,7 @@ class DigitwiseBacktest:
     # Aligned with the test views, NaN where filtered out. Of a sweep: the longest horizon at the options' threshold.
     predictions: dict[str, NDArray[np.float64]]
     rows: list[dict[str, Any]]
-    dropped: dict[str, int]  # by rule, for training and test views
+    dropped: dict[str, int]  # test views, by rule
 
 
 def backtest_digitwise(
@@ -43,10 +44,10 @@ def backtest_digitwise(
 ) -> DigitwiseBacktest:
     options = options if first_s is None else replace(options, first_s=first_s)
     fits = plan_fits(scenario, options, train.events is not None)
-    training = select_aloud(train, options)
-    views, test_dropped = _scorable(test.views, training.views["viewer"], options)
+    training = select_training(train.views, options)
+    views, dropped = _scorable(test.views, training.views["viewer"], options)
     if train.events is not None and fits[0].first_s is None:
-        logging.getLogger("twin").warning(
+        note(
             "A whole session gives its watch share away to digitwise. "
             f"For a forecast, add {option('first_s', 'SECONDS')}."
         )
@@ -60,12 +61,11 @@ def backtest_digitwise(
             if fit.threshold == options.threshold:
                 predictions[row["model"]] = np.full(test.views.height, np.nan)
                 predictions[row["model"]][scored] = predicted
-    dropped = {f"training {rule}": count for rule, count in training.dropped.items()}
-    return DigitwiseBacktest(predictions, rows, dropped | {f"test {rule}": n for rule, n in test_dropped.items()})
+    return DigitwiseBacktest(predictions, rows, {f"test {rule}": count for rule, count in dropped.items()})
 
 
 def _scorable(views: pl.DataFrame, viewers: pl.Series, options: Options) -> tuple[pl.DataFrame, dict[str, int]]:
-    """Test views are filtered as the paper's are, but never balanced."""
+    """The test views to score, and how many each rule dropped. They are filtered as the paper's, but not balanced."""
     clean, dropped = filter_views(views, options)
     kept = clean.filter(pl.col("viewer").is_in(viewers.unique().implode()))
     dropped["views of viewers without a twin"] = clean.height - kept.height

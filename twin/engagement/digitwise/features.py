@@ -27,7 +27,7 @@ class Features:
     medians: dict[str, float]  # of each feature that varied in training; they stand in for unknown values
 
     def table(self, batch: Batch) -> pl.DataFrame:
-        """A row a view, and no nulls."""
+        """The features, with a row a view and no nulls."""
         return self._engineer(batch).select(pl.col(name).fill_null(median) for name, median in self.medians.items())
 
     def _engineer(self, batch: Batch) -> pl.DataFrame:
@@ -48,7 +48,7 @@ class Features:
         return table.select(pl.when(pl.all().cast(pl.Float32).is_finite()).then(pl.all()))
 
     def _named(self, views: pl.DataFrame) -> list[pl.Series]:
-        """The prefix keeps a user's `hour` apart from ours."""
+        """The features from the user's columns. A prefix keeps a user's `hour` apart from ours."""
         unknown = pl.repeat(None, views.height, dtype=pl.String, eager=True)
         return [views.get_column(name, default=unknown).alias(f"column:{name}") for name in self.numbers] + [
             (views.get_column(name, default=unknown) == value).fill_null(False).alias(f"column:{name}={value}")
@@ -58,7 +58,7 @@ class Features:
 
 
 def learn_features(batch: Batch, kept: pl.DataFrame, named: Sequence[str], first_s: float | None) -> Features:
-    """Popularity counts every view of the batch; all else comes from the views that were kept for training."""
+    """Learn the features from the `kept` views, except popularity, which counts every view of the batch."""
     if first_s is not None and batch.events is None:
         raise TwinError(
             f"This log has no player events, so its first {first_s:g} s are not known. Leave out {option('first_s')}."

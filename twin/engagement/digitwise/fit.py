@@ -1,6 +1,5 @@
 """The steps of the pipeline, in order. Everything here sees training views only."""
 
-import logging
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -24,14 +23,7 @@ DEFAULTS = Options()
 def fit_digitwise(
     batch: Batch, features: Sequence[str] = (), options: Options = DEFAULTS, progress: Progress | None = None
 ) -> Digitwise:
-    return fit_selected(batch, select_aloud(batch, options), features, options, progress)
-
-
-def select_aloud(batch: Batch, options: Options) -> Training:
-    training = select_training(batch.views, options)
-    for note in training.notes:
-        logging.getLogger("twin").warning(note)
-    return training
+    return fit_selected(batch, select_training(batch.views, options), features, options, progress)
 
 
 def fit_selected(
@@ -61,6 +53,4 @@ def fit_selected(
         unified = fit_for_all(with_sensitivities(table, views["viewer"], sensitivities))
     with stage("benchmark"):
         benchmark = fit_for_all(table.to_numpy()) if options.benchmark else None
-    return Digitwise(
-        options, features, scores, sensitivities, unified, benchmark, training.dropped, training.notes, times_s
-    )
+    return Digitwise(options, features, scores, sensitivities, unified, benchmark, training.dropped, times_s)

@@ -10,7 +10,7 @@ COMPLETE_SHARE, MIDWAY_SHARE = 0.7, 0.5
 
 
 def balanced_mae(observed: NDArray[np.float64], predicted: NDArray[np.float64]) -> float:
-    """Every bin of engagement weighs the same, as in the paper, whose test views are balanced too."""
+    """The MAE with every bin of engagement weighing the same, as in the paper, whose test views are balanced."""
     bins = engagement_bin(observed)
     return float(np.average(np.abs(predicted - observed), weights=1 / np.bincount(bins)[bins]))
 
@@ -31,7 +31,7 @@ def benchmark_metrics(views: pl.DataFrame, predicted: NDArray[np.float64]) -> di
 def _quit_ratio_correlation(
     videos: pl.Series, observed: NDArray[np.float64], predicted: NDArray[np.float64]
 ) -> float | None:
-    """Pearson's, over videos, of the share who leave by the middle. None if either side is the same for all."""
+    """The correlation over videos of the observed and predicted shares who leave by the middle, if both vary."""
     quits = pl.DataFrame({"video": videos, "seen": observed <= MIDWAY_SHARE, "said": predicted <= MIDWAY_SHARE})
     ratios = quits.drop_nulls().group_by("video", maintain_order=True).mean().drop("video")
     if any(ratio.n_unique() < 2 for ratio in ratios):

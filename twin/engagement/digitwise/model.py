@@ -19,7 +19,7 @@ from twin.saved.opening import opening
 
 ABOUT, SENSITIVITIES = "digitwise.json", "digitwise-sensitivities.parquet"
 UNIFIED, BENCHMARK = "digitwise-unified", "digitwise-benchmark"
-PLAIN_FIELDS = ("scores", "dropped", "notes", "fit_times_s")
+PLAIN_FIELDS = ("scores", "dropped", "fit_times_s")
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,6 @@ class Digitwise:
     unified: Predictor
     benchmark: Predictor | None
     dropped: dict[str, int]  # training views, by rule
-    notes: list[str]
     fit_times_s: dict[str, float]  # by stage on the wall clock; `viewer_search` is the mean CPU time for one viewer
 
     @property

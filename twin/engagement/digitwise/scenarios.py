@@ -20,7 +20,7 @@ COLUMNS: dict[int | None, tuple[str, ...]] = {
 
 
 def plan_fits(scenario: int | None, options: Options, has_events: bool) -> list[Options]:
-    """A horizon in the options replaces the sweep of horizons, and a log without events has none."""
+    """The options of each fit in a scenario. Horizons are swept only if the log has events and none is given."""
     if scenario not in COLUMNS:
         raise TwinError(f"digitwise has no scenario {scenario} to backtest. Choose 1, 2, 3 or 4.")
     if scenario is None:

@@ -33,7 +33,7 @@ RANGES: dict[tuple[str, Role], dict[str, list[Any]]] = {
 
 
 def fit_regressor(rows: NDArray[np.float64], target: NDArray[np.float64], role: Role, options: Options) -> Any:
-    """The rows are in order of time, so that each fold is scored on later rows than it was fitted to."""
+    """Search for settings and fit. The rows are in order of time, so each fold is scored on later rows."""
     from sklearn.exceptions import ConvergenceWarning
 
     ranges, regressor = RANGES[options.architecture, role], _regressor(role, options)

@@ -24,6 +24,6 @@ def score_features(table: pl.DataFrame, watch_share: NDArray[np.float64], seed: 
 
 
 def select_features(scores: dict[str, float], threshold: float) -> list[str]:
-    """Best first. The best stays whatever the threshold."""
+    """The features whose score reaches the threshold, best first. The best always stays."""
     best, *others = sorted(scores, key=lambda name: -scores[name])
     return [best, *(name for name in others if scores[name] >= threshold)]

@@ -1,6 +1,6 @@
 """User selection: which viewers get a twin, and from which of their views."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import polars as pl
 
@@ -8,6 +8,7 @@ from simulator.errors import TwinError
 from twin.engagement.digitwise.balancing import balance
 from twin.engagement.digitwise.filters import filter_views
 from twin.engagement.digitwise.options import FEWEST_VIEWS, Options
+from twin.notes import note
 
 PAPER_VIEWS, PAPER_VIDEOS, PAPER_BALANCED_VIEWS = 50, 5, 100
 ENOUGH_VIEWERS = 100  # or half of them, if that is fewer
@@ -16,9 +17,10 @@ NOTABLE_SHIFT = 0.1
 
 @dataclass
 class Training:
+    """The training views that remain, and how many each rule has dropped."""
+
     views: pl.DataFrame
     dropped: dict[str, int]
-    notes: list[str] = field(default_factory=list)
 
     def keep(self, views: pl.DataFrame, rule: str) -> None:
         self.dropped[rule], self.views = self.views.height - views.height, views
@@ -36,7 +38,7 @@ class Training:
                 f"{counts.max(initial=0):,}. Already dropped: {self._losses()}. {fix}, or use the default model."
             )
         if given is None and least < paper:
-            self.notes.append(
+            note(
                 f"digitwise: {(counts >= paper).sum():,} of {len(counts):,} viewers have the paper's {paper} {unit}, "
                 f"so {option} is lowered to {least}, which {(counts >= least).sum():,} reach."
             )
@@ -46,7 +48,7 @@ class Training:
         balanced = balance(self.views, seed)
         before, after = (views["watch_share"].to_numpy().mean() for views in (self.views, balanced))
         if abs(after - before) > NOTABLE_SHIFT:
-            self.notes.append(
+            note(
                 f"digitwise: balancing the bins, as the paper does, moves the mean watch share from {before:.0%} to "
                 f"{after:.0%}. Its predictions lean the same way."
             )

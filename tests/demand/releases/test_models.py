@@ -32,11 +32,16 @@ def test_outcomes_after_the_origin_change_nothing():
 
 
 def test_chances_are_sharp_and_calibrated_on_a_few_weeks():
-    titles = synthetic_titles(2000, days=21)
-    chances, hot = hot_chances(titles[:1500], titles[1500:].drop("views")), ranked(titles)["hot"][1500:].to_numpy()
-    by_genre = metrics.average_precision_score(hot, titles["genre"][1500:].rank())  # the strongest single cause
-    assert metrics.average_precision_score(hot, chances) > by_genre + 0.1
-    assert chances.mean() == pytest.approx(hot.mean(), abs=0.04)
+    leads, excesses = [], []
+    for seed in range(3):
+        titles = synthetic_titles(2000, days=21, seed=seed)
+        known, coming, hot = titles[:1500], titles[1500:].drop("views"), ranked(titles)["hot"][1500:].to_numpy()
+        chances = hot_chances(known, coming)
+        by_genre = metrics.average_precision_score(hot, coming["genre"].rank())  # the strongest single cause
+        leads.append(metrics.average_precision_score(hot, chances) - by_genre)
+        excesses.append(chances.mean() - hot.mean())
+    assert np.mean(leads) > 0.1
+    assert np.mean(excesses) == pytest.approx(0, abs=0.04)
 
 
 @pytest.mark.parametrize("count", [0, 1, 9, 10, 25])

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.optimize import minimize_scalar
+from scipy.stats import entropy
 
 from tests.demand.releases.catalogues import synthetic_titles
 from twin.demand.releases import network, optimisers
@@ -45,7 +46,8 @@ def test_ftrl_solves_the_papers_equation_3(monkeypatch):
 @pytest.mark.parametrize("name", optimisers.OPTIMISERS)
 def test_each_optimiser_learns(name):
     losses = network.Network().fit(INPUTS, HOT, name).losses
-    assert losses[-1] < 0.45 < losses[0]  # the share of hot titles alone gives 0.5
+    from_share_alone = entropy([HOT.mean(), 1 - HOT.mean()])
+    assert losses[-1] < 0.85 * from_share_alone < losses[0]
 
 
 def test_cbow_puts_words_of_one_topic_together():

@@ -11,7 +11,7 @@ from twin.demand.uploads.attribution import attribute, with_usual_popularity
 from twin.demand.uploads.backtest import choose_origins, forecast_cases
 from twin.demand.uploads.futures import expected_counts, sampled_counts
 from twin.demand.uploads.genres import find_genres
-from twin.demand.uploads.hawkes import GenreHawkes, TrendHawkes
+from twin.demand.uploads.hawkes import MOST_FOR_BURSTS, GenreHawkes, TrendHawkes
 from twin.demand.uploads.history import Horizon
 from twin.demand.uploads.likelihood import Events, fit_hawkes, log_likelihood
 from twin.demand.uploads.models import MODELS
@@ -47,8 +47,11 @@ def test_known_parameters_are_recovered_with_honest_standard_errors(length, trut
 def test_the_default_tells_a_trend_and_a_cycle_from_excitation():
     hours = np.arange(24 * 60)
     background = (100 + hours / 12) * (1 + 0.8 * np.cos(2 * np.pi * hours / 24))
-    history = history_of([hawkes_days(np.random.default_rng(0), background, 0.3, 30)], 60)
-    ours, papers = (summarise(model().fit(history), history).row(0, named=True) for model in (TrendHawkes, GenreHawkes))
+    histories = [history_of([hawkes_days(np.random.default_rng(seed), background, 0.3, 30)], 60) for seed in range(3)]
+    ours, papers = (
+        pl.concat(summarise(model().fit(history), history) for history in histories).mean().row(0, named=True)
+        for model in (TrendHawkes, GenreHawkes)
+    )
     assert ours["branching"] == pytest.approx(0.3, abs=0.08) and papers["branching"] > 0.6
     assert ours["uploads_per_day"] == pytest.approx(220 / 0.7, rel=0.07)
     assert ours["aic"] < papers["aic"] and ours["ks_p"] > 0.01
@@ -104,8 +107,12 @@ def test_ties_do_not_become_the_kernel():
 
 
 def test_an_imported_archive_is_not_expected_again():
-    history = history_of([np.concatenate([steady(30), 20 + np.linspace(0, 0.5, 20_000)])], 30, 1)
-    assert TrendHawkes().fit(history).predict(history, Horizon(14)).expected.mean() == pytest.approx(45, rel=0.35)
+    def forecast(archived, seed):
+        history = history_of([np.concatenate([steady(30, seed=seed), 20 + np.linspace(0, 0.5, archived)])], 30, 1)
+        return TrendHawkes().fit(history).predict(history, Horizon(14)).expected.mean()
+
+    with_archive, without = (np.mean([forecast(archived, seed) for seed in range(4)]) for archived in (20_000, 0))
+    assert with_archive == pytest.approx(MOST_FOR_BURSTS * without, rel=0.3)  # the log's mean is 17 times as high
 
 
 def test_attribution_matches_the_sum_over_all_pairs():

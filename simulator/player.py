@@ -45,9 +45,9 @@ SETUP_TURNAROUNDS = 5  # reading the manifest and opening the decoder take as lo
 @compiled
 def begin(session: Record, memory: Records, plan: Record, world: World) -> None:
     """Set up a zeroed session, and the rule's memory for it."""
-    settings, stream, link, viewer = world.settings[plan.device], session.stream, session.link, session.screen.viewer
+    settings, stream, link, viewer = world.settings[plan["device"]], session.stream, session.link, session.screen.viewer
     for index in range(len(memory)):
-        memory[index] = world.blank_memory[plan.device, index]
+        memory[index] = world.blank_memory[plan["device"], index]
     session.plan = plan
     session.outcome.session = plan.session
     session.now_s = session.wake_s = plan.start_s
@@ -75,7 +75,7 @@ def begin(session: Record, memory: Records, plan: Record, world: World) -> None:
 @compiled
 def resume(session: Record, memory: Records, world: World, journal: Journal, until_s: float, pause_at: int) -> None:
     """Run until the clock reaches `until_s`, the session is DONE, or a phase in `pause_at` next falls due."""
-    settings, rows, videos = world.settings[unsigned(session.plan.device)], world.trace_rows, world.videos
+    settings, rows, videos = world.settings[unsigned(session.plan["device"])], world.trace_rows, world.videos
     screen, stream = session.screen, session.stream
     while True:
         # Phases that fall due at once follow each other here, without a look at the screen in between.
@@ -140,7 +140,7 @@ def act(session: Record, settings: Record, action: Action) -> None:
 def next_request(session: Record, world: World) -> Request:
     """The request that a player paused at FETCH_MEDIA is about to send."""
     plan, stream = session.plan, session.stream
-    size = media_bytes(stream, world.settings[unsigned(plan.device)], world.videos)
+    size = media_bytes(stream, world.settings[unsigned(plan["device"])], world.videos)
     return Request(session.now_s, plan.session, plan.edge, plan.video, stream.segment, stream.rung, size)
 
 

@@ -36,6 +36,8 @@ def show(
     player.begin(session, memory, plan, world)
     screen, stream, outcome, title = session.screen, session.stream, session.outcome, session.stream.title
 
+    stream.reserve_s = 0.0  # the runs already tell when it stalled
+
     def watch_until(time_s: float) -> None:
         outcome.wall_s = watch(screen, stream, outcome, world.behaviour, world.videos, journal, outcome.wall_s, time_s)
 

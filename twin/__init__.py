@@ -8,6 +8,7 @@ if TYPE_CHECKING:  # `x as x` tells a type checker that a name is exported
     from twin.api.access_log import write_access_log as write_access_log
     from twin.api.cache import cache as cache
     from twin.api.emulate import emulate as emulate
+    from twin.api.export import export as export
     from twin.api.models import backtest as backtest
     from twin.api.models import fit as fit
     from twin.api.models import forecast as forecast
@@ -34,6 +35,7 @@ _EXPORTS = {
     "twin.api.access_log": ["write_access_log"],
     "twin.api.cache": ["cache"],
     "twin.api.emulate": ["emulate"],
+    "twin.api.export": ["export"],
     "twin.api.models": ["backtest", "fit", "forecast"],
     "twin.api.play": ["Playback", "play"],
     "twin.api.runs": ["check", "compare", "init", "load", "run"],

@@ -61,14 +61,22 @@ def switch_to(own: Record, rung: int) -> int:
 
 
 @compiled
+def fall_to(video: Video, own: Record, rung: int, is_hopeless: bool) -> int:
+    """Hold this rung until a segment of it arrives; or the lowest, with the estimate forgotten."""
+    if rung > 0 and is_hopeless:
+        rung = 0
+        forget(own, video.ladder_kbps[0] + video.audio_kbps)
+    own.is_forced, own.is_falling = True, rung > 0 and not own.has_playlist[rung]
+    return switch_to(own, rung)
+
+
+@compiled
 def choose(player: Player, video: Video, own: Record) -> int:
     if own.awaits_playlist:  # it has just come
         own.has_playlist[player.rung] = True
         own.playlist_s = player.download.elapsed_s - player.download.wait_s
         if own.is_falling:  # the slow download has outlasted it, so hls.js loses hope
-            own.is_falling = False
-            forget(own, video.ladder_kbps[0] + video.audio_kbps)
-            return switch_to(own, 0)
+            return fall_to(video, own, player.rung, True)
     if own.is_forced:
         return switch_to(own, player.rung)
     top, left_s = len(video.ladder_kbps) - 1, player.buffer_s / player.playback_rate
@@ -106,7 +114,8 @@ def abandon(player: Player, video: Video, own: Record) -> int:
         own.delay_s = CHECK_S * (max(early_s, safe_s, 0.0) // CHECK_S + 1)
         return player.rung
 
-    rung, instead_s = player.rung - 1, math.inf
+    rung = player.rung - 1
+    instead_s = math.inf
     while rung > 0:
         instead_s = fetch_s(player, video, own, rung, kbps)
         if instead_s < min(left_s, video.segment_s + own.wait_s):
@@ -119,13 +128,8 @@ def abandon(player: Player, video: Video, own: Record) -> int:
     rung_kbps = video.ladder_kbps[rung] + video.audio_kbps
     if own.up_safety * own.reported_kbps > rung_kbps:
         forget(own, rung_kbps)
-    if (best := best_rung(player, video, own, rung, rung_kbps, rung_kbps, left_s)) != NO_RUNG:
-        rung = best
-    if rung > 0 and rest_s > 2 * instead_s:
-        rung = 0
-        forget(own, video.ladder_kbps[0] + video.audio_kbps)
-    own.is_forced, own.is_falling = True, rung > 0 and not own.has_playlist[rung]
-    return switch_to(own, rung)
+    best = best_rung(player, video, own, rung, rung_kbps, rung_kbps, left_s)
+    return fall_to(video, own, rung if best == NO_RUNG else best, rest_s > 2 * instead_s)
 
 
 RULE = Rule(

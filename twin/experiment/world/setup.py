@@ -42,7 +42,7 @@ class Setup:
         return self.devices or (self,)
 
     def player_of(self, plan: Record) -> "Setup":
-        return self.devices[plan.device] if self.devices else self
+        return self.devices[plan["device"]] if self.devices else self
 
     @property
     def rules(self) -> list[ChosenRule]:

@@ -30,7 +30,7 @@ def test_python_is_told_of_arguments_that_work():
 def test_every_option_that_advice_names_is_both_an_argument_and_a_flag():
     named = {name for text in SOURCES.values() for name in re.findall(r"(?<![\w.])option\(['\"](\w+)", text)}
     verbs = [getattr(twin, verb) for verb in ("fit", "forecast", "backtest")]
-    functions = [twin.run, twin.emulate, twin.cache, twin.describe_traces]
+    functions = [twin.run, twin.emulate, twin.cache, twin.describe_traces, twin.compare, twin.explain, twin.export]
     functions += [getattr(verb, kind) for verb in verbs for kind in ("uploads", "views", "releases")]
     functions += [twin.fit.engagement, twin.backtest.engagement]
     commands, flags = [typer.main.get_command(app)], set()

@@ -8,6 +8,7 @@ if TYPE_CHECKING:  # `x as x` tells a type checker that a name is exported
     from twin.api.access_log import write_access_log as write_access_log
     from twin.api.cache import cache as cache
     from twin.api.emulate import emulate as emulate
+    from twin.api.explain import explain as explain
     from twin.api.export import export as export
     from twin.api.models import backtest as backtest
     from twin.api.models import fit as fit
@@ -35,6 +36,7 @@ _EXPORTS = {
     "twin.api.access_log": ["write_access_log"],
     "twin.api.cache": ["cache"],
     "twin.api.emulate": ["emulate"],
+    "twin.api.explain": ["explain"],
     "twin.api.export": ["export"],
     "twin.api.models": ["backtest", "fit", "forecast"],
     "twin.api.play": ["Playback", "play"],

@@ -2,9 +2,9 @@
 
 import logging
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -15,12 +15,18 @@ from numpy.typing import ArrayLike
 
 from simulator.abr.rule import Hook, Rule
 from simulator.errors import TwinError
+from simulator.journal import Journal
 from twin.api.frames import Frame, as_file
 from twin.experiment.running.examples import rate_steps, request_rows
 from twin.experiment.running.scoring import score
 from twin.experiment.running.study import open_study
+from twin.experiment.world.audience import Audience
 from twin.experiment.world.loader import Loader
-from twin.experiment.world.simulate import Piece, simulate
+from twin.experiment.world.setup import Setup
+from twin.experiment.world.simulate import Piece, Played, simulate
+from twin.report.page import Figure, Table
+from twin.report.run.timelines import session_figure
+from twin.report.session import request_table, story
 from twin.user_code.files import UserCode
 from twin.user_code.rules import UserRule
 
@@ -34,11 +40,19 @@ class Playback:
     summary: dict[str, Any]  # the session's row of a run's `sessions`
     segments: pl.DataFrame  # a row for each request
     timeline: pl.DataFrame  # what the screen showed
-    _figure: Callable[[], Any]
+    story: str  # the session in a few sentences
+    figure: Figure | None  # None if it ended before its first request
+
+    @property
+    def table(self) -> Table:
+        """For each request, what the rule saw, what it chose and what followed, as text."""
+        return request_table(self.segments)
 
     def plot(self) -> Any:
         """A plotly figure of the bandwidth, the bitrate, the buffer and the stalls."""
-        return self._figure()
+        if not self.figure:
+            raise TwinError("The viewer left before the first request, so there is nothing to plot.")
+        return self.figure.as_plotly()
 
     def __repr__(self) -> str:
         return (
@@ -77,22 +91,34 @@ def play(
         log.warning("Playing %s, the first of %d traces.", name, traces)
     piece = Piece(0, 0, setup.scenario.network.players_per_link)
     played, journal = simulate(setup, setup.world(audience.behaviour, audience.sensitivities), audience.activity, piece)
-    tables = {
-        key: rows.filter(session=0) for key, rows in score(setup, audience, piece, played, journal).tables.items()
-    }
-    plan, requests = played.plans[0], journal.requests[journal.requests["session"] == 0]
-    shown = request_rows("One session", Path(setup.rule.name).stem, setup, plan, requests).with_columns(
-        trace=pl.lit(name)
+    return playback_of(setup, audience, piece, played, journal, 0, Path(setup.rule.name).stem, name)
+
+
+def playback_of(
+    setup: Setup,
+    audience: Audience,
+    piece: Piece,
+    played: Played,
+    journal: Journal,
+    session: int,
+    name: str,
+    trace: str | None = None,
+) -> Playback:
+    """One of the sessions that were played. Only its own timeline need be in the journal."""
+    scored = score(setup, replace(audience, twins=None, watch_shares=None), piece, played, journal)
+    tables = {key: rows.filter(session=session).drop("replication", "session") for key, rows in scored.tables.items()}
+    plan, requests = played.plans[session - piece.first], journal.requests[journal.requests["session"] == session]
+    summary = tables["sessions"].row(0, named=True) | ({"trace": trace} if trace else {})
+    segments, figure = tables["segments"].drop([] if setup.scenario.cdn else "cache_hit"), None
+    ladder_kbps = setup.catalogue.table[setup.catalogue.titles["ladder_row"][plan.title]]
+    if len(requests):
+        shown = request_rows("One session", name, setup, plan, requests).with_columns(trace=pl.lit(summary["trace"]))
+        figure = session_figure(shown, rate_steps("One session", setup, plan, requests["end_s"].max()))
+    player = setup.player_of(plan)
+    told = story(summary, f"the rule `{player.rule.name}` in the profile `{player.scenario.player.profile}`")
+    return Playback(
+        summary, segments.with_columns(bitrate_kbps=ladder_kbps[requests["rung"]]), tables["timeline"], told, figure
     )
-
-    def figure() -> Any:
-        from twin.report.run.timelines import session_plot
-
-        return session_plot(shown, rate_steps("One session", setup, plan, requests["end_s"].max()))
-
-    summary = tables["sessions"].drop("replication", "session").row(0, named=True) | {"trace": name}
-    segments = tables["segments"].drop("replication", "session", "cache_hit").with_columns(bitrate_kbps=shown["kbps"])
-    return Playback(summary, segments, tables["timeline"].drop("replication", "session"), figure)
 
 
 def _rule(rule: Any) -> tuple[Any, Loader]:

@@ -1,7 +1,7 @@
 """The commands, as functions."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -98,9 +98,13 @@ def _notebook_html(result: "Result") -> str:
     return notebook_html(result)
 
 
-def compare(*folders: str | Path) -> "pl.DataFrame":
-    """Differences of later saved runs from the first, paired where they met the same sessions."""
-    from twin.experiment.results.across import compare_runs, what_differs
+def compare(*folders: str | Path, fail_on: Sequence[str] = (), metrics: Sequence[str] = ()) -> "pl.DataFrame":
+    """Differences of later saved runs from the first, paired where they met the same sessions.
+
+    With `fail_on`, the column `fails` marks those verdicts on `metrics`: by default, the ones that the first run
+    answers for.
+    """
+    from twin.experiment.results.across import compare_runs, what_differs, with_failures
 
     runs = {str(folder): load(folder) for folder in folders}
     if len(runs) < 2:
@@ -108,7 +112,9 @@ def compare(*folders: str | Path) -> "pl.DataFrame":
     (first_name, first), *later = runs.items()
     for name, other in later:
         log.warning("%s differs from %s in: %s", name, first_name, "; ".join(what_differs(first, other)) or "nothing")
-    return compare_runs(runs)
+    if metrics and not fail_on:
+        raise TwinError(f"{option('metrics')} chooses what {option('fail_on')} judges. Add that, or leave it out.")
+    return with_failures(compare_runs(runs), first, fail_on, metrics) if fail_on else compare_runs(runs)
 
 
 def check(scenario: ScenarioLike, overrides: Mapping[str, Any] | None = None) -> list[dict[str, Any]]:

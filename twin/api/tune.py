@@ -8,6 +8,7 @@ from typing import Any
 from twin.api.runs import check_jobs
 from twin.experiment.running.study import ScenarioLike, open_study
 from twin.saved.folders import destination_for
+from twin.tuning.journal import journal_for
 from twin.tuning.report import tuning_report
 from twin.tuning.result import Tuning
 from twin.tuning.saving import TUNING, save
@@ -33,9 +34,12 @@ def tune(
     study = open_study(scenario, overrides)
     tuner = Tuner(study, jobs)
     destination = destination_for(TUNING, out, study.source.name, "-tuned", replace=replace, keys=[tuner.fingerprint])
-    tuning = tuner.run(progress)
-    for note in tuning.notes:
-        log.warning("%s", note)
-    if destination:
-        save(tuning, destination, tuner.fingerprint, tuning_report(tuning))
+    with journal_for(destination if tuner.can_resume else None, tuner.fingerprint) as journal:
+        if journal.earlier:
+            log.info("Reusing %d trials from an earlier search.", len(journal.earlier))
+        tuning = tuner.run(journal, progress)
+        for note in tuning.notes:
+            log.warning("%s", note)
+        if destination:
+            save(tuning, destination, tuner.fingerprint, tuning_report(tuning))
     return tuning

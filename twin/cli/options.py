@@ -20,7 +20,14 @@ VariantName = Annotated[str | None, typer.Option("--variant", metavar="NAME", he
 Replace = Annotated[bool, typer.Option("--replace", help="Overwrite what an earlier run saved there.")]
 
 
-FLAGS = {"columns": "column", "features": "feature", "overrides": "set", "first_s": "first", "windows_days": "windows"}
+FLAGS = {
+    "columns": "column",
+    "metrics": "metric",
+    "features": "feature",
+    "overrides": "set",
+    "first_s": "first",
+    "windows_days": "windows",
+}
 OPPOSITES = {"cumulative": "no-cumulative", "absent_is_zero": "absent-is-unknown", "unfinished": "finished"}
 
 

@@ -13,7 +13,7 @@ from twin.experiment.judging.metrics import METRICS, PICTURE
 from twin.experiment.results.result import Result
 from twin.report.run import failed_expectations, met_expectations
 from twin.report.run.standings import Entry, Standings
-from twin.report.run.tables import baseline_name, difference, difference_header
+from twin.report.run.tables import OPERATORS, baseline_name, devices, difference, difference_header
 
 STYLES = {"better": "bold green", "worse": "bold red", "trade-off": "yellow", "unknown": "dim"}
 DETAILS = ("startup_s", "stall_ratio", "mean_bitrate_kbps", "switches_per_minute", "qoe_lin")
@@ -30,7 +30,9 @@ def print_result(result: Result) -> None:
     if len(standings.methods) > 1 and len(standings.entries) > MOST_ROWS:
         shown = _print_methods(standings)
     else:
-        shown = _print_ranking(standings)
+        shown = _print_ranking(standings, "devices" in result.tables)
+    for table in (part.table for part in devices(result, standings, 2 * MOST_ROWS)[:1] if part.table):
+        print_table(table.headers, table.rows, text_columns=(0, 1, 4))
     if standings.is_compared:
         say(f"Differences are against {baseline_name(standings)}.")
     if shown < len(standings.entries):
@@ -51,10 +53,10 @@ def conclude(result: Result) -> None:
         raise typer.Exit(1)
 
 
-def _print_ranking(standings: Standings) -> int:
+def _print_ranking(standings: Standings, has_devices: bool) -> int:
     entries, headline = standings.top(MOST_ROWS), standings.answered
     names = [entry.name for entry in entries]
-    listed = (*DETAILS, *[PICTURE] * standings.has_picture, *EXTRAS)
+    listed = (*DETAILS, *[PICTURE] * standings.has_picture, *EXTRAS, *(OPERATORS if has_devices else ()))
     details = [name for name in listed if name in standings.metrics and name not in headline]
     shown = details if standings.is_compared else headline + details
     _print_fitted(names, [[_values(METRICS[name].label.replace(" ", "\n", 1), entries, name)] for name in shown])

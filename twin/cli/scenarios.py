@@ -4,13 +4,13 @@ import itertools
 import json
 import operator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import twin
 from twin.cli.options import Json, Replace, ScenarioName, Settings, VariantName, overrides
-from twin.cli.output import print_json, print_table, progress_bar, say
+from twin.cli.output import complain, print_json, print_table, progress_bar, say
 
 
 def run(
@@ -40,15 +40,28 @@ def compare(
     folders: Annotated[
         list[Path], typer.Argument(metavar="DIR...", help="Results folders; the first is the baseline.")
     ],
+    fail_on: Annotated[
+        list[str] | None,
+        typer.Option(metavar="VERDICTS", help="Exit with status 1 on these: worse, unknown, trade-off."),
+    ] = None,
+    metrics: Annotated[
+        list[str] | None, typer.Option("--metric", metavar="NAME", help="What that judges; by default the answer's.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Compare saved runs, and say what differs between their scenarios."""
+    rows = twin.compare(*folders, fail_on=fail_on or (), metrics=metrics or ()).to_dicts()
+    (print_json if as_json else _print_differences)(rows)
+    for row in (failed := [row for row in rows if row.get("fails")]):
+        complain(f"Failed: {row['variant']}, against {row['baseline']}: {row['metric']} is {row['verdict']}.")
+    if failed:
+        raise typer.Exit(1)
+
+
+def _print_differences(rows: list[dict[str, Any]]) -> None:
     from twin.experiment.judging.answer import change, needs
     from twin.experiment.judging.metrics import METRICS
 
-    rows = twin.compare(*folders).to_dicts()
-    if as_json:
-        return print_json(rows)
     for (variant, baseline, paired), group in itertools.groupby(
         rows, operator.itemgetter("variant", "baseline", "paired")
     ):
@@ -63,7 +76,26 @@ def compare(
             for row in group
         ]
         print_table(["Metric", "Difference (95 %)", "Verdict", "Needs about"], cells, text_columns=(0, 2))
-    return None
+
+
+def explain(
+    results: Annotated[Path, typer.Argument(metavar="RESULTS", help="A results folder.")],
+    session: Annotated[int, typer.Option(metavar="N", help="As numbered in sessions.parquet.")],
+    variant: VariantName = None,
+    replication: Annotated[int, typer.Option(metavar="N", help="Where there are several.")] = 0,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="For the plot; by default under results/.")] = None,
+    replace: Replace = False,
+    as_json: Json = False,
+) -> None:
+    """Play one session again, and show what the rule saw and chose at each request, and what followed."""
+    playback = twin.explain(
+        results, session, variant=variant, replication=replication, out=out or True, replace=replace
+    )
+    if as_json:
+        print_json(playback.segments.to_dicts())
+    else:
+        print_table(playback.table.headers, playback.table.rows, text_columns=())
+        say(playback.story)
 
 
 def export(

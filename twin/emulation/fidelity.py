@@ -42,18 +42,18 @@ def gaps(one: Row, other: Row) -> dict[str, float]:
 
 
 def errors(variant: str, sessions: list[Row]) -> list[Row]:
-    """For each measure, the median gap from the simulation to a real playback, and between two real ones."""
+    """For each measure, the mean gap from the simulation to a real playback, and between two real ones."""
     simulated = [gaps(each["simulated"], real) for each in sessions for real in each["real"]]
     repeated = [gaps(*pair) for each in sessions for pair in itertools.combinations(each["real"], 2)]
     return [
-        {"variant": variant, "measure": name, "error": _median(simulated, name), "spread": _median(repeated, name)}
+        {"variant": variant, "measure": name, "error": _mean(simulated, name), "spread": _mean(repeated, name)}
         for name in dict.fromkeys(name for row in simulated for name in row)
     ]
 
 
-def _median(rows: Iterable[dict[str, float]], name: str) -> float | None:
+def _mean(rows: Iterable[dict[str, float]], name: str) -> float | None:
     values = [row[name] for row in rows if name in row]
-    return round(float(np.median(values)), 6) if values else None
+    return round(float(np.mean(values)), 6) if values else None
 
 
 def ranking(real: list[VariantResult], simulated: dict[str, VariantResult], settings: Compare) -> list[Row]:

@@ -20,7 +20,7 @@ MEASURES = {
     "latency_s": ("Latency, s", ".2f"),
 }
 ABOUT_ERRORS = (
-    "Each cell is the simulator's median error against a real playback, and in brackets the median difference between "
+    "Each cell is the simulator's mean error against a real playback, and in brackets the mean difference between "
     "two real playbacks of one session. All are played to the end."
 )
 
@@ -42,7 +42,9 @@ def emulation_report(result: Result) -> str:
         viewing.distributions(result, standings),
         tables.every_metric(standings),
     ]
-    return result_page(result, f"{result.about['name']}, in dash.js", [*ranking_answer(result), *result.answer], parts)
+    return result_page(
+        result, f"{result.about['name']}, in real players", [*ranking_answer(result), *result.answer], parts
+    )
 
 
 def error_table(errors: list[dict[str, Any]]) -> Table:

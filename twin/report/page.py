@@ -29,6 +29,12 @@ class Figure:
     layout: dict[str, Any]
     wide: bool = False
 
+    def as_plotly(self) -> Any:
+        from plotly import graph_objects
+
+        title = {"text": label(self.title), "yref": "container", "y": 0.97}
+        return graph_objects.Figure(self.data, self.layout | {"title": title, "template": "plotly_white"})
+
 
 @dataclass(frozen=True)
 class Part:

@@ -1,4 +1,4 @@
-"""The folder of a backtest, a forecast or a cache replay: its rows as CSV, and its report."""
+"""The folder of a backtest, a forecast, a cache replay or a session: its rows as CSV, and its report."""
 
 import logging
 
@@ -8,6 +8,7 @@ from twin.saved.folders import Destination, Kind
 
 BACKTEST = Kind("backtest", ("backtest.csv", "report.html"))
 FORECAST = Kind("forecast", ("forecast.csv", "report.html"))
+EXPLANATION = Kind("explanation", ("requests.csv", "report.html"))
 CACHE_REPLAY = Kind("cache replay", ("cache.csv", "report.html"))
 
 log = logging.getLogger("twin")

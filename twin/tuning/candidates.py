@@ -59,6 +59,11 @@ class Candidates:
         first, *others = (plugin.parameters for plugin in self._plugins(owner, choosing))
         return {name: value for name, value in first.items() if all(name in other for other in others)}
 
+    @property
+    def whole_ladder_rungs(self) -> int:
+        scenario = self._variant("", {"video.rungs": None, "video.max_kbps": None}).scenario
+        return int(self.loader.catalogue(scenario, self.source.folder).titles["rungs"].min())
+
     def setup(self, name: str, values: Values) -> Setup:
         variant = self._variant(name, values)
         self._recent.append(self.loader.setup(variant, self.source.folder, self._reference))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from twin.experiment.judging.metrics import METRICS, metrics_of
+from twin.experiment.scenario.limits import fraction, is_signed_percent
 from twin.experiment.scenario.tune_schema import Tune
 from twin.experiment.world.setup import Setup
 from twin.section import KeyedError, nearest
@@ -88,7 +89,16 @@ def read_goal(tune: Tune, untuned: Setup) -> Goal:
             raise KeyedError(key, "Everyone watches to the end here. Set `viewers.model`, or use `qoe_lin`.")
     limits = []
     for name, given in tune.constraints.items():
-        key, amounts = f"tune.constraints.{name}", given.model_dump(exclude_none=True)
+        key, amounts = f"tune.constraints.{name}", {}
+        for word, written in given.model_dump(exclude_none=True).items():
+            if is_signed_percent(written):
+                amounts[f"{word}_ratio"] = 1 + fraction(written)
+            elif isinstance(written, str) and not METRICS[name].is_share:
+                raise KeyedError(
+                    key, "This is no share. Give a number in its unit, or a change with its sign, as `-2%`."
+                )
+            else:
+                amounts[word] = fraction(written)
         if not amounts:
             raise KeyedError(key, "It limits nothing. Give `min`, `max`, `min_ratio` or `max_ratio`.")
         for low, high in (("min", "max"), ("min_ratio", "max_ratio")):

@@ -13,8 +13,8 @@ from twin.section import nearest
 if TYPE_CHECKING:
     from optuna import Trial
 
-LADDER = "video.ladder_kbps"
-WORDS = ("min", "max", "step", "log", "rungs")
+LADDER, KEPT_RUNGS = "video.ladder_kbps", "video.rungs"
+WORDS = ("min", "max", "step", "log", "rungs", "keep")
 MAX_RUNGS = 20
 DIGITS = 3  # of a span's width; finer values only look precise
 NARROWEST_GAP = 0.1  # between two rungs, against the widest, on a logarithmic scale
@@ -101,7 +101,31 @@ class Ladder:
         return [min(max(round(kbps), self.low), self.high) for kbps in ladder]
 
 
-Range: TypeAlias = Choices | Span | Rungs | Ladder
+@dataclass(frozen=True)
+class Subset:
+    """Some of a ladder's rungs. Each rung's merit is drawn and the best are kept, so that the search learns by rung."""
+
+    counts: list[int]
+    rungs: int
+
+    @property
+    def extremes(self) -> list[Any]:
+        return [list(range(min(self.counts))), list(range(self.rungs - max(self.counts), self.rungs))]
+
+    def draw(self, trial: "Trial", name: str) -> Any:
+        merits = [trial.suggest_float(f"{name}[{rung}]", 0, 1) for rung in range(self.rungs)]
+        return sorted(sorted(range(self.rungs), key=merits.__getitem__)[-Choices(self.counts).draw(trial, name) :])
+
+
+Range: TypeAlias = Choices | Span | Rungs | Ladder | Subset
+
+
+def parse_subset(given: dict[str, Any], rungs: int) -> Subset:
+    _refuse_others(given, ("keep",))
+    counts = given["keep"] if isinstance(given["keep"], list) else [given["keep"]]
+    if not counts or any(type(count) is not int or not 0 < count <= rungs for count in counts):
+        raise TwinError(f"The ladder has {rungs} rungs. Make `keep` a number of them, or a list of such numbers.")
+    return Subset(counts, rungs)
 
 
 def parse_range(key: str, given: Any, takes: Callable[[float], bool]) -> Range:

@@ -12,6 +12,7 @@ from twin.experiment.world.setup import Setup
 from twin.tuning.bench import Bench
 from twin.tuning.candidates import UNTUNED, Candidates, Values
 from twin.tuning.goal import Goal, Reading, readings
+from twin.tuning.journal import Journal
 from twin.tuning.space import Space
 
 if TYPE_CHECKING:
@@ -32,6 +33,10 @@ class Attempt:
     def name(self) -> str:
         return f"trial {self.number}"
 
+    @property
+    def identity(self) -> str:
+        return json.dumps(self.values, default=str)
+
 
 def new_search(goal: Goal, seed: int) -> "optuna.Study":
     try:
@@ -44,7 +49,7 @@ def new_search(goal: Goal, seed: int) -> "optuna.Study":
 
 
 def search(
-    space: Space, goal: Goal, bench: Bench, trials: int, progress: Callable[[int, int], None] | None
+    space: Space, goal: Goal, bench: Bench, trials: int, journal: Journal, progress: Callable[[int, int], None] | None
 ) -> tuple[Reading, list[Attempt]]:
     """The untuned scenario's reading, and every trial."""
     study = new_search(goal, bench.side.seed)
@@ -56,9 +61,14 @@ def search(
     while len(attempts) < trials:
         asked = [study.ask() for _ in range(min(ROUND, trials - len(attempts)))]
         drawn = [Attempt(trial.number, space.draw(trial)) for trial in asked]
-        firsts = [known.setdefault(json.dumps(each.values, default=str), each) for each in drawn]
+        firsts = [known.setdefault(each.identity, each) for each in drawn]
         fresh = [each for each, first in zip(drawn, firsts, strict=True) if each is first]
-        _play(space.candidates, goal, bench, fresh)
+        for attempt in (each for each in fresh if each.identity in journal.earlier):
+            reading, attempt.refusal = journal.earlier[attempt.identity]
+            attempt.reading = reading and Reading(*reading)
+        due = [each for each in fresh if each.identity not in journal.earlier]
+        _play(space.candidates, goal, bench, due)
+        journal.keep({each.identity: (each.reading, each.refusal) for each in due})
         for trial, attempt, first in zip(asked, drawn, firsts, strict=True):
             attempt.reading, attempt.refusal = first.reading, first.refusal
             _tell(study, trial, goal, attempt.reading)

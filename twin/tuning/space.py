@@ -10,7 +10,7 @@ from twin.experiment.scenario.sweep import CONDITIONS, RUN_WIDE, is_choice
 from twin.experiment.scenario.validation import all_keys
 from twin.section import KeyedError, nearest
 from twin.tuning.candidates import Candidates, Values
-from twin.tuning.ranges import LADDER, WORDS, Range, parse_range
+from twin.tuning.ranges import KEPT_RUNGS, LADDER, WORDS, Range, parse_range, parse_subset
 
 if TYPE_CHECKING:
     from optuna import Trial
@@ -52,7 +52,10 @@ class Space:
             contexts = [{owner: choice} for choice in self.ranges[owner].extremes]
         # Where none has the parameter, trying the first gives the message.
         contexts = [context for context in contexts if self._applies(key, context)] or contexts[:1]
-        allowed = parse_range(key, given, partial(self._takes, contexts[0], key))
+        if key == KEPT_RUNGS and isinstance(given, dict) and given:
+            allowed: Range = parse_subset(given, self.candidates.whole_ladder_rungs)
+        else:
+            allowed = parse_range(key, given, partial(self._takes, contexts[0], key))
         extremes = [context | {key: value} for context in contexts for value in allowed.extremes]
         for values in extremes:
             self.candidates.check(values)
@@ -76,7 +79,7 @@ class Space:
         if not is_ours and any(f"{key}.".startswith(f"{name}.") or name.startswith(f"{key}.") for name in fixed):
             raise TwinError("This can change the sessions or their scoring, which all trials share. Tune another key.")
         if key == LADDER and self.candidates.untuned.scenario.video.files:
-            raise TwinError("`video.files` have the sizes of one ladder only. Tune `video.max_kbps`, or remove them.")
+            raise TwinError("`video.files` have the sizes of one ladder only. Tune `video.rungs`, or remove them.")
         if key == LADDER and self.candidates.untuned.scenario.video.vmaf:
             raise TwinError("`video.vmaf` scores one ladder only. Tune `video.rungs`, or remove the scores.")
         if getattr(self.candidates.untuned.scenario, block) is None:

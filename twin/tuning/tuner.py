@@ -7,6 +7,7 @@ import polars as pl
 from twin.experiment.running.identity import digest
 from twin.experiment.running.runner import Progress
 from twin.experiment.running.study import Study
+from twin.experiment.world.plugins import ChosenRule
 from twin.experiment.world.setup import Setup
 from twin.options import option
 from twin.section import KeyedError
@@ -14,6 +15,7 @@ from twin.tuning.bench import Bench
 from twin.tuning.confirm import Finalist, answer, judge
 from twin.tuning.goal import readings
 from twin.tuning.holdout import FEWEST_TRACES, split
+from twin.tuning.journal import Journal
 from twin.tuning.question import read_question
 from twin.tuning.result import Tuning, shown
 from twin.tuning.search import Attempt, front, search
@@ -42,10 +44,16 @@ class Tuner:
         choices = [code.identity for code in self.candidates.users_plugins]  # inputs too, though not the untuned run's
         self.fingerprint = digest(study.keys, self.settings, study.shared.compare, choices)
 
-    def run(self, progress: Progress | None) -> Tuning:
+    @property
+    def can_resume(self) -> bool:
+        """An interpreted rule may read anything, so its old results prove nothing."""
+        plugins = (*self.candidates.untuned.rules, *self.candidates.users_plugins.values())
+        return not any(isinstance(plugin, ChosenRule) and plugin.interpreted for plugin in plugins)
+
+    def run(self, journal: Journal, progress: Progress | None) -> Tuning:
         goal, candidates = self.goal, self.candidates
         searching = Bench(self.study, candidates.untuned, self.searched, self.jobs)
-        untuned, attempts = search(self.space, goal, searching, self.settings.trials, progress)
+        untuned, attempts = search(self.space, goal, searching, self.settings.trials, journal, progress)
         if not any(each.reading for each in attempts):
             with self.study.source.locating():
                 raise KeyedError("tune.ranges", f"Every trial was refused. The first: {attempts[0].refusal}")

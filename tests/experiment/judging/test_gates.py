@@ -6,8 +6,7 @@ import pytest
 
 import twin
 from tests.helpers import SERVICE, verdicts
-from twin.experiment.judging.gate_checks import SHARES
-from twin.experiment.judging.gates import failures
+from twin.experiment.judging.gates import SHARES, failures
 from twin.experiment.judging.metrics import METRICS
 from twin.experiment.judging.verdicts import comparison_table
 from twin.experiment.scenario.schema import Compare, Gate

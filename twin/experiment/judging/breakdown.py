@@ -12,7 +12,15 @@ from twin.experiment.judging.tally import Tally
 from twin.experiment.world.audience import Audience
 from twin.experiment.world.setup import Setup
 
-SHOWN = ("engagement", "startup_s", "stall_ratio", "mean_bitrate_kbps", "qoe_lin")
+SHOWN = (
+    "engagement",
+    "startup_s",
+    "stall_ratio",
+    "mean_bitrate_kbps",
+    "qoe_lin",
+    "exits_before_start",
+    "sessions_with_stall",
+)
 BREAKDOWN: dict[str, Any] = {
     **dict.fromkeys(("variant", "by", "group"), pl.String),
     "sessions": pl.Int64,

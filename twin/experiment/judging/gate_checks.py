@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from twin.experiment.judging.metrics import METRICS, metrics_of
+from twin.experiment.judging.gates import SHARES, bounds_of
+from twin.experiment.judging.metrics import metrics_of
 from twin.experiment.scenario.schema import Gate
 from twin.experiment.world.setup import Setup
 from twin.section import KeyedError, nearest
-
-SHARES = [name for name, metric in METRICS.items() if metric.is_share] + ["fairness"]
 
 
 def refuse_unjudgeable(gates: Mapping[str, Gate], setups: Sequence[Setup], *, has_comparisons: bool) -> None:
@@ -23,18 +22,22 @@ def refuse_unjudgeable(gates: Mapping[str, Gate], setups: Sequence[Setup], *, ha
             )
         if not given:
             raise KeyedError(key, "It checks nothing. Give `min` or `max`.")
-        if given.keys() - {"min", "max"} and not has_comparisons:
+        if (gate.verdict or any(bound.of_difference for bound in bounds_of(name, gate))) and not has_comparisons:
             raise KeyedError(key, "No variant has a baseline to differ from. Sweep a choice.")
 
 
 def _refuse_wrong_units(metric: str, gate: Gate) -> None:
     """The terminal shows shares as percent, and a limit copied from there would pass whatever happened."""
-    for word, limit in gate.limits.items():
+    for word, limit, _, is_relative in bounds_of(metric, gate):
+        if is_relative:
+            continue
         key, in_percent = ("expect", metric, word), isinstance(getattr(gate, word), str)
         if metric not in SHARES:
             if in_percent:
                 raise KeyedError(
-                    key, f"Only {', '.join(SHARES)} take a percentage. Give a number in the metric's unit."
+                    key,
+                    "This is no share. "
+                    "Give a number in its unit, or a change from the baseline with its sign, as `-2%`.",
                 )
         elif abs(limit) >= 1 and not in_percent:
             unit = "points" if "difference" in word else "%"

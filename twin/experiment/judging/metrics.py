@@ -1,4 +1,4 @@
-"""Every metric is a ratio of two sums over sessions, so that one method gives all their intervals."""
+"""Every metric but one percentile is a ratio of two sums over sessions, so that one method gives their intervals."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -8,6 +8,7 @@ from twin.experiment.world.setup import Setup
 
 HIGHER, LOWER = 1, -1
 PICTURE = "mean_picture_kbps"
+STARTUP_P95 = "startup_p95_s"
 QOE = ("qoe_lin", "qoe_log")
 
 
@@ -50,6 +51,8 @@ class Metric(NamedTuple):
 METRICS = {
     "engagement": Metric("Engagement", "watch_share", "sessions", HIGHER, is_share=True),
     "startup_s": Metric("Start-up, s", "startup_s", "sessions", LOWER),
+    STARTUP_P95: Metric("Start-up p95, s", "sessions", "sessions", LOWER),  # `percentiles` gives its value
+    "exits_before_start": Metric("Exits before start", "exits_before_start", "sessions", LOWER, is_share=True),
     "seek_wait_s": Metric(
         "Seek waits, s",
         "seek_wait_s",
@@ -58,6 +61,7 @@ METRICS = {
         applies=lambda setup: setup.scenario.viewers.seeks_per_minute > 0,
     ),
     "stall_ratio": Metric("Stall ratio", "stall_s", "active_s", LOWER, is_share=True),
+    "sessions_with_stall": Metric("Sessions with a stall", "has_stalled", "sessions", LOWER, is_share=True),
     "mean_bitrate_kbps": Metric("Bitrate, kbit/s", "played_kbit", "played_s", HIGHER),
     PICTURE: Metric("Picture, kbit/s", "picture_kbit", "played_s", HIGHER),
     "switches_per_minute": Metric("Switches a minute", "switches", "played_s", LOWER, 60),
@@ -89,10 +93,11 @@ METRICS = {
     "pushed_gb": Metric("Pushed, GB", "pushed_bytes", "replications", LOWER, 1e-9, _pushes),
     "unused_copies_gb": Metric("Unused copies, GB", "unused_bytes", "replications", LOWER, 1e-9, _pushes),
     "forecast_error": Metric("Forecast error", "forecast_miss", "forecast_views", LOWER, 1, _forecasts),
-    "cost": Metric("Cost", "cost", "replications", LOWER, applies=_cdn, is_traffic=True),
+    "cost": Metric("Cost", "cost", "replications", LOWER, is_traffic=True),
 }
-OF_CDN = tuple(name for name, metric in METRICS.items() if metric.applies in (_cdn, _neighbours, _shield, _pushes))
+OF_CDN = ("cost", *(name for name, each in METRICS.items() if each.applies in (_cdn, _neighbours, _shield, _pushes)))
 TOTALS = tuple(name for name, metric in METRICS.items() if metric.denominator == "replications")
+OF_VIEWING = tuple(name for name in METRICS if name not in (*OF_CDN, *TOTALS, "forecast_error"))  # so of a device too
 SUMS = (
     *dict.fromkeys(name for metric in METRICS.values() for name in (metric.numerator, metric.denominator)),
     *("switch_picture_kbps", "switch_log_picture"),  # so that QoE can be scored again with other weights

@@ -37,6 +37,15 @@ def _add(totals: Floats, places: Records, values: Floats) -> None:
         totals[places[session]] += values[session]
 
 
+def for_device(tally: Tally, device: int) -> Tally:
+    """One device's tally, named so that it can join the whole variant's."""
+    return {f"{device}/{name}": values for name, values in tally.items()}
+
+
+def of_device(tally: Tally, device: int) -> Tally:
+    return {name.partition("/")[2]: values for name, values in tally.items() if name.startswith(f"{device}/")}
+
+
 def add_up(tallies: Iterable[Tally]) -> Tally:
     total: Tally = {}
     for tally in tallies:

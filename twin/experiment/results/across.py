@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
 from operator import eq
@@ -10,6 +10,7 @@ from typing import Any
 
 import polars as pl
 
+from simulator.errors import TwinError
 from twin.experiment.judging.answer import doubt_notes, listed
 from twin.experiment.judging.measure import VariantResult
 from twin.experiment.judging.statistics import BATCH
@@ -18,7 +19,10 @@ from twin.experiment.results.common_ground import on_common_ground
 from twin.experiment.results.result import Result
 from twin.experiment.scenario.sweep import held_fixed
 from twin.experiment.scenario.validation import validated
+from twin.options import option
+from twin.section import nearest
 
+FAILING = ("worse", "unknown", "trade-off")
 log = logging.getLogger("twin")
 
 
@@ -46,6 +50,22 @@ def compare_runs(runs: dict[str, Result]) -> pl.DataFrame:
     for note in doubt_notes(table):
         log.warning("%s", note)
     return table.with_columns(pairing_gain=pl.when("paired").then("pairing_gain"))
+
+
+def with_failures(table: pl.DataFrame, first: Result, fail_on: Sequence[str], metrics: Sequence[str]) -> pl.DataFrame:
+    verdicts, judged = _listed(fail_on), _listed(metrics)
+    judged = judged or (first.scenario.get("compare") or {}).get("metrics") or first.about["headline"]
+    for verdict in (each for each in verdicts if each not in FAILING):
+        raise TwinError(f"{option('fail_on', verdict)}: not known. {nearest(verdict, FAILING)}")
+    for (variant,), rows in table.group_by("variant", maintain_order=True):
+        for metric in (each for each in judged if each not in rows["metric"]):
+            known = nearest(metric, rows["metric"])
+            raise TwinError(f"{variant} shares no `{metric}` with its baseline, so it cannot be gated on that. {known}")
+    return table.with_columns(fails=pl.col("verdict").is_in(verdicts) & pl.col("metric").is_in(judged))
+
+
+def _listed(given: Sequence[str]) -> list[str]:
+    return [name.strip() for text in ([given] if isinstance(given, str) else given) for name in text.split(",")]
 
 
 def _counterpart(variant: VariantResult, earlier: list[VariantResult]) -> VariantResult:

@@ -13,7 +13,7 @@ from twin.experiment.judging.measure import VariantResult
 from twin.saved.files import DAMAGE
 
 ROW_TABLES = ("sessions", "segments", "timeline")
-TABLES = (*ROW_TABLES, "distributions", "load", "examples", "example_traces")
+TABLES = (*ROW_TABLES, "devices", "distributions", "load", "examples", "example_traces")
 
 
 def _table(name: str) -> "cached_property[pl.DataFrame | None]":
@@ -43,6 +43,7 @@ class Result:
     sessions = _table("sessions")  # None with `record: summary`
     segments = _table("segments")  # these two only with `record: segments`
     timeline = _table("timeline")
+    devices = _table("devices")  # only with several `viewers.devices`
     distributions = _table("distributions")
     load = _table("load")
     examples = _table("examples")  # these two only for a run that is saved

@@ -20,6 +20,7 @@ def save(result: Result, destination: Destination, report: str) -> None:
     destination.save(
         {file: getattr(result, name) for file, name in SUMMARY_FILES.items()}
         | {f"{name}.parquet": table for name, table in result.tables.items()}
+        | ({"devices.csv": result.devices} if "devices" in result.tables else {})
         | {"scenario.yaml": scenario, "report.html": report, variants_file.NAME: variants_file.as_rows(result.variants)}
         | {"run.json": result.about | {"scenario": scenario}}  # as scenario.yaml is the user's to edit
     )

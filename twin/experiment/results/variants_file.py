@@ -46,4 +46,5 @@ def from_rows(rows: pl.DataFrame) -> list[VariantResult]:
 def _by_name(tally: Tally, saved: list[str]) -> Tally:
     """Sums are found by name, so that a later version may add some."""
     rows = [saved.index(name) if name in saved else len(saved) for name in SUMS]
-    return tally | {kind: np.pad(tally[kind], ((0, 1), (0, 0)))[rows] for kind in CLUSTERINGS}
+    clustered = [name for name in tally if name.rpartition("/")[2] in CLUSTERINGS]  # each device's too
+    return tally | {name: np.pad(tally[name], ((0, 1), (0, 0)))[rows] for name in clustered}

@@ -59,16 +59,18 @@ def _place(listed: list[float]) -> tuple[int, int]:
     return int(listed[1]), int(listed[2])
 
 
+def piece_of(setup: Setup, replication: int, session: int) -> Piece:
+    """The least that must be played for a session to go as it did in its run."""
+    group = setup.scenario.network.players_per_link
+    return (
+        Piece(replication, 0, setup.sessions) if setup.demand else Piece(replication, session - session % group, group)
+    )
+
+
 def _replay(setup: Setup, audience: Audience, chosen: dict[tuple[int, int], str]) -> list[tuple[Record, pl.DataFrame]]:
     setup = replace(setup, spotlight=tuple(session for _, session in chosen))
-    group = setup.scenario.network.players_per_link
     world, found = setup.world(audience.behaviour, audience.sensitivities), []
-    by_piece = {
-        (replication, session): Piece(replication, 0, setup.sessions)
-        if setup.demand
-        else Piece(replication, session - session % group, group)
-        for replication, session in chosen
-    }
+    by_piece = {place: piece_of(setup, *place) for place in chosen}
     runs = {piece: simulate(setup, world, audience.activity, piece) for piece in set(by_piece.values())}
     for (replication, session), example in chosen.items():
         played, journal = runs[by_piece[replication, session]]

@@ -9,9 +9,9 @@ import polars as pl
 from twin.experiment.judging.answer import doubt_notes, listed, sentences
 from twin.experiment.judging.breakdown import BREAKDOWN, breakdown_rows
 from twin.experiment.judging.curves import distributions, load_over_time
+from twin.experiment.judging.devices import device_table
 from twin.experiment.judging.gates import failures
 from twin.experiment.judging.measure import VariantResult
-from twin.experiment.judging.metrics import METRICS
 from twin.experiment.judging.verdicts import comparison_groups, comparison_table, pairs_in
 from twin.experiment.results.checkpoints import Checkpoints
 from twin.experiment.results.result import ROW_TABLES, Result
@@ -52,6 +52,8 @@ def gather(study: Study, checkpoints: Checkpoints) -> Result:
     breakdown = pl.DataFrame([row for rows in parts for row in rows], BREAKDOWN).fill_nan(None)
     tables = {name: _rows(checkpoints, variants, name) for name in ROW_TABLES}
     tables |= {"distributions": distributions(variants), "load": load_over_time(variants)}
+    if (by_device := device_table(variants, settings)) is not None:
+        tables["devices"] = by_device.lazy()
     present = {name: table for name, table in tables.items() if table is not None}
     scenario = filled_in(study.source, [setup.scenario for setup in study.setups])
     return Result(summary, comparison, breakdown, scenario, about, variants, present)
@@ -74,12 +76,7 @@ def _summary_row(variant: VariantResult) -> dict[str, Any]:
         "segments": variant.metadata.segments,
     }
     for name, found in variant.estimates.items():
-        margin = found.margin()
-        low, high = found.value - margin, found.value + margin
-        if not name.startswith("qoe") and low < 0:
-            low = 0.0
-        if METRICS[name].is_share and high > 1:
-            high = 1.0
+        low, high = variant.interval(name)
         row |= {name: found.value, f"{name}_low": low, f"{name}_high": high}
     return row
 

@@ -9,8 +9,9 @@ from itertools import islice
 from twin.experiment.judging.assumptions import assumptions_of
 from twin.experiment.judging.measure import Metadata, VariantResult
 from twin.experiment.judging.metrics import metrics_of
+from twin.experiment.judging.percentiles import settle_percentile
 from twin.experiment.judging.statistics import FITTED
-from twin.experiment.judging.tally import Tally, add_up
+from twin.experiment.judging.tally import Tally, add_up, for_device, of_device
 from twin.experiment.judging.trust import judge
 from twin.experiment.results.checkpoints import Checkpoints
 from twin.experiment.results.result import Result
@@ -85,14 +86,21 @@ def keep_variant(
             else metadata.example_sessions or piece.example_sessions,
             columns={name: rows.columns for name, rows in piece.tables.items()},
         )
-    if audience.twins:
-        errors, unidentified, notes = judge(setup, audience.twins, tally)
-        tally |= dict(zip(FITTED, errors, strict=True))
-        metadata = replace(
-            metadata,
-            unidentified=sorted(unidentified),
-            notes=notes,
-            logged_views=int(audience.twins.viewers["views"].sum()),
-        )
+    whole, unidentified, notes = _finished(setup, audience, {name: tally[name] for name in tally if "/" not in name})
+    devices = {}
+    for index, name in enumerate(setup.tallied_devices):
+        own, devices[name], _ = _finished(setup, audience, of_device(tally, index))
+        whole |= for_device(own, index)
+    logged_views = int(audience.twins.viewers["views"].sum()) if audience.twins else 0
+    metadata = replace(metadata, unidentified=unidentified, notes=notes, logged_views=logged_views, devices=devices)
     metadata = replace(metadata, assumptions=assumptions_of(setup, audience, metadata))
-    checkpoints.finish(VariantResult(setup.variant.name, setup.variant.labels, metadata, tally))
+    checkpoints.finish(VariantResult(setup.variant.name, setup.variant.labels, metadata, whole))
+
+
+def _finished(setup: Setup, audience: Audience, tally: Tally) -> tuple[Tally, list[str], list[str]]:
+    """The tally with what can be worked out only from all of it; the effects that the twins cannot judge; and notes."""
+    tally = settle_percentile(tally)
+    if not audience.twins:
+        return tally, [], []
+    errors, unidentified, notes = judge(setup, audience.twins, tally)
+    return tally | dict(zip(FITTED, errors, strict=True)), sorted(unidentified), notes

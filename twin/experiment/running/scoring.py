@@ -16,7 +16,8 @@ from simulator.units import DAY_S
 from twin.engagement.segments import SEGMENTS, segment_of
 from twin.experiment.judging.curves import histograms
 from twin.experiment.judging.metrics import METRICS
-from twin.experiment.judging.tally import BATCHES, Tally, new_tally
+from twin.experiment.judging.percentiles import startup_counts
+from twin.experiment.judging.tally import BATCHES, Tally, for_device, new_tally
 from twin.experiment.judging.trust import follow
 from twin.experiment.world.audience import Audience
 from twin.experiment.world.setup import Setup
@@ -43,18 +44,12 @@ def score(setup: Setup, audience: Audience, piece: Piece, played: Played, journa
     plans, sums = played.plans, _session_sums(setup, played)
     if audience.watch_shares:
         sums["watch_share"] = audience.watch_shares(as_log(setup, played, journal.stretches))
-    link = plans["session"] // scenario.network.players_per_link
-    clusters = {
-        "batch": ((link + piece.replication * setup.sessions) % BATCHES, BATCHES),
-        "replication": (piece.replication, scenario.replications or 1),
-        "trace": (plans["network"], len(setup.networks.names)),
-        "viewer": (plans["viewer"], len(audience.sensitivities)),
-        "device": (plans["device"], len(scenario.viewers.devices)) if scenario.viewers.devices else (0, 1),
-    }
-    tally = new_tally(sums, clusters)
-    tally |= histograms(sums)
-    if audience.twins:
-        tally |= follow(setup, audience.twins, played, journal.stretches)
+    tally = _tally(setup, audience, piece, played, sums, journal) | histograms(sums)
+    for device in range(len(setup.tallied_devices)):
+        own = plans["device"] == device
+        its_played = Played(plans[own], played.outcomes[own])
+        its_sums = {name: values[own] for name, values in sums.items()}
+        tally |= for_device(_tally(setup, audience, piece, its_played, its_sums, journal), device)
     if played.cdn:
         tally["load"] = played.cdn.load
     tables = {}
@@ -80,6 +75,22 @@ def score(setup: Setup, audience: Audience, piece: Piece, played: Played, journa
     )
 
 
+def _tally(
+    setup: Setup, audience: Audience, piece: Piece, played: Played, sums: dict[str, Floats], journal: Journal
+) -> Tally:
+    scenario, plans = setup.scenario, played.plans
+    link = plans["session"] // scenario.network.players_per_link
+    clusters = {
+        "batch": ((link + piece.replication * setup.sessions) % BATCHES, BATCHES),
+        "replication": (piece.replication, scenario.replications or 1),
+        "trace": (plans["network"], len(setup.networks.names)),
+        "viewer": (plans["viewer"], len(audience.sensitivities)),
+        "device": (plans["device"], len(scenario.viewers.devices)) if scenario.viewers.devices else (0, 1),
+    }
+    tally = new_tally(sums, clusters) | startup_counts(sums["startup_s"], clusters)
+    return tally | follow(setup, audience.twins, played, journal.stretches) if audience.twins else tally
+
+
 def _session_sums(setup: Setup, played: Played) -> dict[str, Floats]:
     scenario, outcomes = setup.scenario, played.outcomes
     sums = {name: np.ascontiguousarray(outcomes[name]) for name in outcomes.dtype.names or ()}
@@ -89,6 +100,9 @@ def _session_sums(setup: Setup, played: Played) -> dict[str, Floats]:
         "sessions": np.ones(len(outcomes)),
         "replications": np.full(len(outcomes), 1 / max(len(outcomes) if scenario.demand else setup.sessions, 1)),
         "watch_share": watch_shares(setup, played),
+        "exits_before_start": sums["quit"] & (played_s == 0),
+        "has_stalled": sums["stall_count"] > 0,
+        "cost": scenario.prices.edge_gb * sums["bytes"] / 1e9,  # a CDN has more to add
         "active_s": played_s + stall_s,
         "reward_lin": reward(
             sums["picture_kbit"] / 1000,
@@ -210,6 +224,7 @@ def _session_rows(setup: Setup, played: Played, sums: dict[str, Floats]) -> pl.D
 
 def _request_rows(setup: Setup, plans: Records, requests: Records) -> pl.DataFrame:
     rows = pl.from_numpy(requests).with_columns(
+        pl.col("request_buffer_s", "estimate_kbps").fill_nan(None),
         pl.col("segment", "rung", "bytes").cast(pl.Int64),
         outcome=pl.Series(OUTCOMES).gather(requests["outcome"].astype(np.int64)),
         cache_hit=pl.col("cache_hit") if setup.scenario.cdn else pl.lit(None, pl.Boolean),

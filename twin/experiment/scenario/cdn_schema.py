@@ -53,9 +53,12 @@ class Outage(Section):
     hours: float = setting(1.0, "For how long", gt=0)
 
 
-class Prices(Section):
-    origin_gb: float = setting(0.02, "For each GB from the origin", ge=0, le=1e9)
+class DeliveryPrices(Section):
     edge_gb: float = setting(0.005, "For each GB to viewers", ge=0, le=1e9)
+
+
+class Prices(DeliveryPrices):
+    origin_gb: float = setting(0.02, "For each GB from the origin", ge=0, le=1e9)
     migration_gb: float = setting(0.005, "For each GB pushed, or fetched from a neighbour or the shield", ge=0, le=1e9)
     storage_gb_month: float = setting(0.1, "For each GB of cache, for 30 days", ge=0, le=1e9)
 

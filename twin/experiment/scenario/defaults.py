@@ -71,7 +71,11 @@ def _refuse_contradictions(scenario: Scenario) -> None:
     demand, live, viewers = scenario.demand, scenario.live, scenario.viewers
     shared = scenario.network.players_per_link > 1
     if scenario.cdn and not demand:
-        raise KeyedError("cdn", "A CDN needs views on a clock. Add a `demand:` block, in place of `sessions`.")
+        raise KeyedError(
+            "cdn",
+            "A CDN needs views on a clock. Add a `demand:` block, in place of `sessions`. "
+            "For `cost` alone, set `prices`.",
+        )
     if scenario.player.first_rung and scenario.player.first_kbps:
         raise KeyedError("player.first_rung", "`first_kbps` names the opening rung too. Keep one of them.")
     if live and viewers.seeks_per_minute:

@@ -13,8 +13,9 @@ from pydantic import (
 from simulator.picture import CODEC_BITS
 from simulator.qoe import SWITCH_PENALTY
 from simulator.units import DAY_S
-from twin.experiment.scenario.cdn_schema import Cdn
+from twin.experiment.scenario.cdn_schema import Cdn, DeliveryPrices
 from twin.experiment.scenario.demand_schema import Demand
+from twin.experiment.scenario.limits import Limit, fraction
 from twin.experiment.scenario.player_schema import Live, Player
 from twin.experiment.scenario.tune_schema import Tune
 from twin.experiment.scenario.viewers_schema import Viewers
@@ -133,29 +134,10 @@ class Qoe(Section):
     switch_penalty: float = setting(SWITCH_PENALTY, "In both, for each unit of change in quality", ge=0, le=1e9)
 
 
-def fraction(given: Any) -> float:
-    """`1%` is 0.01."""
-    text = str(given).strip()
-    try:
-        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
-    except ValueError:
-        raise ValueError("Give a number, or a percentage such as 1%") from None
-
-
-def _limit(given: Any) -> float | str:
-    """A percentage stays as written, since only some metrics take one."""
-    if not abs(value := fraction(given)) < float("inf"):
-        raise ValueError("Give a finite number")
-    return str(given) if "%" in str(given) else value
-
-
 def _few_points(given: Any) -> float:
     if (value := fraction(given)) >= 0.1:
         raise ValueError(f"That is {100 * value:g} points. Give under 10; 0.1 point is 0.001 or 0.1%")
     return value
-
-
-Limit: TypeAlias = Annotated[float | str, BeforeValidator(_limit)]
 
 
 class Compare(Section):
@@ -173,20 +155,21 @@ class Compare(Section):
 
 
 class Gate(Section):
-    min: Limit | None = setting(None, "Every variant must reach this. Shares are fractions: 1 % is `0.01` or `1%`")
+    min: Limit | None = setting(
+        None,
+        "Every variant must reach this. Shares are fractions: 1 % is `0.01` or `1%`. "
+        "With a sign, as `-2%`, it is relative to the baseline",
+    )
     max: Limit | None = setting(None, "No variant may exceed this")
     min_difference: Limit | None = setting(
-        None, "The same, for the 95 % interval of each variant less its baseline. 0.2 points is `0.002` or `0.2%`"
+        None,
+        "The same, for the 95 % interval of each variant less its baseline. "
+        "For a share, 0.2 points is `0.002` or `0.2%`; for others, `-2%` is of the baseline",
     )
     max_difference: Limit | None = setting(None, "Likewise")
     verdict: (
         Annotated[list[Literal["better", "worse", "tie", "trade-off", "unknown"]], BeforeValidator(_listed)] | None
     ) = setting(None, "The verdicts allowed, such as `[better, tie]`")
-
-    @property
-    def limits(self) -> dict[str, float]:
-        """The limits that are given, as numbers."""
-        return {word: fraction(given) for word, given in self if given is not None and word != "verdict"}
 
 
 class Scenario(Section):
@@ -205,6 +188,7 @@ class Scenario(Section):
     viewers: Viewers = setting(Viewers(), "Who watches")
     demand: Demand | None = setting(None, "Instead of `sessions`: uploads and views on a clock")
     cdn: Cdn | None = setting(None, "Edge caches in front of an origin; needs `demand`")
+    prices: DeliveryPrices = setting(DeliveryPrices(), "For `cost` without a `cdn`, which has prices of its own")
     qoe: Qoe = setting(Qoe(), "Weights, the same for every variant")
     record: Literal["summary", "sessions", "segments"] = setting("sessions", "How much detail is kept")
     sweep: dict[str, Any] = setting(

@@ -4,12 +4,15 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
+from twin.experiment.scenario.limits import Limit
 from twin.section import Section, setting
 
 
 class Constraint(Section):
-    min: float | None = setting(None, "The metric must reach this")
-    max: float | None = setting(None, "It may not exceed this")
+    min: Limit | None = setting(
+        None, "The metric must reach this. With a sign, as `-2%`, it is relative to the untuned"
+    )
+    max: Limit | None = setting(None, "It may not exceed this")
     min_ratio: float | None = setting(None, "It must reach this many times the untuned value", ge=0)
     max_ratio: float | None = setting(None, "It may not exceed this many times the untuned value; 1 is no more", ge=0)
 

@@ -183,6 +183,7 @@ NEEDS = (
         lambda setup: setup.scenario.viewers.seeks_per_minute,
         "Nobody seeks. Set `viewers.seeks_per_minute`, or remove this.",
     ),
+    Need(("prices.edge_gb",), lambda setup: not setup.scenario.cdn, "A CDN has its own. Set `cdn.prices.edge_gb`."),
     *map(Need._make, SERVICE_NEEDS),
 )
 

@@ -20,6 +20,7 @@ from twin.experiment.world.viewers import MODELS
 from twin.experiment.world.viewers.model import ViewerModel
 from twin.user_code.files import UserCode
 
+MOST_TALLIED_DEVICES = 50
 ESTIMATORS = {"ewma": engine.EWMA, "harmonic": engine.HARMONIC, "median": engine.MEDIAN}
 CATCH_UP = {"none": engine.NO_CATCH_UP, "default": engine.LATENCY_CATCH_UP, "lolp": engine.BUFFER_CATCH_UP}
 
@@ -43,6 +44,12 @@ class Setup:
 
     def player_of(self, plan: Record) -> "Setup":
         return self.devices[plan["device"]] if self.devices else self
+
+    @property
+    def tallied_devices(self) -> list[str]:
+        """The devices that get results of their own."""
+        devices = list(self.scenario.viewers.devices)
+        return devices if 1 < len(devices) <= MOST_TALLIED_DEVICES else []
 
     @property
     def rules(self) -> list[ChosenRule]:

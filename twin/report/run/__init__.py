@@ -15,6 +15,7 @@ def run_report(result: Result) -> str:
     parts = [
         tables.ranking(standings),
         tables.methods(standings),
+        *tables.devices(result, standings),
         choices.differences(standings),
         choices.trade_off(standings),
         choices.heat_maps(standings),

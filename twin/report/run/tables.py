@@ -2,6 +2,8 @@
 
 from statistics import median
 
+import polars as pl
+
 from twin.experiment.judging.answer import change, number
 from twin.experiment.judging.metrics import METRICS
 from twin.experiment.results.result import Result
@@ -9,6 +11,7 @@ from twin.report.page import Part, Table
 from twin.report.run.standings import Entry, Standings
 
 MOST_ROWS = 1000
+OPERATORS = ("startup_p95_s", "exits_before_start", "sessions_with_stall")
 
 
 def difference(entry: Entry, metric: str) -> str:
@@ -41,6 +44,27 @@ def ranking(standings: Standings, most_rows: int = MOST_ROWS) -> Part:
     rows = [list(row) for row in zip(*values, strict=True)]
     text += _pairing(standings) + _left_out(standings, entries)
     return Part("Ranking", text.strip(), Table(list(headers), rows, len(names)))
+
+
+def devices(result: Result, standings: Standings, most_rows: int = MOST_ROWS) -> list[Part]:
+    """For each figure that operators watch, a table of each device's value under the best variants."""
+    if result.devices is None:
+        return []
+    names = [entry.name for entry in standings.top(max(most_rows // result.devices["device"].n_unique(), 2))]
+    parts = []
+    for metric in dict.fromkeys([*standings.answered, *OPERATORS]):
+        found = result.devices.filter(pl.col("variant").is_in(names), metric=metric).to_dicts()
+        rows = [
+            [row["device"], row["variant"], number(metric, row["value"])]
+            + ([change(row), row["verdict"]] if row["baseline"] else ["", "baseline"])
+            for row in found
+        ]
+        headers = ["Device", "Variant", METRICS[metric].label, difference_header(metric), "Verdict"]
+        shown = slice(None if standings.is_compared else 3)
+        if rows:
+            table = Table(headers[shown], [row[shown] for row in rows], name_columns=2)
+            parts.append(Part(f"{METRICS[metric].label}, by device", table=table))
+    return parts
 
 
 def methods(standings: Standings) -> Part | None:

@@ -6,7 +6,7 @@ import polars as pl
 
 from simulator.units import DAY_S
 from twin.experiment.results.result import Result
-from twin.report.page import Figure, Part, axes, label
+from twin.report.page import Figure, Part, axes
 from twin.report.run.drawing import by_condition, featured_columns, featured_text, keyed, line, rounded, short
 from twin.report.run.standings import ComparisonGroup, Standings
 
@@ -89,14 +89,9 @@ def sessions(result: Result, standings: Standings) -> Part | None:
     return Part("Single sessions", text, figures=figures)
 
 
-def session_plot(requests: pl.DataFrame, trace: pl.DataFrame) -> Any:
-    """One session, as a plotly figure."""
-    from plotly import graph_objects
-
+def session_figure(requests: pl.DataFrame, trace: pl.DataFrame) -> Figure:
     play = requests.group_by("example", "variant").agg(pl.all()).row(0, named=True)
-    figure = _session(play["example"], [play], trace, {play["variant"]: 0})
-    title = {"text": label(figure.title), "yref": "container", "y": 0.97}
-    return graph_objects.Figure(figure.data, figure.layout | {"title": title, "template": "plotly_white"})
+    return _session(play["example"], [play], trace, {play["variant"]: 0})
 
 
 def _session(example: str, plays: list[dict[str, Any]], trace: pl.DataFrame | None, styles: dict[str, int]) -> Figure:

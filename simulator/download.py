@@ -13,7 +13,8 @@ from simulator.arrays import Record, Records, record_type
 from simulator.estimators import add_sample
 from simulator.jit import compiled
 
-INITIAL_WINDOW_BITS = 10 * 1460 * 8.0  # RFC 6928
+PACKET_BITS = 1460 * 8.0
+INITIAL_WINDOW_BITS = 10 * PACKET_BITS  # RFC 6928
 IDLE_RESTART_S = 0.2  # plus one RTT: Linux's shortest retransmission timeout
 
 # What the server answered to the latest media request

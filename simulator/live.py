@@ -3,11 +3,13 @@
 import math
 
 from simulator.arrays import Record
+from simulator.download import PACKET_BITS
 from simulator.jit import compiled
 from simulator.screen import INSTANT_S, buffer_s
 from simulator.settings import BUFFER_CATCH_UP, NO_CATCH_UP
 from simulator.titles import segment_end_s
 
+LEAST_TIMED_SHARE = 0.5
 LOW_BUFFER_S = 0.5
 STEER_S = 0.5  # the longest between two looks at the latency; a rate held for longer overshoots
 CLOSE_ENOUGH = 0.02  # both of the latency target, and between playback rates
@@ -48,7 +50,9 @@ def split_into_chunks(download: Record, stream: Record, settings: Record) -> Non
 def await_next_chunk(download: Record, stream: Record, settings: Record, now_s: float) -> None:
     """Time the chunk that just ended, and hold the response until the next one exists."""
     chunk = download.chunk
-    chunk.rate_sum += chunk.bits / max(now_s - chunk.start_s, INSTANT_S)
+    # The player's clock starts only when the first packet has come, so it takes small chunks to be faster than they are.
+    timed_share = max(1 - PACKET_BITS / chunk.bits, LEAST_TIMED_SHARE)
+    chunk.rate_sum += chunk.bits / max(timed_share * (now_s - chunk.start_s), INSTANT_S)
     chunk.timed += 1
     chunk.end_s = segment_end_s(stream.title, stream.segment) if chunk.left == 1 else chunk.end_s + settings.chunk_s
     download.leg.start_s = chunk.start_s = max(now_s, release_s(stream, chunk.end_s))

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from simulator.abr.rule import Player, Rule, Video
-from simulator.arrays import Record
+from simulator.abr.rule import Download, Player, Rule, Video
+from simulator.arrays import Record, record_type
 from simulator.encoding import BYTES_PER_KBIT, MAX_RUNGS
 from simulator.estimators import AVERAGE, add_timed_sample, smooth
 from simulator.jit import compiled
@@ -16,12 +16,13 @@ NO_RUNG = -1
 FIRST_WAIT_S, LEAST_WAIT_S = 0.1, 0.005  # for a first byte: the estimate before any sample, and the least sample
 CHECK_S = 0.1  # between looks at a download
 HOPELESS_SEGMENTS = 10  # it does not switch to a download that would take this many segment lengths
+# A slow download goes on while the playlist of the rung to fall to is fetched. Its rung is 0 if there is none.
+SLOW = record_type(rung=np.int64, bytes=np.float64, bytes_per_s=np.float64, request_s=np.float64, wait_s=np.float64)
 
 
 @compiled
-def sample(player: Player, own: Record) -> None:
+def sample(player: Player, own: Record, download: Download) -> None:
     """Measure the download so far. No more than the usual wait for a first byte is taken off its time."""
-    download = player.download
     took_s = download.elapsed_s - min(download.wait_s, own.wait_s)
     took_s = max(took_s, min(0.05, 1e-8 * download.received_bytes))
     own.reported_kbps = add_timed_sample(
@@ -61,13 +62,47 @@ def switch_to(own: Record, rung: int) -> int:
 
 
 @compiled
-def fall_to(video: Video, own: Record, rung: int, is_hopeless: bool) -> int:
-    """Hold this rung until a segment of it arrives; or the lowest, with the estimate forgotten."""
-    if rung > 0 and is_hopeless:
-        rung = 0
-        forget(own, video.ladder_kbps[0] + video.audio_kbps)
-    own.is_forced, own.is_falling = True, rung > 0 and not own.has_playlist[rung]
-    return switch_to(own, rung)
+def rest_of(player: Player, video: Video, own: Record, download: Download, rung: int) -> tuple[float, float]:
+    """A download's rate so far, and the time that the rest would take."""
+    if download.received_bytes <= 0:
+        return own.reported_kbps, own.wait_s + (
+            video.ladder_kbps[rung] + video.audio_kbps
+        ) * video.segment_s / own.reported_kbps
+    kbps = download.received_bytes / BYTES_PER_KBIT / (download.elapsed_s - download.wait_s)
+    return kbps, (download.bytes - download.received_bytes) / BYTES_PER_KBIT / kbps
+
+
+@compiled
+def fall_back(player: Player, video: Video, own: Record, download: Download, slow_rung: int) -> int:
+    """The rung to fall to if a download will outlast the buffer and that is quicker; otherwise `player.rung`."""
+    left_s, was_told = player.buffer_s / player.playback_rate, slow_rung != player.rung
+    kbps, rest_s = rest_of(player, video, own, download, slow_rung)
+    rung = slow_rung - 1
+    instead_s = math.inf
+    while rung > 0:
+        instead_s = fetch_s(player, video, own, rung, kbps)
+        if instead_s < min(left_s, video.segment_s + own.wait_s):
+            break
+        rung -= 1
+    if rest_s <= left_s or instead_s >= rest_s or instead_s > HOPELESS_SEGMENTS * video.segment_s:
+        return player.rung
+    if download.received_bytes > 0:
+        sample(player, own, download)
+    rung_kbps = video.ladder_kbps[rung] + video.audio_kbps
+    if own.up_safety * own.reported_kbps > rung_kbps:
+        forget(own, rung_kbps)
+    best = best_rung(player, video, own, rung, rung_kbps, rung_kbps, left_s)
+    lower = rung if best == NO_RUNG else best
+    own.is_forced = True
+    if was_told or rest_s > 2 * instead_s:  # it loses hope, and starts again from the lowest rung
+        if lower > 0:
+            forget(own, video.ladder_kbps[0] + video.audio_kbps)
+        return 0
+    if not own.has_playlist[lower]:
+        going = own.going
+        going.rung, going.bytes, going.wait_s = slow_rung, download.bytes, download.wait_s
+        going.request_s, going.bytes_per_s = player.time_s - download.elapsed_s, BYTES_PER_KBIT * kbps
+    return lower
 
 
 @compiled
@@ -75,8 +110,12 @@ def choose(player: Player, video: Video, own: Record) -> int:
     if own.awaits_playlist:  # it has just come
         own.has_playlist[player.rung] = True
         own.playlist_s = player.download.elapsed_s - player.download.wait_s
-        if own.is_falling:  # the slow download has outlasted it, so hls.js loses hope
-            return fall_to(video, own, player.rung, True)
+        going, elapsed_s = own.going, player.time_s - own.going.request_s
+        slow_rung, going.rung = going.rung, 0
+        if slow_rung:
+            received = min(going.bytes_per_s * (elapsed_s - going.wait_s), going.bytes)
+            download = Download(going.bytes, received, elapsed_s, going.wait_s, False)
+            return switch_to(own, fall_back(player, video, own, download, slow_rung))
     if own.is_forced:
         return switch_to(own, player.rung)
     top, left_s = len(video.ladder_kbps) - 1, player.buffer_s / player.playback_rate
@@ -92,8 +131,8 @@ def downloaded(player: Player, video: Video, own: Record) -> None:
     wait_s = player.download.wait_s
     weight = math.sqrt(2) * exp2(-wait_s * wait_s / (2 * math.log(2)))  # a long wait counts for little
     own.wait_s = smooth(own.waits, max(wait_s, LEAST_WAIT_S), exp2(-weight / player.slow_half_life_s))
-    sample(player, own)
-    own.loaded_rung, own.is_forced, own.is_falling = player.rung, False, False
+    sample(player, own, player.download)
+    own.loaded_rung, own.is_forced, own.going.rung = player.rung, False, 0
     own.has_playlist[player.rung], own.awaits_playlist = True, False  # under a profile that does not ask again
 
 
@@ -103,33 +142,13 @@ def abandon(player: Player, video: Video, own: Record) -> int:
     if own.loaded_rung == NO_RUNG or player.rung < 2:  # its search never tries the lowest rung
         own.delay_s = math.inf
         return player.rung
-    flowing_s = download.elapsed_s - download.wait_s
-    kbps, rest_s, safe_s = own.reported_kbps, fetch_s(player, video, own, player.rung, own.reported_kbps), 0.0
-    if download.received_bytes > 0:
-        to_come = download.bytes / download.received_bytes - 1
-        kbps, rest_s = download.received_bytes / BYTES_PER_KBIT / flowing_s, to_come * flowing_s
-        safe_s = (left_s - rest_s) / (1 + to_come)  # even if nothing more arrives
+    _, rest_s = rest_of(player, video, own, download, player.rung)
     early_s = max(own.wait_s, video.segment_s / (2 * player.playback_rate)) - download.elapsed_s
     if early_s >= 0 or rest_s <= left_s:
+        safe_s = (left_s - rest_s) * download.received_bytes / download.bytes  # even if nothing more arrives
         own.delay_s = CHECK_S * (max(early_s, safe_s, 0.0) // CHECK_S + 1)
         return player.rung
-
-    rung = player.rung - 1
-    instead_s = math.inf
-    while rung > 0:
-        instead_s = fetch_s(player, video, own, rung, kbps)
-        if instead_s < min(left_s, video.segment_s + own.wait_s):
-            break
-        rung -= 1
-    if instead_s >= rest_s or instead_s > HOPELESS_SEGMENTS * video.segment_s:
-        return player.rung
-    if download.received_bytes > 0:
-        sample(player, own)
-    rung_kbps = video.ladder_kbps[rung] + video.audio_kbps
-    if own.up_safety * own.reported_kbps > rung_kbps:
-        forget(own, rung_kbps)
-    best = best_rung(player, video, own, rung, rung_kbps, rung_kbps, left_s)
-    return fall_to(video, own, rung if best == NO_RUNG else best, rest_s > 2 * instead_s)
+    return switch_to(own, fall_back(player, video, own, download, player.rung))
 
 
 RULE = Rule(
@@ -146,7 +165,7 @@ RULE = Rule(
         "playlist_s": 0.0,
         "loaded_rung": NO_RUNG,
         "is_forced": True,  # to stay on the rung until a segment of it arrives
-        "is_falling": False,
+        "going": np.zeros((), SLOW),
         "awaits_playlist": False,
         "has_playlist": np.zeros(MAX_RUNGS, np.int8),
     },

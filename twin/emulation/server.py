@@ -6,6 +6,7 @@ its job from a line of standard input and prints its port. When that input close
 
 import itertools
 import json
+import math
 import re
 import sys
 import threading
@@ -18,7 +19,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
-WRITE_S = 0.04
+WRITE_S, PACKET_BYTES = 0.04, 1460
 BOX_HEADER_BYTES = 8
 ONLY_THIS_SERVER = "default-src 'self' 'unsafe-inline' blob: data:"
 Chunk = tuple[float, bytes]  # when it exists, and its bytes
@@ -148,8 +149,10 @@ class Handler(BaseHTTPRequestHandler):
             due_s, sent = max(due_s, exists_s), 0
             bits_before = link.bits_by(due_s)
             end_s = link.time_of(bits_before + 8 * len(chunk))
+            # dash.js times a live chunk from its first bytes, so those are not held back to fill a write.
+            first_s = link.time_of(bits_before + 8 * PACKET_BYTES) if len(body) > 1 else math.inf
             while sent < len(chunk):
-                due_s = min(due_s + WRITE_S, end_s)
+                due_s = min(due_s + WRITE_S, end_s, first_s if due_s < first_s else math.inf)
                 allowed = len(chunk) if due_s == end_s else max(int((link.bits_by(due_s) - bits_before) / 8), sent)
                 self._sleep_until(due_s)
                 entry["due_s"] = due_s

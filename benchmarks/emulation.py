@@ -1,24 +1,40 @@
-"""The simulator against the real dash.js on real traces: `python -m benchmarks.emulation DATA OUT`.
+"""The simulator against real players on real traces: `python -m benchmarks.emulation DATA OUT [STUDY]...`.
 
-DATA is the folder of outside data. The playbacks take about twenty minutes on two idle cores. If OUT holds them
+DATA is the folder of outside data. All the studies take about an hour on two idle cores. Of one that OUT holds
 already, only the table is printed.
 """
 
 import logging
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import polars as pl
 
 import twin
-from twin.emulation.fidelity import errors, gaps
 from twin.inputs.traces import find_traces
 from twin.report.emulation import error_table, ranking_answer
 
-SINGLE_RULES = [f"dashjs-{name}" for name in ("throughput", "bola", "dynamic", "l2a", "lolp")]
 TRACES, DURATION_S = 20, 60
 SLOWEST_KBPS, FASTEST_KBPS = 600, 3000
+CHANGED: dict[str, dict[str, Any]] = {
+    "hlsjs": {"buffer_s": 12, "first_kbps": 1400, "abr": {"safety": 0.8, "up_safety": 0.6}},
+    "shaka": {"buffer_s": 25, "start_buffer_s": 3, "first_kbps": 400, "abr": {"safety": 0.8, "interval_s": 4}},
+    "dashjs": {"buffer_s": 12, "first_kbps": 400, "abr": {"safety": 0.7}},
+}
+STUDIES: dict[str, dict[str, Any]] = {
+    "players": {
+        "sweep": {
+            "player": {name: {"profile": name} for name in CHANGED}
+            | {f"{name}-changed": {"profile": name, **keys} for name, keys in CHANGED.items()}
+        }
+    },
+    "low-latency": {"live": {"catch_up": "lolp"}, "player": {"abr": "dashjs-lolp"}},
+    "live": {"live": {}, "sweep": {"player.profile": ["hlsjs", "shaka"]}},
+    "dashjs-rules": {
+        "sweep": {"player.abr": [f"dashjs-{name}" for name in ("throughput", "bola", "dynamic", "l2a", "lolp")]}
+    },
+}
 
 
 def varied_traces(folder: Path) -> list[Path]:
@@ -32,30 +48,26 @@ def varied_traces(folder: Path) -> list[Path]:
     return sorted(variation, key=lambda path: -variation[path])[:TRACES]
 
 
-def main(data: Path, out: Path) -> None:
-    scenario = {
+def main(data: Path, out: Path, names: list[str]) -> None:
+    common = {
         "sessions": "each-trace",
         "video": {"files": [data / "abr/videos/sabre/bbb.json"], "duration_s": DURATION_S},
         "network": {"traces": varied_traces(data / "abr/traces/norway_hsdpa_raw")},
         "viewers": {"model": "none"},
-        "sweep": {"player.abr": [*SINGLE_RULES, "dashjs"]},
     }
-    result = twin.load(out) if out.exists() else twin.emulate(scenario, sample=TRACES, out=out, jobs=14)
-    emulation = result.about["emulation"]
-    singles = errors("single rules", [row for row in emulation["sessions"] if row["variant"] in SINGLE_RULES])
-    table = error_table(emulation["errors"] + singles)
-    for row in (table.headers, ["---"] * len(table.headers), *table.rows):
-        print("|", " | ".join(row), "|")
-    for name, variants in {"single rules": SINGLE_RULES, "dashjs": ["dashjs"]}.items():
-        rows = [row for row in emulation["sessions"] if row["variant"] in variants]
-        error = pl.DataFrame(gaps(row["simulated"], real) for row in rows for real in row["real"])
-        spread = pl.DataFrame(gaps(*row["real"]) for row in rows)
-        for key in error.columns:
-            print(f"{name}, mean {key}: {error[key].to_numpy().mean():.3f} ({spread[key].to_numpy().mean():.3f})")
-    print(*result.notes, *ranking_answer(result), sep="\n")
-    print(*(pair for pair in emulation["ranking"] if not pair["held"]), sep="\n")
+    for name in names:
+        if not (out / name).exists():
+            twin.emulate(common | STUDIES[name], sample=TRACES, out=out / name, jobs=14)
+        result = twin.load(out / name)
+        emulation = result.about["emulation"]
+        table = error_table(emulation["errors"])
+        print(f"\n{name}")
+        for row in (table.headers, ["---"] * len(table.headers), *table.rows):
+            print("|", " | ".join(row), "|")
+        print(*result.notes, *ranking_answer(result), sep="\n")
+        print(*(pair for pair in emulation["ranking"] if not pair["held"]), sep="\n", flush=True)
 
 
 if __name__ == "__main__":
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    main(*(Path(argument).absolute() for argument in sys.argv[1:]))
+    main(Path(sys.argv[1]).absolute(), Path(sys.argv[2]).absolute(), sys.argv[3:] or list(STUDIES))

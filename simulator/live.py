@@ -50,7 +50,7 @@ def split_into_chunks(download: Record, stream: Record, settings: Record) -> Non
 def await_next_chunk(download: Record, stream: Record, settings: Record, now_s: float) -> None:
     """Time the chunk that just ended, and hold the response until the next one exists."""
     chunk = download.chunk
-    # The player's clock starts only when the first packet has come, so it takes small chunks to be faster than they are.
+    # The player's clock starts only when the first packet has come, so small chunks seem faster than they are.
     timed_share = max(1 - PACKET_BITS / chunk.bits, LEAST_TIMED_SHARE)
     chunk.rate_sum += chunk.bits / max(timed_share * (now_s - chunk.start_s), INSTANT_S)
     chunk.timed += 1

@@ -46,7 +46,8 @@ def open_screen(screen: Record, title: Record, plan: Record, settings: Record) -
     screen.session, screen.logged, screen.rng_state = plan.session, plan.logged, plan.seek_seed
     screen.rate, screen.rung = 1.0, NO_RUNG
     screen.may_jump = settings.seeks_per_minute > 0 or settings.is_live
-    place_playhead(screen, title, plan.join_s)
+    whole_s = segment_at(title, plan.join_s) * title.segment_s  # without chunks, a player starts on a whole segment
+    place_playhead(screen, title, plan.join_s if settings.chunk_s < math.inf else whole_s)
     plan_next_seek(screen, settings.seeks_per_minute)
 
 

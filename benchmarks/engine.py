@@ -47,6 +47,10 @@ def cases() -> list[tuple[str, dict[str, Any]]]:
             for profile in ("sabre", "dashjs")
             for rule in ("bola", "throughput")
         ),
+        *(
+            (f"{name}, twins quitting", sessions(name, 100_000, name, "twins"))
+            for name in ("hlsjs", "shaka", "exoplayer")
+        ),
         *((rule, sessions(rule, 40_000)) for rule in ("l2a", "lolp")),
         *(
             (f"dashjs-{rule}", sessions(f"dashjs-{rule}", 40_000))

@@ -6,7 +6,7 @@ import pytest
 from simulator.journal import OUTCOMES
 from simulator.screen import PLAYING
 from twin import TwinError
-from twin.emulation.parts import find_parts
+from twin.emulation.parts import PACKAGES, find_parts
 from twin.emulation.recording import MOST_LATE_S, Recording, Request, Run
 from twin.emulation.sample import sample_sessions
 from twin.experiment.running.study import open_study
@@ -14,9 +14,9 @@ from twin.experiment.running.study import open_study
 
 @pytest.fixture(scope="session")
 def parts():
-    """Chromium, ffmpeg, dash.js and Playwright. CI may not go without them."""
+    """Chromium, ffmpeg, the players and Playwright. CI may not go without them."""
     try:
-        return find_parts()
+        return find_parts(dict.fromkeys(PACKAGES))
     except TwinError as error:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(" ".join(str(error).split()))
 

@@ -1,4 +1,4 @@
-"""Short playbacks in the real dash.js. Late ones are kept, so nothing here rests on the machine being idle."""
+"""Short playbacks in the real players. Late ones are kept, so nothing here rests on the machine being idle."""
 
 import asyncio
 import os
@@ -33,6 +33,17 @@ def test_on_demand_and_live(parts, sessions_of):
     assert (fetched["rung"][0], fetched["rung"].max()) == (1, 2)
     assert fetched["bytes"].to_list() == sizes[fetched["segment"], fetched["rung"]].tolist()
     assert (fetched["end_s"] - fetched["request_s"] > fetched["bytes"] * 8 / 4e6).all()
+
+
+def test_hlsjs_and_shaka_play_with_the_settings_that_are_exported(parts):
+    openings = {"low": {"first_kbps": 200}, "high": {"first_kbps": 2000}}
+    fleet = SCENARIO | {"player": {}, "sweep": {"player.profile": ["hlsjs", "shaka"], "player": openings}}
+    result = twin.emulate(fleet, repeats=1, keep_late=True, out="real")
+    assert (result.about["versions"]["hlsjs"], result.about["versions"]["shaka"]) == ("1.7.5", "5.3.8")
+    for (variant,), requests in result.segments.group_by("variant"):
+        assert requests["rung"][0] == (2 if "high" in variant else 0), variant
+        assert set(requests.filter(outcome="ok")["segment"]) == {0, 1, 2, 3, 4}, variant
+    assert result.summary["engagement"].to_list() == pytest.approx([1] * 4)
 
 
 def test_a_file_that_is_not_dashjs_is_one_message(parts):

@@ -22,7 +22,7 @@ def test_the_logs_are_joined_and_lateness_is_seen(end_s, lag_s, late):
     ]
     ends = [["/2/0", 101, "abandoned", 0], ["/2/0", 100 + end_s, "ok", 0]]
     page = {"ends": ends, "sent": [], "lag_s": lag_s, "screen": [], "ticks": [], "version": ""}
-    recording = join_logs(page, {"zero_s": 100, "responses": responses}, "")
+    recording = join_logs(page, {"zero_s": 100, "responses": responses}, {})
     assert [request.outcome for request in recording.requests] == ["abandoned", "ok", "unfinished"]
     assert recording.is_late == late
 

@@ -9,6 +9,7 @@ from twin.emulation.server import Content, Link, Server
 CHUNK = (b"\0\0\0\x08moof" + b"\0\0\0\x0amdatab").hex()
 CONTENT = {
     "manifest": "{began}",
+    "playlist": ["head\n", "0\n", "1\n", ""],
     "init": b"\0\0\0\x08moov".hex(),
     "init_bytes": 100,
     "chunks": [[CHUNK, CHUNK]] * 2,
@@ -31,11 +32,16 @@ def test_a_segment_has_the_scenarios_size_and_live_chunks_wait_for_the_encoder()
     assert body[0][1][8:18] == (492).to_bytes(4) + b"mdatab"
 
 
+def test_a_live_playlist_lists_only_the_segments_that_exist():
+    content = Content(**CONTENT | {"live_edge_s": 3.0})
+    assert b"".join(part for _, part in content.body("/0/playlist", 0)) == b"head\n0\n"
+
+
 @pytest.fixture
 def served(tmp_path):
     (tmp_path / "dash.js").write_text("player")
     link = {"duration_s": [1], "bps": [1e6], "rtt_s": [0.05], "offset_s": 0}
-    with Server({"link": link, "content": CONTENT, "dashjs": tmp_path / "dash.js"}) as server:
+    with Server({"link": link, "content": CONTENT, "page": {"/dash.js": str(tmp_path / "dash.js")}}) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
 
         def get(path):

@@ -4,9 +4,10 @@ import pytest
 
 import twin
 from twin.emulation.content import ladder_kbps
+from twin.emulation.obstacles import obstacle
 from twin.emulation.parts import find_parts
-from twin.emulation.settings import dashjs_settings, obstacle
 from twin.experiment.running.study import open_study
+from twin.players import PLAYERS
 
 
 @pytest.mark.parametrize(
@@ -19,10 +20,12 @@ from twin.experiment.running.study import open_study
         ({"player.estimator": "harmonic"}, "player.estimator: dash.js has no setting"),
         ({"player.window": 9}, "player.window: This would be ignored"),
         ({"player": {"profile": "sabre", "abr": "dashjs"}}, "player.profile"),
+        ({"player.profile": "exoplayer"}, "`exoplayer` does not run in a browser"),
+        ({"player": {"profile": "hlsjs", "start_buffer_s": 4}}, "start_buffer_s: hls.js has no setting"),
         ({"network.players_per_link": 2}, "a shared link"),
     ],
 )
-def test_what_dashjs_cannot_play_is_refused_with_the_reason(overrides, reason):
+def test_what_a_real_player_cannot_play_is_refused_with_the_reason(overrides, reason):
     with pytest.raises(twin.TwinError, match=reason):
         twin.emulate({"network": {"traces": "3g"}}, overrides)
 
@@ -31,7 +34,7 @@ def test_missing_parts_are_one_message_with_their_install_commands(monkeypatch, 
     monkeypatch.setenv("PATH", str(tmp_path))
     for name in ("CHROMIUM", "FFMPEG", "DASHJS"):
         monkeypatch.delenv(f"TWIN_{name}", raising=False)
-    monkeypatch.setattr("twin.emulation.parts.PACKAGED_DASHJS", tmp_path / "none.js")
+    monkeypatch.setattr("twin.emulation.parts.user_data_path", lambda name: tmp_path)
     monkeypatch.setattr("twin.emulation.parts.find_spec", lambda name: None)
     with pytest.raises(
         twin.TwinError, match=r"(?s)install chromium.*install ffmpeg.*npm install .*@5.3.0.*\[emulate\]"
@@ -50,7 +53,7 @@ def test_only_a_bare_name_is_looked_for_on_the_path(monkeypatch, given, meant):
         Path(name).touch(0o755)
     monkeypatch.setenv("PATH", str(Path("bin").absolute()))
     monkeypatch.setattr("twin.emulation.parts.find_spec", lambda name: True)
-    found = find_parts(given, given, "mine.js")
+    found = find_parts({"dashjs": "mine.js"}, given, given)
     assert found.chromium == found.ffmpeg == Path(meant).absolute()
 
 
@@ -65,7 +68,7 @@ def test_a_single_rule_turns_the_others_off_and_the_scenarios_keys_reach_the_pla
     player = {"abr": {"name": "dashjs-l2a", "safety": 0.8}, "buffer_s": 9, "first_rung": 5}
     viewers = {"model": "none", "devices": {"phone": {"max_kbps": 1200}}}
     (session,) = sessions_of({"player": player, "viewers": viewers, "live": {"target_latency_s": 2}})
-    settings = dashjs_settings(session.setup, ladder_kbps(session.setup, session.plan))["streaming"]
+    settings = PLAYERS["dashjs"].settings(session.setup, ladder_kbps(session.setup, session.plan))["streaming"]
     assert len(settings["abr"]["rules"]) == 8
     assert [name for name, rule in settings["abr"]["rules"].items() if rule["active"]] == ["l2ARule"]
     assert settings["abr"]["throughput"]["bandwidthSafetyFactor"] == 0.8

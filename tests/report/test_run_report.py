@@ -142,5 +142,5 @@ def test_a_bundled_scenario_answers_its_own_question(name, smaller, label, capsy
 
 
 def test_a_metric_that_is_asked_for_and_not_measured_is_refused(run):
-    with pytest.raises(twin.TwinError, match="does not measure `cost`"):
-        run(compare={"metrics": "cost"})
+    with pytest.raises(twin.TwinError, match="does not measure `origin_gb`"):
+        run(compare={"metrics": "origin_gb"})

@@ -102,7 +102,7 @@ def test_files_are_not_read_again_for_a_trial():
 @pytest.mark.parametrize(
     ("ranges", "said"),
     [
-        ({"video.ladder_kbps": {"rungs": 3, "min": 200, "max": 900}}, r"study\.yaml, line \d+: .*`video\.max_kbps`"),
+        ({"video.ladder_kbps": {"rungs": 3, "min": 200, "max": 900}}, r"study\.yaml, line \d+: .*`video\.rungs`"),
         ({"player.abr": ["mine.py:chose"]}, r"study\.yaml, line \d+: .*Did you mean `choose`"),
         ({"player.abr": ["half.py"]}, r"half\.py, line 1: .*None on some path"),
     ],

@@ -241,3 +241,38 @@ def test_a_labelled_trace_stays_synthetic_on_its_side_of_the_split():
     networks = open_study(scenario, None).setups[0].networks
     assert subset(networks, [0, 1]).synthetic == [True, False]
     assert subset(networks, [1, 2]).synthetic == [False, False]
+
+
+def test_a_search_that_was_killed_plays_only_what_is_left(monkeypatch):
+    scenario = small(SAFETY, trials=24)
+    whole, play, played = twin.tune(scenario, out="whole"), Bench.play, []
+
+    def dies(done, total):
+        if done >= 12:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        twin.tune(scenario, out="cut", progress=dies)
+    monkeypatch.setattr(Bench, "play", lambda self, setups: played.extend(setups) or play(self, setups))
+    resumed = twin.tune(scenario, out="cut")
+    assert 0 < len(played) <= 12 + 1  # and the winner's confirmation
+    assert resumed.trials.equals(whole.trials) and resumed.answer == whole.answer
+    assert sorted(path.name for path in Path().iterdir()) == ["cut", "whole"]
+
+
+def test_rungs_are_chosen_from_the_titles_own():
+    scenario = small({"video.rungs": {"keep": 2}}, objective="mean_bitrate_kbps", trials=24)
+    tuning = twin.tune(scenario)
+    assert tuning.values[tuning.winner] == {"video.rungs": [4, 5]}
+    with pytest.raises(twin.TwinError, match="The ladder has 6 rungs"):
+        twin.check(small({"video.rungs": {"keep": 7}}))
+
+
+def test_a_signed_percentage_is_a_ratio_to_the_untuned_value():
+    study = open_study(
+        small(SAFETY, constraints={"mean_bitrate_kbps": {"min": "-2%"}, "stall_ratio": {"max": "1%"}}), None
+    )
+    assert read_question(study)[1].limits == [
+        Limit("mean_bitrate_kbps", "min_ratio", 0.98),
+        Limit("stall_ratio", "max", 0.01),
+    ]

@@ -7,8 +7,8 @@ from simulator.abr.rule import Download, Player, Video
 from tests.validation import dashjs_recordings
 
 LADDER_KBPS = np.array([300.0, 600, 1100, 1800, 3000, 4500])
-VIDEO = Video(LADDER_KBPS, np.log(LADDER_KBPS / 300), 2.0, 90.0, 45, None, None, LADDER_KBPS)
-PLAYER = Player(0.0, 0, 1, 0.0, 18.0, False, 0.0, 0.0, 0, 600.0, 600.0, 0.0, False, 0.0, 0.0, 1.0, None)
+VIDEO = Video(LADDER_KBPS, np.log(LADDER_KBPS / 300), 2.0, 90.0, 45, None, None, LADDER_KBPS, 0.0)
+PLAYER = Player(0.0, 0, 1, 0.0, 18.0, False, 0.0, 0.0, 0, 600.0, 600.0, 0.0, False, 0.0, 0.0, 1.0, None, 2.0, 16 / 3)
 
 
 def replay(rule, decisions, requests):

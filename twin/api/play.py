@@ -64,19 +64,21 @@ class Playback:
 def play(
     trace: str | Path | Frame | ArrayLike,
     video: str | Path | Frame | ArrayLike | Mapping[str, Any] | None = None,
-    rule: str | Path | Mapping[str, Any] | Rule | Hook = "bola",
+    rule: str | Path | Mapping[str, Any] | Rule | Hook | None = None,
     overrides: Mapping[str, Any] | None = None,
 ) -> Playback:
     """Play one session, from the start of the trace to the end of the video.
 
     `trace` is a file, a bundled name, a frame with a trace's columns, or the kbit/s of each second.
     `video` is a file, a scenario's `video` block, a ladder in kbit/s, or bytes by segment and rung.
-    `rule` is what `player.abr` takes, or a function. `overrides` sets any other dotted key of a scenario.
+    `rule` is what `player.abr` takes, or a function: by default `bola`, or the rule of a profile that you set.
+    `overrides` sets any other dotted key of a scenario.
     """
     overrides = overrides or {}
     for key in (key for key in overrides if key.partition(".")[0] not in BLOCKS):
         raise TwinError(f"`{key}` has no bearing on one session. Set a key of {', '.join(BLOCKS)}, or use `twin.run`.")
-    abr, loader = _rule(rule)
+    has_profile = "player.profile" in overrides or "profile" in overrides.get("player", ())
+    abr, loader = _rule("bola" if rule is None and not has_profile else rule)
     with ExitStack() as files:
         network = {"traces": [files.enter_context(as_file(_trace(trace), "trace"))]}
         if video is not None and not isinstance(video, Mapping):

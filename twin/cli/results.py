@@ -31,7 +31,7 @@ def print_result(result: Result) -> None:
         shown = _print_methods(standings)
     else:
         shown = _print_ranking(standings, "devices" in result.tables)
-    for table in (part.table for part in devices(result, standings, 2 * MOST_ROWS)[:1] if part.table):
+    for table in (part.table for part in devices(result, standings, 2 * MOST_ROWS, also=()) if part.table):
         print_table(table.headers, table.rows, text_columns=(0, 1, 4))
     if standings.is_compared:
         say(f"Differences are against {baseline_name(standings)}.")

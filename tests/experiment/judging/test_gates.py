@@ -6,7 +6,8 @@ import pytest
 
 import twin
 from tests.helpers import SERVICE, verdicts
-from twin.experiment.judging.gates import SHARES, failures
+from twin.experiment.judging.bounds import SHARES
+from twin.experiment.judging.gates import failures
 from twin.experiment.judging.metrics import METRICS
 from twin.experiment.judging.verdicts import comparison_table
 from twin.experiment.scenario.schema import Compare, Gate
@@ -73,7 +74,7 @@ def test_a_gate_on_engagement_needs_viewers_who_can_quit(keys):
         ("expect.engagement.min", 0, "tests nothing"),
         ("expect.stall_ratio.max", "100%", "tests nothing"),
         ("expect.stall_ratio.max", "nan%", "finite"),
-        ("expect.mean_bitrate_kbps.min_difference", "-5%", "the metric's unit"),
+        ("expect.mean_bitrate_kbps.min", "5%", "a change from the baseline with its sign"),
         ("compare.tie_engagement", 0.1, "10 points"),
         ("compare.tie_share", 1, "less than 1"),
     ],
@@ -97,3 +98,14 @@ def test_percentages_are_read_and_gates_are_stated_as_the_terminal_would():
     assert met_expectations(result) == [
         "Expectation met: engagement is at most 50 %, and differs from the baseline by at least -20 points."
     ]
+
+
+@pytest.mark.parametrize("word", ["min", "min_difference"])
+def test_a_signed_percentage_is_a_share_of_the_baseline(word):
+    scenario = SMALL | {"sweep": {"player.abr": ["bola", "throughput"]}}
+    result = twin.run(scenario)
+    low = result.comparison.filter(metric="mean_bitrate_kbps")["low"].item()
+    percent = 100 * low / result.summary["mean_bitrate_kbps"][0]
+    for margin, fails in ((-0.1, False), (0.1, True)):
+        gate = {"mean_bitrate_kbps": {word: f"{percent + margin:+.2f}%"}}
+        assert bool(twin.run(scenario | {"expect": gate}).failures) == fails

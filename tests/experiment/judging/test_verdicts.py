@@ -102,8 +102,8 @@ def test_the_answer_can_be_about_any_metric_of_the_run(metric, capsys):
     assert [sentence.partition(":")[0] for sentence in result.answer] == [label]
     assert re.search(rf"{label} +Difference", capsys.readouterr().out)
     assert f"{label}:" in Path("a/report.html").read_text()
-    with pytest.raises(twin.TwinError, match="does not measure `cost`"):
-        twin.check(SMALL, {"compare.metrics": ["cost"]})
+    with pytest.raises(twin.TwinError, match="does not measure `origin_gb`"):
+        twin.check(SMALL, {"compare.metrics": ["origin_gb"]})
 
 
 def test_intervals_cover_the_truth():

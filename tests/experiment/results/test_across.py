@@ -1,5 +1,8 @@
 """Comparing saved runs."""
 
+import subprocess
+import sys
+
 import pytest
 from polars.testing import assert_frame_equal
 
@@ -145,3 +148,22 @@ def test_an_earlier_versions_run_is_judged_by_its_bitrate():
     verdicts = dict(rows.select("metric", "verdict").rows())
     assert "mean_picture_kbps" not in verdicts and rows["reason"].is_null().all()
     assert (verdicts["mean_bitrate_kbps"], verdicts["delivered_gb"]) == ("worse", "trade-off")
+
+
+@pytest.mark.parametrize(
+    ("folders", "options", "status"),
+    [
+        (["quick", "slow"], ["--fail-on", "worse", "--metric", "startup_p95_s"], 1),
+        (["slow", "quick"], ["--fail-on", "worse,unknown", "--metric", "startup_s"], 0),
+        (["quick", "slow"], ["--fail-on", "worse"], 1),
+        (["quick", "slow"], [], 0),
+        (["quick", "slow"], ["--fail-on", "wrose"], 2),
+        (["quick", "slow"], ["--fail-on", "worse", "--metric", "origin_gb"], 2),
+    ],
+)
+def test_a_run_is_gated_against_a_saved_one(folders, options, status):
+    scenario = {"sessions": 2000, "video": {"duration_s": 20}, "viewers": {"model": "population"}}
+    for name, start_s in (("quick", 0), ("slow", 10)):
+        twin.run(scenario | {"network": {"traces": "3g"}, "player": {"start_buffer_s": start_s}}, out=name)
+    done = subprocess.run([sys.executable, "-m", "twin", "compare", *folders, *options], capture_output=True, text=True)
+    assert done.returncode == status, done.stderr

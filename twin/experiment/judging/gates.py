@@ -2,35 +2,17 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 
 from twin.experiment.judging.answer import listed
 from twin.experiment.judging.assumptions import doubts
+from twin.experiment.judging.bounds import Bound, bounds_of
 from twin.experiment.judging.measure import VariantResult
 from twin.experiment.judging.metrics import METRICS
 from twin.experiment.judging.statistics import FEWEST_REPLICATIONS
-from twin.experiment.scenario.limits import fraction, is_signed_percent
 from twin.experiment.scenario.schema import Gate
-
-SHARES = [name for name, metric in METRICS.items() if metric.is_share] + ["fairness"]
-
-
-class Bound(NamedTuple):
-    word: str  # as in the scenario
-    amount: float
-    of_difference: bool
-    is_relative: bool  # a share of the baseline's value
-
-
-def bounds_of(metric: str, gate: Gate) -> list[Bound]:
-    bounds = []
-    for word, given in gate.model_dump(exclude_none=True, exclude={"verdict"}).items():
-        of_difference = word.endswith("difference")
-        is_relative = isinstance(given, str) and metric not in SHARES if of_difference else is_signed_percent(given)
-        bounds.append(Bound(word, fraction(given), of_difference or is_relative, is_relative))
-    return bounds
 
 
 def failures(gates: Mapping[str, Gate], variants: list[VariantResult], against_baselines: pl.DataFrame) -> list[str]:

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from twin.experiment.judging.gate_checks import refuse_unjudgeable
+from twin.experiment.judging.bounds import refuse_unjudgeable
 from twin.experiment.judging.metrics import metrics_of
 from twin.experiment.scenario.schema import Scenario
 from twin.experiment.scenario.source import Source, open_source

@@ -86,7 +86,7 @@ class ComparisonGroup:
 class Standings:
     def __init__(self, result: Result) -> None:
         self.benefit, traffic = result.about["headline"]
-        self.cost: str = "cost" if "cost" in result.summary.columns else traffic
+        self.cost: str = "cost" if "origin_gb" in result.summary.columns else traffic  # else cost is just traffic
         self.metrics = [name for name in METRICS if name in result.summary.columns]
         asked = Compare(**result.scenario.get("compare", {})).metrics
         self.answered = [name for name in dict.fromkeys(asked) if name in self.metrics] or [self.benefit, traffic]

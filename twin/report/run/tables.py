@@ -1,5 +1,6 @@
 """The tables of a run's report."""
 
+from collections.abc import Sequence
 from statistics import median
 
 import polars as pl
@@ -46,13 +47,15 @@ def ranking(standings: Standings, most_rows: int = MOST_ROWS) -> Part:
     return Part("Ranking", text.strip(), Table(list(headers), rows, len(names)))
 
 
-def devices(result: Result, standings: Standings, most_rows: int = MOST_ROWS) -> list[Part]:
-    """For each figure that operators watch, a table of each device's value under the best variants."""
+def devices(
+    result: Result, standings: Standings, most_rows: int = MOST_ROWS, also: Sequence[str] = OPERATORS
+) -> list[Part]:
+    """For each metric of the answer, and `also` for others, a table of each device's value under the best variants."""
     if result.devices is None:
         return []
     names = [entry.name for entry in standings.top(max(most_rows // result.devices["device"].n_unique(), 2))]
     parts = []
-    for metric in dict.fromkeys([*standings.answered, *OPERATORS]):
+    for metric in dict.fromkeys([*standings.answered, *also]):
         found = result.devices.filter(pl.col("variant").is_in(names), metric=metric).to_dicts()
         rows = [
             [row["device"], row["variant"], number(metric, row["value"])]

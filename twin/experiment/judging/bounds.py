@@ -1,12 +1,31 @@
-"""Refuses gates that could never be judged, or never fail, before anything runs."""
+"""A gate's bounds. Those that could never be judged, or never fail, are refused before anything runs."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from twin.experiment.judging.gates import SHARES, bounds_of
-from twin.experiment.judging.metrics import metrics_of
+from twin.experiment.judging.metrics import METRICS, metrics_of
+from twin.experiment.scenario.limits import fraction, is_signed_percent
 from twin.experiment.scenario.schema import Gate
 from twin.experiment.world.setup import Setup
 from twin.section import KeyedError, nearest
+
+SHARES = [name for name, metric in METRICS.items() if metric.is_share] + ["fairness"]
+
+
+class Bound(NamedTuple):
+    word: str  # as in the scenario
+    amount: float
+    of_difference: bool
+    is_relative: bool  # a share of the baseline's value
+
+
+def bounds_of(metric: str, gate: Gate) -> list[Bound]:
+    bounds = []
+    for word, given in gate.model_dump(exclude_none=True, exclude={"verdict"}).items():
+        of_difference = word.endswith("difference")
+        is_relative = isinstance(given, str) and metric not in SHARES if of_difference else is_signed_percent(given)
+        bounds.append(Bound(word, fraction(given), of_difference or is_relative, is_relative))
+    return bounds
 
 
 def refuse_unjudgeable(gates: Mapping[str, Gate], setups: Sequence[Setup], *, has_comparisons: bool) -> None:

@@ -22,6 +22,7 @@ CHANGED: dict[str, dict[str, Any]] = {
     "shaka": {"buffer_s": 25, "start_buffer_s": 3, "first_kbps": 400, "abr": {"safety": 0.8, "interval_s": 4}},
     "dashjs": {"buffer_s": 12, "first_kbps": 400, "abr": {"safety": 0.7}},
 }
+STARTS_S = {"players": 120}  # the first minutes of these traces served to find faults in the on-demand models
 STUDIES: dict[str, dict[str, Any]] = {
     "players": {
         "sweep": {
@@ -37,11 +38,13 @@ STUDIES: dict[str, dict[str, Any]] = {
 }
 
 
-def varied_traces(folder: Path) -> list[Path]:
-    """Of the traces whose opening lies within the ladder, those that vary most in it."""
+def varied_traces(folder: Path, start_s: float) -> list[Path]:
+    """Of the traces whose minute from `start_s` lies within the ladder, those that vary most in it."""
     variation = {}
     for file in find_traces(str(folder), Path(), None, None):
-        seconds = np.searchsorted(file.trace.duration_s.cumsum(), np.arange(DURATION_S))
+        if file.trace.length_s < start_s + 2 * DURATION_S * bool(start_s):
+            continue
+        seconds = np.searchsorted(file.trace.duration_s.cumsum(), start_s + np.arange(DURATION_S))
         kbps = file.trace.kbps[seconds]
         if file.path and SLOWEST_KBPS < kbps.mean() < FASTEST_KBPS:
             variation[file.path] = kbps.std() / kbps.mean()
@@ -52,12 +55,13 @@ def main(data: Path, out: Path, names: list[str]) -> None:
     common = {
         "sessions": "each-trace",
         "video": {"files": [data / "abr/videos/sabre/bbb.json"], "duration_s": DURATION_S},
-        "network": {"traces": varied_traces(data / "abr/traces/norway_hsdpa_raw")},
         "viewers": {"model": "none"},
     }
     for name in names:
         if not (out / name).exists():
-            twin.emulate(common | STUDIES[name], sample=TRACES, out=out / name, jobs=14)
+            start_s = STARTS_S.get(name, 0)
+            network = {"traces": varied_traces(data / "abr/traces/norway_hsdpa_raw", start_s), "start_s": start_s}
+            twin.emulate(common | {"network": network} | STUDIES[name], sample=TRACES, out=out / name, jobs=14)
         result = twin.load(out / name)
         emulation = result.about["emulation"]
         table = error_table(emulation["errors"])

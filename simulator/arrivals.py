@@ -10,7 +10,7 @@ from simulator.hawkes import Background, Hawkes, Kernel, exposure_s
 from simulator.units import DAY_S
 
 WIDEST_APPEAL = 6.0
-ANY_EDGE = -1
+ANY_EDGE = UNLISTED = -1
 
 
 class Views(NamedTuple):
@@ -19,19 +19,19 @@ class Views(NamedTuple):
     times_s: Floats
     videos: Ints
     edges: Ints  # or ANY_EDGE
+    rows: Ints  # in a table that says more of each, or UNLISTED
 
-    def part(self, rows: slice) -> "Views":
-        return Views(self.times_s[rows], self.videos[rows], self.edges[rows])
+    def part(self, rows: slice | Ints) -> "Views":
+        return Views._make(column[rows] for column in self)
 
 
 def merged(parts: list[Views]) -> Views:
-    times_s, videos, edges = map(np.concatenate, zip(*parts, strict=True))
-    order = np.argsort(times_s, kind="stable")
-    return Views(times_s[order], videos[order], edges[order])
+    views = Views._make(map(np.concatenate, zip(*parts, strict=True)))
+    return views.part(np.argsort(views.times_s, kind="stable"))
 
 
 def anywhere(times_s: Floats, videos: Ints) -> Views:
-    return Views(times_s, videos, np.full(len(videos), ANY_EDGE))
+    return Views(times_s, videos, np.full(len(videos), ANY_EDGE), np.full(len(videos), UNLISTED))
 
 
 @dataclass

@@ -141,7 +141,8 @@ def next_request(session: Record, world: World) -> Request:
     """The request that a player paused at FETCH_MEDIA is about to send."""
     plan, stream = session.plan, session.stream
     size = media_bytes(stream, world.settings[unsigned(plan["device"])], world.videos)
-    return Request(session.now_s, plan.session, plan.edge, plan.video, stream.segment, stream.rung, size)
+    audio = size - video_bytes(stream, world.videos)
+    return Request(session.now_s, plan.session, plan.edge, plan.video, stream.segment, stream.rung, size, audio)
 
 
 @compiled
@@ -149,7 +150,8 @@ def respond(session: Record, request: Request, response: Response) -> None:
     """Take the server's answer to the next request."""
     served = session.download.served
     served.cache_hit, served.wait_s, served.ready_s = response.source == FROM_EDGE, response.wait_s, response.ready_s
-    session.outcome.source_bytes[response.source] += request.bytes
+    session.outcome.source_bytes[response.source] += request.bytes - request.audio_bytes
+    session.outcome.source_bytes[response.audio_source] += request.audio_bytes
 
 
 @compiled
@@ -311,7 +313,7 @@ def interrupt(
         if session.download.is_media:
             close_request(session, journal, UNFINISHED)
     if ended:
-        session.outcome.quit = screen.viewer.patience_left <= 0
+        session.outcome.quit = screen.viewer.patience_left <= 0 or screen.leave_s < title.duration_s
         session.outcome.wall_s = session.now_s - session.plan.start_s
         session.phase, session.wake_s = DONE, session.now_s
         return

@@ -16,6 +16,7 @@ class Request(NamedTuple):
     segment: int
     rung: int
     bytes: float
+    audio_bytes: float = 0.0  # of those. A cache holds them as an object of their own, which all rungs share.
 
 
 class Response(NamedTuple):
@@ -24,3 +25,4 @@ class Response(NamedTuple):
     source: int  # an index of SOURCES
     wait_s: float  # before the first byte
     ready_s: float  # on the clock: when the edge has the last byte
+    audio_source: int = FROM_EDGE

@@ -13,11 +13,13 @@ from simulator.titles import segment_at, segment_end_s
 
 STARTING, PLAYING, STALLED, SEEKING, JUMPING, ENDED = range(6)
 INSTANT_S = 1e-6  # anything shorter is rounding
+SLIP_S = 0.01  # a browser rounds its buffer down, so for a player that watches that, exactly enough is too little
 
 SCREEN = record_type(
     session=np.int64,
     logged=np.bool_,  # in the journal
     state=np.int64,
+    leave_s=np.float64,  # the position at which the session ends
     position_s=np.float64,
     rate=np.float64,
     empty=np.bool_,
@@ -48,6 +50,7 @@ def open_screen(screen: Record, title: Record, plan: Record, settings: Record) -
     screen.may_jump = settings.seeks_per_minute > 0 or settings.is_live
     whole_s = segment_at(title, plan.join_s) * title.segment_s  # without chunks, a player starts on a whole segment
     place_playhead(screen, title, plan.join_s if settings.chunk_s < math.inf else whole_s)
+    screen.leave_s = min(screen.position_s + plan.watch_s, title.duration_s) if plan.watch_s else title.duration_s
     plan_next_seek(screen, settings.seeks_per_minute)
 
 
@@ -62,7 +65,7 @@ def buffer_s(screen: Record, stream: Record) -> float:
 def needed_s(screen: Record, settings: Record) -> float:
     """The buffer with which a waiting screen starts to play."""
     level_s: float = settings.resume_buffer_s if screen.state == STALLED else settings.start_buffer_s
-    return level_s
+    return level_s + (SLIP_S if settings.reserve_s > 0 and level_s > 0 else 0.0)
 
 
 @compiled
@@ -102,7 +105,7 @@ def begin_stretch(screen: Record, stream: Record, outcome: Record, behaviour: Re
         if screen.rung >= 0 and screen.waited_s > INSTANT_S:
             viewing.remember_stall(viewer, behaviour, screen.waited_s)
         screen.waited_s = 0.0
-    if viewer.patience_left <= 0 or position_s >= stream.title.duration_s:
+    if viewer.patience_left <= 0 or position_s >= screen.leave_s:
         screen.state = ENDED
     elif position_s >= playable_s(stream):
         screen.state = STALLED
@@ -111,7 +114,7 @@ def begin_stretch(screen: Record, stream: Record, outcome: Record, behaviour: Re
     else:
         if position_s >= screen.segment_end_s:
             show_next_segment(screen, stream, outcome, behaviour, videos)
-        end_s = min(screen.segment_end_s, playable_s(stream))
+        end_s = min(screen.segment_end_s, playable_s(stream), screen.leave_s)
         screen.stretch_end_s = sit_through(screen, behaviour, end_s) if behaviour.quits else end_s
 
 

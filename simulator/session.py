@@ -31,7 +31,8 @@ PLAN = record_type(
     tolerance=np.float64,
     network_level=np.float64,  # ln of its trace's mean rate, less the mean of that over the scenario's sessions
     whim=np.float64,  # how little this view interests its viewer: mean 0, standard deviation 1
-    join_s=np.float64,  # where a live playback joins the stream
+    join_s=np.float64,  # the position at which it starts
+    watch_s=np.float64,  # the viewer leaves after this much content at the latest; 0 is no limit
     seek_seed=np.int64,
     logged=np.bool_,  # in the journal of stretches
 )

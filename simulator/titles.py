@@ -26,12 +26,12 @@ TITLE = record_type(
 
 def pack_titles(encodings: Sequence[Encoding]) -> tuple[Records, Floats]:
     titles = np.zeros(len(encodings), TITLE)
-    height = sum(4 + 2 * len(encoding.segment_bytes) for encoding in encodings)
+    row = max(len(encoding.segment_bytes) for encoding in encodings)  # titles without VMAF share the first rows
+    height = row + sum(4 + len(each.segment_bytes) * (1 if each.vmaf is None else 2) for each in encodings)
     table = np.full((height, max(len(encoding.ladder_kbps) for encoding in encodings)), np.nan)
-    row = 0
     for index, encoding in enumerate(encodings):
         segments, rungs = encoding.segment_bytes.shape
-        bytes_row, vmaf_row = row + 4, row + 4 + segments
+        bytes_row, vmaf_row = row + 4, 0 if encoding.vmaf is None else row + 4 + segments
         titles[index] = (
             encoding.segment_s,
             encoding.duration_s,
@@ -45,9 +45,10 @@ def pack_titles(encodings: Sequence[Encoding]) -> tuple[Records, Floats]:
         table[row + 1, :rungs] = np.log(encoding.ladder_kbps / encoding.ladder_kbps[0])
         table[row + 2, :rungs] = encoding.picture_kbps
         table[row + 3, :rungs] = np.log(encoding.picture_kbps / BASE_KBPS)
-        table[bytes_row:vmaf_row, :rungs] = encoding.segment_bytes
-        row = vmaf_row + segments
+        row = bytes_row + segments
+        table[bytes_row:row, :rungs] = encoding.segment_bytes
         if encoding.vmaf is not None:
+            row += segments
             table[vmaf_row:row, :rungs] = encoding.vmaf
     table.flags.writeable = False
     return titles, table

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simulator.arrays import Floats, Record, Records, record_type
-from simulator.cdn.hits import Hits, object_key, score
+from simulator.cdn.hits import Hits, audio_rung, object_key, score
 from simulator.cdn.policy import PUSH, REQUEST, RESCORED, ask
 from simulator.cdn.replay import Copies
 from simulator.cdn.store import NOWHERE, QUEUES, Caches, bucket_of, cache_at, find, is_table_full
@@ -144,10 +144,19 @@ def expect(cdn: Cdn, request: Request, stage: int) -> None:
 
 @compiled
 def serve(cdn: Cdn, edge: int, request: Request) -> Response:
-    """Look the segment up at an edge, and fetch it on a miss."""
-    size, now_s, video_score = request.bytes, request.time_s, cdn.hits.view_scores[request.session]
-    cdn.hits.requests[cdn.hits.shape[request.video], request.segment, request.rung] += 1
-    key = object_key(request.video, request.segment, request.rung)
+    """Look the segment and any audio up at an edge, and fetch what it lacks."""
+    source, wait_s, ready_s = serve_object(cdn, edge, request, request.rung, request.bytes - request.audio_bytes)
+    if request.audio_bytes <= 0:
+        return Response(source, wait_s, ready_s, FROM_EDGE)
+    audio = serve_object(cdn, edge, request, audio_rung(cdn.hits), request.audio_bytes)
+    return Response(source, max(wait_s, audio[1]), max(ready_s, audio[2]), audio[0])
+
+
+@compiled
+def serve_object(cdn: Cdn, edge: int, request: Request, rung: int, size: float) -> tuple[int, float, float]:
+    now_s, video_score = request.time_s, cdn.hits.view_scores[request.session]
+    cdn.hits.requests[cdn.hits.shape[request.video], request.segment, rung] += 1
+    key = object_key(request.video, request.segment, rung)
     is_hit, index = look_up(cdn, edge, REQUEST, key, size, now_s, video_score)
     held, source, wait_s = cdn.caches.entries[edge, index], FROM_EDGE, 0.0
     if is_hit:
@@ -156,7 +165,7 @@ def serve(cdn: Cdn, edge: int, request: Request) -> Response:
         source, wait_s, held.ready_s = fetch(cdn, edge, key, size, now_s, video_score)
     if source != FROM_ORIGIN:
         add_load(cdn, source, now_s, size)
-    return Response(source, wait_s, held.ready_s)  # a hit on an object in flight waits for it too
+    return source, wait_s, held.ready_s  # a hit on an object in flight waits for it too
 
 
 @entry()

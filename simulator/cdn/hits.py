@@ -15,7 +15,7 @@ SAME_REQUEST_S = 1.0  # a foreseen request may come this much early
 class Hits(NamedTuple):
     """An object's score is that of its video, times the requests that a view makes for its segment and rung.
 
-    Videos of one shape (length and ladder) share the latter.
+    Videos of one shape (length and ladder) share the latter. Audio counts as one more rung, after the last.
     """
 
     shape: Ints  # [video]
@@ -28,8 +28,14 @@ class Hits(NamedTuple):
 
 
 def new_hits(shape: Ints, segments: int, rungs: int, sessions: int) -> Hits:
-    requests, per_view = np.zeros((2, int(shape.max()) + 1, segments, rungs))
+    requests, per_view = np.zeros((2, int(shape.max()) + 1, segments, rungs + 1))
     return Hits(shape, requests, per_view, np.zeros(sessions), np.zeros(0, np.int64), np.zeros(0))
+
+
+@compiled
+def audio_rung(hits: Hits) -> int:
+    rung: int = hits.requests.shape[2] - 1
+    return rung
 
 
 @compiled

@@ -128,8 +128,8 @@ def cache_at(caches: Caches, row: int) -> Cache:
 
 @compiled
 def is_table_full(cache: Cache) -> bool:
-    """Whether there is no entry for one more object. Tables start small, and are `enlarged` as they fill."""
-    no_room: bool = cache.store[0].entries_used >= len(cache.entries)
+    """Whether there is no entry for a segment and its audio. Tables start small, and are `enlarged` as they fill."""
+    no_room: bool = cache.store[0].entries_used + 1 >= len(cache.entries)
     return no_room
 
 

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulator.arrays import Floats, Ints, Records, record_type
+from simulator.arrays import Floats, Ints, Record, Records, record_type
 from simulator.cdn.edges import NO_EDGE, Cdn, holding_neighbour, look_up, needs_entries
-from simulator.cdn.hits import object_key
+from simulator.cdn.hits import audio_rung, object_key
 from simulator.cdn.policy import REQUEST
-from simulator.jit import entry
+from simulator.jit import compiled, entry
 
 EARLIER_VIEW = record_type(
     time_s=np.float64, video=np.int64, title=np.int64, edge=np.int64, pattern=np.int64, score=np.float64
@@ -32,8 +32,6 @@ def replay_views(
 
     It stops early if a cache needs entries, and returns the view and the request within it to go on from.
     """
-    shield = len(cdn.edges)
-    has_shield = len(cdn.caches.stores) > shield
     for index in range(first_view, len(views)):
         view = views[index]
         start, bytes_row = patterns.starts[view.pattern], titles[view.title].bytes_row
@@ -41,11 +39,17 @@ def replay_views(
             if needs_entries(cdn, view.edge):
                 return index, request - start
             segment, rung = patterns.segment[request], patterns.rung[request]
-            cdn.hits.requests[cdn.hits.shape[view.video], segment, rung] += 1
-            key = object_key(view.video, segment, rung)
-            size = sizes[bytes_row + segment, rung] + patterns.audio_bytes[request]
-            hit, _ = look_up(cdn, view.edge, REQUEST, key, size, view.time_s, view.score)
-            if has_shield and not hit and holding_neighbour(cdn, view.edge, key)[0] == NO_EDGE:
-                look_up(cdn, shield, REQUEST, key, size, view.time_s, view.score)
+            ask_for(cdn, view, segment, rung, sizes[bytes_row + segment, rung])
+            if patterns.audio_bytes[request] > 0:
+                ask_for(cdn, view, segment, audio_rung(cdn.hits), patterns.audio_bytes[request])
         first_request = 0
     return len(views), 0
+
+
+@compiled
+def ask_for(cdn: Cdn, view: Record, segment: int, rung: int, size: float) -> None:
+    cdn.hits.requests[cdn.hits.shape[view.video], segment, rung] += 1
+    key, shield = object_key(view.video, segment, rung), len(cdn.edges)
+    hit, _ = look_up(cdn, view.edge, REQUEST, key, size, view.time_s, view.score)
+    if len(cdn.caches.stores) > shield and not hit and holding_neighbour(cdn, view.edge, key)[0] == NO_EDGE:
+        look_up(cdn, shield, REQUEST, key, size, view.time_s, view.score)

@@ -17,7 +17,7 @@ def test_a_jump_is_kept_however_short():
 @pytest.mark.parametrize(("end_s", "lag_s", "late"), [(3.01, 0, False), (3.3, 0, True), (3.01, 0.3, True)])
 def test_the_logs_are_joined_and_lateness_is_seen(end_s, lag_s, late):
     responses = [
-        {"path": "/2/0", "arrival_s": start_s, "first_byte_s": start_s, "due_s": start_s + 1, "bytes": 9}
+        {"path": "/2/0", "url": "/2/0", "arrival_s": start_s, "first_byte_s": start_s, "due_s": start_s + 1, "bytes": 9}
         for start_s in (0, 2, 4)
     ]
     ends = [["/2/0", 101, "abandoned", 0], ["/2/0", 100 + end_s, "ok", 0]]

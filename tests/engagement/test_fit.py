@@ -53,7 +53,7 @@ def test_the_folder_holds_no_code_and_its_service_scenario_runs(model):
     assert {path.suffix for path in folder.iterdir()} == {".json", ".parquet", ".ubj", ".yaml", ".html"}
     result = twin.run(folder / "service.yaml", {"sessions": 200}, out=False)
     assert result.scenario["video"]["ladder_kbps"] == [300, 600, 1100, 1800, 3000, 4500]
-    assert fitted.baseline["metric"].to_list() == ["engagement", "startup_s", "stall_ratio", "mean_bitrate_kbps"]
+    assert set(fitted.baseline["metric"]) == {"engagement", "startup_s", "stall_ratio", "mean_bitrate_kbps"}
     assert not any("one policy" in note for note in fitted.notes)
     assert any("no segment length" in note for note in fitted.notes)
     with pytest.raises(twin.TwinError, match="--replace"):

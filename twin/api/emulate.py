@@ -3,9 +3,11 @@
 import dataclasses
 import logging
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import polars as pl
 from joblib import cpu_count
 
 from simulator.errors import TwinError
@@ -19,7 +21,7 @@ from twin.experiment.results.saving import RUN, save
 from twin.experiment.running.study import ScenarioLike, Study, open_study
 from twin.options import option
 from twin.report.emulation import emulation_report
-from twin.saved.folders import destination_for
+from twin.saved.folders import destination_for, new_file
 
 if TYPE_CHECKING:
     from twin.emulation.schedule import Schedule
@@ -38,6 +40,7 @@ def emulate(
     out: str | Path | bool | None = None,
     jobs: int | None = None,
     keep_late: bool = False,
+    access_log: str | Path | None = None,
     replace: bool = False,
     chromium: Place = None,
     ffmpeg: Place = None,
@@ -49,7 +52,8 @@ def emulate(
     """Play `sample` of a scenario's sessions `repeats` times each in the real player, for each variant.
 
     The result is that of `twin.run`, with the simulator's error in `about["emulation"]`. It is saved as `twin.run`
-    saves, by default in `results/<name>-emulated`. `jobs` is the most playbacks at once.
+    saves, by default in `results/<name>-emulated`. `jobs` is the most playbacks at once. With `access_log`,
+    the players send CMCD, and the server's log is written to that new CSV file.
     """
     for name, count in {"sample": sample, "repeats": repeats, "jobs": jobs}.items():
         if count is not None and count < 1:
@@ -63,7 +67,7 @@ def emulate(
 
     destination = destination_for(RUN, out, study.source.name, "-emulated", replace=replace)
     sessions = [
-        session
+        dataclasses.replace(session, sends_cmcd=bool(access_log))
         for setup, audience in zip(study.setups, study.audiences, strict=True)
         for session in sample_sessions(setup, audience, sample)
     ]
@@ -74,9 +78,12 @@ def emulate(
         min(schedule.at_once, len(schedule.sessions)),
         f"{wait_s:.0f} s" if (wait_s := schedule.expected_s) < 120 else f"{wait_s / 60:,.0f} minutes",
     )
-    schedule.run()
-
-    recorded, timing_notes = _on_time(schedule)
+    with new_file(Path(access_log)) if access_log else nullcontext() as scratch:
+        schedule.run()
+        recorded, timing_notes = _on_time(schedule)
+        if scratch:
+            lines = [line for recordings in recorded.values() for each in recordings for line in each.served]
+            pl.DataFrame(lines).sort("time").write_csv(scratch)
     result = emulated_result(study, recorded)
     result.about["inputs"] |= parts.hashes
     result.about["emulation"]["rejected"] = schedule.rejected

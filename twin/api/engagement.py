@@ -18,21 +18,20 @@ from twin.engagement.model import Twins
 from twin.engagement.segments import SEGMENTS, segment_of
 from twin.engagement.shares import ShareModel, fit_shares
 from twin.engagement.timelines import joined
-from twin.experiment.judging.service_mix import derive_scenario, logged_metrics, mismatches
-from twin.experiment.running.runner import run_study
-from twin.experiment.running.study import open_study
 from twin.experiment.scenario.source import dump_yaml
 from twin.inputs.logs import read_log
 from twin.inputs.logs.log import PlayerLog
 from twin.notes import note, noted
 from twin.report.engagement import fit_report
+from twin.report.service import headline
 from twin.saved.folders import destination_for, model_kind
+from twin.service.events import has_bitrates, resemble
+from twin.service.fidelity import TABLE, as_keys
+from twin.service.player import PROFILE_NAMES, in_words
 
 MODELS = ("twins", "digitwise")
-BASELINE_SESSIONS = 5000
 SERVICE_HEADER = """# The service behind the log, as a scenario to copy and sweep. Paths are relative to this file.
-# The traces are synthetic, scaled to the logged throughput. Set `player` to the one that you ship, and check
-# `video.segment_s`, which few logs state.
+# The traces are synthetic, scaled to the logged throughput. `fidelity` says how well it reproduced the log.
 """
 
 
@@ -57,15 +56,18 @@ def fit(
     dialect: Mapping[str, str | int] | None = None,
     features: Sequence[str] = (),
     model: str = "twins",
+    player: str | None = None,
     replace: bool = False,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> EngagementFit:
-    """`model="digitwise"` saves the paper's model beside the twins."""
+    """`model="digitwise"` saves the paper's model beside the twins. `player` is the profile for service.yaml."""
+    if player is not None:
+        check_choice("player", player, PROFILE_NAMES)
     check_choice("model", model, MODELS)
     destination = destination_for(model_kind("engagement", "report.html", "service.yaml"), out, replace=replace)
     log = read_log(path, format=format, columns=columns, dialect=dialect, features=features, progress=progress)
     try:
-        scenario, assumed = derive_scenario(log)
+        has_scenario = has_bitrates(log)
         twins = fit_twins(log, progress)
     except TwinError as error:
         dropped = "".join(f" Cleaning dropped {count:,} {rule}." for rule, count in log.dropped.items() if count)
@@ -73,14 +75,15 @@ def fit(
     shares = (
         None if log.has_events else fit_shares(log.views.filter(pl.col("ending") != "lost").collect(), log.features)
     )
-    baseline = _baseline(log, twins, scenario)
     note(*log.notes)
     if log.synthetic:
         note("This log is synthetic.")
     note(*twins.about["doubts"])
     if log.features and log.has_events:
         note("Named features are for tables with a row a view, and for digitwise. The twins do not use them.")
-    note(*assumed, *mismatches(baseline))
+    if log.has_events and not has_scenario:
+        note("The events carry no bitrates, so there is no service.yaml.")
+    scenario, baseline = _service(log, twins, player) if has_scenario else ({}, pl.DataFrame(schema=TABLE))
 
     viewers = twins.viewers.with_columns(segment=pl.Series(SEGMENTS).gather(segment_of(twins.sensitivities)))
     twins = replaced(twins, viewers=viewers)
@@ -102,12 +105,9 @@ def fit(
     return fitted
 
 
-def _baseline(log: PlayerLog, twins: Twins, scenario: dict[str, Any]) -> pl.DataFrame:
-    rows = []
-    if scenario:
-        with tempfile.TemporaryDirectory() as folder:
-            twins.save(Path(folder))
-            study = open_study(scenario, {"viewers.twins": folder, "sessions": BASELINE_SESSIONS, "record": "summary"})
-            simulated = run_study(study, None, None).summary
-        rows = [(metric, value, simulated[metric][0]) for metric, value in logged_metrics(log).items()]
-    return pl.DataFrame(rows, {"metric": pl.String, "logged": pl.Float64, "simulated": pl.Float64}, orient="row")
+def _service(log: PlayerLog, twins: Twins, player: str | None) -> tuple[dict[str, Any], pl.DataFrame]:
+    with tempfile.TemporaryDirectory() as folder:
+        twins.save(Path(folder))
+        scenario, fidelity = resemble(log, Path(folder), player, {})
+    note(f"The player in service.yaml is {in_words(scenario['player'])}. {' '.join(headline(fidelity))}")
+    return scenario | {"fidelity": as_keys(fidelity)}, fidelity

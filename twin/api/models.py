@@ -1,7 +1,7 @@
 """`twin.fit`, `twin.backtest` and `twin.forecast`. Each has a typed function for each kind of data."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,7 +10,7 @@ from simulator.errors import TwinError
 from twin.section import nearest
 
 if TYPE_CHECKING:
-    from twin.api import engagement, engagement_backtest, releases, uploads, views
+    from twin.api import engagement, engagement_backtest, network, releases, service, uploads, views
     from twin.api.frames import Frame
 
 DEMAND = {"releases": "releases", "uploads": "uploads", "views": "views"}
@@ -22,7 +22,7 @@ class Action:
     def __init__(self, name: str, modules: Mapping[str, str]) -> None:
         self._name, self._modules = name, modules
 
-    def __call__(self, kind: str, path: "str | Path | Frame", **options: Any) -> Any:
+    def __call__(self, kind: str, path: "str | Path | Frame | Sequence[str | Path | Frame]", **options: Any) -> Any:
         if kind not in self._modules:
             raise TwinError(f"There is no `{self._name} {kind}`. {nearest(kind, self._modules)}")
         function = getattr(self, kind)
@@ -48,6 +48,7 @@ class Fit(Action):
     if TYPE_CHECKING:
         engagement = staticmethod(engagement.fit)
         releases = staticmethod(releases.fit)
+        service = staticmethod(service.fit)
         uploads = staticmethod(uploads.fit)
         views = staticmethod(views.fit)
 
@@ -57,6 +58,7 @@ class Backtest(Action):
 
     if TYPE_CHECKING:
         engagement = staticmethod(engagement_backtest.backtest)
+        network = staticmethod(network.backtest)
         releases = staticmethod(releases.backtest)
         uploads = staticmethod(uploads.backtest)
         views = staticmethod(views.backtest)
@@ -71,6 +73,6 @@ class Forecast(Action):
         views = staticmethod(views.forecast)
 
 
-fit = Fit("fit", DEMAND | {"engagement": "engagement"})
-backtest = Backtest("backtest", DEMAND | {"engagement": "engagement_backtest"})
+fit = Fit("fit", DEMAND | {"engagement": "engagement", "service": "service"})
+backtest = Backtest("backtest", DEMAND | {"engagement": "engagement_backtest", "network": "network"})
 forecast = Forecast("forecast", DEMAND)

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from simulator.errors import TwinError
-from twin.cli import cache, emulate, engagement, releases, scenarios, traces, tune, uploads, views
+from twin.cli import cache, emulate, engagement, releases, scenarios, service, traces, tune, uploads, views
 from twin.cli.options import as_flag
 from twin.cli.output import ToStandardError, complain
 from twin.options import worded
@@ -36,6 +36,8 @@ app.command()(cache.cache)
 fit = typer.Typer(help="Fit a model to your own data.", no_args_is_help=True)
 forecast = typer.Typer(help="Forecast demand from your own data.", no_args_is_help=True)
 backtest = typer.Typer(help="Score models on the later part of your own data.", no_args_is_help=True)
+fit.command("service")(service.fit)
+backtest.command("network")(service.backtest)
 fit.command("engagement")(engagement.fit)
 app.add_typer(fit, name="fit")
 backtest.command("engagement")(engagement.backtest)

@@ -18,6 +18,9 @@ def emulate(
     out: Annotated[Path | None, typer.Option(help="The folder; by default results/<scenario>-emulated.")] = None,
     jobs: Annotated[int | None, typer.Option(help="The most playbacks at once; by default five a core.")] = None,
     keep_late: Annotated[bool, typer.Option("--keep-late", help="Keep playbacks that ran late.")] = False,
+    access_log: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Send CMCD, and log the requests here.")
+    ] = None,
     chromium: Annotated[str | None, typer.Option(help="The browser, if it is not on PATH.")] = None,
     ffmpeg: Annotated[str | None, typer.Option(help="ffmpeg, if it is not on PATH.")] = None,
     dashjs: Annotated[Path | None, typer.Option(help="Your own build's dash.all.min.js.")] = None,
@@ -39,6 +42,7 @@ def emulate(
             out=out,
             jobs=jobs,
             keep_late=keep_late,
+            access_log=access_log,
             replace=replace,
             chromium=chromium,
             ffmpeg=ffmpeg,

@@ -9,6 +9,7 @@ import twin
 from twin.cli.models import BacktestOut, show, with_options
 from twin.cli.options import Json, ModelOut, Replace
 from twin.cli.output import complain, progress_bar
+from twin.cli.service import Player
 
 Log = Annotated[Path, typer.Argument(metavar="FILE", help="A player log, a results folder, or a row a view.")]
 Format = Annotated[str | None, typer.Option(metavar="NAME", help="Such as bitmovin or mux.")]
@@ -24,7 +25,7 @@ Scenario = Annotated[
 ]
 
 
-@with_options(format=Format, features=Features)
+@with_options(format=Format, features=Features, player=Player)
 def fit(
     path: Log,
     out: ModelOut,
@@ -34,12 +35,13 @@ def fit(
     **options: Any,
 ) -> None:
     """Fit twins of your viewers, for `viewers.twins` in any scenario."""
-    from twin.report.engagement import baseline_table, dropped_table, headline, sensitivity_table
+    from twin.report.engagement import dropped_table, headline, sensitivity_table
+    from twin.report.service import fidelity_rows
 
     with progress_bar("Fitting") as progress:
         fitted = twin.fit.engagement(path, out=out, model=model, replace=replace, progress=progress, **options)
     segments = sensitivity_table(fitted.segments, fitted.twins.about["blind"], "viewers", "views")
-    tables = [dropped_table(fitted.dropped), segments, baseline_table(fitted.baseline)]
+    tables = [dropped_table(fitted.dropped), segments, fidelity_rows(fitted.baseline)]
     show(fitted.segments, as_json, tables, [headline(fitted.twins)])
     if as_json:
         for rule, count in fitted.dropped.items():

@@ -14,6 +14,7 @@ from twin.experiment.results.result import Result
 from twin.report.run import failed_expectations, met_expectations
 from twin.report.run.standings import Entry, Standings
 from twin.report.run.tables import OPERATORS, baseline_name, devices, difference, difference_header
+from twin.report.service import fidelity_part
 
 STYLES = {"better": "bold green", "worse": "bold red", "trade-off": "yellow", "unknown": "dim"}
 DETAILS = ("startup_s", "stall_ratio", "mean_bitrate_kbps", "switches_per_minute", "qoe_lin")
@@ -27,6 +28,8 @@ Column = tuple[str, list[Cell]]
 
 def print_result(result: Result) -> None:
     standings = Standings(result)
+    if (fidelity := fidelity_part(result.scenario)) and fidelity.table:
+        print_table(fidelity.table.headers, fidelity.table.rows, text_columns=(0, 3))
     if len(standings.methods) > 1 and len(standings.entries) > MOST_ROWS:
         shown = _print_methods(standings)
     else:

@@ -13,9 +13,10 @@ from playwright.async_api import Error, Playwright
 
 from simulator.errors import TwinError
 from twin.emulation.content import content, ladder_kbps
-from twin.emulation.parts import Parts
+from twin.emulation.parts import PACKAGES, Parts
 from twin.emulation.recording import MOST_LATE_S, Recording, join_logs
 from twin.emulation.sample import Session
+from twin.experiment.scenario.sweep import assign
 from twin.options import option
 from twin.players import PLAYERS
 
@@ -33,11 +34,13 @@ async def play(
 ) -> Recording | None:
     """None if it does not come to an end. Browsers start in turn, as that is when they work hardest."""
     setup, plan, profile = session.player, session.plan, session.profile
-    orders = {
+    orders: dict[str, Any] = {
         "settings": PLAYERS[profile].settings(setup, ladder_kbps(setup, plan)),
         "duration_s": float(setup.catalogue.titles[plan.title].duration_s),
         "most_lag_s": math.inf if keep_late else MOST_LATE_S["timer"],
     }
+    if session.sends_cmcd:
+        assign(orders["settings"], PACKAGES[profile].cmcd_key, True)
     async with AsyncExitStack() as stack:
         async with launching:
             server, port = await stack.enter_async_context(serving(server_job(session, parts)))

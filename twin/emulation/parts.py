@@ -22,6 +22,7 @@ class Package(NamedTuple):
     name: str
     version: str
     script: str
+    cmcd_key: str  # the setting that turns CMCD on
     plays_hls: bool = False
 
     @property
@@ -38,9 +39,9 @@ class Package(NamedTuple):
 
 
 PACKAGES = {  # by profile, which also names its adapter in `pages/`
-    "dashjs": Package("dashjs", "5.3.0", "dist/modern/umd/dash.all.min.js"),
-    "hlsjs": Package("hls.js", "1.7.5", "dist/hls.min.js", plays_hls=True),
-    "shaka": Package("shaka-player", "5.3.8", "dist/shaka-player.compiled.js"),
+    "dashjs": Package("dashjs", "5.3.0", "dist/modern/umd/dash.all.min.js", "streaming.cmcd.enabled"),
+    "hlsjs": Package("hls.js", "1.7.5", "dist/hls.min.js", "cmcd.enabled", plays_hls=True),
+    "shaka": Package("shaka-player", "5.3.8", "dist/shaka-player.compiled.js", "cmcd.enabled"),
 }
 CHROMIUMS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")  # the lightest first
 Place = str | Path | None

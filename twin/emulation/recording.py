@@ -1,6 +1,7 @@
 """One real playback: the page's log and the server's, joined on the trace's clock."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from simulator.recorded import Run, follows
 
 BURST_S = 0.25  # the browser reports one stall as several waits, with less playing than this between them
 BLINK_S = 0.1  # a shorter wait is no stall
+SPANS = {"ttfb_s": "first_byte_s", "transfer_s": "due_s"}
 CLOCKS_AGREE_S = 0.01
 # A busy machine invents stalls. Beyond any of these, a playback is rejected.
 MOST_LATE_S = {"delivery_p95": 0.06, "delivery": 0.2, "request": 0.2, "timer": 0.25}
@@ -34,6 +36,7 @@ class Recording:
     ticks: Floats  # rows of time and playhead
     late_s: dict[str, float]  # as in MOST_LATE_S
     versions: dict[str, str]
+    served: Sequence[dict[str, Any]] = ()  # every response, as a line of an access log
 
     @property
     def is_late(self) -> bool:
@@ -66,7 +69,18 @@ def join_logs(page: dict[str, Any], server: dict[str, Any], versions: dict[str, 
     }
     screen = [(time_s - zero_s, position_s) for time_s, position_s in page["screen"]]
     ticks = np.array(page["ticks"], float).reshape(-1, 2) - [zero_s, 0]
-    return Recording(runs_of(screen), requests[::-1], ticks, late_s, versions)
+    return Recording(
+        runs_of(screen), requests[::-1], ticks, late_s, versions, [_logged(each, zero_s) for each in responses]
+    )
+
+
+def _logged(response: dict[str, Any], zero_s: float) -> dict[str, Any]:
+    spans_s = {name: round(response[end] - response["arrival_s"], 4) for name, end in SPANS.items()}
+    return {
+        "time": round(zero_s + response["arrival_s"], 4),
+        "url": response["url"],
+        "bytes": response["bytes"],
+    } | spans_s
 
 
 def _by_path(rows: list[list[Any]], zero_s: float) -> dict[str, list[Any]]:

@@ -28,6 +28,7 @@ class Session:
     setup: Setup
     audience: Audience
     plans: Records  # just the one
+    sends_cmcd: bool = False
 
     @property
     def plan(self) -> Record:

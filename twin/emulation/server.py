@@ -122,6 +122,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         server, now_s = self.server, time.time()
+        self.url, self.path = self.path, self.path.partition("?")[0]
         if self.path == "/manifest":
             server.zero_s = server.zero_s or now_s
         if self.path in server.page:
@@ -141,7 +142,7 @@ class Handler(BaseHTTPRequestHandler):
         due_s = arrival_s + link.rtt_s(arrival_s)
         entry: dict[str, Any] = {"path": self.path, "arrival_s": arrival_s, "first_byte_s": due_s, "bytes": 0}
         self.server.responses.append(entry)
-        entry["due_s"] = due_s
+        entry |= {"due_s": due_s, "url": self.url}
         self._sleep_until(due_s)
         kind = "application/dash+xml" if self.path == "/manifest" else "video/mp4"
         self._send_headers(kind, sum(len(chunk) for _, chunk in body))

@@ -9,9 +9,8 @@ from simulator import viewer
 from twin.engagement.blocks import TERMS
 from twin.engagement.model import Twins
 from twin.engagement.steady import steady_effects
-from twin.experiment.judging.answer import number
-from twin.experiment.judging.metrics import METRICS
 from twin.report.page import Figure, Part, Table, axes, label, render
+from twin.report.service import ABOUT_FIDELITY, fidelity_rows
 from twin.report.styles import told_apart
 
 MOST_VIEWERS = 2000  # the most active; viewers.parquet has all
@@ -23,10 +22,7 @@ def fit_report(
 ) -> str:
     parts = [*_checks(twins.about["checks"]), _effects(twins), *_viewers(twins, segments)]
     if len(baseline):
-        text = (
-            "service.yaml, with the stock dash.js player. Where these differ, adjust that scenario before you sweep it."
-        )
-        parts.append(Part("Simulated baseline", text, baseline_table(baseline)))
+        parts.append(Part("How well service.yaml reproduces the log", ABOUT_FIDELITY, fidelity_rows(baseline)))
     parts.append(Part("Cleaning", table=dropped_table(dropped)))
     basis = {
         "log": f"{name} (synthetic)" if twins.about["synthetic"] else name,
@@ -45,11 +41,6 @@ def headline(twins: Twins) -> str:
 
 def dropped_table(dropped: dict[str, int]) -> Table:
     return Table(["Rule", "Dropped"], [[rule, f"{count:,}"] for rule, count in dropped.items()])
-
-
-def baseline_table(baseline: pl.DataFrame) -> Table:
-    rows = [[METRICS[name].label, *(number(name, value) for value in values)] for name, *values in baseline.rows()]
-    return Table(["", "Logged", "Simulated"], rows)
 
 
 def sensitivity_table(rows: pl.DataFrame, unidentified: list[str], *counts: str) -> Table:

@@ -57,3 +57,10 @@ def test_a_fleet_plays_through_a_cdn():
 def test_what_a_fleet_cannot_mean_is_refused(keys, said):
     with pytest.raises(twin.TwinError, match=said):
         twin.check(BASE, FLEET | keys)
+
+
+def test_a_changed_key_of_player_replaces_the_devices_own():
+    own = {name: {"player": {"first_kbps": kbps}} for name, kbps in (("web", 300), ("tv", 3000))}
+    scenario = BASE | {"viewers": {"model": "none", "devices": own}, "record": "segments"}
+    for keys in ({"player.first_kbps": 600}, {"sweep": {"player.first_kbps": [600]}}):
+        assert set(twin.run(scenario, keys).segments.group_by("session").first()["rung"]) == {1}

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from simulator.units import DAY_S
 from twin.experiment.judging.measure import Metadata
-from twin.experiment.judging.metrics import METRICS, OF_CDN, PICTURE, QOE, TOTALS
+from twin.experiment.judging.metrics import METRICS, OF_CDN, PICTURE, QOE, STARTUP_P95, TOTALS
+from twin.experiment.scenario.schema import Checked
 from twin.experiment.world.audience import Audience
 from twin.experiment.world.setup import Setup
 
@@ -27,7 +28,9 @@ class Assumption(NamedTuple):
 
 def _capacity_basis(setup: Setup, *_: object) -> str | None:
     cdn = setup.scenario.cdn
-    capacities = [cache.capacity for cache in (cdn, cdn and cdn.shield) if cache]
+    capacities = [
+        cache.capacity for cache in ((cdn, cdn.shield, *cdn.sites.values()) if cdn else ()) if cache and cache.capacity
+    ]
     return f"{setup.reference.title_bytes.mean() / 1e6:,.7g}" if any("%" in each for each in capacities) else None
 
 
@@ -53,7 +56,51 @@ def penalties_in_words(qoe: dict[str, float]) -> str:
     return f"{qoe['stall_penalty']:g} a stall and {qoe['switch_penalty']:g} a switch"
 
 
+def _reproduces(name: Checked, metrics: Collection[str], mend: str) -> Assumption:
+    """That a twin reproduces this figure of its log."""
+
+    def missed(setup: Setup, *_: object) -> str | None:
+        figure, label = setup.scenario.fidelity.get(name), METRICS[name].label.partition(",")[0].lower()
+        if not figure or figure.holds:
+            return None
+        if figure.logged is None or figure.simulated is None:
+            return f"the twin's log does not show its {label}"
+        scale, unit = (100, " %") if METRICS[name].is_share else (1, "")
+        simulated, logged = (f"{scale * value:,.4g}{unit}" for value in (figure.simulated, figure.logged))
+        return f"the twin misses the {label} of its log ({simulated} against {logged})"
+
+    def missed_by_quitters(setup: Setup, *_: object) -> str | None:
+        return missed(setup) if setup.viewer_model.measures_engagement else None
+
+    return Assumption(
+        metrics, f"{{}}. {mend}", missed_by_quitters if "engagement" in metrics else missed, lambda *_: True
+    )
+
+
+TIMING = "Fit it again to a log with the time of each download to the millisecond, and name the player that you ship"
+CHOICES = "Fit it again with your manifests and the player that you ship, or correct `player`"
+WATCHING = "Fit it again to a longer log, of one player"
+CACHING = (
+    "Fit it again to a log long enough to fill the caches, with the cache key that your CDN uses; "
+    "or correct `cdn.policy` and `cdn.capacity`"
+)
+# For each figure of `fidelity`, the metrics that rest on it, and what mends a miss
+RESTING: dict[Checked, tuple[tuple[str, ...], str]] = {
+    "origin_gb": (tuple(name for name in OF_CDN if METRICS[name].is_traffic), CACHING),
+    "byte_hit_ratio": (OF_CDN, CACHING),
+    "delivered_gb": (("delivered_gb", *OF_CDN), CHOICES),
+    "engagement": (("engagement",), WATCHING),
+    "mean_bitrate_kbps": (("engagement", "mean_bitrate_kbps", PICTURE, "vmaf", "switches_per_minute", *QOE), CHOICES),
+    "stall_ratio": (("engagement", "stall_ratio", "sessions_with_stall", *QOE), TIMING),
+    "startup_s": (("engagement", "startup_s", STARTUP_P95, "exits_before_start"), TIMING),
+}
 ASSUMPTIONS = {
+    **{
+        f"logged {name} for {whom}": _reproduces(name, metrics, mend)
+        for name, (resting, mend) in RESTING.items()
+        for whom, metrics in (("viewers", {"engagement"} & {*resting}), ("the rest", {*resting} - {"engagement"}))
+        if metrics
+    },
     "picture": Assumption(
         ("engagement", PICTURE, *QOE),
         "nothing says how the two pictures compare ({} against {}). Give `video.vmaf` for both",

@@ -37,7 +37,9 @@ def refuse_unjudgeable(gates: Mapping[str, Gate], setups: Sequence[Setup], *, ha
         _refuse_wrong_units(name, gate)
         if name == "engagement" and not all(setup.viewer_model.measures_engagement for setup in setups):
             raise KeyedError(
-                key, "Nobody quits under `viewers.model: none`. Set it to `twins`, or gate on `qoe_lin` instead."
+                key,
+                "Under this `viewers.model`, no change makes a viewer quit. "
+                "Set it to `twins`, or gate on `qoe_lin` instead.",
             )
         if not given:
             raise KeyedError(key, "It checks nothing. Give `min` or `max`.")

@@ -93,13 +93,16 @@ def _trace_rates(networks: Networks) -> str:
 
 @_once
 def _catalogue(catalogue: Catalogue) -> str:
-    return digest(catalogue.titles, catalogue.table, catalogue.ladders)
+    return digest(catalogue.titles, catalogue.table, catalogue.ladders, catalogue.videos)
 
 
 @_once
 def _view_log(demand: LoadedDemand) -> str:
     log = demand.log
-    return digest(log.times_s, log.video_of, log.site_of, log.durations_s, log.videos.to_list()) if log else ""
+    if not log:
+        return ""
+    details = log.details.write_csv() if log.details.width else None
+    return digest(log.times_s, log.video_of, log.site_of, log.durations_s, log.videos.to_list(), details)
 
 
 @_once

@@ -12,7 +12,7 @@ from twin.experiment.judging.metrics import metrics_of
 from twin.experiment.judging.percentiles import settle_percentile
 from twin.experiment.judging.statistics import FITTED
 from twin.experiment.judging.tally import Tally, add_up, for_device, of_device
-from twin.experiment.judging.trust import judge
+from twin.experiment.judging.trust import EFFECT_METRICS, judge
 from twin.experiment.results.checkpoints import Checkpoints
 from twin.experiment.results.result import Result
 from twin.experiment.running.gather import gather
@@ -101,6 +101,6 @@ def _finished(setup: Setup, audience: Audience, tally: Tally) -> tuple[Tally, li
     """The tally with what can be worked out only from all of it; the effects that the twins cannot judge; and notes."""
     tally = settle_percentile(tally)
     if not audience.twins:
-        return tally, [], []
+        return tally, sorted(EFFECT_METRICS.values()) * setup.viewer_model.replays, []
     errors, unidentified, notes = judge(setup, audience.twins, tally)
     return tally | dict(zip(FITTED, errors, strict=True)), sorted(unidentified), notes

@@ -17,7 +17,7 @@ def capacity_bytes(capacity: str, whole_bytes: float) -> float:
     return float(TypeAdapter(ByteSize).validate_python(capacity))
 
 
-def _has_unit(capacity: Any) -> str:
+def checked_capacity(capacity: Any) -> str:
     try:
         if str(capacity).strip()[-1] in "%bB" and 0 < capacity_bytes(capacity, 1e9) < math.inf:
             return str(capacity)
@@ -32,7 +32,7 @@ def _edge(edge: Any) -> Any:
     return edge
 
 
-Capacity: TypeAlias = Annotated[str, BeforeValidator(_has_unit)]
+Capacity: TypeAlias = Annotated[str, BeforeValidator(checked_capacity)]
 
 
 class Neighbours(Section):
@@ -43,6 +43,10 @@ class Neighbours(Section):
 
 class Shield(Neighbours):
     capacity: Capacity = setting("20%", "As an edge's. It has the edges' policy")
+
+
+class Site(Section):
+    capacity: Capacity | None = setting(None, "Where it differs from `cdn.capacity`")
 
 
 class Outage(Section):
@@ -69,6 +73,7 @@ class Cdn(Section):
     capacity: Capacity = setting(
         "5%", "Of each edge: a size such as 40GB, or a share of the starting catalogue that it serves, at all rungs"
     )
+    sites: dict[str, Site] = setting({}, "By the name of a site of `demand.log`, or an edge's number in quotes")
     policy: Choice = setting(
         "lru", "A policy, its name with parameters, or `my_policy.py:priority`", validate_default=True
     )

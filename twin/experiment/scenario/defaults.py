@@ -35,7 +35,7 @@ def settled(scenario: Scenario, *, any_cdn: bool, profiles: Collection[str]) -> 
             "player": _settled_player(scenario.player),
             "live": scenario.live and with_defaults(scenario.live, **LIVE[scenario.player.profile]),
             "viewers": with_defaults(viewers, model=model),
-            "video": video if video.files else with_defaults(video, **GENERATED_VIDEO),
+            "video": video if video.files or video.titles else with_defaults(video, **GENERATED_VIDEO),
         }
     )
 
@@ -76,6 +76,10 @@ def _refuse_contradictions(scenario: Scenario) -> None:
             "A CDN needs views on a clock. Add a `demand:` block, in place of `sessions`. "
             "For `cost` alone, set `prices`.",
         )
+    if scenario.video.files and scenario.video.titles:
+        raise KeyedError("video.files", "`video.titles` gives the videos already. Set one of them to null.")
+    if viewers.model == "logged" and not (demand and demand.log):
+        raise KeyedError("viewers.model", "`logged` needs a `demand.log` with watch times. Choose another model.")
     if scenario.player.first_rung and scenario.player.first_kbps:
         raise KeyedError("player.first_rung", "`first_kbps` names the opening rung too. Keep one of them.")
     if live and viewers.seeks_per_minute:

@@ -38,6 +38,7 @@ class Demand(Section):
     )
     columns: dict[str, str | int] = setting({}, "Our column names, mapped to that table's names or numbers")
     dialect: dict[str, str | int] = setting({}, "How that table is written, where its head leaves that open")
+    scale: float = setting(1.0, "Times the views, drawn or logged", gt=0, le=1e6)
     uploads_model: Text | None = setting(None, "From `twin fit uploads`; it sets the keys that are left out")
     views_model: Text | None = setting(None, "From `twin fit views`; likewise")
     days: float | None = setting(None, "Simulated: 7, or the whole log", ge=1e-6, le=3650)

@@ -13,6 +13,7 @@ from twin.experiment.scenario.sweep import CHOICES, labelled
 PATH_KEYS = (
     "network.traces",
     "video.files",
+    "video.titles",
     "video.vmaf",
     "viewers.twins",
     *CHOICES,
@@ -34,7 +35,9 @@ def _in_common(values: list[Any], written: Any, key: str) -> Any:
     """Where the variants differ, what the user wrote stands."""
     if all(value == values[0] for value in values):
         return values[0]
-    is_whole = key in (*CHOICES, "viewers.devices", "demand.genres") or key.endswith((".columns", ".dialect"))
+    is_whole = key in (*CHOICES, "viewers.devices", "demand.genres", "cdn.sites") or key.endswith(
+        (".columns", ".dialect")
+    )
     if is_whole or not all(isinstance(value, dict) for value in values):
         return written
     inner = {

@@ -1,6 +1,7 @@
 """A fleet: devices that each have their own player. A device's keys beat those under `player`, which reach all."""
 
 import re
+from typing import Any
 
 from twin.experiment.scenario.player_schema import Player, PlayerKeys
 from twin.experiment.scenario.schema import Scenario
@@ -13,6 +14,21 @@ OPENING = ("first_rung", "first_kbps")
 def device_and_key(key: str) -> tuple[str, str]:
     """The device whose player a dotted key sets, or none; and the key as it is written for all devices."""
     return (found[1], found[2]) if (found := DEVICE_PLAYER.fullmatch(key)) else ("", key)
+
+
+def clear_in_devices(data: dict[str, Any], key: str) -> None:
+    """Take a dotted key of `player` out of each device's own, in a scenario that has not been checked yet."""
+    *parents, last = key.split(".")
+    devices = _within(data, ["viewers", "devices"])
+    for own in (_within(devices, [name, *parents]) for name in devices):
+        for name in OPENING if last in OPENING else [last]:
+            own.pop(name, None)
+
+
+def _within(block: Any, names: list[str]) -> dict[str, Any]:
+    for name in names:
+        block = block.get(name) if isinstance(block, dict) else None
+    return block if isinstance(block, dict) else {}
 
 
 def device_scenarios(scenario: Scenario) -> dict[str, Scenario]:

@@ -22,6 +22,9 @@ from twin.experiment.scenario.viewers_schema import Viewers
 from twin.section import Section, Text, setting
 
 MAX_SESSIONS = 10**9
+Checked: TypeAlias = Literal[
+    "startup_s", "stall_ratio", "mean_bitrate_kbps", "engagement", "delivered_gb", "byte_hit_ratio", "origin_gb"
+]
 CODEC_ALIASES = {"avc": "h264", "h265": "hevc", "h266": "vvc"}
 
 
@@ -46,8 +49,9 @@ def _score_or_log(given: Any) -> float | str:
 
 class Video(Section):
     files: Annotated[list[Text], BeforeValidator(_listed)] = setting([], "Real segment sizes or manifests")
+    titles: Text | None = setting(None, "Instead, the table of a whole catalogue that `twin fit service` wrote")
     ladder_kbps: list[Annotated[float, Field(gt=0)]] | None = setting(
-        None, "Without `files`: 300, 600, 1100, 1800, 3000, 4500", min_length=1
+        None, "By default 300, 600, 1100, 1800, 3000, 4500. It re-encodes `titles`", min_length=1
     )
     segment_s: float | None = setting(None, "Without `files`: 2. With them, it re-cuts the video", ge=0.1, le=600)
     duration_s: float | None = setting(None, "Without `files`: 300. With them, it trims the video", gt=0, le=DAY_S)
@@ -172,6 +176,19 @@ class Gate(Section):
     ) = setting(None, "The verdicts allowed, such as `[better, tie]`")
 
 
+class Figure(Section):
+    logged: float | None = setting(None, "On the last part of the log; null if the log does not show it")
+    simulated: float | None = setting(None, "For the same views")
+    tolerance: float = setting(0.0, "The twin misses the figure if the two differ by more", ge=0)
+
+    @property
+    def holds(self) -> bool:
+        return (
+            None not in (self.logged, self.simulated)
+            and abs((self.simulated or 0) - (self.logged or 0)) <= self.tolerance
+        )
+
+
 class Scenario(Section):
     seed: int = setting(7, "Of everything random", ge=0)
     sessions: Annotated[int, Field(ge=1, le=MAX_SESSIONS)] | Literal["each-trace"] | None = setting(
@@ -197,4 +214,7 @@ class Scenario(Section):
     compare: Compare = setting(Compare(), "How variants are compared")
     tune: Tune | None = setting(None, "What `twin tune` searches; a run uses the untuned values")
     expect: dict[str, Gate] = setting({}, "Gates on metrics, such as `stall_ratio: {max: 0.01}`")
+    fidelity: dict[Checked, Figure] = setting(
+        {}, "From a fit: how well this scenario reproduced its log. Verdicts that rest on a missed figure are `unknown`"
+    )
     derived: dict[str, Any] = setting({}, "In a saved scenario: the defaults that follow other keys, unless edited")

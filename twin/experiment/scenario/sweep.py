@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from twin.experiment.scenario.defaults import settled
-from twin.experiment.scenario.fleet import device_and_key, device_scenarios
+from twin.experiment.scenario.fleet import clear_in_devices, device_and_key, device_scenarios
 from twin.experiment.scenario.schema import Scenario
 from twin.experiment.scenario.source import Source, plain
 from twin.experiment.scenario.validation import all_keys, validated
@@ -17,9 +17,19 @@ from twin.section import KeyedError, nearest
 
 MAX_VARIANTS = 10_000
 CHOICES = ("player.abr", "cdn.policy")
-RUN_WIDE = ("qoe", "record", "sweep", "compare", "expect", "tune", "derived")
+RUN_WIDE = ("qoe", "record", "sweep", "compare", "expect", "tune", "fidelity", "derived")
 # Sweeping these changes the world, not a choice within it.
-CONDITIONS = ("network", "viewers", "demand", "seed", "sessions", "replications", "video.files", "video.duration_s")
+CONDITIONS = (
+    "network",
+    "viewers",
+    "demand",
+    "seed",
+    "sessions",
+    "replications",
+    "video.files",
+    "video.titles",
+    "video.duration_s",
+)
 BLOCKS = ("video", "network", "player", "viewers", "qoe", "sweep", "compare", "expect")
 
 
@@ -70,7 +80,12 @@ def _fixed(labels: dict[str, Any], along: str | None) -> dict[str, Any]:
 
 
 def assign(data: dict[str, Any], key: str, value: Any) -> None:
-    """Set a dotted key. A block is merged into the one that is there; a rule or policy replaces it."""
+    """Set a dotted key. A block is merged into the one that is there; a rule or policy replaces it.
+
+    A key of `player` reaches every device, in place of the device's own.
+    """
+    for leaf in _leaves(key, value) if key.partition(".")[0] == "player" else ():
+        clear_in_devices(data, leaf)
     *parents, last = key.split(".", 1) if key.startswith("sweep.") else key.split(".")
     for depth, parent in enumerate(parents, 1):
         inner = data.get(parent)
@@ -98,7 +113,7 @@ def _merged(old: Any, new: Any, key: str) -> Any:
 
 def override(source: Source, overrides: Mapping[str, Any]) -> None:
     """An override of a swept key takes it out of the sweep."""
-    for key, value in overrides.items():
+    for key, value in sorted(overrides.items(), key=lambda item: item[0].startswith("viewers")):  # devices come last
         source.overridden.append(key)
         assign(source.data, key, plain(value))
         if isinstance(sweep := source.data.get("sweep"), dict) and key in sweep:
@@ -116,7 +131,8 @@ def _refuse_overwritten(key: str, values: Iterable[Any], sweep: Mapping[str, Any
     for swept, axis in sweep.items():
         choices = [list(_leaves(swept, value)) for value in labelled(str(swept), axis).values()]
         for leaf in given:
-            if all(any(f"{leaf}.".startswith(f"{each}.") for each in choice) for choice in choices):
+            names = f"{leaf}.", f"{device_and_key(leaf)[1]}."
+            if all(any(name.startswith(f"{each}.") for each in choice for name in names) for choice in choices):
                 raise KeyedError(
                     leaf,
                     f"This would be ignored, as every value of the swept `{swept}` replaces it. "

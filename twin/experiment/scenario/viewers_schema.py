@@ -18,7 +18,9 @@ class Device(Section):
 
 
 class Viewers(Section):
-    model: Literal["twins", "population", "digitwise", "none"] | None = setting(None, "Who decides when to quit")
+    model: Literal["twins", "population", "digitwise", "logged", "none"] | None = setting(
+        None, "Who decides when to quit"
+    )
     twins: Text | None = setting(None, "A saved model; otherwise twins are fitted to the built-in population")
     count: int = setting(200, "Viewers in the built-in population", ge=1, le=20_000)
     population: Population = setting(Population(), "The built-in population's behaviour")

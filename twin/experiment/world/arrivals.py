@@ -1,17 +1,23 @@
 """One replication's catalogue, and its views as plans."""
 
+from typing import TYPE_CHECKING, Any
+
 import numpy as np
 
 from simulator.arrays import Floats, Ints, Records
-from simulator.arrivals import ANY_EDGE, Interest, Views, ViewStream, anywhere, draw_views, merged
+from simulator.arrivals import ANY_EDGE, Interest, ViewStream, anywhere, draw_views, merged
 from simulator.hawkes import Background, exponential_kernel, power_law_kernel
 from simulator.library import VIDEO, Genre, draw_library
 from simulator.units import DAY_S, HOUR_S
 from twin.experiment.scenario import demand_schema
 from twin.experiment.world.demand import LoadedDemand
 from twin.experiment.world.logged_titles import logged_titles
+from twin.experiment.world.logged_views import replayed
 from twin.experiment.world.plans import EVENTS, REGIONS, UPLOADS, VIEWS, draw_plans, stream
 from twin.experiment.world.setup import Setup
+
+if TYPE_CHECKING:
+    from twin.inputs.demand.view_log import ViewLog
 
 
 class Arrivals:
@@ -22,13 +28,18 @@ class Arrivals:
         uploads, views, events, self.regions = (
             stream(setup.scenario.seed, replication, purpose) for purpose in (UPLOADS, VIEWS, EVENTS, REGIONS)
         )
-        self.library, self.views = _replayed(demand) if demand.log else _drawn(demand, uploads, views)
+        self.known: dict[str, Any] = {}
+        if demand.log:
+            listed, self.known, models = replayed(setup, views)
+            self.library, self.views = _library_of(demand.log, models), ViewStream(listed)
+        else:
+            self.library, self.views = _drawn(demand, uploads, views)
         for event in demand.keys.events:
             self._add(event, demand, events)
         self.titles = (uploads.random(len(self.library)) * len(setup.catalogue.titles)).astype(np.int64)
         if demand.log and (logged := logged_titles(setup.scenario.video, setup.catalogue, demand.log)) is not None:
             self.titles[:] = logged[np.bincount(demand.log.video_of).argmax()]  # a premiere is like the most watched
-            self.titles[: len(logged)] = logged
+            self.titles[: len(logged) + len(models)] = np.r_[logged, logged[models]]
         self.home_edges = (self.regions.random(len(self.library)) * ((cdn and cdn.edges) or 1)).astype(np.int64)
         self.regional_share = cdn.regional_share if cdn else 0.0
 
@@ -37,9 +48,11 @@ class Arrivals:
         assert self.setup.demand
         length_s, hours = self.setup.demand.length_s, []
         for end_s in np.arange(HOUR_S, length_s + HOUR_S, HOUR_S):
-            times_s, videos, edges = self.views.until(min(end_s, length_s))
-            plans = draw_plans(self.setup, self.activity, self.replication, self.drawn, len(videos))
-            plans["start_s"], plans["video"], plans["title"] = times_s, videos, self.titles[videos]
+            times_s, videos, edges, rows = self.views.until(min(end_s, length_s))
+            known = {name: values[rows] for name, values in self.known.items()}
+            known |= {"start_s": times_s, "video": videos, "title": self.titles[videos]}
+            plans = draw_plans(self.setup, self.activity, self.replication, self.drawn, len(videos), known)
+            plans["join_s"] *= plans["join_s"] < self.setup.catalogue.titles["duration_s"][plans["title"]]
             drawn_edges = self.edges_of(videos, self.regions.random(len(videos)), plans["edge"])
             plans["edge"] = np.where(edges != ANY_EDGE, edges, drawn_edges)
             self.drawn += len(plans)
@@ -62,18 +75,18 @@ class Arrivals:
             videos = rng.choice(demand.videos, event.videos, replace=False)
         delays = rng.random(event.views) if event.kind == "promotion" else rng.standard_exponential(event.views)
         added = anywhere(start_s + spread_s * delays, rng.choice(videos, event.views))
+        if self.known and demand.log:  # its viewers are like the logged ones who began at the beginning
+            beginners = np.flatnonzero(self.known.get("join_s", np.zeros(len(demand.log.times_s))) == 0)
+            added = added._replace(rows=rng.choice(beginners if len(beginners) else 1, event.views))
         self.views.listed = merged([self.views.listed, added])
 
 
-def _replayed(demand: LoadedDemand) -> tuple[Records, ViewStream]:
-    log = demand.log
-    assert log
-    library = np.zeros(len(log.videos), VIDEO)
-    library["upload_s"], library["series"] = log.times_s[np.unique(log.video_of, return_index=True)[1]], -1
-    views = (
-        anywhere(log.times_s, log.video_of) if log.site_of is None else Views(log.times_s, log.video_of, log.site_of)
-    )
-    return library, ViewStream(views)
+def _library_of(log: "ViewLog", models: Ints) -> Records:
+    """The log's videos, and then one like each of `models`."""
+    firsts_s = log.times_s[np.unique(log.video_of, return_index=True)[1]]
+    library = np.zeros(len(firsts_s) + len(models), VIDEO)
+    library["upload_s"][: len(firsts_s)], library["series"] = firsts_s, -1
+    return library
 
 
 def _drawn(
@@ -82,7 +95,7 @@ def _drawn(
     keys = demand.keys
     library = draw_library(keys.videos, _genres(keys), demand.length_s, uploads)
     interest = Interest(
-        keys.views_per_day,
+        demand.views_per_day,
         keys.top_tenth_share,
         power_law_kernel(keys.view_branching, keys.view_delay_hours * HOUR_S, keys.view_tail),
         Background(keys.life_days * DAY_S, keys.fading, keys.daily_swing, keys.peak_hour * HOUR_S - demand.clock_s),

@@ -24,6 +24,7 @@ from simulator.titles import pack_titles
 from twin.experiment.scenario.schema import Video
 from twin.inputs.videos import load_video
 from twin.inputs.videos.shaping import keyframe_notes
+from twin.inputs.videos.source import Wanted
 from twin.inputs.videos.vmaf_log import mean_vmaf
 from twin.section import blame
 
@@ -53,6 +54,7 @@ class Catalogue:
     whole_bytes: Floats  # of each title, all rungs
     top_picture_kbps: float
     names: list[str]  # of the files, if there are any
+    videos: list[str]  # the names of the titles, if they come from `video.titles`
     paths: list[Path]
     has_vmaf: bool
     judged_by: str  # "vmaf", or the codec's name; where its files differ, each of those, joined by "and"
@@ -88,10 +90,17 @@ def _classes(lengths_s: Floats, factor: float) -> Ints:
 def _catalogue(video: Video, generated_s: Sequence[float | None], folder: Path) -> Catalogue:
     """The files; or without any, a generated title for each of these lengths."""
     scores, logs = _scores(video, folder)
-    files, notes = [], []
+    notes: list[str] = []
+    files, named, options = [], {}, video.model_dump(exclude={"files", "titles", "vmaf"})
+    if video.titles:
+        from twin.inputs.videos.titles import load_titles
+
+        with blame("video", "titles"):
+            named = load_titles(folder / Path(video.titles).expanduser(), Wanted(**options, vmaf=scores))
+        files = list(named.values())
+        notes += max(files, key=lambda file: len(file.notes)).notes
     for index, name in enumerate(video.files):
         with blame("video", "files", index):
-            options = video.model_dump(exclude={"files", "vmaf"})
             files.append(file := load_video(folder / Path(name).expanduser(), **options, vmaf=scores))
             notes += [*(f"{name}: {note}" for note in file.notes), *_check_sizes(name, file.encoding)]
     if files:
@@ -105,14 +114,17 @@ def _catalogue(video: Video, generated_s: Sequence[float | None], folder: Path) 
     generated = [file.generated_sizes for file in files] or [True] * len(wholes)
     distinct = len(files) or 1
     audio_kbps = video.audio_kbps or sum(file.fetched_audio_kbps for file in files) / distinct
+    shapes = _shapes(encodings) if named else np.arange(len(files)) if files else np.zeros(len(encodings), np.int64)
+    examples = np.unique(shapes, return_index=True)[1]
     return Catalogue(
         *pack_titles(encodings),
-        shapes=np.arange(len(files)) if files else np.zeros(len(encodings), np.int64),
-        ladders=[_ladder(encoding) for encoding in encodings[:distinct]],
+        shapes=shapes,
+        ladders=[_ladder(encodings[index]) for index in examples],
         whole_bytes=np.array([_bytes(*each, audio_kbps) for each in zip(wholes, generated, strict=True)]),
         top_picture_kbps=max(float(whole.picture_kbps.max()) for whole in wholes[:distinct]),
         names=video.files,
-        paths=[*(path for file in files for path in file.paths), *logs],
+        videos=list(named),
+        paths=[*dict.fromkeys(path for file in files for path in file.paths), *logs],
         has_vmaf=any(encoding.vmaf is not None for encoding in encodings),
         judged_by=" and ".join(sorted({encoding.judged_by for encoding in encodings})),
         synthetic=any(generated),
@@ -121,6 +133,13 @@ def _catalogue(video: Video, generated_s: Sequence[float | None], folder: Path) 
         audio_kbps=audio_kbps,
         notes=notes,
     )
+
+
+def _shapes(encodings: list[Encoding]) -> Ints:
+    numbers: dict[object, int] = {}
+    lengths = _classes(np.array([each.duration_s for each in encodings]), SAME_SHAPE)
+    keys = zip(lengths, (each.ladder_kbps.tobytes() for each in encodings), strict=True)
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
 
 
 def _scores(video: Video, folder: Path) -> tuple[list[float] | None, list[Path]]:
@@ -150,7 +169,7 @@ def _bytes(whole: Encoding, generated: bool, audio_kbps: float) -> float:
     """Generated sizes count at their nominal rates, which no segment length changes, even by rounding."""
     bytes_per_kbps = BYTES_PER_KBIT * whole.duration_s
     video_bytes = bytes_per_kbps * whole.ladder_kbps.sum() if generated else whole.segment_bytes.sum()
-    return float(video_bytes + bytes_per_kbps * audio_kbps * len(whole.ladder_kbps))
+    return float(video_bytes + bytes_per_kbps * audio_kbps)
 
 
 def _check_sizes(name: str, encoding: Encoding) -> list[str]:

@@ -109,11 +109,12 @@ class Control:
         keep = math.exp((self.counted_s - now_s) / self.memory_s) if now_s > self.counted_s else 1.0
         self.requests, self.counted_s = keep * self.requests + hits.requests, now_s
         hits.requests[:] = 0
-        by_segment = self.requests.sum(axis=2, keepdims=True)
-        by_rung = self.requests.sum(axis=1, keepdims=True) + 1
+        of_video = self.requests[..., :-1]
+        by_segment, by_rung = of_video.sum(axis=2, keepdims=True), of_video.sum(axis=1, keepdims=True) + 1
         pooled = PRIOR_REQUESTS * by_rung / by_rung.sum(axis=2, keepdims=True)
-        rung_share = (self.requests + pooled) / (by_segment + PRIOR_REQUESTS)
-        hits.requests_per_view[:] = rung_share * (by_segment + 1) / (by_segment[:, :1] + 1)
+        rung_share = (of_video + pooled) / (by_segment + PRIOR_REQUESTS)
+        shares = np.concatenate([rung_share, np.full_like(by_segment, self.catalogue.audio_kbps > 0)], axis=2)
+        hits.requests_per_view[:] = shares * (by_segment + 1) / (by_segment[:, :1] + 1)
 
     def _rescore(self, views: int, now_s: float) -> None:
         """A video is many objects, so large caches skip the refreshes that come soon after one another."""
@@ -151,11 +152,13 @@ class Control:
         found = [Parts(*np.zeros((2, 0), np.int64), *np.zeros((2, 0)))]
         for row in np.flatnonzero(least_share <= self.hits.requests_per_view.max()):
             video, title = videos[row], self.catalogue.titles[self.titles[videos[row]]]
-            shares = self.hits.requests_per_view[self.hits.shape[video], : title.segments, : title.rungs]
-            segment, rung = np.nonzero(shares >= least_share[row])
+            shares = self.hits.requests_per_view[self.hits.shape[video], : title.segments]
+            exists = np.r_[np.arange(shares.shape[1] - 1) < title.rungs, self.catalogue.audio_kbps > 0]
+            segment, rung = np.nonzero((shares >= least_share[row]) & exists)
             lengths_s = np.minimum(title.duration_s - title.segment_s * segment, title.segment_s)
             audio_bytes = np.rint(BYTES_PER_KBIT * self.catalogue.audio_kbps * lengths_s)
-            sizes = self.catalogue.table[title.bytes_row + segment, rung] + audio_bytes
+            video_bytes = self.catalogue.table[title.bytes_row + segment, np.minimum(rung, title.rungs - 1)]
+            sizes = np.where(rung < title.rungs, video_bytes, audio_bytes)
             found.append(Parts(np.full(len(rung), row), object_key(video, segment, rung), sizes, shares[segment, rung]))
         return Parts._make(map(np.concatenate, zip(*found, strict=True)))
 

@@ -62,8 +62,8 @@ class LoadedDemand:
     def views_per_day(self) -> float:
         """The mean views a day, without those of events."""
         if self.log:
-            return int(np.searchsorted(self.log.times_s, self.length_s)) * DAY_S / self.length_s
-        return self.keys.views_per_day
+            return self.keys.scale * int(np.searchsorted(self.log.times_s, self.length_s)) * DAY_S / self.length_s
+        return self.keys.scale * self.keys.views_per_day
 
     @property
     def views(self) -> int:
@@ -74,7 +74,7 @@ class LoadedDemand:
     def basis(self) -> str:
         models = " and ".join(filter(None, (self.keys.uploads_model, self.keys.views_model)))
         if self.log:
-            return f"replayed from {self.keys.log}"
+            return f"replayed from {self.keys.log}" + f", times {self.keys.scale:g}" * (self.keys.scale != 1)
         return f"synthetic, fitted in {models}" if models else "synthetic"
 
     @property
@@ -193,7 +193,8 @@ def _refuse_unsupported(demand: LoadedDemand) -> None:
     if demand.warmup_s >= demand.length_s:
         raise KeyedError("demand.warmup_days", f"Nothing would be scored. Keep it below `days`, {keys.days:g}.")
     if demand.views > MAX_VIEWS:
-        raise KeyedError("demand.views_per_day", f"That is over {MAX_VIEWS:,} views. Lower it, or `days`.")
+        key = "demand.views_per_day" if keys.scale <= 1 else "demand.scale"
+        raise KeyedError(key, f"That is over {MAX_VIEWS:,} views. Lower it, or `days`.")
     if keys.uploads_per_day * demand.length_s / DAY_S > MAX_UPLOADS:
         raise KeyedError("demand.uploads_per_day", f"That is over {MAX_UPLOADS:,} uploads. Lower it, or `days`.")
     for index, event in enumerate(keys.events):

@@ -52,7 +52,7 @@ def earlier_periods(arrivals: Arrivals, edges: int) -> Iterator[tuple[float, Per
     aged = rates * (1 - born_s / background.life_s) ** -background.fading
     older = aged[born_s < recent_s]  # the library is in order of upload, so these keep their numbers
 
-    start_s, end_s = -DAY_S * max(FIRST_PERIOD_VIEWS, keys.videos) / keys.views_per_day, 0.0
+    start_s, end_s = -DAY_S * max(FIRST_PERIOD_VIEWS, keys.videos) / setup.demand.views_per_day, 0.0
     for purpose in count(FIRST_STREAM):
         is_recent = end_s > recent_s
         start_s = max(start_s, recent_s if is_recent else earliest_s)

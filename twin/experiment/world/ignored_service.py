@@ -58,9 +58,11 @@ def _forecasts_for(*placements: str) -> Test:
 
 SERVICE_NEEDS: tuple[tuple[tuple[str, ...], Test, str], ...] = (
     (_keys("demand", *DRAWING), _demand(lambda keys: not keys.log), REPLAYED),
-    *(
-        (_keys("demand", name), _agrees_with_log(name), REPLAYED)
-        for name in ("videos", "views_per_day", "uploads_per_day")
+    *((_keys("demand", name), _agrees_with_log(name), REPLAYED) for name in ("videos", "uploads_per_day")),
+    (
+        ("demand.views_per_day",),
+        _agrees_with_log("views_per_day"),
+        "`demand.log` gives the views. For more or fewer, set `demand.scale`.",
     ),
     (("video.duration_s",), _takes_duration, "`demand.log` gives each video's length. Remove this, or that column."),
     (
@@ -97,6 +99,11 @@ SERVICE_NEEDS: tuple[tuple[tuple[str, ...], Test, str], ...] = (
         ("demand.peak_hour",),
         _demand(lambda keys: keys.daily_swing),
         "There is no daily cycle. Raise `demand.daily_swing`, or remove this.",
+    ),
+    (
+        ("cdn.capacity",),
+        _cdn(lambda cdn: sum(bool(site.capacity) for site in cdn.sites.values()) < (cdn.edges or 1)),
+        "Every site has its own under `cdn.sites`. Remove this, or theirs.",
     ),
     (
         ("cdn.regional_share",),

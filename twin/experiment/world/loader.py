@@ -18,6 +18,7 @@ from twin.experiment.scenario.viewers_schema import Viewers
 from twin.experiment.world.catalogue import Catalogue, load_catalogue
 from twin.experiment.world.demand import LoadedDemand, load_demand, refuse_unscored_days
 from twin.experiment.world.logged_titles import generated_lengths_s, logged_titles
+from twin.experiment.world.logged_views import known_fields
 from twin.experiment.world.networks import load_networks
 from twin.experiment.world.plugins import ChosenPolicy, ChosenRule, Reader, choose_policy, choose_rule
 from twin.experiment.world.reference import Reference, references
@@ -82,7 +83,8 @@ class Loader:
         else:
             refuse_unsupported(setup := playing(scenario))
         if demand and demand.log:
-            logged_titles(scenario.video, catalogue, demand.log)  # for its refusals
+            logged_titles(scenario.video, catalogue, demand.log)  # for their refusals
+            known_fields(setup)
             refuse_unscored_days(scenario, demand)
         return setup
 

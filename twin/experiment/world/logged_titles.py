@@ -22,13 +22,20 @@ LENGTH_TOLERANCE = 0.01  # or a segment, if that is more: a manifest may round i
 
 def generated_lengths_s(video: Video, log: ViewLog | None) -> tuple[float, ...]:
     """The lengths that the log asks of generated titles, each once and rising. There may be none."""
-    if video.files or log is None or log.durations_s is None:
+    if video.files or video.titles or log is None or log.durations_s is None:
         return ()
     return tuple(np.unique(log.durations_s).tolist())
 
 
 def logged_titles(video: Video, catalogue: Catalogue, log: ViewLog) -> Ints | None:
     """The catalogue's title for each of the log's videos. None if all are generated alike, so that any will do."""
+    if video.titles:
+        numbers = {name: index for index, name in enumerate(catalogue.videos)}
+        for name in sorted(set(log.videos) - numbers.keys())[:1]:
+            raise KeyedError(
+                "video.titles", f"It lacks the log's video {name!r}. Give those of one fit, or remove this."
+            )
+        return np.array([numbers[name] for name in log.videos])
     if not video.files:
         return None if log.durations_s is None else np.searchsorted(catalogue.titles["duration_s"], log.durations_s)
     titles = _by_name(video.files, log.videos.to_list()) if len(video.files) > 1 else np.zeros(len(log.videos), int)

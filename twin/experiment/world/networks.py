@@ -32,6 +32,7 @@ class Networks:
     lack_rtt: bool  # some do, and take the player's
     notes: list[str]
     as_read: list[tuple[str, float, float]]  # of each file's trace whose rates nobody shaped: its name, mean and peak
+    sessions: dict[str, int]  # the trace of each logged session, for tables of downloads
 
     @property
     def lengths_s(self) -> Floats:
@@ -57,7 +58,11 @@ def load_networks(network: Network, default_rtt_ms: float, folder: Path) -> Netw
             traces += [_shaped(file, source) for file in files]
         found += files
         if not (source.scale or source.mean_kbps or source.min_kbps or source.max_kbps):
-            as_read += [(file.name, file.trace.mean_kbps, float(file.trace.kbps.max())) for file in files if file.path]
+            as_read += [
+                (file.name, file.trace.mean_kbps, float(file.trace.kbps.max()))
+                for file in files
+                if file.path and not file.session
+            ]
         weights += [source.weight / len(files)] * len(files)
         families += [source.path] * len(files)
     repaired = [file for file in found if file.notes]
@@ -78,6 +83,7 @@ def load_networks(network: Network, default_rtt_ms: float, folder: Path) -> Netw
         any(np.isnan(trace.rtt_ms).any() for trace in traces),
         notes,
         as_read,
+        {file.session: index for index, file in enumerate(found) if file.session},
     )
 
 

@@ -87,4 +87,4 @@ def _asked_bytes(views: Period, shapes: Ints, sample: Sample, edges: int) -> Flo
 def _warmup_views(demand: LoadedDemand) -> float:
     """The views expected in the simulated warm-up, if any part of a day falls in the quiet hours."""
     days, part = divmod(demand.warmup_s / DAY_S, 1)
-    return demand.keys.views_per_day * (days + part * (1 - demand.keys.daily_swing * (1 - part)))
+    return demand.views_per_day * (days + part * (1 - demand.keys.daily_swing * (1 - part)))

@@ -66,11 +66,12 @@ def sample_patterns(arrivals: Arrivals, world: World, shapes: Ints, watched: Int
     audio_bytes = np.rint(BYTES_PER_KBIT * setup.catalogue.audio_kbps * lengths_s)
     patterns = Patterns(np.searchsorted(pattern, np.arange(len(plans) + 1)), segment, rung, audio_bytes)
 
-    firsts, sizes = np.append(0, counts.cumsum()), world.videos[bytes_row + segment, rung] + audio_bytes
+    firsts, sizes = np.append(0, counts.cumsum()), world.videos[bytes_row + segment, rung]
     objects, reached_bytes = segment * world.videos.shape[1] + rung, np.zeros((len(counts), len(VIEW_COUNTS)))
     for shape in present:
         own = slice(*patterns.starts[firsts[shape : shape + 2]])
         reached_bytes[shape] = _reached_bytes(objects[own], sizes[own], counts[shape])
+        reached_bytes[shape] += _reached_bytes(segment[own], audio_bytes[own], counts[shape])
     return Sample(patterns, firsts, reached_bytes)
 
 

@@ -1,5 +1,8 @@
 """What chance decides about each session. It follows from the seed and the session's number alone."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,8 +19,13 @@ def stream(seed: int, replication: int, purpose: int, skip: int = 0) -> np.rando
     return np.random.Generator(np.random.PCG64([seed, replication, purpose]).advance(skip))
 
 
-def draw_plans(setup: Setup, activity: Floats, replication: int, first: int, count: int) -> Records:
-    """Sessions `first` to `first + count`, as if independent, on whole links. `activity` weighs the viewers."""
+def draw_plans(
+    setup: Setup, activity: Floats, replication: int, first: int, count: int, known: Mapping[str, Any] | None = None
+) -> Records:
+    """Sessions `first` to `first + count`, as if independent, on whole links.
+
+    `activity` weighs the viewers. The fields in `known` are not left to chance.
+    """
     scenario, networks, titles = setup.scenario, setup.networks, setup.catalogue.titles
     draws = stream(scenario.seed, replication, SESSIONS, first * DRAWS).random((count, DRAWS))
     trace, offset, title, viewer, device, edge, patience, tolerance, join, seeks = draws.T
@@ -38,6 +46,11 @@ def draw_plans(setup: Setup, activity: Floats, replication: int, first: int, cou
     plans["edge"] = edge * ((scenario.cdn and scenario.cdn.edges) or 0)
     plans["patience"] = -np.log1p(-patience) + 1e-300
     plans["tolerance"] = np.sqrt(-np.log1p(-tolerance))  # Weibull, so that few leave at the first annoyance
+    if devices := scenario.viewers.devices.values():
+        plans["device"] = _pick(np.array([each.share for each in devices]), device)
+    for name, values in (known or {}).items():
+        plans[name] = values
+    plans["max_kbps"] = np.array([each.max_kbps or np.inf for each in devices] or [np.inf])[plans["device"]]
     model = setup.viewer_model
     if model.plan:
         model.plan(plans, tolerance, scenario.viewers, networks)  # none that needs a draw also has a tolerance
@@ -45,10 +58,6 @@ def draw_plans(setup: Setup, activity: Floats, replication: int, first: int, cou
     if setup.spotlight:
         plans["logged"] = np.isin(plans["session"], setup.spotlight)
     plans["seek_seed"] = 1 + seeks * (2**31 - 2)
-    plans["max_kbps"] = np.inf
-    if devices := scenario.viewers.devices.values():
-        plans["device"] = _pick(np.array([each.share for each in devices]), device)
-        plans["max_kbps"] = np.array([each.max_kbps or np.inf for each in devices])[plans["device"]]
     if scenario.live:
         first_segment_s = np.minimum(titles["segment_s"], titles["duration_s"])[plans["title"]]
         plans["join_s"] = join * first_segment_s if scenario.live.join_s is None else scenario.live.join_s

@@ -8,7 +8,7 @@ import numpy as np
 from simulator.arrays import Floats, Record, Records, new_record
 from simulator.cdn import edges
 from simulator.cdn.admission import SECOND_HIT_TURNOVERS
-from simulator.cdn.hits import Hits, at_cache, new_hits, object_key
+from simulator.cdn.hits import Hits, at_cache, audio_rung, new_hits, object_key
 from simulator.cdn.steadiness import overall
 from simulator.cdn.store import new_caches
 from simulator.coupled import CoupledSessions
@@ -45,7 +45,10 @@ class Platform:
         self.arrivals = Arrivals(setup, activity, replication)
         titles, foresight = self.arrivals.titles, setup.policy.policy.foresight
 
-        capacities = [keys.capacity] * keys.edges + ([keys.shield.capacity] if keys.shield else [])
+        sites = [keys.sites.get(name) for name in demand.sites or map(str, range(keys.edges))]
+        capacities = [(site and site.capacity) or keys.capacity for site in sites] + (
+            [keys.shield.capacity] if keys.shield else []
+        )
         served_bytes = self._served_bytes(len(capacities))
         stores = setup.policy.new_stores(keys.admission, [*map(cdn_schema.capacity_bytes, capacities, served_bytes)])
         self.turnovers = max(setup.policy.policy.turnovers, SECOND_HIT_TURNOVERS * (keys.admission == "second-hit"))
@@ -58,10 +61,10 @@ class Platform:
         hits = new_hits(shapes, catalogue.titles["segments"].max(), catalogue.table.shape[1], len(plans))
         if foresight == "future":
             hits = self._with_future(hits, world, activity, replication)
-        sites = np.zeros(keys.edges, edges.EDGE)
-        sites["inbound"] = _pipe(0, None, keys.link_mbps)
+        links = np.zeros(keys.edges, edges.EDGE)
+        links["inbound"] = _pipe(0, None, keys.link_mbps)
         load = np.zeros((math.ceil(demand.length_s / edges.LOAD_S) + 1, len(edges.LOADS)))
-        cdn = edges.Cdn(self._layout(), sites, new_caches(stores), hits, load)
+        cdn = edges.Cdn(self._layout(), links, new_caches(stores), hits, load)
         self.service = service = Service(CoupledSessions(world, journal, cdn), plans, demand.length_s, demand.clock_s)
 
         if self.past and len(self.past.views):
@@ -127,11 +130,15 @@ class Platform:
         (plans, _, _), journal = with_journal(
             lambda journal: Platform(rehearsal, world, activity, replication, journal).run(), room, 0
         )
-        session = journal.requests["session"]
-        keys = object_key(plans["video"][session], journal.requests["segment"], journal.requests["rung"])
+        requests = journal.requests
+        if self.setup.catalogue.audio_kbps:
+            requests = np.concatenate([requests, requests])
+            requests["rung"][len(journal.requests) :] = audio_rung(hits)
+        session = requests["session"]
+        keys = object_key(plans["video"][session], requests["segment"], requests["rung"])
         rows = [plans["edge"][session], *[np.full(len(session), self.edges)] * bool(self.keys.shield)]
         keys = np.concatenate([at_cache(keys, row) for row in rows])
-        times_s = np.tile(plans["start_s"][session] + journal.requests["request_s"], len(rows))
+        times_s = np.tile(plans["start_s"][session] + requests["request_s"], len(rows))
         order = np.lexsort((times_s, keys))
         return hits._replace(future_keys=keys[order], future_s=times_s[order])
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from simulator.abr.optimal import MAX_PLANNED_SEGMENTS
-from simulator.encoding import ROUNDING
+from simulator.encoding import MAX_RUNGS, ROUNDING
 from simulator.stream import BUFFERED_SEGMENTS
 from twin.experiment.scenario.cdn_schema import Outage
 from twin.experiment.world.demand import LoadedDemand, refuse_day_outside
@@ -54,6 +54,13 @@ def refuse_unsupported(setup: Setup) -> None:
     if scenario.live and (scenario.live.join_s or 0) >= titles["duration_s"].min():
         raise KeyedError("live.join_s", "The stream is over by then. Lower it.")
     if scenario.cdn and scenario.cdn.edges and setup.demand:
+        if setup.catalogue.audio_kbps and titles["rungs"].max() >= MAX_RUNGS:
+            raise KeyedError("video", f"A CDN holds {MAX_RUNGS} tracks of a title, audio included. Drop a rung.")
+        names = setup.demand.sites or list(map(str, range(scenario.cdn.edges)))
+        for name in (name for name in scenario.cdn.sites if name not in names):
+            raise KeyedError(
+                ("cdn", "sites", name), f"There is no such site. {nearest(name, names, offer=len(names) < 50)}"
+            )
         _refuse_outages(scenario.cdn.outages, scenario.cdn.edges, setup.demand)
         if scenario.cdn.placement.policy == "releases" and setup.demand.log:
             raise KeyedError("cdn.placement", "A log has no metadata and no schedule of releases. Use `predicted`.")

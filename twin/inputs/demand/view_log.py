@@ -1,5 +1,6 @@
 """A table with a row for each view: when, of what, and perhaps where and how long the video is."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,9 +23,14 @@ SPELLINGS = {
     "site": "site|site_id|edge|pop|region",
     # A bare `duration` is as often the time watched.
     "duration_s": f"(duration|length){TIMED}|(video|content|asset|title)_(duration|length){TIMED}?",
+    "watched_s": "watched_s",
+    "start_position_s": "start_position_s",
+    "device": "device",
+    "network": "network",
     "view": "(view|session|impression|playback)_id",
     "views": "(view|play)_?count|plays|count",
 }
+SEGMENT = re.compile(r"(?i)/[^/\s,]*(\d[^/\s,]*\.(m4s|ts|cmf[va])|(seg|chunk|frag)[^/\s,]*\d\.(mp4|m4[va]))\b")
 SAME_LENGTH_S, SAME_LENGTH_SHARE = 1.0, 0.01  # players round a video's length in their own ways
 
 
@@ -38,19 +44,27 @@ class ViewLog:
     durations_s: Floats | None  # of each video
     sites: list[str]
     notes: tuple[str, ...]
+    details: pl.DataFrame  # of each view: any of `watched_s`, `start_position_s`, `device` and `network`
 
 
 def read_view_log(path: Path, stated: Stated | None = None) -> ViewLog:
-    pieces, firsts = [], []
-    for table in read_tables(open_sheet(path, stated or Stated(), whole=False), SPELLINGS, ("time", "video")):
+    pieces, firsts, sheet = [], [], open_sheet(path, stated or Stated(), whole=False)
+    if 2 * sum(map(bool, map(SEGMENT.search, sheet.head))) > len(sheet.head):
+        raise _of_segments(path)
+    for table in read_tables(sheet, SPELLINGS, ("time", "video")):
         named = {name: table.filled(name) for name in ("video", "site") if name in table}
-        named |= {"view": table.text("view")} if "view" in table else {}
+        if 2 * named["video"].head(100).str.contains(SEGMENT.pattern).sum() > len(named["video"].head(100)):
+            raise _of_segments(path)
+        named |= {name: table.text(name) for name in ("view", "device", "network") if name in table}
         if "views" in table:
             fix = table.stated.fix("Give a row for each view", "views", "")
             table.refuse("views", table.numbers("views", missing_ok=True) > 1, f"may count the row's views. {fix}")
         times_s = table.times_s("time", counts=True)
         lengths = {"duration_s": _lengths_s(table)} if "duration_s" in table else {}
-        pieces.append(pl.DataFrame({"time": times_s, **named, **lengths}))
+        spans = {
+            name: table.amounts(name, missing_ok=True) for name in ("watched_s", "start_position_s") if name in table
+        }
+        pieces.append(pl.DataFrame({"time": times_s, **named, **lengths, **spans}))
         firsts.append((float(times_s.min()), (times_s.min() + table.utc_offset_s("time", times_s)) % DAY_S))
     rows = views = pl.concat(pieces).sort(pl.all())
     if "view" in rows:  # a log of events has several for each view
@@ -66,6 +80,13 @@ def read_view_log(path: Path, stated: Stated | None = None) -> ViewLog:
         _durations_s(views, f"{path}: {table.headers['duration_s']}") if "duration_s" in views else None,
         [] if sites is None else sites.to_list(),
         table.notes + counted("rows that repeat a view's id and its video left out", len(rows) - len(views)),
+        views.drop("time", "video", "site", "view", "duration_s", strict=False),
+    )
+
+
+def _of_segments(path: Path) -> TwinError:
+    return TwinError(
+        f"{path}: its rows are requests for segments, not views. `twin fit service` makes a scenario of such a log."
     )
 
 

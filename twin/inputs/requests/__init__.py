@@ -42,12 +42,12 @@ def read_request_log(
             f"{path}: zstd is read only with {option('format', 'oracleGeneral')}. Add that, or unpack the file."
         )
     sheet = open_sheet(path, stated, whole=False)
-    format = format or _format_of(sheet)
+    format = format or log_format(sheet)
     tables = lines.read(sheet, format) if format in lines.FORMATS else table.read(sheet, is_lrb=format == "lrb")
     return gather(path, pieces(tables, keyed), object_bytes, slice_bytes)
 
 
-def _format_of(sheet: Sheet) -> str:
+def log_format(sheet: Sheet) -> str:
     start = sheet.start.text[: 2**16]
     if re.match(r'\s*\{\s*"records"\s*:\s*\[', start):
         raise TwinError(f"{sheet.path}: its requests lie in a list. Save one a line, with `jq -c '.records[]'`.")

@@ -32,6 +32,10 @@ NEARLY_ALL = 0.95  # scanners send an address as their Host
 
 
 def pieces(tables: Iterator[Table], key: Key) -> Iterator[Piece]:
+    return (piece_of(table, key) for table in viewers_tables(tables, key))
+
+
+def viewers_tables(tables: Iterator[Table], key: Key) -> Iterator[Table]:
     """The viewers' requests in each table. The first of them settle which columns are used."""
     left_out, unused = Counter[str](), None
     assumed: tuple[str, ...] = ()
@@ -39,11 +43,8 @@ def pieces(tables: Iterator[Table], key: Key) -> Iterator[Piece]:
         table = _viewers_requests(_with_status(_with_request_line(whole)), left_out)
         if unused is None and len(table.lines):
             unused, assumed = _unusable(table, key)
-        notes = (*table.notes, *assumed, *all_counted(left_out))
-        table = replace(
-            table, columns={name: each for name, each in table.columns.items() if name not in (unused or ())}
-        )
-        yield _piece(table, key, notes) if len(table.lines) else Piece(np.empty(0, np.int64), notes=notes)
+        columns = {name: each for name, each in table.columns.items() if name not in (unused or ())}
+        yield replace(table, columns=columns, notes=(*table.notes, *assumed, *all_counted(left_out)))
 
 
 def _with_request_line(table: Table) -> Table:
@@ -115,7 +116,10 @@ def _unusable(head: Table, key: Key) -> tuple[list[str], tuple[str, ...]]:
 
 def _checked_key(head: Table, key: Key) -> tuple[str, ...]:
     """Refuse a default key that may part one object or join several, or else note what it leaves out."""
-    urls, choice = _urls(head), f"Add {option('key', 'path')} if your cache ignores it, or else {option('key', 'url')}."
+    urls, choice = (
+        urls_of(head),
+        f"Add {option('key', 'path')} if your cache ignores it, or else {option('key', 'url')}.",
+    )
     if parameter := key.unclear_parameter(urls):
         raise TwinError(
             f"{head.path}: the URLs of one path differ in `{parameter}`, which may be a token or may name the object. "
@@ -138,7 +142,9 @@ def _checked_key(head: Table, key: Key) -> tuple[str, ...]:
     return (f"tokens left out of the key, unless {option('key', 'url')}: {', '.join(tokens[:10])}",)
 
 
-def _piece(table: Table, key: Key, notes: tuple[str, ...]) -> Piece:
+def piece_of(table: Table, key: Key) -> Piece:
+    if not len(table.lines):
+        return Piece(np.empty(0, np.int64), notes=table.notes)
     columns = {}
     if "time" in table:
         if column_key(table.headers["time"]) == "msec":  # nginx's, which despite its name is in seconds
@@ -154,7 +160,7 @@ def _piece(table: Table, key: Key, notes: tuple[str, ...]) -> Piece:
     site = table.filled("site") if "site" in table else None
     if site is not None and (pattern := SITE_IN.get(column_key(table.headers["site"]))):
         site = site.str.replace(pattern, "${1}").str.to_uppercase()
-    return Piece(_names(table, key), columns, site, notes)
+    return Piece(_names(table, key), columns, site, table.notes)
 
 
 def _hits(table: Table) -> Floats:
@@ -188,7 +194,7 @@ def _extents(table: Table, sent: Floats | None) -> dict[str, Floats]:
     return {"bytes": np.nan_to_num(sent), "start": start, "reach": np.nan_to_num(reach)}
 
 
-def _urls(table: Table) -> pl.Series:
+def urls_of(table: Table) -> pl.Series:
     urls = table.filled("object")
     if "query_string" not in table:
         return urls
@@ -204,7 +210,7 @@ def _names(table: Table, key: Key) -> Ints:
     stored, hosts = table.columns["object"], [name for name in ("vhost", "host") if name in table]
     if stored.dtype == pl.Int64 and not (stored.has_nulls() or hosts or "query_string" in table):
         return stored.to_numpy(writable=True)
-    keys = key.of(_urls(table))
+    keys = key.of(urls_of(table))
     for name in hosts:
         keys = table.cells(name).str.strip_prefix("-") + keys
     names, integers = hashed(keys), keys.cast(pl.Int64, strict=False)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -51,7 +51,7 @@ def format_of(start: str) -> str | None:
     return next((name for name, line in FORMATS.items() if any(re.search(line, each) for each in head)), None)
 
 
-def read(sheet: Sheet, format: str) -> Iterator[Table]:
+def read(sheet: Sheet, format: str, added: Mapping[str, Sequence[str]] = ADDED) -> Iterator[Table]:
     if sheet.stated.columns:
         raise TwinError(
             f"{sheet.path}: an access log has no columns to name. Leave out {option('columns')}; "
@@ -75,13 +75,13 @@ def read(sheet: Sheet, format: str) -> Iterator[Table]:
             counts[what] += before - len(rows)
         counts["synthetic requests"] += int(rows["line"].str.ends_with(f'"{SYNTHETIC_AGENT}"').sum())
         columns = rows.drop("line", "number").to_dict()
-        for name, patterns in ADDED.items() if format == "combined" else ():
+        for name, patterns in added.items() if format == "combined" else ():
             # Searching is far quicker than extracting.
             if found := [rows["line"].str.extract(each) for each in patterns if rows["line"].str.contains(each).any()]:
                 columns[name] = pl.select(pl.coalesce(*found, pl.lit(""))).to_series()
         notes = (*block.notes, *all_counted(counts))
         numbers = rows["number"].to_numpy().astype(np.int64)
-        yield Table(sheet.path, columns, {name: name for name in columns}, numbers, notes=notes)
+        yield Table(sheet.path, columns, {name: name for name in columns}, numbers, share_read=block.share, notes=notes)
 
 
 def _parted(lines: pl.Series) -> pl.Series:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 # Each is a module here with `recognises` and `read`, imported when a file is read, since that takes polars.
 # A file has the first format that recognises it, so those that state their own units come first.
 FORMATS: Mapping[str, str] = {
+    "downloads": "a table of `session`, `request_s`, `end_s` and `bytes`: each session's network is inferred",
     "iperf": "The JSON of iperf3: the rate in each interval",
     "har": "A browser's HTTP archive: the rate while large responses arrived",
     "sabre": "JSON list of duration_ms, bandwidth_kbps and latency_ms",
@@ -50,6 +51,11 @@ class TraceFile:
     synthetic: bool
     notes: tuple[str, ...]  # what was repaired or assumed
     part: str = ""  # which of its file's traces it is, such as "#unit_id=11" or "#2"
+
+    @property
+    def session(self) -> str:
+        """The logged session whose network it is, if any."""
+        return self.part.removeprefix("#session=") if self.format == "downloads" else ""
 
 
 def split(columns: Mapping[str, str | int] | None, split_by: str | int | None) -> dict[str, str | int]:

@@ -6,6 +6,7 @@ from twin.experiment.scenario.schema import Gate
 from twin.report.page import Part, render, render_fragment
 from twin.report.run import choices, tables, timelines, viewing
 from twin.report.run.standings import Standings
+from twin.report.service import fidelity_part
 
 NOTEBOOK_ROWS = 12
 
@@ -15,6 +16,7 @@ def run_report(result: Result) -> str:
     parts = [
         tables.ranking(standings),
         tables.methods(standings),
+        fidelity_part(result.scenario),
         *tables.devices(result, standings),
         choices.differences(standings),
         choices.trade_off(standings),

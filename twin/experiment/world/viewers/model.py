@@ -24,6 +24,7 @@ class ViewerModel:
     plan: Callable[[Records, Floats, Viewers, Networks], None] | None = None
     measures_engagement: bool = True
     quits: bool = True
+    replays: bool = False  # the watch times of `demand.log`
     timelines: Literal["none", "sample", "all"] = "none"  # the sessions whose timeline it reads afterwards
     caveat: str | None = None
 

@@ -22,6 +22,7 @@ CHANGED: dict[str, dict[str, Any]] = {
     "shaka": {"buffer_s": 25, "start_buffer_s": 3, "first_kbps": 400, "abr": {"safety": 0.8, "interval_s": 4}},
     "dashjs": {"buffer_s": 12, "first_kbps": 400, "abr": {"safety": 0.7}},
 }
+BITRATE, FROM_LOGS = "mean_bitrate_kbps", "from-logs"  # that study follows `players`
 STARTS_S = {"players": 120}  # the first minutes of these traces served to find faults in the on-demand models
 STUDIES: dict[str, dict[str, Any]] = {
     "players": {
@@ -51,13 +52,31 @@ def varied_traces(folder: Path, start_s: float) -> list[Path]:
     return sorted(variation, key=lambda path: -variation[path])[:TRACES]
 
 
+def from_logs(out: Path) -> None:
+    """Fit a twin to the server's log of each real player alone, and predict its playbacks under the changed settings."""
+    real = twin.load(out / "players")
+    for name in ("hlsjs", "dashjs"):
+        log, folder = out / f"{name}-access.csv", out / f"{name}-twin"
+        if not log.exists():
+            keys = {block: real.scenario[block] for block in ("sessions", "video", "network", "viewers")}
+            twin.emulate(keys, {"player.profile": name}, sample=TRACES, repeats=1, out=False, jobs=14, access_log=log)
+        fitted = twin.fit.service(log, out=folder, replace=True)
+        predicted = twin.run(folder / "scenario.yaml", {"player": CHANGED[name]}, out=False).summary
+        before, after = (real.summary.filter(variant=each)[BITRATE].item() for each in (name, f"{name}-changed"))
+        print(f"{name}: found {fitted.found['player']}. {' '.join(fitted.answer)}")
+        print(
+            f"  From {before:.0f} kbit/s, the change gives {after:.0f}, and the twin says "
+            f"{predicted[BITRATE].item():.0f}."
+        )
+
+
 def main(data: Path, out: Path, names: list[str]) -> None:
     common = {
         "sessions": "each-trace",
         "video": {"files": [data / "abr/videos/sabre/bbb.json"], "duration_s": DURATION_S},
         "viewers": {"model": "none"},
     }
-    for name in names:
+    for name in (name for name in names if name != FROM_LOGS):
         if not (out / name).exists():
             start_s = STARTS_S.get(name, 0)
             network = {"traces": varied_traces(data / "abr/traces/norway_hsdpa_raw", start_s), "start_s": start_s}
@@ -70,8 +89,10 @@ def main(data: Path, out: Path, names: list[str]) -> None:
             print("|", " | ".join(row), "|")
         print(*result.notes, *ranking_answer(result), sep="\n")
         print(*(pair for pair in emulation["ranking"] if not pair["held"]), sep="\n", flush=True)
+    if FROM_LOGS in names:
+        from_logs(out)
 
 
 if __name__ == "__main__":
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    main(Path(sys.argv[1]).absolute(), Path(sys.argv[2]).absolute(), sys.argv[3:] or list(STUDIES))
+    main(Path(sys.argv[1]).absolute(), Path(sys.argv[2]).absolute(), sys.argv[3:] or [*STUDIES, FROM_LOGS])

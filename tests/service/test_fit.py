@@ -57,11 +57,8 @@ def test_every_run_shows_the_fidelity_and_a_missed_figure_is_unknown(fitted):
     assert (verdicts["startup_s"], verdicts["engagement"]) == ("worse", "unknown")
 
     missed = twin.run(fitted[1], keys | {"fidelity.startup_s.logged": 9}, out=False).comparison
-    assert set(missed.filter(pl.col("reason").is_not_null())["metric"]) == {
-        "startup_s",
-        "startup_p95_s",
-        "exits_before_start",
-    }
+    doubted = set(missed.filter(pl.col("reason").is_not_null())["metric"])
+    assert doubted >= {"startup_p95_s", "stall_ratio"} and not doubted & {"mean_bitrate_kbps", "byte_hit_ratio"}
     assert "misses the start-up" in missed.filter(metric="startup_s", verdict="unknown")["reason"].item()
 
 

@@ -12,6 +12,7 @@ import polars as pl
 from simulator.errors import TwinError
 from twin.api.checks import check_choice
 from twin.api.frames import takes_table
+from twin.api.service import check_player
 from twin.engagement.blocks import TERMS
 from twin.engagement.fit import fit_twins
 from twin.engagement.model import Twins
@@ -27,7 +28,7 @@ from twin.report.service import headline
 from twin.saved.folders import destination_for, model_kind
 from twin.service.events import has_bitrates, resemble
 from twin.service.fidelity import TABLE, as_keys
-from twin.service.player import PROFILE_NAMES, in_words
+from twin.service.player import in_words
 
 MODELS = ("twins", "digitwise")
 SERVICE_HEADER = """# The service behind the log, as a scenario to copy and sweep. Paths are relative to this file.
@@ -57,12 +58,12 @@ def fit(
     features: Sequence[str] = (),
     model: str = "twins",
     player: str | None = None,
+    segment_s: float | None = None,
     replace: bool = False,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> EngagementFit:
-    """`model="digitwise"` saves the paper's model beside the twins. `player` is the profile for service.yaml."""
-    if player is not None:
-        check_choice("player", player, PROFILE_NAMES)
+    """`model="digitwise"` saves the paper's model beside the twins. `player` and `segment_s` are for service.yaml."""
+    check_player(player, segment_s)
     check_choice("model", model, MODELS)
     destination = destination_for(model_kind("engagement", "report.html", "service.yaml"), out, replace=replace)
     log = read_log(path, format=format, columns=columns, dialect=dialect, features=features, progress=progress)
@@ -83,7 +84,7 @@ def fit(
         note("Named features are for tables with a row a view, and for digitwise. The twins do not use them.")
     if log.has_events and not has_scenario:
         note("The events carry no bitrates, so there is no service.yaml.")
-    scenario, baseline = _service(log, twins, player) if has_scenario else ({}, pl.DataFrame(schema=TABLE))
+    scenario, baseline = _service(log, twins, player, segment_s) if has_scenario else ({}, pl.DataFrame(schema=TABLE))
 
     viewers = twins.viewers.with_columns(segment=pl.Series(SEGMENTS).gather(segment_of(twins.sensitivities)))
     twins = replaced(twins, viewers=viewers)
@@ -105,9 +106,11 @@ def fit(
     return fitted
 
 
-def _service(log: PlayerLog, twins: Twins, player: str | None) -> tuple[dict[str, Any], pl.DataFrame]:
+def _service(
+    log: PlayerLog, twins: Twins, player: str | None, segment_s: float | None
+) -> tuple[dict[str, Any], pl.DataFrame]:
     with tempfile.TemporaryDirectory() as folder:
         twins.save(Path(folder))
-        scenario, fidelity = resemble(log, Path(folder), player, {})
+        scenario, fidelity = resemble(log, Path(folder), player, {"segment_s": segment_s} if segment_s else {})
     note(f"The player in service.yaml is {in_words(scenario['player'])}. {' '.join(headline(fidelity))}")
     return scenario | {"fidelity": as_keys(fidelity)}, fidelity

@@ -68,7 +68,8 @@ def fit(
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> ServiceFit:
     """Fit a scenario to any mix of access logs, tables of downloads, a player log and manifests."""
-    _check(player, capacity, segment_s)
+    check_player(player, segment_s)
+    _check_capacity(capacity)
     kind = model_kind("service", "scenario.yaml", "fidelity.csv", "report.html")
     destination = destination_for(kind, out, replace=replace)
     with ExitStack() as stack, threadpool_limits(1), keeping_notes():
@@ -177,12 +178,16 @@ class Fitting:
         return lambda share: self.progress(round(STEPS * (start + share * (end - start))), STEPS)
 
 
-def _check(player: str | None, capacity: str | None, segment_s: float | None) -> None:
+def check_player(player: str | None, segment_s: float | None) -> None:
     if player is not None:
         check_choice("player", player, PROFILE_NAMES)
     if segment_s is not None and not 0.1 <= segment_s <= 600:
         raise TwinError(f"{option('segment_s', segment_s)}: give seconds, from 0.1 to 600.")
+
+
+def _check_capacity(capacity: str | None) -> None:
     try:
-        capacity is None or checked_capacity(capacity)
+        if capacity is not None:
+            checked_capacity(capacity)
     except ValueError as error:
         raise TwinError(f"{option('capacity', capacity)}: {error}.") from None

@@ -9,7 +9,7 @@ import twin
 from twin.cli.models import BacktestOut, show, with_options
 from twin.cli.options import Json, ModelOut, Replace
 from twin.cli.output import complain, progress_bar
-from twin.cli.service import Player
+from twin.cli.service import Player, SegmentS
 
 Log = Annotated[Path, typer.Argument(metavar="FILE", help="A player log, a results folder, or a row a view.")]
 Format = Annotated[str | None, typer.Option(metavar="NAME", help="Such as bitmovin or mux.")]
@@ -25,7 +25,7 @@ Scenario = Annotated[
 ]
 
 
-@with_options(format=Format, features=Features, player=Player)
+@with_options(format=Format, features=Features, player=Player, segment_s=SegmentS)
 def fit(
     path: Log,
     out: ModelOut,

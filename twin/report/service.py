@@ -6,15 +6,30 @@ from typing import Any
 import polars as pl
 
 from twin.experiment.judging.answer import number
-from twin.experiment.judging.assumptions import RESTING
+from twin.experiment.judging.assumptions import NAMING, RESTING
 from twin.experiment.judging.metrics import METRICS
 from twin.experiment.scenario.schema import Figure
 from twin.report.page import Part, Table, render
 
 ABOUT_FIDELITY = (
     "These are the last views of the log, which did not set the player or the caches. "
-    "A verdict that rests on a figure which is missed or unchecked is `unknown`."
+    "A verdict that rests on a figure which does not hold is `unknown`."
 )
+SAID = {
+    "holds": "The twin reproduces the log's {}.",
+    "missed": "It misses the {}.",
+    "unchecked": "The log does not show the {}.",
+    "ambiguous": "It has the {}, but so would {rival}.",
+}
+FIGURE_NAMES = {
+    "startup_s": "start-up",
+    "stall_ratio": "stalls",
+    "mean_bitrate_kbps": "bitrate",
+    "engagement": "watch time",
+    "delivered_gb": "traffic",
+    "byte_hit_ratio": "hit ratio",
+    "origin_gb": "origin traffic",
+}
 CHANGES = {"all": "any", "doubled": "at least doubled", "halved": "at least halved"}
 
 
@@ -35,18 +50,17 @@ def fidelity_part(scenario: Mapping[str, Any]) -> Part | None:
 
 
 def headline(table: pl.DataFrame) -> list[str]:
-    states: dict[str, list[str]] = {"holds": [], "missed": [], "unchecked": []}
+    states: dict[str, list[Any]] = {state: [] for state in SAID}
     for row in table.filter(pl.col("site").is_null()).to_dicts():
-        states[_state(row)].append(row["metric"])
-    holds, missed, unchecked = (
-        ", ".join(METRICS[name].label.partition(",")[0].lower() for name in names) for names in states.values()
-    )
-    mends = dict.fromkeys(RESTING[name][1] for name in states["missed"])  # type: ignore[index]
-    return [
-        *[f"The twin reproduces the log's {holds}."] * bool(holds),
-        *[f"It misses the {missed}, so verdicts that rest on those are unknown. {'. '.join(mends)}."] * bool(missed),
-        *[f"The log does not show the {unchecked}, so verdicts that rest on those are unknown."] * bool(unchecked),
-    ]
+        states[_state(row)].append(row)
+    sentences = []
+    for state, rows in (each for each in states.items() if each[1]):
+        *others, last = (FIGURE_NAMES[row["metric"]] for row in rows)
+        figures = " and ".join(filter(None, [", ".join(others), last]))
+        sentences.append(SAID[state].format(figures, rival=rows[0].get("rival")))
+    mends = [RESTING[row["metric"]][1] for row in states["missed"][:1]] or [NAMING] * bool(states["ambiguous"])
+    is_whole = not any(states[state] for state in SAID if state != "holds")
+    return sentences + ["Verdicts that rest on those are unknown."] * (not is_whole) + [f"{mend}." for mend in mends]
 
 
 def service_report(answer: list[str], found: dict[str, str], fidelity: pl.DataFrame, notes: list[str]) -> str:
@@ -89,8 +103,7 @@ def network_report(name: str, rows: pl.DataFrame, notes: list[str]) -> str:
 
 
 def _state(row: Mapping[str, Any]) -> str:
-    figure = Figure(**{name: row[name] for name in Figure.model_fields if name in row})
-    return "holds" if figure.holds else "unchecked" if figure.logged is None else "missed"
+    return Figure(**{name: row[name] for name in Figure.model_fields if name in row}).state
 
 
 def _cells(metric: str, row: Mapping[str, Any]) -> list[str]:

@@ -20,7 +20,9 @@ from twin.notes import note
 from twin.service.fidelity import FIGURES, fidelity_table, is_held_out, simulated_views
 from twin.service.player import Clues, Keys, fit_player
 
-BANDS, COMPARED_BANDS = 8, 4  # of throughput, each as common as the next
+BANDS, COMPARED_BANDS = 12, 4  # of throughput, each as common as the next
+MIDDLES, SCALINGS = (np.arange(BANDS) + 0.5) / BANDS, 1
+LEAST_STARTING = 0.25
 MOST_RUNGS = 10
 RARE_RUNG = 0.002  # of playing time
 RUNG_STEP = 1.15  # bitrates closer than this are one rung
@@ -29,11 +31,15 @@ USED_SHARE = 0.7  # of throughput, where only the bitrate is logged
 SEARCH_SESSIONS, CHECK_SESSIONS = 1500, 10_000
 FAMILIES = ("lte", "3g", "broadband")
 SEGMENTS_S = (NOMINAL_SEGMENT_S, 4.0, 6.0)
-GAIN = 0.1  # of the error, that another kind of network or length of segment must bring
-THROUGHPUT = pl.median("throughput_kbps")
+NEARLY = 1.5  # times the best error
+IS_SHORT = pl.col("played_s") < 20
 # Each figure, what is added to it before logarithms are compared, and its weight
 COMPARED = {
     "bitrate": (FIGURES["mean_bitrate_kbps"][0], 0, 1.0),
+    "early bitrate": (pl.col("kbit").dot(IS_SHORT) / pl.col("played_s").dot(IS_SHORT), 0, 0.5),
+    "views with a stall": ((pl.col("stall_s") > 0.1).mean(), 0.03, 0.2),
+    "exits before start": ((pl.col("played_s") == 0).mean(), 0.02, 0.2),
+    "usual startup": (pl.median("startup_s"), 0.2, 0.3),
     "startup": (FIGURES["startup_s"][0], 0.5, 0.3),
     "stalls": (FIGURES["stall_ratio"][0], 0.005, 0.2),
     "switches": (60 * pl.sum("switches") / pl.sum("played_s"), 0.3, 0.2),
@@ -64,7 +70,7 @@ def resemble(
     """The scenario, with `video` in it and to be saved beside the twins; and its fidelity."""
     views, seen = _usual_arm(log)
     fitted, ladder = views.filter(~pl.col("is_held_out")), _ladder(seen)
-    rates = fitted["throughput_kbps"].drop_nulls()
+    rates = fitted.filter(pl.col("played_s") > 0)["throughput_kbps"].drop_nulls()
     if not (has_throughput := len(rates) > 0):
         rates = fitted["mean_bitrate_kbps"].drop_nulls() / USED_SHARE
         note("The log has no throughput, so the scenario guesses it from bitrates, which understates fast links.")
@@ -75,11 +81,9 @@ def resemble(
         "video": video if "files" in video else {"ladder_kbps": ladder, "duration_s": duration_s},
         "viewers": {"twins": twins} | ({"devices": devices} if devices else {}),
     }
-    search = Search(base, fitted, np.quantile(rates.to_numpy(), (np.arange(BANDS) + 0.5) / BANDS), has_throughput)
+    search = Search(base, fitted, np.quantile(rates.to_numpy(), MIDDLES), has_throughput)
     first_kbps = next(iter(fitted["first_kbps"].drop_nulls().mode().sort()), ladder[0])
-    scenario = search.run(
-        Clues(first_kbps * RUNG_STEP**0.5, NOMINAL_SEGMENT_S, profile=profile), segments_s or SEGMENTS_S
-    )
+    scenario = search.run(Clues(first_kbps, NOMINAL_SEGMENT_S, profile=profile), segments_s or SEGMENTS_S)
     if not segments_s:
         note(
             f"The log has no segment length, so the scenario has {scenario['video']['segment_s']:g} s, which fits it "
@@ -87,6 +91,8 @@ def resemble(
         )
     simulated = simulated_views(open_study(scenario, {"sessions": CHECK_SESSIONS, "seed": 1}))
     table = fidelity_table(views.filter("is_held_out"), simulated, by_chance=True)
+    rival = pl.lit(search.rival(scenario), pl.String)
+    table = table.with_columns(rival=pl.when(pl.col("metric").is_in(["startup_s", "stall_ratio"])).then(rival))
     return scenario | {"viewers": base["viewers"] | {"twins": "."}}, table
 
 
@@ -96,35 +102,48 @@ class Search:
     def __init__(self, base: dict[str, Any], logged: pl.DataFrame, bands_kbps: Any, has_throughput: bool) -> None:
         self.base, self.bands_kbps, self.has_throughput = base, bands_kbps.clip(50, 1e6), has_throughput
         self.logged, self.studies = self._figures(logged), list[Study]()
-        self.logged_kbps = logged.select(THROUGHPUT).item()
+        self.errors: dict[str, float] = {}  # the least of each player and length of segment
 
     def run(self, clues: Clues, segments_s: Any) -> dict[str, Any]:
-        keys = self.base | {"player": {"profile": clues.profile or "dashjs"}}
-        keys = self._with_networks(self._with_segments(keys, segments_s[0]), FAMILIES[0])
-        for is_last in (False, True):
-            keys |= {"player": fit_player(lambda player, keys=keys: self._error(keys | {"player": player}), clues)[0]}  # type: ignore[misc]
-            if not is_last:
-                keys = self._best(keys, [self._with_networks(keys, family) for family in FAMILIES])
-                keys = self._best(keys, [self._with_segments(keys, each) for each in segments_s])
+        keys = self._with_networks(
+            self._with_segments(self.base | {"player": {"first_kbps": clues.first_kbps}}, segments_s[0]), FAMILIES[0]
+        )
+        finalists = [self._with_player(self._with_segments(keys, each), clues) for each in segments_s]
+        keys = min((self._with_networks(each, family) for each in finalists for family in FAMILIES), key=self._error)
+        keys = self._with_player(keys, clues)
         return {block: keys[block] for block in ("video", "network", "player", "viewers")}
 
-    def _best(self, keys: Keys, others: list[Keys]) -> Keys:
-        best = min(others, key=self._error)
-        return best if self._error(best) < (1 - GAIN) * self._error(keys) else keys
+    def rival(self, keys: Keys) -> str | None:
+        """Another player or length of segment that fits nearly as well as these, if there is one."""
+        others = {name: error for name, error in self.errors.items() if name != _identity(keys)}
+        best = min(others, key=others.__getitem__, default=None)
+        return best if best and others[best] < NEARLY * self._error(keys) else None
+
+    def _with_player(self, keys: Keys, clues: Clues) -> Keys:
+        return keys | {"player": fit_player(lambda player: self._error(keys | {"player": player}), clues)[0]}
 
     def _with_segments(self, keys: Keys, segment_s: float | None) -> Keys:
         return keys | {"video": keys["video"] | {"segment_s": segment_s}} if segment_s else keys
 
     def _with_networks(self, keys: Keys, family: str) -> Keys:
-        """A player measures less than a link's mean rate, so traces are scaled until it measures what was logged."""
-
-        def scaled(scale: float) -> Keys:
-            traces = [{"path": f"synthetic/{family}", "mean_kbps": round(scale * kbps)} for kbps in self.bands_kbps]
-            return keys | {"network": {"traces": traces}}
-
-        if not self.has_throughput:
-            return scaled(1)
-        return scaled(self.logged_kbps / self._played(scaled(1)).select(THROUGHPUT).item())
+        """Traces on which the views that start measure the logged rates. A view that never started logged no rate,
+        so a band counts for as much more as it loses of those.
+        """
+        bands_kbps, weights = self.bands_kbps, np.ones(BANDS)
+        for _ in range(1 + SCALINGS * self.has_throughput):
+            traces = [
+                {"path": f"synthetic/{family}", "mean_kbps": round(kbps), "weight": round(float(weight), 2)}
+                for kbps, weight in zip(bands_kbps, weights, strict=True)
+            ]
+            keys, has_started = keys | {"network": {"traces": traces}}, pl.col("played_s") > 0
+            views, count = self._played(keys), len(self.studies[-1].setups[0].networks.names)
+            bands = views.group_by(band=pl.col("network") * BANDS // count).agg(
+                has_started.mean().clip(LEAST_STARTING), pl.col("throughput_kbps").filter(has_started).median()
+            )
+            _, starting, measured_kbps = bands.sort("band").to_numpy().T
+            bands_kbps = (bands_kbps * np.nan_to_num(self.bands_kbps / measured_kbps, nan=1)).clip(50, 1e6)
+            weights = 1 / starting
+        return keys
 
     def _played(self, keys: Keys) -> pl.DataFrame:
         loader = self.studies[0].loader if self.studies else None
@@ -134,15 +153,23 @@ class Search:
 
     def _error(self, keys: Keys) -> float:
         weights = np.array([weight for *_, weight in COMPARED.values()])
-        return float(np.nan_to_num(np.abs(self._figures(self._played(keys)) - self.logged)).mean(axis=0) @ weights)
+        error = float(np.nan_to_num(np.abs(self._figures(self._played(keys)) - self.logged)).mean(axis=0) @ weights)
+        self.errors[_identity(keys)] = min(error, self.errors.get(_identity(keys), error))
+        return error
 
     def _figures(self, views: pl.DataFrame) -> Any:
-        """By band of throughput, the logarithm of each figure."""
+        """The logarithm of each figure: by band of throughput, and over all views, some of which never started."""
         speed = pl.col("throughput_kbps") if self.has_throughput else pl.col("kbit") / pl.col("played_s")
-        views = views.filter(pl.col("played_s") > 0, speed.is_not_null())
         figures = {name: (figure + floor).log() for name, (figure, floor, _) in COMPARED.items()}
-        bands = views.group_by(band=(speed.rank("ordinal") - 1) * COMPARED_BANDS // pl.len()).agg(**figures)
-        return np.resize(bands.sort("band").drop("band").to_numpy(), (COMPARED_BANDS, len(COMPARED)))
+        started = views.filter(pl.col("played_s") > 0, speed.is_not_null())
+        bands = started.group_by(band=(speed.rank("ordinal") - 1) * COMPARED_BANDS // pl.len()).agg(**figures)
+        by_band = np.resize(bands.sort("band").drop("band").to_numpy(), (COMPARED_BANDS, len(COMPARED)))
+        return np.vstack([by_band, views.select(**figures).to_numpy().repeat(COMPARED_BANDS, axis=0)])
+
+
+def _identity(keys: Keys) -> str:
+    segment_s = keys["video"].get("segment_s")
+    return f"`{keys['player']['profile']}`" + (f" with segments of {segment_s:g} s" if segment_s else "")
 
 
 def _usual_arm(log: PlayerLog) -> tuple[pl.DataFrame, pl.DataFrame]:

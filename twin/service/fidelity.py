@@ -45,6 +45,7 @@ def simulated_views(study: Study, replications: int = 1) -> pl.DataFrame:
         outcomes = played.outcomes
         columns = {
             "view": played.plans["session"],
+            "network": played.plans["network"],
             **{name: outcomes[name] for name in ("startup_s", "stall_s", "played_s", "switches", "bytes")},
             "kbit": outcomes["played_kbit"],
             "watch_share": watch_shares(setup, played),
@@ -84,7 +85,8 @@ def fidelity_table(logged: pl.DataFrame, simulated: pl.DataFrame, *, by_chance: 
 def as_keys(table: pl.DataFrame) -> dict[str, Any]:
     """The scenario's `fidelity` block."""
     rows = table.filter(pl.col("site").is_null()).with_columns(pl.col(pl.Float64).round_sig_figs(4))
-    return {row.pop("metric"): row for row in rows.drop("site").to_dicts()}
+    figures = {row.pop("metric"): row for row in rows.drop("site").to_dicts()}
+    return {name: {key: row[key] for key in row if key != "rival" or row[key]} for name, row in figures.items()}
 
 
 def _value(views: pl.DataFrame, figure: pl.Expr) -> float | None:

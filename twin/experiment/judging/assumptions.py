@@ -61,38 +61,42 @@ def _reproduces(name: Checked, metrics: Collection[str], mend: str) -> Assumptio
 
     def missed(setup: Setup, *_: object) -> str | None:
         figure, label = setup.scenario.fidelity.get(name), METRICS[name].label.partition(",")[0].lower()
-        if not figure or figure.holds:
+        if not figure or figure.state == "holds":
             return None
         if figure.logged is None or figure.simulated is None:
-            return f"the twin's log does not show its {label}"
+            return f"the twin's log does not show its {label}. {mend}"
+        if figure.state == "ambiguous":
+            return f"{figure.rival} reproduces the twin's log as well. {NAMING}"
         scale, unit = (100, " %") if METRICS[name].is_share else (1, "")
         simulated, logged = (f"{scale * value:,.4g}{unit}" for value in (figure.simulated, figure.logged))
-        return f"the twin misses the {label} of its log ({simulated} against {logged})"
+        return f"the twin misses the {label} of its log ({simulated} against {logged}). {mend}"
 
     def missed_by_quitters(setup: Setup, *_: object) -> str | None:
         return missed(setup) if setup.viewer_model.measures_engagement else None
 
-    return Assumption(
-        metrics, f"{{}}. {mend}", missed_by_quitters if "engagement" in metrics else missed, lambda *_: True
-    )
+    return Assumption(metrics, "{}", missed_by_quitters if "engagement" in metrics else missed, lambda *_: True)
 
 
-TIMING = "Fit it again to a log with the time of each download to the millisecond, and name the player that you ship"
+NAMING = "Fit it again, naming the player that you ship and the length of its segments"
+TIMING = f"{NAMING}, to a log with the time that each download took"
 CHOICES = "Fit it again with your manifests and the player that you ship, or correct `player`"
 WATCHING = "Fit it again to a longer log, of one player"
 CACHING = (
     "Fit it again to a log long enough to fill the caches, with the cache key that your CDN uses; "
     "or correct `cdn.policy` and `cdn.capacity`"
 )
+WAITING = ("engagement", "stall_ratio", "sessions_with_stall", *QOE)
+STARTING = ("startup_s", STARTUP_P95, "exits_before_start")
 # For each figure of `fidelity`, the metrics that rest on it, and what mends a miss
 RESTING: dict[Checked, tuple[tuple[str, ...], str]] = {
     "origin_gb": (tuple(name for name in OF_CDN if METRICS[name].is_traffic), CACHING),
     "byte_hit_ratio": (OF_CDN, CACHING),
     "delivered_gb": (("delivered_gb", *OF_CDN), CHOICES),
     "engagement": (("engagement",), WATCHING),
-    "mean_bitrate_kbps": (("engagement", "mean_bitrate_kbps", PICTURE, "vmaf", "switches_per_minute", *QOE), CHOICES),
-    "stall_ratio": (("engagement", "stall_ratio", "sessions_with_stall", *QOE), TIMING),
-    "startup_s": (("engagement", "startup_s", STARTUP_P95, "exits_before_start"), TIMING),
+    # A twin that misses one of these has the wrong player or networks, which shows most in waiting.
+    "mean_bitrate_kbps": ((*WAITING, *STARTING, "mean_bitrate_kbps", PICTURE, "vmaf", "switches_per_minute"), CHOICES),
+    "stall_ratio": (WAITING, TIMING),
+    "startup_s": ((*WAITING, *STARTING), TIMING),
 }
 ASSUMPTIONS = {
     **{

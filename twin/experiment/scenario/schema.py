@@ -180,13 +180,15 @@ class Figure(Section):
     logged: float | None = setting(None, "On the last part of the log; null if the log does not show it")
     simulated: float | None = setting(None, "For the same views")
     tolerance: float = setting(0.0, "The twin misses the figure if the two differ by more", ge=0)
+    rival: Text | None = setting(None, "Another player that reproduces the log as well, and might answer otherwise")
 
     @property
-    def holds(self) -> bool:
-        return (
-            None not in (self.logged, self.simulated)
-            and abs((self.simulated or 0) - (self.logged or 0)) <= self.tolerance
-        )
+    def state(self) -> Literal["holds", "missed", "unchecked", "ambiguous"]:
+        if self.logged is None or self.simulated is None:
+            return "unchecked"
+        if abs(self.simulated - self.logged) > self.tolerance:
+            return "missed"
+        return "ambiguous" if self.rival else "holds"
 
 
 class Scenario(Section):

@@ -53,7 +53,7 @@ def varied_traces(folder: Path, start_s: float) -> list[Path]:
 
 
 def from_logs(out: Path) -> None:
-    """Fit a twin to the server's log of each real player alone, and predict its playbacks under the changed settings."""
+    """Fit a twin to the server's log of a real player alone, and predict its playbacks under the changed settings."""
     real = twin.load(out / "players")
     for name in ("hlsjs", "dashjs"):
         log, folder = out / f"{name}-access.csv", out / f"{name}-twin"

@@ -14,7 +14,7 @@ import polars as pl
 import twin
 from benchmarks.made_up_service import DAY_S, LADDER_KBPS, Service, as_log, write_cloudfront, write_nginx
 
-LARGE = Service(views_per_day=37_000, titles=3000, edge_gb=60)  # about ten million requests
+LARGE = Service(views_per_day=40_000, titles=3000, edge_gb=60)  # about ten million requests
 
 
 def what_ifs(service: Service) -> dict[str, tuple[Service, dict[str, Any]]]:

@@ -16,8 +16,9 @@ from twin.saved.folders import destination_for
 from twin.saved.rows import BACKTEST, save
 from twin.service import backtest as predicting
 from twin.service.networks import as_timed, kept_views
+from twin.service.playback import in_turn
 from twin.service.sources import sort_out
-from twin.service.views import gather_views, in_turn, with_title_numbers
+from twin.service.views import gather_views, with_title_numbers
 
 
 @takes_table

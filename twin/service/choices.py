@@ -1,7 +1,7 @@
 """How far a player's choices are from the logged ones, on the same networks and titles."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,6 +18,16 @@ MOST_VIEWS, MOST_SEGMENTS = 150, 100
 LATEST_S, A_SECOND = 30.0, 0.01  # a request that is a second off counts as a bitrate that is 1 % off
 
 
+class Fetched(NamedTuple):
+    """By view and segment."""
+
+    kbps: Floats  # of the first whole download
+    request_s: Floats  # the first, from the view's first
+    switched: Floats
+    refetched: Floats
+    given_up: Floats
+
+
 class Choices:
     """Some logged views, ready to be played again by any player. `video` has their requests, with `kbps`."""
 
@@ -31,7 +41,7 @@ class Choices:
         self.logged = self._tabled(
             *(rows[name].to_numpy() for name in ("row", "segment", "kbps", "request_s", "is_whole"))
         )
-        self.seen = ~np.isnan(self.logged[0])
+        self.seen = ~np.isnan(self.logged.kbps)
 
         watched_s = pl.Series(MOST_SEGMENTS - self.seen[:, ::-1].argmax(axis=1)) * pl.col("segment_s")
         log = views.select(
@@ -53,18 +63,20 @@ class Choices:
         self.plans = Arrivals(self.study.setups[0], self.study.audiences[0].activity, 0).plans()
 
     def error(self, player: Keys, audio_kbps: float) -> float:
-        """The errors in each rung, in the bitrate over all, in when segments are asked for, and in wasted requests."""
-        (kbps, times_s, asked), (own_kbps, own_s, own_asked) = self.logged, self._played(player, audio_kbps)
-        both = self.seen & ~np.isnan(own_kbps)
+        """The errors in each rung and in when it is asked for; and over all, in the bitrate and in the player's habits."""
+        logged, own = self.logged, self._played(player, audio_kbps)
+        both = self.seen & ~np.isnan(own.kbps)
         weights = (both / both.sum(axis=1, keepdims=True).clip(1) ** 0.5)[both]  # a long view is not many views
-        ratios, late_s = np.log(own_kbps[both] / kbps[both]), np.abs(own_s - times_s)[both].clip(None, LATEST_S)
-        each, bias, wasted = (
-            np.average(values, weights=weights)
-            for values in (np.abs(ratios) + A_SECOND * late_s, ratios, (own_asked - asked)[both])
-        )
-        return float(each + abs(bias) + abs(wasted))
 
-    def _played(self, player: Keys, audio_kbps: float) -> tuple[Floats, Floats, Floats]:
+        def mean(values: Floats) -> float:
+            return float(np.average(values[both], weights=weights))
+
+        ratios, late_s = np.log(own.kbps / logged.kbps), np.abs(own.request_s - logged.request_s).clip(None, LATEST_S)
+        habits = [ratios, own.switched - logged.switched, own.refetched - logged.refetched]
+        habits += [own.given_up - logged.given_up] * bool(logged.given_up.any())  # many servers do not log those
+        return mean(np.abs(ratios) + A_SECOND * late_s) + sum(abs(mean(each)) for each in habits)
+
+    def _played(self, player: Keys, audio_kbps: float) -> Fetched:
         keys = self.scenario | {"player": player, "video": self.scenario["video"] | {"audio_kbps": audio_kbps}}
         self.latest = open_study(keys, None, self.study.loader)
         (setup,), (audience,) = self.latest.setups, self.study.audiences
@@ -74,14 +86,13 @@ class Choices:
         kbps = setup.catalogue.table[ladders[row], requests["rung"].astype(int)]
         return self._tabled(row, requests["segment"], kbps, requests["request_s"], requests["outcome"] == OK)
 
-    def _tabled(
-        self, row: Any, segment: Any, kbps: Floats, request_s: Floats, is_whole: Any
-    ) -> tuple[Floats, Floats, Floats]:
-        """By view and segment: the bitrate first fetched, when it was first asked for, and how often."""
+    def _tabled(self, row: Any, segment: Any, kbps: Floats, request_s: Floats, is_whole: Any) -> Fetched:
         place = segment.astype(np.int64) - self.first[row]
         kept = np.flatnonzero((place >= 0) & (place < MOST_SEGMENTS))[::-1]  # so that the first is written last
-        rates, times_s, asked = np.full((3, len(self.first), MOST_SEGMENTS), np.nan)
-        whole, asked[:] = kept[is_whole[kept]], 0
+        whole, shape = kept[is_whole[kept]], (len(self.first), MOST_SEGMENTS)
+        (rates, times_s), counts = np.full((2, *shape), np.nan), np.zeros((2, *shape))
         rates[row[whole], place[whole]], times_s[row[kept], place[kept]] = kbps[whole], request_s[kept]
-        np.add.at(asked, (row[kept], place[kept]), 1)
-        return rates, times_s - np.fmin.reduce(times_s, axis=1, keepdims=True), asked
+        np.add.at(counts, (is_whole[kept].astype(int), row[kept], place[kept]), 1)
+        switched = np.abs(np.diff(rates, prepend=np.nan)) > 0
+        times_s -= np.fmin.reduce(times_s, axis=1, keepdims=True)
+        return Fetched(rates, times_s, switched.astype(float), (counts[1] - 1).clip(0), counts[0])

@@ -16,7 +16,7 @@ ASKED = pl.sum("asked_bytes")
 # Each figure, and the share of it and the amount by which the twin may be off, whichever is more
 FIGURES: dict[str, tuple[pl.Expr, float, float]] = {
     "startup_s": (pl.mean("startup_s"), 0.25, 0.5),
-    "stall_ratio": (pl.sum("stall_s") / (pl.sum("stall_s") + pl.sum("played_s")), 0.3, 0.005),
+    "stall_ratio": (pl.sum("stall_s") / (pl.sum("stall_s") + pl.sum("played_s")), 0.3, 0.0025),
     "mean_bitrate_kbps": (pl.sum("kbit") / pl.sum("played_s"), 0.075, 0),
     "engagement": (pl.mean("watch_share"), 0.1, 0.02),
     "delivered_gb": (pl.sum("bytes") / 1e9, 0.1, 0),

@@ -1,6 +1,7 @@
 """The profile and settings that best reproduce a log. Defaults stand unless a change is clearly better."""
 
 import copy
+import functools
 import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeAlias
@@ -33,6 +34,7 @@ PROFILE_NAMES = tuple(dict.fromkeys(each.profile for each in CANDIDATES))
 UNNAMED = 1.3  # the handicap of all but the player that the user agent names
 REFINED = 3  # candidates
 GAIN, LEAST_GAIN = 0.05, 0.003  # of the error, that a changed setting must bring
+LUCK = 0.5  # over the root of the number of views, the share of the error that a setting may gain by chance
 PARAMETERS = {
     "safety": (0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 1.0),
     "up_safety": (0.5, 0.6, 0.7, 0.8, 0.9, 1.0),
@@ -52,6 +54,7 @@ class Clues(NamedTuple):
     protocol: str | None = None
     named: str = ""  # by the user agent
     profile: str | None = None  # that the user says it is
+    views: float = math.inf  # that are compared. The fewer, the likelier that a changed setting fits only by luck.
 
 
 def fit_player(error: Error, clues: Clues) -> tuple[Keys, float]:
@@ -67,6 +70,8 @@ def fit_player(error: Error, clues: Clues) -> tuple[Keys, float]:
     ]
     is_named = any(each.profile == clues.named for each in candidates)
     known: dict[str, float] = {}
+    gain = max(GAIN, LUCK / math.sqrt(clues.views))
+    improved = functools.partial(_improved, gain=gain)
 
     def tried(keys: Keys) -> float:
         if repr(keys) not in known:
@@ -78,11 +83,17 @@ def fit_player(error: Error, clues: Clues) -> tuple[Keys, float]:
 
     def rank(found: tuple[Candidate, Keys]) -> float:
         candidate, keys = found
-        return tried(keys) * candidate.handicap * (UNNAMED if is_named and candidate.profile != clues.named else 1)
+        changes = len(_with_defaults_back(keys, candidate).get("abr", {}).keys() - {"name"}) + ("buffer_s" in keys)
+        return (
+            tried(keys)
+            * (1 + gain) ** changes
+            * candidate.handicap
+            * (UNNAMED if is_named and candidate.profile != clues.named else 1)
+        )
 
-    found = [(each, _improved(_plain(each), _choices(each, clues, is_rough=True), tried)) for each in candidates]
+    found = [(each, improved(_plain(each), _choices(each, clues, is_rough=True), tried)) for each in candidates]
     refined = [
-        (each, _improved(_improved(keys, _choices(each, clues), tried), _choices(each, clues), tried))
+        (each, improved(improved(keys, _choices(each, clues), tried), _choices(each, clues), tried))
         for each, keys in sorted(found, key=rank)[:REFINED]
     ]
     candidate, keys = min(refined, key=rank)
@@ -107,14 +118,14 @@ def _choices(candidate: Candidate, clues: Clues, *, is_rough: bool = False) -> I
             yield f"abr.{name}", list(PARAMETERS[name][1::3] if is_rough else PARAMETERS[name])
 
 
-def _improved(keys: Keys, choices: Iterator[tuple[str, list[Any]]], error: Error) -> Keys:
+def _improved(keys: Keys, choices: Iterator[tuple[str, list[Any]]], error: Error, gain: float) -> Keys:
     """One setting after another takes its best value. The log shows the opening rung, so any gain will do there."""
     for key, values in choices:
         changes = [copy.deepcopy(keys) for _ in values]
         for changed, value in zip(changes, values, strict=True):
             assign(changed, key, value)
         best, before = min(changes, key=error), error(keys)
-        if error(best) < (before if key == "first_kbps" else (1 - GAIN) * before - LEAST_GAIN):
+        if error(best) < (before if key == "first_kbps" else (1 - gain) * before - LEAST_GAIN):
             keys = best
     return keys
 

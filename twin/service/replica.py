@@ -18,9 +18,10 @@ from twin.service.caches import fit_caches
 from twin.service.choices import Choices
 from twin.service.devices import clues_of, devices_of, fleet_keys
 from twin.service.fidelity import is_held_out
+from twin.service.playback import in_turn, playbacks
 from twin.service.player import Keys, fit_player
 from twin.service.traffic import Traffic
-from twin.service.views import Downloads, gather_views, in_turn, paced_segment_s, playbacks, with_title_numbers
+from twin.service.views import Downloads, gather_views, paced_segment_s, with_title_numbers
 
 UNEXPLAINED = 0.5  # an error in the choices so large that the download times cannot be those that the players saw
 FASTEST_MISS_MBPS = 10_000
@@ -189,7 +190,7 @@ def _players(
         own = fitted.filter(device=device) if device in fitted["device"] else fitted
         own = own if own["resumes"].all() else own.filter(~pl.col("resumes"))
         choices = Choices(own, video, table, catalogue, folder / str(index))
-        clues = clues_of(own, traffic.agents)._replace(profile=profile)
+        clues = clues_of(own, traffic.agents)._replace(profile=profile, views=len(choices.plans))
         players[device], error = fit_player(partial(choices.error, audio_kbps=audio_kbps), clues)
         errors.append(error * count / len(views))
     return players, sum(errors)

@@ -129,7 +129,7 @@ def catalogue(
             "bytes": pl.Series([rung for row in rows for rung in row[4]], dtype=pl.List(pl.UInt32)),
         }
     )
-    return table.select(*COLUMNS)
+    return table.select(pl.col(name).cast(kind) for name, kind in COLUMNS.items())
 
 
 def _ladders(video: pl.DataFrame, downloads: Downloads, manifests: list[tuple[Encoding | None, bool]]) -> list[Floats]:

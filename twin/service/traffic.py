@@ -9,7 +9,7 @@ import polars as pl
 
 from simulator.encoding import BYTES_PER_KBIT, Encoding
 from simulator.errors import TwinError
-from twin.inputs.downloads import paths
+from twin.inputs.downloads import cmcd, paths
 from twin.inputs.downloads.access_log import AGENTS, AccessLog
 from twin.inputs.downloads.table import read_downloads
 from twin.inputs.requests.keys import Key
@@ -58,13 +58,12 @@ def from_access_logs(
     note(*log.notes)
     if not log.requests:
         raise TwinError(f"{files[0]}: no request of a viewer is left. Check its statuses and methods.")
-    requests = pl.concat(log.requests, how="diagonal", rechunk=False)
-    log.requests.clear()
-    requests = requests[requests.select(pl.arg_sort_by("client", "time_s", maintain_order=True)).to_series()]
+    requests = _by_client(log.requests)
     if "hit" in requests and requests["hit"].null_count() > MOST_UNKNOWN * len(requests):
         note(f"{requests['hit'].null_count():,} requests have a cache status that is neither hit nor miss.")
         requests = requests.drop("hit")
-    objects = pl.concat(log.objects).with_columns(bytes=_largest(requests))
+    objects = pl.concat([cmcd.about_objects(pl.Series([], dtype=pl.String)), *log.objects], how="diagonal")
+    objects = objects.with_columns(pl.col("is_live").fill_null(False), bytes=_largest(requests))
     objects = paths.named(objects, requests.head(SAMPLED_REQUESTS), pattern)
     if live := objects["is_live"].sum():
         note(f"CMCD marks {live:,} objects as live. They are left out, since the twin is of video on demand.")
@@ -78,7 +77,7 @@ def from_access_logs(
     note(
         f"Sessions are told apart by {' and '.join(sorted(log.told_by))}. "
         f"Paths are read as {video['title'].n_unique():,} "
-        f"titles, with rungs such as `{example['rung'].replace('#', 'N')}`. "
+        f"title{'s' * (video['title'].n_unique() > 1)}, with rungs such as `{example['rung'].replace('#', 'N')}`. "
         f"If that is wrong, give a {option('pattern')}."
     )
     objects = objects.with_columns(segment=_from_zero(objects))
@@ -130,6 +129,14 @@ def from_tables(sheets: list[Sheet], manifest: Encoding | None) -> Traffic:
     )
     agents = [(name, "") for name in (*names, "other")]
     return _checked(Traffic(requests, objects.with_columns(segment=_from_zero(objects)), [""], agents, True))
+
+
+def _by_client(pieces: list[pl.DataFrame]) -> pl.DataFrame:
+    """The pieces as one sorted frame. They are given up a column at a time, so that memory holds the log only once."""
+    columns = pl.concat(pieces, how="diagonal", rechunk=False).to_dict()
+    pieces.clear()
+    order = pl.Series(np.lexsort([columns[name].to_numpy() for name in ("time_s", "client")]), dtype=pl.UInt32)
+    return pl.DataFrame({name: columns.pop(name).rechunk().gather(order) for name in list(columns)})
 
 
 def _largest(requests: pl.DataFrame) -> pl.Series:

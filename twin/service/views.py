@@ -1,4 +1,4 @@
-"""From requests to views: which belong together, and what each viewer saw, by rebuilding the player's buffer."""
+"""From requests to views: which requests belong together, when each was made, and at what pace."""
 
 from dataclasses import dataclass
 
@@ -6,9 +6,7 @@ import numpy as np
 import polars as pl
 
 from simulator.arrays import Floats, Ints, Records
-from simulator.encoding import BYTES_PER_KBIT
 from simulator.jit import entry
-from twin.notes import note
 from twin.service.traffic import Traffic
 
 PAUSE_S = 120.0  # after a longer one, a view begins anew
@@ -17,14 +15,14 @@ OPEN_VIEWS = 8  # that one client may have at once
 SET_UP_S = 10.0  # what a client fetched so shortly before a view's first segment belongs to it
 WHOLE = 0.9  # of an object; a smaller response was cut short
 STEADY_SEGMENTS, SAME_PACE, STEADY_SHARE = 6, 0.03, 0.15
-IDLE_S = 0.3  # a player that waits so long before a request has a full buffer
+VIEW_STATE = np.dtype([("title", "i4"), ("furthest", "i4"), ("heard_s", "f8"), ("resumes", "?")], align=True)
 
 
 @dataclass(frozen=True)
 class Downloads:
     """`views` are numbered in order of time. `video` has the requests for video, by view and time."""
 
-    views: pl.DataFrame  # `title`, `site`, `agent`, `protocol`, `time_s`, `resumes`, `bytes` and perhaps `hit_bytes`
+    views: pl.DataFrame  # `title`, `site`, `agent`, `is_hls`, `time_s`, `resumes`, `bytes` and perhaps `hit_bytes`
     video: pl.DataFrame  # `view`, `object`, `segment`, `request_s`, `took_s`, `wait_s`, `bytes`, `is_whole`, ...
     is_coarse: bool  # its clock has whole seconds
 
@@ -45,35 +43,37 @@ def gather_views(traffic: Traffic, titles: Ints) -> Downloads:
     count = _number_views(requests["client"].to_numpy(), time_s, of_object, titles, segments, view, state)
     state, is_coarse = state[:count].copy(), not (time_s[:100_000] % 1).any()
     requests = requests.drop("client").with_columns(view=view, segment=segments[of_object])
-    requests = requests.with_columns(request_s=_starts_s(requests, traffic, is_coarse)).drop("time_s")
+    timed = requests.lazy().with_columns(request_s=_starts_s(requests, traffic, is_coarse))
 
     kinds = objects.select(is_media=pl.col("kind") != "other", is_hls=pl.col("protocol") == "hls")[of_object]
     media_bytes = pl.col("bytes").cast(pl.Float64) * pl.col("is_media")
-    sums = {"bytes": media_bytes} | ({"hit_bytes": media_bytes * pl.col("hit")} if "hit" in requests else {})
+    sums = {"bytes": media_bytes.sum()} | (
+        {"hit_bytes": (media_bytes * pl.col("hit")).sum()} if "hit" in requests else {}
+    )
     views = (
-        requests.hstack(kinds)
+        timed.with_columns(*kinds)
         .filter(pl.col("view") >= 0)
         .group_by("view")
-        .agg(
-            pl.first("site", "agent"),
-            pl.max("is_hls"),
-            time_s=pl.min("request_s"),
-            **{n: e.sum() for n, e in sums.items()},
-        )
+        .agg(pl.first("site", "agent"), pl.max("is_hls"), time_s=pl.min("request_s"), **sums)
+        .collect(engine="streaming")
         .sort("view")
         .with_columns(title=state["title"], resumes=state["resumes"])
         .sort("time_s", "view")
     )
-    video = requests.filter(pl.col("segment") >= 0).drop("site", "agent")
+    video = timed.filter(pl.col("segment") >= 0).drop("site", "agent").collect(engine="streaming")
     video = video.with_columns(view=views["view"].arg_sort().gather(video["view"]))
     # A coarse clock cannot order the requests of one second, but their segments can.
-    video = video[video.select(pl.arg_sort_by("view", *["segment"] * is_coarse, "request_s")).to_series()]
-    is_given_up = (pl.col("segment").diff(-1) == 0) & (pl.col("view").diff(-1) == 0)
-    is_whole = (pl.col("bytes") >= WHOLE * objects["bytes"].gather(video["object"])) & ~is_given_up.fill_null(False)
+    order = np.lexsort(
+        [video[name].to_numpy() for name in (*(("segment", "time_s") if is_coarse else ["request_s"]), "view")]
+    )
+    video = pl.DataFrame({name: video.drop_in_place(name).gather(order) for name in video.columns if name != "time_s"})
+    # A request that is repeated at once was given up, unless another response shows that it had the whole object.
+    of_object, sent = video["object"].to_numpy(), video["bytes"].to_numpy()
+    size = objects["bytes"].to_numpy()[of_object]
+    is_certain = pl.Series(np.bincount(of_object, sent == size)[of_object] > 1)
+    is_repeated = ((pl.col("segment").diff(-1) == 0) & (pl.col("view").diff(-1) == 0)).fill_null(False)
+    is_whole = pl.lit(pl.Series(sent >= WHOLE * size)) & (~is_repeated | is_certain)
     return Downloads(views.drop("view").with_row_index("view"), video.with_columns(is_whole=is_whole), is_coarse)
-
-
-VIEW_STATE = np.dtype([("title", "i4"), ("furthest", "i4"), ("heard_s", "f8"), ("resumes", "?")], align=True)
 
 
 @entry()
@@ -147,81 +147,3 @@ def paced_segment_s(video: pl.DataFrame) -> float | None:
     found_s = float(pace_s[(best + ends[best] - 1) // 2])
     round_s = round(2 * found_s) / 2
     return round_s if abs(round_s - found_s) < SAME_PACE * found_s else round(found_s, 2)
-
-
-def in_turn(video: pl.DataFrame) -> pl.DataFrame:
-    """The downloads with an `end_s`. Each is put off until the one before has ended, which mends a coarse clock."""
-    view = video["view"].to_numpy()
-    took_s = video["took_s"].fill_null(0).to_numpy().astype(float) if "took_s" in video else np.zeros(len(view))
-    busy_s = took_s.cumsum()
-    end_s = _running_max(video["request_s"].to_numpy() + took_s - busy_s, view) + busy_s
-    return video.with_columns(request_s=end_s - took_s, end_s=end_s)
-
-
-def playbacks(downloads: Downloads, titles: pl.DataFrame) -> pl.DataFrame:
-    """The views, with what each viewer saw if playing began with the first whole segment.
-
-    `titles` has each one's `segment_s` and `duration_s`.
-    """
-    views = downloads.views.hstack(titles.select("segment_s", "duration_s")[downloads.views["title"]])
-    video, kbps = downloads.video, downloads.video["kbps"].to_numpy()
-    view, segment = video["view"].to_numpy(), video["segment"].to_numpy()
-    first = np.searchsorted(view, np.arange(len(views)))
-    last, segment_s = np.append(first[1:], len(view)) - 1, views["segment_s"].to_numpy()
-    from_s = np.minimum.reduceat(segment, first) * segment_s
-    position_s, (request_s, end_s) = (
-        segment * segment_s[view],
-        (video[name].to_numpy() for name in ("request_s", "end_s")),
-    )
-
-    # The playhead is the clock less a lag, which grows whenever a segment comes after its turn.
-    is_whole = video["is_whole"].to_numpy(writable=True)
-    is_whole[last] |= ~np.logical_or.reduceat(is_whole, first)
-    reached = _running_max(np.where(is_whole, segment, -1).astype(float), view)
-    is_new = is_whole & (np.diff(reached, prepend=-2) != 0)
-    is_new[first] = is_whole[first]
-    start_lag_s = np.minimum.reduceat(np.where(is_new, end_s, np.inf), first) - from_s
-    lag_s = _running_max(np.where(is_new, end_s - position_s, start_lag_s[view]), view)
-    # The viewer left between the last request and the one that would have followed.
-    wait_s = np.where(last > first, (request_s[last] - request_s[last - 1]).clip(None, segment_s), 0)
-    left_s = request_s[last] + np.maximum(wait_s, end_s[last] - request_s[last]) / 2 - lag_s[last]
-    fetched_s, duration_s = (
-        np.minimum((reached[last] + 1) * segment_s, views["duration_s"]),
-        views["duration_s"].to_numpy(),
-    )
-    to_s = np.where(fetched_s >= duration_s, duration_s, left_s.clip(from_s, None))
-
-    shown = video.select("view", "segment", "kbps", position_s=position_s, to_s=to_s[view], segment_s=segment_s[view])
-    shown = shown.filter(pl.Series(is_whole)).unique(["view", "segment"], keep="last")
-    played_s = (pl.col("to_s") - pl.col("position_s")).clip(0, pl.col("segment_s"))
-    kbit = shown.group_by("view").agg(kbit=(played_s * pl.col("kbps")).sum()).sort("view")["kbit"]
-    is_idle = np.append(False, (request_s[1:] - end_s[:-1] > IDLE_S + downloads.is_coarse) & (view[1:] == view[:-1]))
-    idle = np.flatnonzero(is_idle)
-    buffers = pl.DataFrame({"view": view[idle], "full_s": position_s[idle] - request_s[idle] + lag_s[idle - 1]})
-    views = views.with_columns(
-        kbit,
-        start_position_s=from_s,
-        watched_s=to_s - from_s,
-        startup_s=start_lag_s + from_s - views["time_s"].to_numpy(),
-        first_took_s=end_s[first] - request_s[first],
-        stall_s=lag_s[last] - start_lag_s,
-        first_kbps=kbps[first],
-        top_kbps=np.maximum.reduceat(kbps, first),
-        fetched_kbps=np.add.reduceat(kbps, first, dtype=float) / (last + 1 - first),
-        throughput_kbps=np.add.reduceat(video["bytes"].to_numpy(), first, dtype=float)
-        / np.add.reduceat(end_s - request_s, first).clip(1e-3)
-        / BYTES_PER_KBIT,
-    )
-    if resumed := views["resumes"].sum():
-        note(f"{resumed:,} of the {len(views):,} views go on from another after a seek, and start where it led.")
-    return views.join(buffers.group_by("view").agg(pl.median("full_s")), "view", "left", maintain_order="left")
-
-
-def _running_max(values: Floats, groups: Records) -> Floats:
-    """Within each run of one group."""
-    return (
-        pl.DataFrame({"value": values, "group": groups})
-        .select(pl.col("value").cum_max().over("group"))
-        .to_series()
-        .to_numpy()
-    )

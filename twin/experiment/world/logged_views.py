@@ -62,9 +62,11 @@ def replayed(setup: Setup, rng: np.random.Generator) -> Replayed:
     step = np.where(high > low, (by_title[high] - by_title[low]) / np.maximum(high - low, 1), count)
     when = rng.uniform((by_title[low] - step).clip(0), (by_title[high] + step).clip(None, count - 1))
     watcher = by_title[rng.integers(low, high + 1)]
-    by_site = np.argsort(sites, kind="stable")
-    ends = (np.searchsorted(sites[by_site], sites[watcher], side) for side in ("left", "right"))
-    neighbour = by_site[rng.integers(*ends)]
+    # Those on poor networks leave sooner, so the network is that of a viewer who watched about as long.
+    by_site = np.lexsort([known.get("watch_s", rows), sites])
+    first, stop = (np.searchsorted(sites[by_site], sites[watcher], side) for side in ("left", "right"))
+    place = by_site.argsort()[watcher]
+    neighbour = by_site[rng.integers(np.maximum(place - NEIGHBOURS, first), np.minimum(place + NEIGHBOURS + 1, stop))]
 
     once = np.flatnonzero(views_of == 1)
     videos = np.where(views_of[videos] == 1, len(views_of) + np.searchsorted(once, videos), videos)

@@ -1,5 +1,6 @@
 """A CDN's access log as downloads: who asked for which object, and how long it took. No address or token is kept."""
 
+import functools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -31,15 +32,11 @@ SPELLINGS = {
     "end": "edge_end_timestamp",
     **cmcd.HEADERS,
 }
-AFTER_SIZE = r'" [0-9]{3} [0-9]+ "[^"]*" '
-ADDED = {  # to the combined format
+ADDED: lines.Added = {  # to the combined format
     **lines.ADDED,
-    "client_ip": (rf'^(?:[^"\[]*? )??({ADDRESS}) ',),
-    "agent": (rf'{AFTER_SIZE}"([^"]*)"',),
-    "transfer": (
-        r' (?:rt|request_time|time_taken)[=:]"?([0-9]+\.[0-9]+)',
-        rf'{AFTER_SIZE}"[^"]*"(?: [^ ]+)*? "?([0-9]+\.[0-9]{{3}})"?(?: |$)',
-    ),
+    "client_ip": ("line", [rf'^(?:[^"\[]*? )??({ADDRESS}) ']),
+    "agent": ("rest", [r'^ "[^"]*" "([^"]*)"']),
+    "transfer": ("rest", [r' (?:rt|request_time|time_taken)[=:]"?([0-9]+\.[0-9]+)', r' "?([0-9]+\.[0-9]{3})"?(?: |$)']),
 }
 # Servers' own names for a duration, with the unit that they leave out
 UNITS = {"time-to-first-byte": "s", "transfer": "s", "timeTaken": "s", "timeToFirstByte": "s"}
@@ -61,6 +58,7 @@ PLAYERS = {
     "dashjs": r"dash\.?js",
     "": "",
 }
+OBJECTS = {"path": pl.String, "start": pl.Float64}
 AGENTS = [(device, player) for device in DEVICES for player in PLAYERS]
 
 
@@ -96,16 +94,17 @@ class AccessLog:
         for name, what in {"time": "when each request was made", "size": "the size of each response"}.items():
             if name not in rows:
                 raise TwinError(f"{rows.path}: no field gives {what}. Name it with {column_option(name)}.")
-        piece, urls = fields.piece_of(rows, self.key), fields.urls_of(rows)
+        urls = fields.urls_of(rows)
+        columns: dict[str, Any] = {name: each for name, each in rows.columns.items() if name != "query_string"}
+        piece = fields.piece_of(replace(rows, columns=columns | {"object": urls}), self.key)
         reports, start = cmcd.reports(rows, urls), piece.columns.get("start", np.full(len(urls), -1.0))
         objects, firsts = self._objects.number(
             np.where(start > 0, piece.name ^ (start.astype(np.int64) << 20), piece.name)
         )
-        said = cmcd.about_objects(
-            pl.Series([""] * len(firsts), dtype=pl.String) if reports is None else reports[firsts]
-        )
-        self.objects.append(said.with_columns(path=self.key.of(urls[firsts]), start=start[firsts]))
-        columns: dict[str, Any] = {
+        # A fresh copy of the paths, since a slice of text would keep the whole block of the log alive
+        new = pl.DataFrame({"path": self.key.of(urls[firsts]).to_list(), "start": start[firsts]}, OBJECTS)
+        self.objects.append(new if reports is None else new.hstack(cmcd.about_objects(reports[firsts])))
+        columns = {
             "client": self._clients.number(hashed(self._sessions(rows, urls, reports)))[0].astype(np.uint32),
             "object": objects.astype(np.uint32),
             "site": self._sites(rows, piece.site),
@@ -191,8 +190,13 @@ def _agents(rows: Table) -> pl.Series:
     if "agent" not in rows:
         return pl.repeat(len(AGENTS) - 1, len(rows.lines), dtype=pl.UInt8, eager=True)
     agents = (cells := rows.cells("agent")).unique()
+    return cells.replace_strict(agents, list(map(_agent, agents)), return_dtype=pl.UInt8)
+
+
+@functools.lru_cache(maxsize=2**14)
+def _agent(text: str) -> int:
     device, player = (
-        np.argmax([agents.str.contains(f"(?i){pattern}") for pattern in known.values()], axis=0)
+        next(name for name, pattern in known.items() if re.search(pattern, text, re.IGNORECASE))
         for known in (DEVICES, PLAYERS)
     )
-    return cells.replace_strict(agents, device * len(PLAYERS) + player, return_dtype=pl.UInt8)
+    return AGENTS.index((device, player))

@@ -45,8 +45,10 @@ def about_objects(logged: pl.Series) -> pl.DataFrame:
             "kind": value("ot", "[a-z]+").replace_strict(TYPES, default=None, return_dtype=pl.String),
             "kbps": value("br", "[1-9][0-9]*").cast(pl.Float64),
             "segment_s": value("d", "[1-9][0-9]*").cast(pl.Float64) / 1000,
-            "content": value("cid", r'[^",\\]+'),
-            "protocol": value("sf", "[dh]").replace_strict({"d": "dash", "h": "hls"}, default=None),
+            "content": pl.Series(value("cid", r'[^",\\]+').to_list(), dtype=pl.String),
+            "protocol": value("sf", "[dh]").replace_strict(
+                {"d": "dash", "h": "hls"}, default=None, return_dtype=pl.String
+            ),
             "is_live": value("st", "l").is_not_null(),
         }
     )

@@ -89,7 +89,7 @@ def _numbered(video: pl.DataFrame, sample: pl.DataFrame) -> pl.DataFrame:
     counts = [seen.select(pl.struct("client", pl.col("stem").str.extract(each)).n_unique()).item() for each in places]
     place = places[counts.index(max(counts))]
     number = pl.col("stem").str.extract(place).cast(pl.Int64, strict=False)
-    return video.with_columns(number=number, track=pl.col("stem").str.replace(place, "#${2}"))
+    return video.with_columns(number=number, track=pl.col("stem").str.replace(place, "#${2}")).drop("stem")
 
 
 def _ranged(video: pl.DataFrame) -> pl.DataFrame:

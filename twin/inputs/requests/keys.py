@@ -70,6 +70,10 @@ class Key:
                 .to_series()
                 .str.strip_chars_end("&")
             )
+        paths, queries = urls.str.splitn("?", 2).struct.unnest()
+        distinct = queries.drop_nulls().unique()  # a session's requests share theirs
+        if (_without("&" + distinct, TOKENS) == "").all() and not paths.str.contains("&", literal=True).any():
+            return paths
         urls = _without(urls.str.replace("?", "&", literal=True), TOKENS)
         return urls.str.replace_all(f"(?i)&({SHORT_TOKENS})", "").zip_with(urls.str.contains(MEDIA), urls)
 

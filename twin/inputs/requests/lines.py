@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeAlias
 
 import numpy as np
 import polars as pl
@@ -17,13 +18,14 @@ from twin.inputs.table import Table
 from twin.options import option
 
 STAMP = r'\[[0-9]+[-/][^\]]+\] "'
+PLAIN_START = r"^[^\[]*"
 REQUEST = (
     r"\[(?P<time>[0-9]+[-/][^\]]+)\] "
-    r'"(?P<method>[^ "]*) ?(?P<object>(?:[^ "\\]|\\.)*)[^"]*" (?P<status>[0-9]{1,3}) '
+    r'"(?P<method>[^ "]*)(?: (?P<object>(?:[^ "\\]|\\.)*)(?: [^"]*)?)?" (?P<status>[0-9]{1,3}) '
 )
 FORMATS = {  # in the order in which they are tried
     "envoy": rf'^{REQUEST}\S+(?: \S+ \S+ "[^"]*")? [0-9]+ (?P<size>[0-9]+) \S+ \S+ (?:"[^"]*" ){{3}}"(?P<vhost>[^"]*)"',
-    "combined": rf"^(?:[^\[]*\[[^\]]*\])*?[^\[]*{REQUEST}(?P<size>[0-9]+|-)",
+    "combined": rf"{REQUEST}(?P<size>[0-9]+|-)",
     "squid": r"^(?P<time>[0-9]+\.[0-9]+) +[0-9]+ \S+ (?P<cache>\w+)/(?P<status>[0-9]{3}) (?P<size>[0-9]+) "
     r"(?P<method>\S+) (?P<object>\S+)",
     "bunny": r"^(?P<cache>[A-Z-]+)\|(?P<status>[0-9]{3})\|(?P<time>[0-9]{13})\|(?P<size>[0-9]+)\|(?:[^|]*\|){3}"
@@ -37,11 +39,15 @@ HOSTS = (  # the first that fits. A name alone at the start is the client's
     # After the referrer and the agent.
     rf'" [0-9]{{3}} [0-9]+ "[^"]*" "[^"]*"(?: [^ ]+)*? (?:[a-z_]*host=|sn=)?"?({DOMAIN})(?::[0-9]+)?"?(?: |$)',
 )
-ADDED = {  # what people add to the combined format, by the first of these patterns that fits
-    "vhost": HOSTS,
-    "range": (r'[ "=](bytes[= ][0-9]*-[0-9]*(?:/[0-9]+)?)"?(?: |$)',),
-    "cache": (r'" [0-9]{3} .*[ "=:\[]((?i:HIT|MISS)|EXPIRED|STALE|UPDATING|REVALIDATED|BYPASS)["\]]?(?: |$)',),
-    "site": (r'" .* (?:pop|site|colo|edge)="?([\w.-]+)',),
+STATUS = r'[ "=:\[]((?i:HIT|MISS)|EXPIRED|STALE|UPDATING|REVALIDATED|BYPASS)["\]]?'
+Added: TypeAlias = Mapping[str, tuple[str, Sequence[str]]]
+# What people add to the combined format: the part of a line that holds it, and the patterns, of which the first that
+# fits counts. The `rest` follows the size.
+ADDED: Added = {
+    "vhost": ("line", HOSTS),
+    "range": ("line", [r'[ "=](bytes[= ][0-9]*-[0-9]*(?:/[0-9]+)?)"?(?: |$)']),
+    "cache": ("rest", [f"{STATUS}$", f"{STATUS} "]),
+    "site": ("rest", [r' (?:pop|site|colo|edge)="?([\w.-]+)']),
 }
 SYNTHETIC_AGENT = "StreamTwin (synthetic)"  # in the logs that we write
 
@@ -51,7 +57,7 @@ def format_of(start: str) -> str | None:
     return next((name for name, line in FORMATS.items() if any(re.search(line, each) for each in head)), None)
 
 
-def read(sheet: Sheet, format: str, added: Mapping[str, Sequence[str]] = ADDED) -> Iterator[Table]:
+def read(sheet: Sheet, format: str, added: Added = ADDED) -> Iterator[Table]:
     if sheet.stated.columns:
         raise TwinError(
             f"{sheet.path}: an access log has no columns to name. Leave out {option('columns')}; "
@@ -62,7 +68,7 @@ def read(sheet: Sheet, format: str, added: Mapping[str, Sequence[str]] = ADDED) 
         lines = logged_lines(block.text)
         if has_joined := lines.str.contains(JOINED).any():
             lines = _parted(lines)
-        rows = lines.str.extract_groups(FORMATS[format]).struct.unnest().with_columns(lines)
+        rows = _fields(lines, format).with_columns(lines)
         rows = rows.with_columns(time=_times(rows["time"])).with_row_index("number", first_line)
         first_line += block.text.count("\n")
         is_joined = pl.col("line").str.contains(JOINED) if has_joined else pl.lit(False)
@@ -73,15 +79,23 @@ def read(sheet: Sheet, format: str, added: Mapping[str, Sequence[str]] = ADDED) 
         }.items():
             before, rows = len(rows), rows.remove(is_left_out)
             counts[what] += before - len(rows)
-        counts["synthetic requests"] += int(rows["line"].str.ends_with(f'"{SYNTHETIC_AGENT}"').sum())
-        columns = rows.drop("line", "number").to_dict()
-        for name, patterns in added.items() if format == "combined" else ():
+        counts["synthetic requests"] += int(rows["line"].str.contains(f'"{SYNTHETIC_AGENT}"', literal=True).sum())
+        columns = rows.drop("line", "number", "rest", strict=False).to_dict()
+        for name, (part, patterns) in added.items() if format == "combined" else ():
             # Searching is far quicker than extracting.
-            if found := [rows["line"].str.extract(each) for each in patterns if rows["line"].str.contains(each).any()]:
+            if found := [rows[part].str.extract(each) for each in patterns if rows[part].str.contains(each).any()]:
                 columns[name] = pl.select(pl.coalesce(*found, pl.lit(""))).to_series()
         notes = (*block.notes, *all_counted(counts))
         numbers = rows["number"].to_numpy().astype(np.int64)
         yield Table(sheet.path, columns, {name: name for name in columns}, numbers, share_read=block.share, notes=notes)
+
+
+def _fields(lines: pl.Series, format: str) -> pl.DataFrame:
+    pattern = FORMATS[format]
+    if format == "combined":  # a pattern is several times faster if it starts with the line, and never has to go back
+        start = PLAIN_START if lines.str.contains(PLAIN_START + STAMP).all() else ""
+        pattern = f"{start}{pattern}(?P<rest>[^0-9].*)?"
+    return lines.str.extract_groups(pattern).struct.unnest().with_columns(pl.exclude("time").fill_null(""))
 
 
 def _parted(lines: pl.Series) -> pl.Series:

@@ -174,7 +174,7 @@ def schedule(session: Record, settings: Record, phase: int) -> None:
             target_s = settings.long_top_buffer_s if title.duration_s >= LONG_VIDEO_S else settings.top_buffer_s
         if settings.buffer_bytes > 0:
             held_s = settings.buffer_bytes / (BYTES_PER_KBIT * session.download.rung_kbps)
-            target_s = max(target_s, min(held_s, settings.most_buffer_s))
+            target_s = min(max(target_s, held_s), settings.most_buffer_s)
         if settings.room_for_segment and not settings.is_live:
             target_s -= title.segment_s
         wait_s = max(buffer_s(screen, stream) - settings.turnaround_s - target_s, 0.0)

@@ -23,7 +23,7 @@ def test_a_run_written_as_an_access_log_replays_to_its_own_hit_ratio():
     assert row["requests"] == len(result.segments.filter(outcome="ok"))
     assert 1 - row["byte_miss_ratio"] == pytest.approx(result.summary["byte_hit_ratio"][0], abs=0.02)
     twin.write_access_log(result, "a.log.gz")
-    assert read_request_log(Path("a.log.gz")).notes == (f"synthetic requests: {row['requests']}",)
+    assert read_request_log(Path("a.log.gz")).notes[0] == f"synthetic requests: {row['requests']}"
     with pytest.raises(twin.TwinError, match="exists"):
         twin.write_access_log(result, "a.log")
     with pytest.raises(twin.TwinError, match="record: segments"):

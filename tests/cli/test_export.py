@@ -51,6 +51,8 @@ def test_a_tuned_winner_is_exported():
     [
         (FLEET, {}, "The fleet plays hlsjs, exoplayer. Choose one with `--player`"),
         ({"sweep": {"player.buffer_s": [10, 20]}}, {}, "Choose one with `--variant`"),
+        ({"player": {"profile": "exoplayer", "refill_buffer_s": 1}}, {}, "refill_buffer_s: ExoPlayer refuses"),
+        ({"player": {"profile": "exoplayer", "abr": {"discard_below_kbps": 300}}}, {}, "discards by height"),
         ({}, {"player": "shaka"}, "its results hold for no other player"),
         ({"player": {"profile": "shaka", "abr": "bola"}}, {}, "Shaka Player lacks the rule `bola`"),
         ({"player": {"profile": "shaka", "resume_buffer_s": 3}}, {}, "resume_buffer_s: Shaka Player has no setting"),

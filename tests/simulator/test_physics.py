@@ -44,7 +44,10 @@ def capacity_bytes(trace, until_s):
 @in_scratch
 @given(traces, players, modes)
 def test_bytes_and_time_are_conserved(trace, player, mode):
-    if "live" in mode or player["player__abr"] == "fixed":  # these never drop a download, so asking for it is refused
+    if "live" in mode or player["player__abr"] in (
+        "fixed",
+        "exoplayer",
+    ):  # these never drop a download, so asking for it is refused
         player = player | {"player__abandonment": False}
     result = play(trace, **player, **mode)
     sessions = result.sessions

@@ -58,7 +58,16 @@ def test_hlsjs_goes_up_to_seven_tenths_of_its_estimate(kbps, rung):
     assert play("hlsjs", [kbps]).segments["rung"].max() == rung
 
 
-@pytest.mark.parametrize(("keys", "goal_s"), [({}, 200), ({"buffer_bytes": 0}, 30), ({"buffer_s": 12}, 12)])
+@pytest.mark.parametrize(
+    ("keys", "goal_s"),
+    [
+        ({}, 200),
+        ({"buffer_bytes": 0}, 30),
+        ({"buffer_s": 12}, 12),
+        ({"most_buffer_s": 9}, 9),
+        ({"buffer_s": 12, "buffer_bytes": 6e6}, 20),
+    ],
+)
 def test_hlsjs_buffers_sixty_megabytes(keys, goal_s):
     requests = play("hlsjs", [50_000], video={"duration_s": 590}, **keys).segments
     assert requests["request_buffer_s"][20:].max() == pytest.approx(goal_s, abs=0.2)

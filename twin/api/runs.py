@@ -114,7 +114,7 @@ def compare(*folders: str | Path, fail_on: Sequence[str] = (), metrics: Sequence
         log.warning("%s differs from %s in: %s", name, first_name, "; ".join(what_differs(first, other)) or "nothing")
     if metrics and not fail_on:
         raise TwinError(f"{option('metrics')} chooses what {option('fail_on')} judges. Add that, or leave it out.")
-    return with_failures(compare_runs(runs), first, fail_on, metrics) if fail_on else compare_runs(runs)
+    return with_failures(compare_runs(runs, by_device=True), first, fail_on, metrics) if fail_on else compare_runs(runs)
 
 
 def check(scenario: ScenarioLike, overrides: Mapping[str, Any] | None = None) -> list[dict[str, Any]]:

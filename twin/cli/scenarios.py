@@ -56,6 +56,8 @@ def compare(
         complain(f"Failed: {row['variant']}, against {row['baseline']}: {row['metric']} is {row['verdict']}.")
     if failed:
         raise typer.Exit(1)
+    if fail_on:
+        complain("Passed.")
 
 
 def _print_differences(rows: list[dict[str, Any]]) -> None:

@@ -2,6 +2,7 @@
 
 from twin.experiment.world.setup import Setup
 from twin.players.player import RealPlayer, Settings, opening_bps
+from twin.section import KeyedError
 
 DISCARDED_SIZE = (1279, 719)
 KOTLIN = """val loadControl = DefaultLoadControl.Builder()
@@ -39,10 +40,9 @@ KOTLIN_LIVE = """val liveConfiguration = MediaItem.LiveConfiguration.Builder()  
 
 def others(setup: Setup, ladder_kbps: list[float]) -> Settings:
     player, rule, live = setup.scenario.player, setup.rule.parameters, setup.scenario.live
-    least_s = max(player.start_buffer_s or 0, player.resume_buffer_s or 0)  # the builder refuses a lower minimum
     seconds = {
-        "minBufferMs": max(player.refill_buffer_s or player.buffer_s or 0, least_s),
-        "maxBufferMs": max(player.buffer_s or 0, least_s),
+        "minBufferMs": player.refill_buffer_s or player.buffer_s,
+        "maxBufferMs": player.buffer_s,
         "bufferForPlaybackMs": player.start_buffer_s,
         "bufferForPlaybackAfterRebufferMs": player.resume_buffer_s,
         "minDurationForQualityIncreaseMs": rule["up_buffer_s"],
@@ -56,6 +56,16 @@ def others(setup: Setup, ladder_kbps: list[float]) -> Settings:
         "maxHeightToDiscard": height,
         "initialBitrateEstimate": opening_bps(setup, ladder_kbps, rule["safety"]),
     }
+
+
+def own_obstacle(setup: Setup) -> KeyedError | None:
+    player, rule = setup.scenario.player, setup.rule
+    key = "refill_buffer_s" if player.refill_buffer_s else "buffer_s"
+    if getattr(player, key) < (least_s := max(player.start_buffer_s or 0, player.resume_buffer_s or 0)):
+        return KeyedError(f"player.{key}", f"ExoPlayer refuses less than it needs to play. Raise it to {least_s:g}.")
+    if rule.parameters["discard_below_kbps"] not in (0, rule.rule.parameters["discard_below_kbps"].default):
+        return KeyedError("player.abr.discard_below_kbps", "ExoPlayer discards by height. Leave this out, or give 0.")
+    return None
 
 
 def as_kotlin(settings: Settings) -> str:
@@ -74,4 +84,5 @@ PLAYER = RealPlayer(
     ],
     usage="They go to the builders of its load control, track selection and bandwidth meter.",
     as_code=as_kotlin,
+    own_obstacle=own_obstacle,
 )

@@ -8,7 +8,7 @@ def others(setup: Setup, ladder_kbps: list[float]) -> Settings:
     player, live = setup.scenario.player, setup.scenario.live
     settings: Settings = {
         "abrEwmaDefaultEstimate": opening_bps(setup, ladder_kbps),
-        "maxMaxBufferLength": max(player.most_buffer_s or 0, player.buffer_s or 0),
+        "maxMaxBufferLength": player.most_buffer_s,
     }
     if live:
         settings |= {"abrEwmaFastLive": player.fast_half_life_s, "abrEwmaSlowLive": player.slow_half_life_s}

@@ -30,6 +30,7 @@ class RealPlayer:
     in_others: Collection[str] = ()  # the keys and parameters that those stand for
     usage: str = ""  # where the settings go
     as_code: Callable[[Settings], str] | None = None  # for a player that takes no JSON
+    own_obstacle: Callable[[Setup], KeyedError | None] = lambda setup: None  # values that it does not take
 
     def settings(self, setup: Setup, ladder_kbps: list[float]) -> Settings:
         values = dict(setup.scenario.player), setup.rule.parameters
@@ -64,7 +65,7 @@ class RealPlayer:
             return KeyedError(f"player.{fixed[0]}", f"{self.title} has no setting for this. Leave it out.")
         if (live := setup.scenario.live) and "catch_up" not in self.in_others and live.catch_up != "none":
             return KeyedError("live.catch_up", f"{self.title} does not catch up as dash.js does. Leave it out.")
-        return None
+        return self.own_obstacle(setup)
 
 
 def opening_kbps(setup: Setup, ladder_kbps: list[float]) -> float:

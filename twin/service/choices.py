@@ -63,7 +63,7 @@ class Choices:
         self.plans = Arrivals(self.study.setups[0], self.study.audiences[0].activity, 0).plans()
 
     def error(self, player: Keys, audio_kbps: float) -> float:
-        """The errors in each rung and in when it is asked for; and over all, in the bitrate and in the player's habits."""
+        """The errors in each rung and in its time; and over all, in the bitrate and in the player's habits."""
         logged, own = self.logged, self._played(player, audio_kbps)
         both = self.seen & ~np.isnan(own.kbps)
         weights = (both / both.sum(axis=1, keepdims=True).clip(1) ** 0.5)[both]  # a long view is not many views

@@ -60,7 +60,7 @@ def test_a_difference_that_is_not_known_fails(sweep, says):
 
 @pytest.mark.parametrize("keys", [{"viewers": {"model": "none"}}, {"player": {"profile": "sabre"}}])
 def test_a_gate_on_engagement_needs_viewers_who_can_quit(keys):
-    with pytest.raises(twin.TwinError, match="Nobody quits"):
+    with pytest.raises(twin.TwinError, match="no change makes a viewer quit"):
         twin.check(keys | TWO_RULES | {"expect": {"engagement": {"verdict": ["better", "tie"]}}})
 
 

@@ -167,3 +167,14 @@ def test_a_run_is_gated_against_a_saved_one(folders, options, status):
         twin.run(scenario | {"network": {"traces": "3g"}, "player": {"start_buffer_s": start_s}}, out=name)
     done = subprocess.run([sys.executable, "-m", "twin", "compare", *folders, *options], capture_output=True, text=True)
     assert done.returncode == status, done.stderr
+
+
+def test_a_gain_on_one_device_hides_no_loss_on_another():
+    scenario = {"sessions": 2000, "video": {"duration_s": 20}, "network": {"traces": "3g"}}
+    for name, (web_kbps, tv_kbps) in {"old": (4500, 300), "new": (300, 1100)}.items():
+        devices = {"web": {"player": {"first_kbps": web_kbps}}, "tv": {"player": {"first_kbps": tv_kbps}}}
+        twin.run(
+            scenario | {"player": {"profile": "hlsjs"}, "viewers": {"model": "none", "devices": devices}}, out=name
+        )
+    rows = twin.compare("old", "new", fail_on=["worse"], metrics=["startup_s"]).filter(metric="startup_s")
+    assert rows.select("verdict", "fails").rows() == [("better", False), ("better", False), ("worse", True)]

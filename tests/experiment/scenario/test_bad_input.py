@@ -18,7 +18,7 @@ BOMB = "a: &a [x,x,x,x,x,x,x,x,x]\n" + "".join(
         ("seed: 1\nplayer:\n  bufer_s: 3", 3, "Did you mean `buffer_s`"),
         ("abr: bola", 1, "Did you mean `player.abr`"),
         ("player.abr: bola", 1, "Write a dotted key as nested blocks"),
-        ("viewers: {devices: {web: {abr: bola}}}", 1, "takes only: share, max_kbps, player"),
+        ("viewers: {devices: {web: {colour: red}}}", 1, "Use one of: share, max_kbps, player"),
         ("viewers: {share: 1}", 1, "Did you mean `viewers.devices.NAME.share`?"),
         ("cdn: {day: 1}", 1, "Did you mean `cdn.outages[].day`?"),
         ("player: {abr: [bola, bba]}", 1, "list them under `sweep`"),

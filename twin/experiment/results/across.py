@@ -26,7 +26,8 @@ FAILING = ("worse", "unknown", "trade-off")
 log = logging.getLogger("twin")
 
 
-def compare_runs(runs: dict[str, Result]) -> pl.DataFrame:
+def compare_runs(runs: dict[str, Result], *, by_device: bool = False) -> pl.DataFrame:
+    """With `by_device`, each device gets rows too, so that a gain on one hides no loss on another."""
     (first_name, first), *later = runs.items()
     pairs: list[Pair] = []
     (baselines, *others), qoe = on_common_ground(list(runs.values()))
@@ -42,6 +43,12 @@ def compare_runs(runs: dict[str, Result]) -> pl.DataFrame:
                     replace(baseline, name=f"{first_name}: {baseline.name}"),
                 )
             )
+    pairs += [
+        (replace(own, name=f"{variant.name}, on {device}"), replace(baseline.devices[device], name=baseline.name))
+        for variant, baseline in (pairs if by_device else ())
+        for device, own in variant.devices.items()
+        if device in baseline.devices
+    ]
     settings = validated({"compare": first.scenario.get("compare") or {}}).compare  # people edit that file
     paired = {
         variant.name: variant.metadata.draws[BATCH] == baseline.metadata.draws[BATCH] for variant, baseline in pairs
@@ -58,9 +65,14 @@ def with_failures(table: pl.DataFrame, first: Result, fail_on: Sequence[str], me
     for verdict in (each for each in verdicts if each not in FAILING):
         raise TwinError(f"{option('fail_on', verdict)}: not known. {nearest(verdict, FAILING)}")
     for (variant,), rows in table.group_by("variant", maintain_order=True):
-        for metric in (each for each in judged if each not in rows["metric"]):
+        for metric in (each for each in judged if each not in rows["metric"] and ", on " not in variant):
             known = nearest(metric, rows["metric"])
             raise TwinError(f"{variant} shares no `{metric}` with its baseline, so it cannot be gated on that. {known}")
+    log.info(
+        "The gate judges %s, for the whole and for each device. Name others with %s.",
+        ", ".join(judged),
+        option("metrics"),
+    )
     return table.with_columns(fails=pl.col("verdict").is_in(verdicts) & pl.col("metric").is_in(judged))
 
 

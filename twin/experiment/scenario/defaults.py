@@ -1,6 +1,5 @@
 """Fills in the defaults that depend on other keys, and refuses keys that contradict each other."""
 
-import math
 from collections.abc import Collection
 from typing import Any, TypeVar
 
@@ -59,8 +58,9 @@ def _settled_player(player: Player) -> Player:
     top_s = player.top_buffer_s or following_target_s(player.profile, "buffer_s", player.buffer_s, "top_buffer_s")
     long_s = following_target_s(player.profile, "top_buffer_s", top_s, "long_top_buffer_s")
     profile |= {"top_buffer_s": top_s, "long_top_buffer_s": long_s}
-    if profile["buffer_bytes"] and (player.buffer_s or math.inf) < profile["buffer_s"]:
-        profile["most_buffer_s"] = player.buffer_s
+    if profile["buffer_bytes"] and player.buffer_s:
+        is_lowered = player.buffer_s < profile["buffer_s"] and player.buffer_bytes in (None, profile["buffer_bytes"])
+        profile["most_buffer_s"] = player.buffer_s if is_lowered else max(player.buffer_s, profile["most_buffer_s"])
     # Someone who names the first rung means that one.
     if player.first_rung is not None or player.first_kbps is not None:
         profile |= {"first_rung": 0, "first_kbps": 0.0}

@@ -29,7 +29,7 @@ class PlayerKeys(Section):
         None, "The same for videos of 600 s or more; it follows `top_buffer_s` likewise", gt=0, le=DAY_S
     )
     buffer_bytes: float | None = setting(None, "Raises the target to what this holds of the rung", ge=0, le=1e12)
-    most_buffer_s: float | None = setting(None, "But no further than this", gt=0, le=DAY_S)
+    most_buffer_s: float | None = setting(None, "With `buffer_bytes`, the target is never above this", gt=0, le=DAY_S)
     refill_buffer_s: float | None = setting(None, "A full buffer drains to this first; 0 is at once", ge=0, le=DAY_S)
     room_for_segment: bool | None = setting(None, "Must the next segment fit under the target too?")
     poll_s: float | None = setting(None, "A wait for room is rounded up to a multiple of this", ge=0, le=60)

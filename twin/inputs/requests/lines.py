@@ -46,7 +46,7 @@ Added: TypeAlias = Mapping[str, tuple[str, Sequence[str]]]
 ADDED: Added = {
     "vhost": ("line", HOSTS),
     "range": ("line", [r'[ "=](bytes[= ][0-9]*-[0-9]*(?:/[0-9]+)?)"?(?: |$)']),
-    "cache": ("rest", [f"{STATUS}$", f"{STATUS} "]),
+    "cache": ("rest", [f"{STATUS}$", f"{STATUS} [^ ]*$", f".*{STATUS} "]),
     "site": ("rest", [r' (?:pop|site|colo|edge)="?([\w.-]+)']),
 }
 SYNTHETIC_AGENT = "StreamTwin (synthetic)"  # in the logs that we write
@@ -82,9 +82,8 @@ def read(sheet: Sheet, format: str, added: Added = ADDED) -> Iterator[Table]:
         counts["synthetic requests"] += int(rows["line"].str.contains(f'"{SYNTHETIC_AGENT}"', literal=True).sum())
         columns = rows.drop("line", "number", "rest", strict=False).to_dict()
         for name, (part, patterns) in added.items() if format == "combined" else ():
-            # Searching is far quicker than extracting.
-            if found := [rows[part].str.extract(each) for each in patterns if rows[part].str.contains(each).any()]:
-                columns[name] = pl.select(pl.coalesce(*found, pl.lit(""))).to_series()
+            if (found := _first_match(rows[part], patterns)).count():
+                columns[name] = found.fill_null("")
         notes = (*block.notes, *all_counted(counts))
         numbers = rows["number"].to_numpy().astype(np.int64)
         yield Table(sheet.path, columns, {name: name for name in columns}, numbers, share_read=block.share, notes=notes)
@@ -96,6 +95,14 @@ def _fields(lines: pl.Series, format: str) -> pl.DataFrame:
         start = PLAIN_START if lines.str.contains(PLAIN_START + STAMP).all() else ""
         pattern = f"{start}{pattern}(?P<rest>[^0-9].*)?"
     return lines.str.extract_groups(pattern).struct.unnest().with_columns(pl.exclude("time").fill_null(""))
+
+
+def _first_match(text: pl.Series, patterns: Sequence[str]) -> pl.Series:
+    found = text.clear(len(text))
+    for pattern in patterns:
+        if found.has_nulls() and text.str.contains(pattern).any():  # searching is far quicker than extracting
+            found = found.fill_null(text.str.extract(pattern))
+    return found
 
 
 def _parted(lines: pl.Series) -> pl.Series:

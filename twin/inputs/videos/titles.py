@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,7 @@ from twin.inputs.videos.shaping import VideoFile, shape
 from twin.inputs.videos.source import Source, Wanted, about
 from twin.saved.files import DAMAGE
 
-COLUMNS = {
+COLUMNS: dict[str, Any] = {
     "video": pl.String,
     "bitrate_kbps": pl.Float64,
     "segment_s": pl.Float64,

@@ -122,3 +122,18 @@ def test_a_table_that_lacks_a_column_names_it(dropped, said):
     table = pl.DataFrame({"session": "a", "request_s": [0, 2], "end_s": [1, 3], "bytes": 1e5, "bitrate_kbps": 400})
     with pytest.raises(twin.TwinError, match=said):
         twin.fit.service(table.drop(dropped))
+
+
+def test_expiry_is_not_taken_for_a_small_cache():
+    """These caches keep everything for an hour or less, so a larger one would save nothing."""
+    is_stored = ~pl.struct("site", "title", "rung", "segment", pl.col("request_s") // 3600).is_first_distinct()
+    log = as_log(Service(views_per_day=1000, titles=20).requests().with_columns(hit=is_stored))
+    fit = twin.fit.service(log.rename({"client": "client_ip"}), player="hlsjs")
+    assert "expire" in fit.scenario["fidelity"]["byte_hit_ratio"]["doubt"]
+
+
+@pytest.mark.parametrize("rows", [1, 2, 9])
+def test_a_tiny_log_gives_a_twin_that_vouches_for_nothing(requests, rows):
+    log = as_log(requests.filter(pl.col("rung") >= 0, view=requests["view"].mode().min()).head(rows))
+    fit = twin.fit.service(log.rename({"client": "client_ip"}), segment_s=4)
+    assert fit.fidelity["logged"].is_null().all()

@@ -138,3 +138,20 @@ def test_a_view_is_rebuilt_by_hand_and_a_seek_begins_another():
     pl.DataFrame(table).write_csv("log.csv")
     views = read("log.csv", segment_s=2)[0].select("startup_s", "stall_s", "start_position_s", "watched_s", "resumes")
     assert views.rows() == [(1, 3, 0, 2 * 2 + (8 + 2 / 2 - 8), False), (1, 0, 100, 6, True)]
+
+
+def test_a_pause_is_no_stall():
+    request_s = [2 * at + 30 * (at >= 50) for at in range(100)]
+    table = {"session": "a", "request_s": request_s, "transfer_s": 0.5, "bytes": 250_000, "bitrate_kbps": 1000}
+    pl.DataFrame(table).write_csv("log.csv")
+    assert read("log.csv", segment_s=2)[0]["stall_s"].item() < 1
+
+
+def test_a_sampled_log_and_another_services_manifest_are_refused(requests):
+    as_table(requests, LAYOUTS["folders"]).sample(fraction=0.5, seed=0).write_csv("sample.csv")
+    with pytest.raises(twin.TwinError, match="seems to be a sample"):
+        read("sample.csv")
+    as_table(requests, LAYOUTS["folders"]).write_csv("log.csv")
+    Path("a.m3u8").write_text("#EXTM3U\n#EXT-X-STREAM-INF:BANDWIDTH=900000,RESOLUTION=640x360\nv.m3u8\n")
+    with pytest.raises(twin.TwinError, match="but a manifest lists"):
+        read("log.csv", manifests=[Path("a.m3u8")])

@@ -28,7 +28,7 @@ from twin.saved.files import write_file
 from twin.saved.folders import destination_for, model_kind
 from twin.saved.manifest import write_folder
 from twin.service import events
-from twin.service.fidelity import as_keys, fidelity_table, simulated_views
+from twin.service.fidelity import as_keys, doubting, fidelity_table, simulated_views
 from twin.service.player import PROFILE_NAMES, Keys, in_words
 from twin.service.replica import Given, replicate
 from twin.service.sources import Sources, sort_out
@@ -127,7 +127,8 @@ class Fitting:
         held = views.filter("is_held_out")
         simulated = simulated.join(held.select(pl.col("view").cast(pl.Int64), "site"), "view")
         self._between(0, 1)(1)
-        return scenario, fidelity_table(held, simulated, by_chance=has_twins)
+        table = fidelity_table(held, simulated, by_chance=has_twins)
+        return scenario, doubting(table, replica.cache_doubt, "byte_hit_ratio")
 
     def from_events(self) -> tuple[dict[str, Any], pl.DataFrame]:
         if self.given.capacity:

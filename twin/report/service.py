@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from twin.experiment.judging.answer import number
-from twin.experiment.judging.assumptions import NAMING, RESTING
+from twin.experiment.judging.assumptions import RESTING
 from twin.experiment.judging.metrics import METRICS
 from twin.experiment.scenario.schema import Figure
 from twin.report.page import Part, Table, render
@@ -19,7 +19,7 @@ SAID = {
     "holds": "The twin reproduces the log's {}.",
     "missed": "It misses the {}.",
     "unchecked": "The log does not show the {}.",
-    "ambiguous": "It has the {}, but so would {rival}.",
+    "ambiguous": "It has the {}, but {doubt}.",
 }
 FIGURE_NAMES = {
     "startup_s": "start-up",
@@ -57,8 +57,8 @@ def headline(table: pl.DataFrame) -> list[str]:
     for state, rows in (each for each in states.items() if each[1]):
         *others, last = (FIGURE_NAMES[row["metric"]] for row in rows)
         figures = " and ".join(filter(None, [", ".join(others), last]))
-        sentences.append(SAID[state].format(figures, rival=rows[0].get("rival")))
-    mends = [RESTING[row["metric"]][1] for row in states["missed"][:1]] or [NAMING] * bool(states["ambiguous"])
+        sentences.append(SAID[state].format(figures, doubt=rows[0].get("doubt")))
+    mends = [RESTING[row["metric"]][1] for row in states["missed"][:1]]
     is_whole = not any(states[state] for state in SAID if state != "holds")
     return sentences + ["Verdicts that rest on those are unknown."] * (not is_whole) + [f"{mend}." for mend in mends]
 

@@ -22,11 +22,18 @@ from twin.service.traffic import Traffic
 MOST_REQUESTS = 1_500_000  # beyond that, a sample of the objects meets a cache that is as much smaller
 HALVINGS, WIDEST = 11, 1e5  # of the range of sizes, on a log scale: up to all that a site served
 SAME_HITS = 0.01  # a site has the common size if that gives its byte hit ratio within this
+SOON, MOST_EARLY = (
+    0.7,
+    0.05,
+)  # of the idle time that hits outlive; and the share of misses that a coarse clock may put so soon
 NEVER_EVICTS = 0.999  # of the repeated bytes, as hits
 
 
-def fit_caches(traffic: Traffic, until_s: float) -> dict[str, Any]:
-    """The keys `capacity` and, where sites differ from it, `sites`, from the requests before this time."""
+def fit_caches(traffic: Traffic, until_s: float) -> tuple[dict[str, Any], str | None]:
+    """The keys `capacity` and, where sites differ from it, `sites`, from the requests before this time.
+
+    With them comes a doubt, if no LRU cache would have missed as the logged ones did.
+    """
     objects, sites = traffic.objects, len(traffic.sites)
     share = min(MOST_REQUESTS / len(traffic.requests), 1)
     is_kept = (objects["kind"] != "other").to_numpy() & (np.random.default_rng(0).random(len(objects)) < share)
@@ -34,7 +41,7 @@ def fit_caches(traffic: Traffic, until_s: float) -> dict[str, Any]:
     rows = rows.filter(pl.Series(is_kept[rows["object"]]))
     rows = rows.with_columns(bytes=objects["bytes"].gather(rows["object"])).sort("time_s", "hit", maintain_order=True)
     served = rows.unique(["site", "object"]).group_by("site").agg(pl.sum("bytes"))["bytes"].to_numpy().max() / share
-    rows = rows.filter(pl.col("time_s") < until_s)
+    rows = rows.filter(pl.col("time_s") <= max(until_s, rows["time_s"][0]))
     time_s, size = (rows[name].to_numpy() for name in ("time_s", "bytes"))
     key, site = (rows[name].cast(pl.Int64).to_numpy() for name in ("object", "site"))
     log = log_of(Path("requests"), time_s, key, size, site, objects=len(objects), sites=sites)
@@ -59,14 +66,29 @@ def fit_caches(traffic: Traffic, until_s: float) -> dict[str, Any]:
 
     if not (evicts := np.flatnonzero(wanted < NEVER_EVICTS * repeated)).size:
         note("No cache in the log evicts anything, so their size is unknown. The twin's hold all that was requested.")
-        return {"capacity": _size(2 * served)}
+        return {"capacity": _size(2 * served)}, None
     order = evicts[np.argsort(high[evicts])]
     common = high[order[np.searchsorted(asked[order].cumsum(), asked[order].sum() / 2)]]
     differs = np.abs(hit_bytes(np.full(sites, common)) - wanted) > SAME_HITS * asked
     own = {
         traffic.sites[at]: {"capacity": _size(high[at] / share)} for at in np.flatnonzero(differs & (high != common))
     }
-    return {"capacity": _size(common / share)} | ({"sites": own} if own else {})
+    return {"capacity": _size(common / share)} | ({"sites": own} if own else {}), _doubt(rows)
+
+
+def _doubt(rows: pl.DataFrame) -> str | None:
+    """An LRU cache loses no object while it keeps one that has been idle for longer."""
+    idle_s = pl.col("idle_s")
+    rows = rows.with_columns(idle_s=pl.col("time_s").diff().over("site", "object")).drop_nulls(["idle_s", "hit"])
+    kept_s = idle_s.filter("hit").quantile(0.95).over("site", pl.col("time_s") // 3600).fill_null(0)
+    misses = rows.with_columns(is_early=idle_s < SOON * kept_s).filter(~pl.col("hit"))
+    early = misses.select(pl.col("bytes").filter("is_early").sum() / pl.sum("bytes")).item()
+    if not len(misses) or early < MOST_EARLY:
+        return None
+    return (
+        f"{early:.0%} of the log's repeated misses came too soon for an LRU cache, so objects expire or the policy is "
+        "another. If you know the caches, set `cdn.policy` and `cdn.capacity`, and delete this doubt from the scenario"
+    )
 
 
 def _size(size: float) -> str:

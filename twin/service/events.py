@@ -17,7 +17,7 @@ from simulator.errors import TwinError
 from twin.experiment.running.study import Study, open_study
 from twin.inputs.logs.log import Batch, PlayerLog
 from twin.notes import note
-from twin.service.fidelity import FIGURES, fidelity_table, is_held_out, simulated_views
+from twin.service.fidelity import FIGURES, doubting, fidelity_table, is_held_out, simulated_views
 from twin.service.player import Clues, Keys, fit_player
 
 BANDS, COMPARED_BANDS = 12, 4  # of throughput, each as common as the next
@@ -91,8 +91,9 @@ def resemble(
         )
     simulated = simulated_views(open_study(scenario, {"sessions": CHECK_SESSIONS, "seed": 1}))
     table = fidelity_table(views.filter("is_held_out"), simulated, by_chance=True)
-    rival = pl.lit(search.rival(scenario), pl.String)
-    table = table.with_columns(rival=pl.when(pl.col("metric").is_in(["startup_s", "stall_ratio"])).then(rival))
+    if rival := search.rival(scenario):
+        doubt = f"{rival} reproduces the log as well. Fit it again, naming your player and the length of its segments"
+        table = doubting(table, doubt, "startup_s", "stall_ratio")
     return scenario | {"viewers": base["viewers"] | {"twins": "."}}, table
 
 

@@ -82,11 +82,16 @@ def fidelity_table(logged: pl.DataFrame, simulated: pl.DataFrame, *, by_chance: 
     return pl.DataFrame(rows, TABLE, orient="row")
 
 
+def doubting(table: pl.DataFrame, doubt: str | None, *figures: str) -> pl.DataFrame:
+    """The table with a reason why a match of these figures proves too little, if there is one."""
+    return table.with_columns(doubt=pl.when(pl.col("metric").is_in(figures)).then(pl.lit(doubt))) if doubt else table
+
+
 def as_keys(table: pl.DataFrame) -> dict[str, Any]:
     """The scenario's `fidelity` block."""
     rows = table.filter(pl.col("site").is_null()).with_columns(pl.col(pl.Float64).round_sig_figs(4))
     figures = {row.pop("metric"): row for row in rows.drop("site").to_dicts()}
-    return {name: {key: row[key] for key in row if key != "rival" or row[key]} for name, row in figures.items()}
+    return {name: {key: row[key] for key in row if key != "doubt" or row[key]} for name, row in figures.items()}
 
 
 def _value(views: pl.DataFrame, figure: pl.Expr) -> float | None:

@@ -9,6 +9,7 @@ from twin.notes import note
 from twin.service.views import Downloads
 
 IDLE_S = 0.3  # a player that waits so long before a request has a full buffer
+MOST_PAUSED = 0.25  # of the content that was fetched
 VIEWS_AT_ONCE = 5000  # for memory
 
 
@@ -17,6 +18,21 @@ def in_turn(video: pl.DataFrame) -> pl.DataFrame:
     took_s = pl.col("took_s").fill_null(0).cast(pl.Float64) if "took_s" in video else pl.repeat(0.0, pl.len())
     end_s = (pl.col("request_s") + took_s - took_s.cum_sum()).cum_max() + took_s.cum_sum()
     return video.with_columns(end_s=end_s.over("view")).with_columns(request_s=pl.col("end_s") - took_s)
+
+
+def without_pauses(video: pl.DataFrame, segments_s: pl.Series) -> pl.DataFrame:
+    """The downloads as if nobody had paused. `segments_s` has each view's segment length.
+
+    A playing viewer needs a segment in each length of one, so a far longer gap is a pause; unless such gaps are the
+    rule, as with a player that fills its buffer in bursts.
+    """
+    segment_s = pl.lit(segments_s.cast(pl.Float32).gather(video["view"]))
+    gap_s = pl.when(pl.col("view").diff() == 0).then(pl.col("request_s") - pl.col("end_s").shift())
+    paused_s = pl.when(gap_s > 2 * segment_s + 1).then(gap_s - segment_s).otherwise(0)
+    if not 0 < video.select(paused_s.sum() / segment_s.sum()).item() < MOST_PAUSED:
+        return video
+    video = video.with_columns(paused_s=paused_s).with_columns(pl.col("paused_s").cum_sum().over("view"))
+    return video.with_columns(pl.col("request_s", "end_s") - pl.col("paused_s")).drop("paused_s")
 
 
 def playbacks(downloads: Downloads, titles: pl.DataFrame) -> pl.DataFrame:

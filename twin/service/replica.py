@@ -18,12 +18,13 @@ from twin.service.caches import fit_caches
 from twin.service.choices import Choices
 from twin.service.devices import clues_of, devices_of, fleet_keys
 from twin.service.fidelity import is_held_out
-from twin.service.playback import in_turn, playbacks
+from twin.service.playback import in_turn, playbacks, without_pauses
 from twin.service.player import Keys, fit_player
 from twin.service.traffic import Traffic
 from twin.service.views import Downloads, gather_views, paced_segment_s, with_title_numbers
 
 UNEXPLAINED = 0.5  # an error in the choices so large that the download times cannot be those that the players saw
+MOST_SKIPPED, NEARLY_EACH, FEW = 0.15, 0.9, 50
 FASTEST_MISS_MBPS = 10_000
 VIEWS, TITLES = "views.parquet", "titles.parquet"
 
@@ -34,6 +35,7 @@ class Replica:
     files: dict[str, pl.DataFrame]
     views: pl.DataFrame  # as logged, in the order in which they are played, with `is_held_out`
     players: dict[str, Keys]  # by device
+    cache_doubt: str | None
 
     def described(self, requests: int) -> dict[str, str]:
         catalogue, cdn, views = self.files[TITLES], self.scenario.get("cdn"), self.views
@@ -68,7 +70,7 @@ def replicate(traffic: Traffic, given: Given, scratch: Path, report: Callable[[f
     views = views.with_columns(device=devices_of(views, traffic.agents)).with_columns(is_held_out=is_held_out("device"))
     report(0.3)
 
-    cdn = _cdn(traffic, views, given.capacity)
+    cdn, cache_doubt = _cdn(traffic, views, given.capacity)
     report(0.5)
     kept = networks.kept_views(views, len(downloads.video))
     video = downloads.video.filter(pl.col("view").is_in(kept.implode()))
@@ -110,13 +112,14 @@ def replicate(traffic: Traffic, given: Given, scratch: Path, report: Callable[[f
     }
     views = views.with_columns(site=pl.Series(traffic.sites).gather(views["site"]))
     files = {VIEWS: _view_log(views, network, len(players) > 1), TITLES: catalogue, networks.DOWNLOADS: table}
-    return Replica(scenario, files, _as_figures(views, players), players)
+    return Replica(scenario, files, _as_figures(views, players), players, cache_doubt)
 
 
 def views_and_titles(traffic: Traffic, given: Given) -> tuple[Downloads, pl.DataFrame, pl.DataFrame, float]:
     """The downloads; the views, as they were played; the table of titles; and the audio's bitrate."""
     objects, paths = with_title_numbers(traffic.objects)
     downloads, video = gather_views(traffic, objects["title"].to_numpy()), objects.filter(kind="video")
+    _check_sessions(downloads, len(paths))
     manifests = titles.manifests_of(paths, given.manifests)
     is_stated = given.segment_s or given.manifests or video["segment_s"].count()
     lengths = titles.lengths(video, manifests, given.segment_s, None if is_stated else _segment_s(downloads, video))
@@ -125,17 +128,36 @@ def views_and_titles(traffic: Traffic, given: Given) -> tuple[Downloads, pl.Data
     kbps = np.zeros(len(objects), np.float32)
     kbps[video["object"]] = video["kbps"]
     rows = downloads.video.with_columns(kbps=kbps[downloads.video["object"]])
-    downloads = Downloads(downloads.views, in_turn(rows), downloads.is_coarse)
+    segments_s = lengths["segment_s"].gather(downloads.views["title"])
+    downloads = Downloads(downloads.views, without_pauses(in_turn(rows), segments_s), downloads.is_coarse)
     views = playbacks(downloads, lengths)
     views = views.with_columns(video=lengths["name"].gather(views["title"]))
     return downloads, views, titles.catalogue(video, downloads, lengths, manifests), _audio_kbps(objects, views, rows)
 
 
+def _check_sessions(downloads: Downloads, titles: int) -> None:
+    steps = downloads.video.head(100_000).select(pl.col("segment").diff().over("view")).to_series()
+    skips, moves = int((steps > 1).sum()), int((steps > 0).sum())
+    if skips > max(MOST_SKIPPED * moves, FEW):
+        raise TwinError(
+            f"{skips / moves:.0%} of the requests skip a segment, so the log seems to be a sample. "
+            "A twin needs every request of a site: give all of its servers' logs."
+        )
+    if titles > max(NEARLY_EACH * int((~downloads.views["resumes"]).sum()), FEW):
+        note(
+            "Nearly every view has a title of its own. If the paths hold a viewer's token, take it out with "
+            f"{option('key', 'without=REGEX')}."
+        )
+
+
 def _segment_s(downloads: Downloads, video: pl.DataFrame) -> float:
-    if segment_s := paced_segment_s(downloads.video):
+    paced_s = paced_segment_s(downloads.video)
+    sized_s = video.select((pl.col("bytes") / BYTES_PER_KBIT / pl.col("kbps")).median()).item()
+    if paced_s and (not sized_s or paced_s % 0.5 == 0):
+        segment_s = paced_s
         note(f"Segments are taken to last {segment_s:g} s, the pace at which players with full buffers ask for them.")
-    elif segment_s := video.select((pl.col("bytes") / BYTES_PER_KBIT / pl.col("kbps")).median()).item():
-        segment_s = max(round(2 * segment_s) / 2, 0.5)
+    elif sized_s:
+        segment_s = max(round(2 * sized_s) / 2, 0.5)
         note(f"Segments are taken to last {segment_s:g} s, from their sizes and bitrates.")
     else:
         raise TwinError(
@@ -155,19 +177,22 @@ def _audio_kbps(objects: pl.DataFrame, views: pl.DataFrame, video: pl.DataFrame)
     return float(max(round(audio_bytes / BYTES_PER_KBIT / float(fetched_s)), 0))
 
 
-def _cdn(traffic: Traffic, views: pl.DataFrame, capacity: str | None) -> dict[str, Any]:
+def _cdn(traffic: Traffic, views: pl.DataFrame, capacity: str | None) -> tuple[dict[str, Any], str | None]:
     edges = {"edges": 1} if len(traffic.sites) == 1 else {}
     if capacity:
-        return edges | {"capacity": capacity}
+        return edges | {"capacity": capacity}, None
     if "hit" in traffic.requests:
         held_from_s = views.select(pl.max_horizontal(pl.col("time_s").filter("is_held_out").min(), pl.median("time_s")))
-        return edges | fit_caches(traffic, held_from_s.item())
+        if edges:
+            note(f"The log names no more than one site, so all requests go to one edge. See {column_option('site')}.")
+        keys, doubt = fit_caches(traffic, held_from_s.item())
+        return edges | keys, doubt
     if not traffic.is_timed_at_start:
         note(
             f"The log has no cache status, so the twin has no CDN. Name that field with {column_option('cache')}, "
             f"or give the size of an edge with {option('capacity')}."
         )
-    return {}
+    return {}, None
 
 
 def _players(

@@ -9,12 +9,14 @@ import polars as pl
 from simulator.arrays import Floats
 from simulator.encoding import BYTES_PER_KBIT, MAX_RUNGS, MAX_SEGMENTS, ROUNDING, Encoding
 from simulator.errors import TwinError
+from twin.inputs.videos.source import listed
 from twin.inputs.videos.titles import COLUMNS
 from twin.notes import note
 from twin.options import option
 from twin.service.views import Downloads
 
 NAMED_RATE = 1.25  # a number in each rung's name is its bitrate if the sizes are within this factor of it
+LEAST_OF_PEAK = 0.4
 MISSED_VIEWS = 5  # a title lacks a rung that so many of its views would be expected to ask for, and none did
 FEWEST_VIEWS = 3  # a title with fewer is numbered, not named, since its path may hold a viewer's token
 MOST_SIZES = 100_000_000
@@ -77,11 +79,24 @@ def with_bitrates(
     usual = video["rung"].replace_strict(rungs["rung"], rungs["stated"].fill_null(measured), return_dtype=pl.Float64)
     kbps, title = usual.to_numpy(writable=True), video["title"].to_numpy()
     for ladder in {id(manifest): manifest for manifest, _ in manifests if manifest}.values():
-        own, listed = np.array([manifest is ladder for manifest, _ in manifests])[title], ladder.ladder_kbps
-        kbps[own] = listed[np.searchsorted(np.sqrt(listed[1:] * listed[:-1]), kbps[own])]
+        own = np.array([manifest is ladder for manifest, _ in manifests])[title]
+        kbps[own] = _listed_kbps(kbps[own], ladder.ladder_kbps)
     if None in named and rungs["stated"].has_nulls() and not manifests[0][0]:
         note(f"Nothing states the bitrates, so they are the rungs' mean sizes. A {option('manifest')} would give them.")
     return video.with_columns(kbps=pl.median("kbps").over("title", "rung").fill_null(pl.Series(kbps)).clip(10))
+
+
+def _listed_kbps(found_kbps: Floats, listed_kbps: Floats) -> Floats:
+    """A manifest's bitrate for each that the log shows. It may list peaks, but never much less than the mean."""
+    found, which = np.unique(found_kbps, return_inverse=True)
+    nearest = listed_kbps[np.searchsorted(np.sqrt(listed_kbps[1:] * listed_kbps[:-1]), found)]
+    matched: Floats = listed_kbps if len(found) == len(listed_kbps) else nearest
+    if (found > NAMED_RATE * matched).any() or (found < LEAST_OF_PEAK * matched).any():
+        raise TwinError(
+            f"The log's rungs come to {listed(found)} kbit/s, but a manifest lists {listed(listed_kbps)}. "
+            "Give the manifests of these titles, or none."
+        )
+    return matched[which]
 
 
 def _named_kbps(rung: str, rate_kbps: float) -> float | None:

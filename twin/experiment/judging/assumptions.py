@@ -66,7 +66,7 @@ def _reproduces(name: Checked, metrics: Collection[str], mend: str) -> Assumptio
         if figure.logged is None or figure.simulated is None:
             return f"the twin's log does not show its {label}. {mend}"
         if figure.state == "ambiguous":
-            return f"{figure.rival} reproduces the twin's log as well. {NAMING}"
+            return figure.doubt
         scale, unit = (100, " %") if METRICS[name].is_share else (1, "")
         simulated, logged = (f"{scale * value:,.4g}{unit}" for value in (figure.simulated, figure.logged))
         return f"the twin misses the {label} of its log ({simulated} against {logged}). {mend}"
@@ -77,8 +77,7 @@ def _reproduces(name: Checked, metrics: Collection[str], mend: str) -> Assumptio
     return Assumption(metrics, "{}", missed_by_quitters if "engagement" in metrics else missed, lambda *_: True)
 
 
-NAMING = "Fit it again, naming the player that you ship and the length of its segments"
-TIMING = f"{NAMING}, to a log with the time that each download took"
+TIMING = "Check the twin's player and segment length, and that its log has the true time of each download"
 CHOICES = "Fit it again with your manifests and the player that you ship, or correct `player`"
 WATCHING = "Fit it again to a longer log, of one player"
 CACHING = (

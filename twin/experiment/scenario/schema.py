@@ -180,7 +180,7 @@ class Figure(Section):
     logged: float | None = setting(None, "On the last part of the log; null if the log does not show it")
     simulated: float | None = setting(None, "For the same views")
     tolerance: float = setting(0.0, "The twin misses the figure if the two differ by more", ge=0)
-    rival: Text | None = setting(None, "Another player that reproduces the log as well, and might answer otherwise")
+    doubt: Text | None = setting(None, "Why a match proves too little, and what would mend that")
 
     @property
     def state(self) -> Literal["holds", "missed", "unchecked", "ambiguous"]:
@@ -188,7 +188,7 @@ class Figure(Section):
             return "unchecked"
         if abs(self.simulated - self.logged) > self.tolerance:
             return "missed"
-        return "ambiguous" if self.rival else "holds"
+        return "ambiguous" if self.doubt else "holds"
 
 
 class Scenario(Section):

@@ -60,20 +60,22 @@ def replayed(setup: Setup, rng: np.random.Generator) -> Replayed:
     low, high = np.maximum(place - NEIGHBOURS, first), np.minimum(place + NEIGHBOURS, stop - 1)
     # Places in the log stand for times, which keeps the daily cycle. A title's first view is not the earliest possible.
     step = np.where(high > low, (by_title[high] - by_title[low]) / np.maximum(high - low, 1), count)
-    when = rng.uniform((by_title[low] - step).clip(0), (by_title[high] + step).clip(None, count - 1))
-    watcher = by_title[rng.integers(low, high + 1)]
+    opens, closes = (by_title[low] - step).clip(0), (by_title[high] + step).clip(None, count - 1)
+    # The views that are modelled on one are kept apart from it and from each other, or they would share its objects.
+    turn = (1 + np.arange(len(added)) // count + rng.uniform(-0.5, 0.5, len(added))) / math.ceil(scale)
+    when = opens + (added - opens + turn * (closes - opens)) % (closes - opens).clip(1)
     # Those on poor networks leave sooner, so the network is that of a viewer who watched about as long.
     by_site = np.lexsort([known.get("watch_s", rows), sites])
-    first, stop = (np.searchsorted(sites[by_site], sites[watcher], side) for side in ("left", "right"))
-    place = by_site.argsort()[watcher]
+    first, stop = (np.searchsorted(sites[by_site], sites[added], side) for side in ("left", "right"))
+    place = by_site.argsort()[added]
     neighbour = by_site[rng.integers(np.maximum(place - NEIGHBOURS, first), np.minimum(place + NEIGHBOURS + 1, stop))]
 
     once = np.flatnonzero(views_of == 1)
     videos = np.where(views_of[videos] == 1, len(views_of) + np.searchsorted(once, videos), videos)
     times_s = np.r_[log.times_s, np.interp(when, rows, log.times_s)]
-    views = Views(times_s, np.r_[log.video_of, videos], np.r_[sites, sites[watcher]], np.arange(len(times_s)))
+    views = Views(times_s, np.r_[log.video_of, videos], np.r_[sites, sites[added]], np.arange(len(times_s)))
     known = {
-        name: np.r_[values, values[neighbour if name in ("network", "device") else watcher]]
+        name: np.r_[values, values[neighbour if name in ("network", "device") else added]]
         for name, values in known.items()
     }
     return Replayed(views.part(np.argsort(times_s, kind="stable")), known, once)

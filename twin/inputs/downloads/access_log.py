@@ -154,9 +154,12 @@ def is_access_log(sheet: Sheet) -> bool:
     if sheet.w3c_header or (not sheet.json_fields and lines.format_of(sheet.start.text[: 2**16])):
         return True
     header = sheet.find_header(SPELLINGS)
-    rows = sheet.rows_under(header) if header else []
-    return any(re.search(r"^(GET |https?:/)?/\S*[./]", str(cell)) for row in rows for cell in row) and (
-        bool(header and "object" in header.matches)
+    if not header or not (places := header.matches.get("object") or header.matches.get("request_line")):
+        return False
+    cells = (str(row[places[0]]) for row in sheet.rows_under(header) if len(row) > places[0])
+    return any(
+        re.search(r"(?i)(?<!:)/\S*(\.(m4[sva]|mp4|ts|cmf[va]|m3u8|mpd|dash|aac|webm)\b|/)|\bCMCD=", cell)
+        for cell in cells
     )
 
 

@@ -30,3 +30,8 @@ def new_record(dtype: np.dtype[Any], **values: Any) -> Record:
     for name, value in values.items():
         record[name] = value
     return record
+
+
+def joined(parts: list[Records]) -> Records:
+    """Records end to end. numpy would go field by field, and lay them out anew."""
+    return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)

@@ -20,6 +20,7 @@ class Views(NamedTuple):
     videos: Ints
     edges: Ints  # or ANY_EDGE
     rows: Ints  # in a table that says more of each, or UNLISTED
+    viewers: Floats  # that each stands for
 
     def part(self, rows: slice | Ints) -> "Views":
         return Views._make(column[rows] for column in self)
@@ -30,20 +31,21 @@ def merged(parts: list[Views]) -> Views:
     return views.part(np.argsort(views.times_s, kind="stable"))
 
 
-def anywhere(times_s: Floats, videos: Ints) -> Views:
-    return Views(times_s, videos, np.full(len(videos), ANY_EDGE), np.full(len(videos), UNLISTED))
+def anywhere(times_s: Floats, videos: Ints, weight: float = 1.0) -> Views:
+    return Views(times_s, videos, *(np.full(len(videos), each) for each in (ANY_EDGE, UNLISTED, weight)))
 
 
 @dataclass
 class ViewStream:
     listed: Views
     drawn: Hawkes | None = None
+    weight: float = 1.0  # of the drawn ones
 
     def until(self, until_s: float) -> Views:
         """The views that start before this time, and that no earlier call returned."""
         due = np.searchsorted(self.listed.times_s, until_s)
         views, self.listed = self.listed.part(slice(due)), self.listed.part(slice(due, None))
-        return merged([views, anywhere(*self.drawn.sample(until_s))]) if self.drawn else views
+        return merged([views, anywhere(*self.drawn.sample(until_s), self.weight)]) if self.drawn else views
 
 
 class Interest(NamedTuple):

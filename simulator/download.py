@@ -1,6 +1,6 @@
 """One request on the link, as a series of legs.
 
-A leg ends at the first of: the end of a chunk, a progress report, the end of a slow-start round.
+A leg ends at the first of: the end of a chunk, a progress report, the end of a slow-start round, a failure.
 Its end is planned when it starts, and `cut_leg` revises it if something happens first.
 """
 
@@ -11,14 +11,22 @@ import numpy as np
 from simulator import network
 from simulator.arrays import Record, Records, record_type
 from simulator.estimators import add_sample
-from simulator.jit import compiled
+from simulator.jit import compiled, rarely
 
 PACKET_BITS = 1460 * 8.0
 INITIAL_WINDOW_BITS = 10 * PACKET_BITS  # RFC 6928
 IDLE_RESTART_S = 0.2  # plus one RTT: Linux's shortest retransmission timeout
 
 # What the server answered to the latest media request
-SERVED = record_type(cache_hit=np.bool_, wait_s=np.float64, ready_s=np.float64)
+SERVED = record_type(
+    cache_hit=np.bool_,
+    is_hindered=np.bool_,  # if not, the fields below add nothing
+    is_error=np.bool_,
+    has_fallback=np.bool_,
+    wait_s=np.float64,
+    ready_s=np.float64,
+    bps=np.float64,
+)
 LEG = record_type(
     start_s=np.float64,
     left_bits=np.float64,  # at its planned end
@@ -50,6 +58,8 @@ DOWNLOAD = record_type(
     first_byte_s=np.float64,
     heard_s=np.float64,  # when data last arrived
     source_bps=np.float64,
+    granted_bps=np.float64,  # its share of a busy edge
+    fails_s=np.float64,  # unless it has ended by then
     stall_before_s=np.float64,
     # As it was requested, for the journal
     buffer_s=np.float64,
@@ -74,15 +84,32 @@ def send(download: Record, link: Record, settings: Record, rows: Records, now_s:
         download.window.bits = download.window.round_end_s = math.inf
     elif now_s - download.heard_s > IDLE_RESTART_S + answer_s - now_s:
         download.window.bits = INITIAL_WINDOW_BITS
-    wait_s, ready_s = (download.served.wait_s, download.served.ready_s) if download.is_media else (0.0, 0.0)
     download.bits = download.left_bits = download.chunk.bits = bits
     download.request_s = now_s
-    download.first_byte_s = download.leg.start_s = download.chunk.start_s = answer_s + wait_s
-    # An object still on its way from the origin flows no faster than it arrives.
-    filling_s = ready_s - now_s - wait_s
-    download.source_bps = bits / filling_s if filling_s > 0 else math.inf
+    download.source_bps = download.granted_bps = download.fails_s = download.report.time_s = math.inf
     download.chunk.left = 1
-    download.report.time_s = math.inf
+    if download.served.is_hindered and download.is_media:
+        answer_s += download.served.wait_s
+        hinder(download, settings, answer_s)
+    download.first_byte_s = download.leg.start_s = download.chunk.start_s = answer_s
+
+
+@compiled
+def hinder(download: Record, settings: Record, first_byte_s: float) -> None:
+    """Apply the server's rate, and see whether the request will fail.
+
+    It times out only for a server that is too slow. An outage of the viewer's own link is waited out.
+    """
+    served, request_s = download.served, download.request_s
+    # An object still on its way from the origin flows no faster than it arrives.
+    filling_s = served.ready_s - request_s - served.wait_s
+    download.source_bps = min(download.bits / filling_s if filling_s > 0 else math.inf, served.bps)
+    if served.is_error:
+        download.fails_s = first_byte_s
+    elif served.wait_s > min(settings.first_byte_timeout_s, settings.timeout_s):
+        download.fails_s = request_s + min(settings.first_byte_timeout_s, settings.timeout_s)
+    elif download.bits > download.source_bps * (settings.timeout_s - served.wait_s):
+        download.fails_s = request_s + settings.timeout_s
 
 
 @compiled
@@ -102,10 +129,13 @@ def expect_progress(download: Record, settings: Record, now_s: float, skip_s: fl
 def plan_leg(download: Record, link: Record, rows: Records) -> float:
     """Plan the next leg, and return when it ends."""
     leg, report = download.leg, download.report
-    until_s = math.inf
-    leg.cap_bps = download.source_bps
+    until_s: float = download.fails_s
+    if rarely(leg.start_s >= until_s):  # nothing will come. Only a player that looks by the clock reports on that.
+        leg.row, leg.row_end_s, leg.left_bits = link.row, link.row_end_s, download.left_bits
+        return min(until_s, report.time_s if report.left_bits >= download.left_bits else math.inf)
+    leg.cap_bps = min(download.source_bps, download.granted_bps)
     if download.window.bits < math.inf:
-        until_s = slow_start_round(download, link, rows)
+        until_s = min(until_s, slow_start_round(download, link, rows))
     leg.row, leg.row_end_s = link.row, link.row_end_s
     stop_at_bits = (download.chunk.left - 1) * download.chunk.bits
     if report.time_s < math.inf:
@@ -140,7 +170,8 @@ def slow_start_round(download: Record, link: Record, rows: Records) -> float:
 @compiled
 def end_leg(download: Record, now_s: float) -> bool:
     """The leg has run to its planned end. Returns whether a chunk ended with it."""
-    download.left_bits, download.leg.start_s, download.heard_s = download.leg.left_bits, now_s, now_s
+    download.left_bits, download.heard_s = download.leg.left_bits, now_s
+    download.leg.start_s = max(download.leg.start_s, now_s)
     ends_chunk: bool = download.left_bits <= (download.chunk.left - 1) * download.chunk.bits
     return ends_chunk
 

@@ -70,7 +70,7 @@ def share_link(sessions: Records, rows: Records, settings: Records, now_s: float
     for slot in range(len(sessions)):
         session = sessions[slot]
         if is_flowing(session, now_s):
-            share = settings[session.plan["device"]].payload_share / flows
+            share = settings[session.plan.player].payload_share / flows
             if session.link.share != share:
                 transfer.cut_leg(session.download, session.link, rows, session.now_s)
                 session.link.share = share

@@ -10,8 +10,8 @@ from simulator.jit import compiled
 
 Answer = TypeVar("Answer")
 
-OUTCOMES = ("ok", "abandoned", "unfinished")
-OK, ABANDONED, UNFINISHED = range(len(OUTCOMES))
+OUTCOMES = ("ok", "abandoned", "unfinished", "failed")
+OK, ABANDONED, UNFINISHED, FAILED = range(len(OUTCOMES))
 
 REQUEST = record_type(
     session=np.int64,
@@ -47,6 +47,9 @@ class Journal(NamedTuple):
     requests: Records
     stretches: Records
 
+    def so_far(self) -> "Journal":
+        return Journal(self.counts, self.requests[: self.counts.requests], self.stretches[: self.counts.stretches])
+
 
 def with_journal(run: Callable[[Journal], Answer], requests: int, stretches: int) -> tuple[Answer, Journal]:
     """Run with room for these many rows. If that proves too little, run again with enough."""
@@ -55,7 +58,7 @@ def with_journal(run: Callable[[Journal], Answer], requests: int, stretches: int
     counts = journal.counts
     if counts.requests > requests or counts.stretches > stretches:
         return with_journal(run, counts.requests, counts.stretches)
-    return answer, Journal(counts, journal.requests[: counts.requests], journal.stretches[: counts.stretches])
+    return answer, journal.so_far()
 
 
 @compiled
@@ -68,7 +71,7 @@ def log_request(journal: Journal, session: Record, size: float, buffer_s: float,
     row.session, row.segment, row.rung = session.plan.session, session.stream.segment, session.stream.rung
     row.bytes, row.buffer_s = size, buffer_s
     row.request_s, row.end_s = download.request_s - start_s, session.now_s - start_s
-    row.first_byte_s = download.first_byte_s - start_s
+    row.first_byte_s = min(download.first_byte_s, session.now_s) - start_s
     row.request_buffer_s, row.estimate_kbps = download.buffer_s, download.estimate_kbps
     row.stall_s = session.outcome.stall_s - download.stall_before_s
     row.outcome, row.cache_hit = outcome, download.served.cache_hit

@@ -14,6 +14,7 @@ VIDEO = record_type(
     studio=np.int64,
     series=np.int64,  # -1 for a title that stands alone
     budget=np.float64,
+    announced_views=np.float64,  # that the service expects of a premiere
     talent=np.float64,  # hidden: a standard normal, which its appeal grows with
 )
 STUDIOS = 30

@@ -15,8 +15,9 @@ from simulator.arrays import Floats, Record, Records
 from simulator.encoding import BYTES_PER_KBIT
 from simulator.estimators import start_estimate
 from simulator.jit import compiled, rarely, unsigned
-from simulator.journal import ABANDONED, OK, UNFINISHED, Journal, log_request
-from simulator.request import FROM_EDGE, Request, Response
+from simulator.journal import ABANDONED, FAILED, OK, UNFINISHED, Journal, log_request
+from simulator.request import ERROR, FROM_EDGE, SERVED, SILENCE, Request, Response
+from simulator.retries import GIVES_UP, HLSJS, plan_retry
 from simulator.screen import (
     ENDED,
     INSTANT_S,
@@ -34,7 +35,7 @@ from simulator.screen import (
     watch,
 )
 from simulator.session import CHOOSE, DONE, FETCH_HEADER, FETCH_MEDIA, PLAY_OUT, RECEIVE, World
-from simulator.stream import add_to_buffer, buffered_rung, discard, media_bytes, open_stream, video_bytes
+from simulator.stream import add_to_buffer, buffered_rung, discard, media_bytes, open_stream, playable_s, video_bytes
 from simulator.titles import segment_at, segment_end_s
 from simulator.viewer import open_video
 
@@ -45,9 +46,9 @@ SETUP_TURNAROUNDS = 5  # reading the manifest and opening the decoder take as lo
 @compiled
 def begin(session: Record, memory: Records, plan: Record, world: World) -> None:
     """Set up a zeroed session, and the rule's memory for it."""
-    settings, stream, link, viewer = world.settings[plan["device"]], session.stream, session.link, session.screen.viewer
+    settings, stream, link, viewer = world.settings[plan.player], session.stream, session.link, session.screen.viewer
     for index in range(len(memory)):
-        memory[index] = world.blank_memory[plan["device"], index]
+        memory[index] = world.blank_memory[plan.player, index]
     session.plan = plan
     session.outcome.session = plan.session
     session.now_s = session.wake_s = plan.start_s
@@ -75,7 +76,7 @@ def begin(session: Record, memory: Records, plan: Record, world: World) -> None:
 @compiled
 def resume(session: Record, memory: Records, world: World, journal: Journal, until_s: float, pause_at: int) -> None:
     """Run until the clock reaches `until_s`, the session is DONE, or a phase in `pause_at` next falls due."""
-    settings, rows, videos = world.settings[unsigned(session.plan["device"])], world.trace_rows, world.videos
+    settings, rows, videos = world.settings[unsigned(session.plan.player)], world.trace_rows, world.videos
     screen, stream = session.screen, session.stream
     while True:
         # Phases that fall due at once follow each other here, without a look at the screen in between.
@@ -140,18 +141,38 @@ def act(session: Record, settings: Record, action: Action) -> None:
 def next_request(session: Record, world: World) -> Request:
     """The request that a player paused at FETCH_MEDIA is about to send."""
     plan, stream = session.plan, session.stream
-    size = media_bytes(stream, world.settings[unsigned(plan["device"])], world.videos)
+    size = media_bytes(stream, world.settings[unsigned(plan.player)], world.videos)
     audio = size - video_bytes(stream, world.videos)
-    return Request(session.now_s, plan.session, plan.edge, plan.video, stream.segment, stream.rung, size, audio)
+    return Request(
+        session.now_s,
+        plan.session,
+        plan.edge,
+        plan.video,
+        stream.segment,
+        stream.rung,
+        size,
+        audio,
+        session.outcome.errors,
+        session.retry.moves_on,
+        plan.viewers,
+        plan.videos,
+    )
 
 
 @compiled
 def respond(session: Record, request: Request, response: Response) -> None:
     """Take the server's answer to the next request."""
-    served = session.download.served
-    served.cache_hit, served.wait_s, served.ready_s = response.source == FROM_EDGE, response.wait_s, response.ready_s
-    session.outcome.source_bytes[response.source] += request.bytes - request.audio_bytes
-    session.outcome.source_bytes[response.audio_source] += request.audio_bytes
+    served, is_served = session.download.served, response.status == SERVED
+    served.cache_hit, served.is_error = is_served and response.source == FROM_EDGE, response.status == ERROR
+    served.wait_s = math.inf if response.status == SILENCE else response.wait_s
+    served.ready_s, served.bps, served.has_fallback = response.ready_s, response.bps, response.has_fallback
+    served.is_hindered = (
+        (response.wait_s > 0) | (response.ready_s > request.time_s) | (response.bps < math.inf) | (not is_served)
+    )
+    session.retry.moves_on = False
+    if is_served:
+        session.outcome.source_bytes[response.source] += request.bytes - request.audio_bytes
+        session.outcome.source_bytes[response.audio_source] += request.audio_bytes
 
 
 @compiled
@@ -220,7 +241,9 @@ def receive(session: Record, memory: Records, settings: Record, videos: Floats, 
     download, stream = session.download, session.stream
     if not transfer.end_leg(download, session.now_s):
         is_due = session.now_s >= download.report.time_s and download.left_bits <= download.report.left_bits
-        if is_due and settings.plays_partial:
+        if rarely(session.now_s >= download.fails_s):
+            fail(session, settings, journal)
+        elif is_due and settings.plays_partial:
             append(session.screen, stream, settings, partial.arrived_s(download, stream))
             partial.plan_append(download, session.screen, stream, settings, session.now_s)
         elif is_due:
@@ -236,6 +259,7 @@ def receive(session: Record, memory: Records, settings: Record, videos: Floats, 
         else:
             close_request(session, journal, OK)
             session.outcome.segments += 1
+            session.retry.errors = session.retry.other_rungs = 0
             stream.segment += 1
             schedule(session, settings, CHOOSE)
     elif stream.needs_manifest:
@@ -244,7 +268,7 @@ def receive(session: Record, memory: Records, settings: Record, videos: Floats, 
         session.wake_s += SETUP_TURNAROUNDS * settings.turnaround_s
     elif settings.init_once:
         stream.init_rungs |= 1 << stream.rung
-        schedule(session, settings, CHOOSE)
+        schedule(session, settings, FETCH_MEDIA if session.retry.other_rungs else CHOOSE)
     else:
         stream.init_rungs = 1 << stream.rung
         schedule(session, settings, FETCH_MEDIA)
@@ -267,6 +291,27 @@ def close_request(session: Record, journal: Journal, outcome: int) -> None:
     session.outcome.bytes += size
     session.outcome.transfer_s += max(session.now_s - session.download.first_byte_s, 0.0)
     log_request(journal, session, size, buffer_s(session.screen, session.stream), outcome)
+
+
+@compiled
+def fail(session: Record, settings: Record, journal: Journal) -> None:
+    """Try a failed request again, or give up. What is buffered then plays out."""
+    screen, stream, served = session.screen, session.stream, session.download.served
+    close_request(session, journal, FAILED)
+    session.outcome.errors += 1
+    delay_s, changes_rung = plan_retry(
+        session.retry, settings, stream.title.rungs, not served.is_error, screen.state == PLAYING, served.has_fallback
+    )
+    if delay_s == GIVES_UP:
+        session.outcome.failed, session.phase, session.wake_s = True, PLAY_OUT, math.inf
+        screen.leave_s = min(screen.leave_s, playable_s(stream))
+        screen.state = screen.state if screen.state == PLAYING else ENDED
+        return
+    if changes_rung:
+        switch_to(session, settings, Action((stream.rung - 1) % stream.title.rungs, 0.0, 0.0, 0.0, 0.0))
+    else:
+        session.phase = CHOOSE if settings.recovery == HLSJS else FETCH_MEDIA
+    session.wake_s = session.now_s + settings.turnaround_s + delay_s
 
 
 @compiled
@@ -306,7 +351,7 @@ def interrupt(
     if settings.is_live:
         jump_s = live.latency_s(screen, stream, session.now_s) - settings.target_latency_s
     target_s = max(screen.position_s + jump_s, 0.0)
-    ended = screen.state == ENDED or target_s >= title.duration_s
+    ended = screen.state == ENDED or target_s >= title.duration_s or session.outcome.failed
     in_buffer = not ended and jump_s > 0 and target_s < stream.buffered_s
     if session.phase == RECEIVE and not in_buffer:
         transfer.cut_leg(session.download, session.link, rows, session.now_s)
@@ -325,7 +370,7 @@ def interrupt(
         stream.segment = segment_at(title, target_s)
         stream.buffered_s = stream.segment * title.segment_s
         schedule(session, settings, CHOOSE)
-    elif session.phase & (CHOOSE | FETCH_MEDIA):
+    elif session.phase & (CHOOSE | FETCH_MEDIA) and not session.retry.errors:
         schedule(session, settings, session.phase)
     elif settings.plays_partial and session.phase == RECEIVE and session.download.report.time_s < math.inf:
         transfer.cut_leg(session.download, session.link, rows, session.now_s)  # the buffer now runs out sooner

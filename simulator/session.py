@@ -9,6 +9,7 @@ from simulator.download import DOWNLOAD
 from simulator.estimators import ESTIMATE
 from simulator.network import LINK
 from simulator.request import SOURCES
+from simulator.retries import RETRY
 from simulator.screen import SCREEN
 from simulator.stream import STREAM
 
@@ -25,13 +26,18 @@ PLAN = record_type(
     title=np.int64,
     viewer=np.int64,
     device=np.int64,  # read as `plan["device"]`, since numpy has an attribute of that name
+    player=np.int64,  # which of the world's settings
     max_kbps=np.float64,
     edge=np.int64,
+    # A session of a sampled run stands for this many viewers, who watch this many videos like its own
+    viewers=np.float64,
+    videos=np.float64,
     patience=np.float64,
     tolerance=np.float64,
     network_level=np.float64,  # ln of its trace's mean rate, less the mean of that over the scenario's sessions
     whim=np.float64,  # how little this view interests its viewer: mean 0, standard deviation 1
     join_s=np.float64,  # the position at which it starts
+    lag_s=np.float64,  # by which its live playlist is behind the encoder
     watch_s=np.float64,  # the viewer leaves after this much content at the latest; 0 is no limit
     seek_seed=np.int64,
     logged=np.bool_,  # in the journal of stretches
@@ -56,10 +62,12 @@ OUTCOME = record_type(
     latency_area=np.float64,  # live latency, summed over wall time
     segments=np.int64,
     abandoned=np.int64,
+    errors=np.int64,  # requests that failed
     bytes=np.float64,
     transfer_s=np.float64,
     source_bytes=(np.float64, len(SOURCES)),  # requested from each
     quit=np.bool_,
+    failed=np.bool_,  # the player gave up
 )
 SESSION = record_type(
     phase=np.int64,
@@ -68,6 +76,7 @@ SESSION = record_type(
     plan=PLAN,
     link=LINK,
     download=DOWNLOAD,
+    retry=RETRY,
     screen=SCREEN,
     outcome=OUTCOME,
     estimate=ESTIMATE,
@@ -78,11 +87,11 @@ SESSION = record_type(
 class World(NamedTuple):
     """What all the sessions of a variant share, and none changes."""
 
-    settings: Records  # for each device
+    settings: Records  # for each device; and again for live events, if there is a catalogue too
     behaviour: Record
     sensitivities: Records
     trace_rows: Records
     trace_starts: Records
     titles: Records
     videos: Floats
-    blank_memory: Records  # for each device: its rule's own record, as bytes
+    blank_memory: Records  # for each of the settings: its rule's own record, as bytes

@@ -38,6 +38,12 @@ SETTINGS = record_type(
     slow_start=np.bool_,
     progress_s=np.float64,
     progress_bytes=np.float64,
+    # Failed requests
+    recovery=np.int64,
+    retries=np.int64,
+    retry_delay_s=np.float64,
+    first_byte_timeout_s=np.float64,
+    timeout_s=np.float64,
     # Throughput estimate
     estimator=np.int64,
     fast_half_life_s=np.float64,

@@ -41,6 +41,21 @@ def play(rows, **keys):
     return twin.run(scenario, {key.replace("__", "."): value for key, value in keys.items()})
 
 
+def serve(views, kbps=8000, days=None, **keys):
+    """Views (time, video, site) through a CDN, on a steady link. A video is 5 segments of 1 Mbit; no miss waits."""
+    write("views.csv", "time,video,site\n" + "".join(f"{time},{video},{site}\n" for time, video, site in views))
+    scenario = {
+        "replications": 1,
+        "record": "segments",
+        "video": {"duration_s": 10, "variation": 0, "ladder_kbps": [500]},
+        "network": {"traces": [write_trace([(1000, kbps, 0)])]},
+        "player": {"profile": "sabre", "abr": "fixed"},
+        "demand": {"log": "views.csv", "warmup_days": 0, "days": days},
+        "cdn": {"capacity": "1GB", "miss_rtt_ms": 0, "miss_mbps": 1e9},
+    }
+    return twin.run(scenario, {key.replace("__", "."): value for key, value in keys.items()})
+
+
 def verdicts(result, metric):
     return dict(result.comparison.filter(metric=metric).select("variant", "verdict").rows())
 

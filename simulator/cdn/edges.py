@@ -6,22 +6,42 @@ import numpy as np
 
 from simulator.arrays import Floats, Record, Records, record_type
 from simulator.cdn.hits import Hits, audio_rung, object_key, score
+from simulator.cdn.links import PIPE, transmit
 from simulator.cdn.policy import PUSH, REQUEST, RESCORED, ask
 from simulator.cdn.replay import Copies
-from simulator.cdn.store import NOWHERE, QUEUES, Caches, bucket_of, cache_at, find, is_table_full
-from simulator.jit import compiled, entry, prefetch
-from simulator.request import FROM_EDGE, FROM_NEIGHBOUR, FROM_ORIGIN, FROM_SHIELD, SOURCES, Request, Response
+from simulator.cdn.store import NOWHERE, QUEUES, Caches, bucket_of, cache_at, find, holds, is_table_full
+from simulator.jit import compiled, entry, prefetch, rarely, unsigned
+from simulator.request import FROM_EDGE, FROM_NEIGHBOUR, FROM_ORIGIN, FROM_SHIELD, SOURCES, Request
 
-# A link sends whole objects in turn, even for viewers who have left, so it never exceeds its rate.
-PIPE = record_type(rtt_s=np.float64, download_bps=np.float64, total_bps=np.float64, busy_until_s=np.float64)
-EDGE = record_type(inbound=PIPE, down=np.bool_)
+# How an edge answers, which an incident changes
+CONDITION = record_type(rtt_s=np.float64, bps=np.float64, error_share=np.float64, timeout_share=np.float64)
+EDGE = record_type(
+    provider=np.int64,
+    egress=np.int64,
+    down=np.bool_,
+    condition=CONDITION,
+    failover_share=np.float64,
+    inbound=PIPE,
+)
+# Of one provider. Its edges are consecutive, and its shield's cache comes after theirs.
 LAYOUT = record_type(
+    first_edge=np.int64,
+    edges=np.int64,
+    has_shield=np.bool_,
+    has_neighbours=np.bool_,
+    failover_rtt_s=np.float64,
     origin=PIPE,
     shield=PIPE,
     neighbour=PIPE,
-    has_neighbours=np.bool_,
+)
+COMMON = record_type(
+    needs_entries=np.bool_,  # some cache's tables are full
+    shares_egress=np.bool_,  # downloads are followed as they flow
+    players_move=np.bool_,  # to another provider, when requests fail
+    steering_ttl_s=np.float64,
     scored_from_s=np.float64,
-    caches_age_s=np.float64,  # at time 0. Policies count time from when their caches were empty.
+    seed=np.int64,  # of which requests an incident fails
+    origin=PIPE,  # its own link, which all providers share
 )
 NO_EDGE = -1
 # Bytes in each five minutes, the period by which transit is billed. `origin` includes what was pushed.
@@ -31,105 +51,112 @@ PUSHED, PUSHED_FROM_ORIGIN, COPIES_USED = range(len(SOURCES), len(LOADS))
 
 
 class Cdn(NamedTuple):
-    layout: Record
-    edges: Records
-    caches: Caches  # a row for each edge, then one for the shield if there is one
+    common: Record
+    layouts: Records
+    edges: Records  # one for each cache; a shield's is unused
+    egress: Records
+    shares: Floats  # [region, provider], as the steering service now gives them
+    caches: Caches
     hits: Hits
-    load: Floats  # [period, LOADS]
+    load: Floats  # [provider, period, LOADS]
+
+
+class Wanted(NamedTuple):
+    """One object, as it is asked for."""
+
+    key: int
+    bytes: float
+    objects: float  # that it stands for, in a sampled run
+    time_s: float
+    video_score: float
+
+
+def asked_bytes(load: Floats) -> Floats:
+    """What viewers asked for, from a load whose last axis is LOADS."""
+    asked: Floats = load[..., : len(SOURCES)].sum(axis=-1) - load[..., PUSHED_FROM_ORIGIN]
+    return asked
 
 
 @compiled
-def transmit(pipe: Record, now_s: float, upstream_s: float, size: float) -> float:
-    """When an object has crossed the link, if the far end has all of it at `upstream_s`."""
-    pipe.busy_until_s = max(pipe.busy_until_s, now_s) + 8 * size / pipe.total_bps
-    arrival_s: float = max(pipe.busy_until_s, now_s + 8 * size / pipe.download_bps, upstream_s) + pipe.rtt_s
-    return arrival_s
+def add_load(cdn: Cdn, edge: int, kind: int, time_s: float, size: float) -> None:
+    period = unsigned(int(min(time_s * (1 / LOAD_S), cdn.load.shape[1] - 1)))
+    cdn.load[unsigned(cdn.edges[edge].provider), period, kind] += size
 
 
 @compiled
-def add_load(cdn: Cdn, kind: int, time_s: float, size: float) -> None:
-    cdn.load[int(min(time_s / LOAD_S, len(cdn.load) - 1)), kind] += size
+def look_up(cdn: Cdn, row: int, event: int, wanted: Wanted) -> tuple[bool, int]:
+    cache = cache_at(cdn.caches, row)
+    cache.store[0].now_s = wanted.time_s
+    its_score = score(cdn.hits, wanted.key, row, wanted.time_s, wanted.video_score)
+    answer = ask(cache, event, wanted.key, wanted.bytes * wanted.objects, its_score)
+    if rarely(is_table_full(cache)):
+        cdn.common.needs_entries = True
+    return answer
 
 
 @compiled
-def needs_entries(cdn: Cdn, edge: int) -> bool:
-    return is_table_full(cache_at(cdn.caches, edge)) or is_table_full(cache_at(cdn.caches, len(cdn.caches.stores) - 1))
-
-
-@compiled
-def look_up(
-    cdn: Cdn, row: int, event: int, key: int, size: float, now_s: float, video_score: float
-) -> tuple[bool, int]:
-    cdn.caches.stores[row].now_s = cdn.layout.caches_age_s + now_s
-    return ask(cache_at(cdn.caches, row), event, key, size, score(cdn.hits, key, row, now_s, video_score))
-
-
-@compiled
-def note_use(cdn: Cdn, held: Record, now_s: float) -> None:
+def note_use(cdn: Cdn, edge: int, held: Record, now_s: float) -> None:
     if held.unused_copy:
         held.unused_copy = False
-        if held.ready_s >= cdn.layout.scored_from_s:
-            add_load(cdn, COPIES_USED, now_s, held.bytes)
+        if held.ready_s >= cdn.common.scored_from_s:
+            add_load(cdn, edge, COPIES_USED, now_s, held.bytes)
 
 
 @compiled
-def holding_neighbour(cdn: Cdn, edge: int, key: int) -> tuple[int, int]:
+def next_edge(layout: Record, edge: int, steps: int) -> int:
+    """Going round a provider's edges."""
+    other: int = layout.first_edge + (edge - layout.first_edge + steps) % layout.edges
+    return other
+
+
+@compiled
+def holding_neighbour(cdn: Cdn, layout: Record, edge: int, wanted: Wanted) -> tuple[int, int]:
     """The next edge that can pass this object on, or NO_EDGE, and its entry there."""
-    for step in range(1, len(cdn.edges) if cdn.layout.has_neighbours else 0):
-        other = (edge + step) % len(cdn.edges)
-        index = find(cache_at(cdn.caches, other), key)
-        if cdn.caches.entries[other, index].stored:
+    for steps in range(1, layout.edges if layout.has_neighbours else 0):
+        other = next_edge(layout, edge, steps)
+        cache = cache_at(cdn.caches, other)
+        index = find(cache, wanted.key)
+        if holds(cache, index, wanted.time_s):
             return other, index
     return NO_EDGE, NOWHERE
 
 
 @compiled
-def fetch(cdn: Cdn, edge: int, key: int, size: float, now_s: float, video_score: float) -> tuple[int, float, float]:
+def fetch(cdn: Cdn, edge: int, wanted: Wanted) -> tuple[int, float, float]:
     """Bring an object to an edge. Returns its source, the wait for its first byte, and when it has all come."""
-    layout, count = cdn.layout, len(cdn.edges)
-    inbound_s = transmit(cdn.edges[edge].inbound, now_s, now_s, size)
-    other, index = holding_neighbour(cdn, edge, key)
+    layout, now_s, size, objects = cdn.layouts[cdn.edges[edge].provider], wanted.time_s, wanted.bytes, wanted.objects
+    inbound_s = now_s
+    if rarely(cdn.edges[edge].inbound.meter.limit_bps < np.inf):
+        inbound_s = transmit(cdn.edges[edge].inbound, now_s, now_s, size, objects)
+    other, index = holding_neighbour(cdn, layout, edge, wanted)
     if other != NO_EDGE:
         held = cdn.caches.entries[other, index]
-        note_use(cdn, held, now_s)
-        ready_s = transmit(layout.neighbour, now_s, max(held.ready_s, inbound_s), size)
+        note_use(cdn, edge, held, now_s)
+        ready_s = transmit(layout.neighbour, now_s, max(held.ready_s, inbound_s), size, objects)
         return FROM_NEIGHBOUR, layout.neighbour.rtt_s, ready_s
-    if len(cdn.caches.stores) == count:
-        return FROM_ORIGIN, layout.origin.rtt_s, max(from_origin(cdn, size, now_s), inbound_s + layout.origin.rtt_s)
-    hit, index = look_up(cdn, count, REQUEST, key, size, now_s, video_score)
-    held = cdn.caches.entries[count, index]
+    if not layout.has_shield:
+        return FROM_ORIGIN, layout.origin.rtt_s, max(from_origin(cdn, edge, wanted), inbound_s + layout.origin.rtt_s)
+    shield = layout.first_edge + layout.edges
+    hit, index = look_up(cdn, shield, REQUEST, wanted)
+    held = cdn.caches.entries[shield, index]
     if not hit:
-        held.ready_s = from_origin(cdn, size, now_s)
-    ready_s = transmit(layout.shield, now_s, max(held.ready_s, inbound_s), size)
+        held.ready_s = from_origin(cdn, edge, wanted)
+    ready_s = transmit(layout.shield, now_s, max(held.ready_s, inbound_s), size, objects)
     return FROM_SHIELD if hit else FROM_ORIGIN, layout.shield.rtt_s + layout.origin.rtt_s * (not hit), ready_s
 
 
 @compiled
-def from_origin(cdn: Cdn, size: float, now_s: float) -> float:
-    ready_s = transmit(cdn.layout.origin, now_s, now_s, size)
-    add_load(cdn, FROM_ORIGIN, cdn.layout.origin.busy_until_s, size)
-    return ready_s
-
-
-@compiled
-def serving_edge(cdn: Cdn, request: Request) -> int:
-    """While an edge is down, its sessions are spread evenly over the others."""
-    edge = request.edge
-    if cdn.edges[edge].down:
-        working = 0
-        for other in range(len(cdn.edges)):
-            working += not cdn.edges[other].down
-        steps = request.session % working + 1
-        while steps:
-            edge = (edge + 1) % len(cdn.edges)
-            steps -= not cdn.edges[edge].down
-    return edge
+def from_origin(cdn: Cdn, edge: int, wanted: Wanted) -> float:
+    now_s, size, objects = wanted.time_s, wanted.bytes, wanted.objects
+    sent_s = transmit(cdn.common.origin, now_s, now_s, size, objects)
+    add_load(cdn, edge, FROM_ORIGIN, sent_s, size * objects)
+    return transmit(cdn.layouts[cdn.edges[edge].provider].origin, now_s, sent_s, size, objects)
 
 
 @compiled
 def expect(cdn: Cdn, request: Request, stage: int) -> None:
     """Start loading what a request will need: by stage, its bucket, its entry, and the neighbours."""
-    cache = cache_at(cdn.caches, request.edge)
+    cache = cache_at(cdn.caches, request.region)
     bucket = bucket_of(cache, object_key(request.video, request.segment, request.rung))
     if stage == 0:
         prefetch(cache.buckets, bucket)
@@ -143,46 +170,63 @@ def expect(cdn: Cdn, request: Request, stage: int) -> None:
 
 
 @compiled
-def serve(cdn: Cdn, edge: int, request: Request) -> Response:
-    """Look the segment and any audio up at an edge, and fetch what it lacks."""
-    source, wait_s, ready_s = serve_object(cdn, edge, request, request.rung, request.bytes - request.audio_bytes)
-    if request.audio_bytes <= 0:
-        return Response(source, wait_s, ready_s, FROM_EDGE)
-    audio = serve_object(cdn, edge, request, audio_rung(cdn.hits), request.audio_bytes)
-    return Response(source, max(wait_s, audio[1]), max(ready_s, audio[2]), audio[0])
+def serve_object(cdn: Cdn, edge: int, request: Request, is_audio: bool) -> tuple[int, float, float]:
+    """Look a request's video or audio up at an edge, and fetch it if need be. Returns as `fetch` does.
+
+    A request that stands for a crowd misses once at each edge that the crowd reaches, and is otherwise a hit.
+    """
+    hits, now_s = cdn.hits, request.time_s
+    rung = audio_rung(hits) if is_audio else request.rung
+    size = request.audio_bytes if is_audio else request.bytes - request.audio_bytes
+    hits.requests[hits.shape[request.video], request.segment, rung] += 1
+    video_score = hits.view_scores[request.session] if len(hits.view_scores) else 0.0
+    wanted = Wanted(object_key(request.video, request.segment, rung), size, request.videos, now_s, video_score)
+    answer, unserved, at = (FROM_EDGE, 0.0, 0.0), request.viewers, edge
+    while True:
+        is_hit, index = look_up(cdn, at, REQUEST, wanted)
+        held, source, wait_s = cdn.caches.entries[at, index], FROM_EDGE, 0.0
+        if is_hit:
+            note_use(cdn, at, held, now_s)
+        else:
+            source, wait_s, held.ready_s = fetch(cdn, at, wanted)
+            unserved -= wanted.objects
+            if source != FROM_ORIGIN:
+                add_load(cdn, at, source, now_s, size * wanted.objects)
+        if at == edge:
+            answer = source, wait_s, held.ready_s  # a hit on an object in flight waits for it too
+        if answer[0] == FROM_EDGE or unserved < wanted.objects:
+            break
+        at = next_working_edge(cdn, at)
+        if at == edge:
+            break
+    add_load(cdn, edge, FROM_EDGE, now_s, size * unserved)
+    return answer
 
 
 @compiled
-def serve_object(cdn: Cdn, edge: int, request: Request, rung: int, size: float) -> tuple[int, float, float]:
-    now_s, video_score = request.time_s, cdn.hits.view_scores[request.session]
-    cdn.hits.requests[cdn.hits.shape[request.video], request.segment, rung] += 1
-    key = object_key(request.video, request.segment, rung)
-    is_hit, index = look_up(cdn, edge, REQUEST, key, size, now_s, video_score)
-    held, source, wait_s = cdn.caches.entries[edge, index], FROM_EDGE, 0.0
-    if is_hit:
-        note_use(cdn, held, now_s)
-    else:
-        source, wait_s, held.ready_s = fetch(cdn, edge, key, size, now_s, video_score)
-    if source != FROM_ORIGIN:
-        add_load(cdn, source, now_s, size)
-    return source, wait_s, held.ready_s  # a hit on an object in flight waits for it too
+def next_working_edge(cdn: Cdn, edge: int) -> int:
+    layout = cdn.layouts[cdn.edges[edge].provider]
+    edge = next_edge(layout, edge, 1)
+    while cdn.edges[edge].down:
+        edge = next_edge(layout, edge, 1)
+    return edge
 
 
 @entry()
 def push(cdn: Cdn, edge: int, copies: Copies, now_s: float, most_bytes: float) -> tuple[int, float]:
     """Copy objects that the edge lacks. Returns how many were dealt with, and the bytes sent."""
-    sent = 0.0
+    sent, cache = 0.0, cache_at(cdn.caches, edge)
     for done in range(len(copies.key)):
-        if sent >= most_bytes or needs_entries(cdn, edge):
+        if sent >= most_bytes or cdn.common.needs_entries:
             return done, sent
-        key, size, video_score = copies.key[done], copies.bytes[done], copies.score[done]
-        if not cdn.caches.entries[edge, find(cache_at(cdn.caches, edge), key)].stored:
-            _, index = look_up(cdn, edge, PUSH, key, size, now_s, video_score)
+        wanted = Wanted(copies.key[done], copies.bytes[done], 1.0, now_s, copies.score[done])
+        if not holds(cache, find(cache, wanted.key), now_s):
+            _, index = look_up(cdn, edge, PUSH, wanted)
             if index:  # the policy found room for it
-                source, _, cdn.caches.entries[edge, index].ready_s = fetch(cdn, edge, key, size, now_s, video_score)
-                add_load(cdn, PUSHED, now_s, size)
-                add_load(cdn, PUSHED_FROM_ORIGIN, now_s, size * (source == FROM_ORIGIN))
-                sent += size
+                source, _, cache.entries[index].ready_s = fetch(cdn, edge, wanted)
+                add_load(cdn, edge, PUSHED, now_s, wanted.bytes)
+                add_load(cdn, edge, PUSHED_FROM_ORIGIN, now_s, wanted.bytes * (source == FROM_ORIGIN))
+                sent += wanted.bytes
     return len(copies.key), sent
 
 

@@ -4,10 +4,13 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from simulator.arrays import Floats, Ints
+from simulator.cdn.replay import PROMISED
+from simulator.cdn.store import QUEUES, Cache
 from simulator.encoding import MAX_RUNGS, MAX_SEGMENTS
-from simulator.jit import compiled
+from simulator.jit import compiled, entry
 
 SAME_REQUEST_S = 1.0  # a foreseen request may come this much early
 
@@ -21,7 +24,7 @@ class Hits(NamedTuple):
     shape: Ints  # [video]
     requests: Floats  # [shape, segment, rung], since they were last counted
     requests_per_view: Floats  # [shape, segment, rung]
-    view_scores: Floats  # [session]: the score of its video at its edge, as it began
+    view_scores: Floats  # [session]: the score of its video at its edge, as it began; empty without a forecast
     # For a bound: the requests to come, sorted by key and then time
     future_keys: Ints
     future_s: Floats
@@ -65,6 +68,22 @@ def score(hits: Hits, key: int, cache: int, now_s: float, video_score: float) ->
     video, segment, rung = key_parts(key)
     forecast: float = video_score * hits.requests_per_view[hits.shape[video], segment, rung]
     return forecast
+
+
+@entry()
+def held_videos(cache: Cache, is_held: NDArray[np.bool_]) -> None:
+    """Mark the videos of which a cache holds anything."""
+    for index in range(QUEUES, cache.store[0].highest_entry + 1):
+        is_held[key_parts(cache.entries[index].key)[0]] |= cache.entries[index].stored
+
+
+@entry()
+def rescore_videos(cache: Cache, hits: Hits, video_scores: Floats) -> None:
+    """Score what a cache holds anew, from its videos' scores, but keep what is PROMISED."""
+    for index in range(QUEUES, cache.store[0].highest_entry + 1):
+        held = cache.entries[index]
+        if held.stored and held.score != PROMISED:
+            held.score = score(hits, held.key, 0, 0.0, video_scores[key_parts(held.key)[0]])
 
 
 @compiled

@@ -10,7 +10,19 @@ import numpy as np
 from simulator import jit
 from simulator.arrays import Record, Records
 from simulator.cdn import admission
-from simulator.cdn.store import NOWHERE, OWN_BYTES, STORE, Cache, add, cache_at, find, forget, is_full, new_caches
+from simulator.cdn.store import (
+    NOWHERE,
+    OWN_BYTES,
+    STORE,
+    Cache,
+    add,
+    cache_at,
+    find,
+    forget,
+    holds,
+    is_full,
+    new_caches,
+)
 from simulator.jit import call, compiled, rarely
 from simulator.parameters import Parameter, new_own
 
@@ -70,6 +82,9 @@ def adapter(policy: Policy) -> Callable[..., int]:
             entries[index].hits += 1
             entries[index].rank = rank(cache, index, own)
             hit(cache, index, own)
+            if rarely(not holds(cache, index, store.now_s)):  # it is fetched again, and keeps its place
+                entries[index].ready_s, entries[index].unused_copy = store.now_s, event == PUSH
+                return -int(np.int64(index))
             return index
         if size > store.capacity_bytes:
             return NOWHERE
@@ -86,7 +101,7 @@ def adapter(policy: Policy) -> Callable[..., int]:
             if admitted and victim != NOWHERE:
                 release(cache, victim)
         if admitted and insert(cache, index, own):
-            incoming.stored = True
+            incoming.stored, incoming.ready_s = True, store.now_s
             store.used_bytes += size
             store.stored += 1
             return -int(np.int64(index))  # it was unsigned
@@ -130,10 +145,11 @@ def link_built_in(name: str, policy: Policy) -> int:
     return address
 
 
-def new_stores(address: int, own: Record, admits: str, capacities_bytes: Any) -> Records:
+def new_stores(address: int, own: Record, admits: str, capacities_bytes: Any, ttl_s: float | None = None) -> Records:
     """The settings of one cache for each capacity."""
     stores = np.zeros(len(capacities_bytes), STORE)
     stores["policy"], stores["capacity_bytes"] = address, capacities_bytes
+    stores["ttl_s"] = ttl_s or np.inf
     stores["admission"] = list(admission.ADMISSIONS).index(admits)
     stores["own"] = np.frombuffer(own.tobytes().ljust(OWN_BYTES, b"\0"), np.uint8)
     return stores

@@ -10,7 +10,18 @@ import numpy as np
 from simulator.arrays import Floats, Ints, Records, record_type
 from simulator.cdn.policy import BUILT_IN_AT, PUSH, REQUEST, RESCORED, ask
 from simulator.cdn.steadiness import NEARLY_ALL, steadiness
-from simulator.cdn.store import NOWHERE, Cache, Caches, bucket_of, cache_at, enlarged, find, is_table_full, new_caches
+from simulator.cdn.store import (
+    NOWHERE,
+    Cache,
+    Caches,
+    bucket_of,
+    cache_at,
+    enlarged,
+    find,
+    holds,
+    is_table_full,
+    new_caches,
+)
 from simulator.jit import AHEAD, compiled, entry, prefetch
 
 LEAST_TO_INLINE = 2**17  # requests at once; a shorter log would not repay the compiling
@@ -60,7 +71,7 @@ def rescore(caches: Caches, score_of: Callable[[Ints, Ints], Floats] | None) -> 
     else:
         at = np.nonzero(entries["stored"] & (entries["score"] != PROMISED))
         entries["score"][at] = score_of(at[0], entries["key"][at])
-    _announce_scores(caches)
+    announce_scores(caches)
 
 
 def end_promises(caches: Caches) -> None:
@@ -143,7 +154,7 @@ def _serving(address: int | None) -> Callable[..., int]:
 def _push(caches: Caches, tallies: Records, site: int, copies: Copies, at: int, until_bytes: float) -> int:
     cache, tally = cache_at(caches, site), tallies[site]
     while at < len(copies.key) and tally.pushed_bytes < until_bytes and not is_table_full(cache):
-        if not cache.entries[find(cache, copies.key[at])].stored:
+        if not holds(cache, find(cache, copies.key[at]), cache.store[0].now_s):
             is_stored = ask(cache, PUSH, copies.key[at], copies.bytes[at], copies.score[at])[1] != NOWHERE
             tally.pushed_bytes += copies.bytes[at] * is_stored
         at += 1
@@ -151,6 +162,6 @@ def _push(caches: Caches, tallies: Records, site: int, copies: Copies, at: int, 
 
 
 @entry()
-def _announce_scores(caches: Caches) -> None:
+def announce_scores(caches: Caches) -> None:
     for site in range(len(caches.stores)):
         ask(cache_at(caches, site), RESCORED, 0, 0.0, 0.0)

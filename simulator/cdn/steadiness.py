@@ -7,7 +7,7 @@ from simulator.arrays import Floats, Records
 NEARLY_ALL = 0.99
 
 
-def steadiness(warmed: Records, final_bytes: Floats, turnovers: float) -> Floats:
+def steadiness(warmed: Records, final_bytes: Floats, turnovers: float | Floats) -> Floats:
     """The share of these turnovers that each store had had by the end of warm-up, at most 1.
 
     A cache that had stopped growing is steady however empty it is. `final_bytes` is what each held at the end.

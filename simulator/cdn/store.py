@@ -1,8 +1,10 @@
 """One cache's tables: a hash table of entries, and the queues that policies keep them in."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from simulator.arrays import Ints, Record, Records, record_type
 from simulator.jit import LINE_BYTES, compiled, entry, prefetch, unsigned
@@ -19,7 +21,7 @@ ENTRY = record_type(
     bytes=np.float64,
     score=np.float64,  # what the caller foresees: its hits, or for a bound, minus the time of its next use
     rank=np.float64,  # for policies that evict the lowest
-    ready_s=np.float64,  # when it has all arrived
+    ready_s=np.float64,  # when it has all arrived, from which its age counts
     chain=np.uint32,
     older=np.uint32,
     newer=np.uint32,
@@ -36,6 +38,8 @@ STORE = record_type(
     used_bytes=np.float64,
     stored=np.int64,
     now_s=np.float64,
+    age_s=np.float64,  # at time 0. A user's policy counts time from when its cache was empty.
+    ttl_s=np.float64,
     requests=np.int64,
     evictions=np.int64,
     requests_to_fill=np.int64,  # `requests` at the first eviction
@@ -67,6 +71,9 @@ class Caches(NamedTuple):
     nodes: Records
     groups: Ints
     sketches: Records
+
+    def part(self, first: int, count: int) -> "Caches":
+        return Caches._make(table[first : first + count] for table in self)
 
 
 def new_caches(stores: Records, room: int = 1024) -> Caches:
@@ -157,6 +164,18 @@ def find(cache: Cache, key: int) -> int:
     while index != NOWHERE and cache.entries[index].key != key:
         index = cache.entries[index].chain
     return index
+
+
+@compiled
+def holds(cache: Cache, index: int, now_s: float) -> bool:
+    """Whether an entry is stored, and has not expired."""
+    is_fresh: bool = cache.entries[index].stored and cache.entries[index].ready_s > now_s - cache.store[0].ttl_s
+    return is_fresh
+
+
+def purge(caches: Caches, chosen: Callable[[Ints], NDArray[np.bool_]] | None = None) -> None:
+    """Let all objects expire, or those whose keys are `chosen`."""
+    caches.entries["ready_s"][chosen(caches.entries["key"]) if chosen else ...] = -np.inf
 
 
 @compiled

@@ -5,13 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from simulator.arrays import Floats, Ints, Record, Records, record_type
-from simulator.cdn.edges import NO_EDGE, Cdn, holding_neighbour, look_up, needs_entries
+from simulator.cdn.edges import NO_EDGE, Cdn, Wanted, holding_neighbour, look_up
 from simulator.cdn.hits import audio_rung, object_key
 from simulator.cdn.policy import REQUEST
 from simulator.jit import compiled, entry
 
 EARLIER_VIEW = record_type(
-    time_s=np.float64, video=np.int64, title=np.int64, edge=np.int64, pattern=np.int64, score=np.float64
+    time_s=np.float64,
+    video=np.int64,
+    title=np.int64,
+    edge=np.int64,
+    pattern=np.int64,
+    score=np.float64,
+    videos=np.float64,
 )
 
 
@@ -36,7 +42,7 @@ def replay_views(
         view = views[index]
         start, bytes_row = patterns.starts[view.pattern], titles[view.title].bytes_row
         for request in range(start + first_request, patterns.starts[view.pattern + 1]):
-            if needs_entries(cdn, view.edge):
+            if cdn.common.needs_entries:
                 return index, request - start
             segment, rung = patterns.segment[request], patterns.rung[request]
             ask_for(cdn, view, segment, rung, sizes[bytes_row + segment, rung])
@@ -49,7 +55,7 @@ def replay_views(
 @compiled
 def ask_for(cdn: Cdn, view: Record, segment: int, rung: int, size: float) -> None:
     cdn.hits.requests[cdn.hits.shape[view.video], segment, rung] += 1
-    key, shield = object_key(view.video, segment, rung), len(cdn.edges)
-    hit, _ = look_up(cdn, view.edge, REQUEST, key, size, view.time_s, view.score)
-    if len(cdn.caches.stores) > shield and not hit and holding_neighbour(cdn, view.edge, key)[0] == NO_EDGE:
-        look_up(cdn, shield, REQUEST, key, size, view.time_s, view.score)
+    wanted = Wanted(object_key(view.video, segment, rung), size, view.videos, view.time_s, view.score)
+    layout, hit = cdn.layouts[cdn.edges[view.edge].provider], look_up(cdn, view.edge, REQUEST, wanted)[0]
+    if layout.has_shield and not hit and holding_neighbour(cdn, layout, view.edge, wanted)[0] == NO_EDGE:
+        look_up(cdn, layout.first_edge + layout.edges, REQUEST, wanted)

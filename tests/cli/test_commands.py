@@ -33,7 +33,7 @@ def test_the_quickstart_gives_verdicts_and_a_results_folder():
         *(f"{name}.parquet" for name in ("summary", "comparison", "breakdown")),
         *(
             f"{name}.parquet"
-            for name in ("sessions", "variants", "distributions", "load", "examples", "example_traces")
+            for name in ("sessions", "variants", "distributions", "load", "links", "examples", "example_traces")
         ),
         "scenario.yaml",
         "run.json",

@@ -9,6 +9,8 @@ import psutil
 import pytest
 
 import twin
+from tests.validation.real_retries import retry_both_ways
+from twin.emulation.sample import Fault
 
 SCENARIO = {
     "sessions": 1,
@@ -44,6 +46,13 @@ def test_hlsjs_and_shaka_play_with_the_settings_that_are_exported(parts):
         assert requests["rung"][0] == (2 if "high" in variant else 0), variant
         assert set(requests.filter(outcome="ok")["segment"]) == {0, 1, 2, 3, 4}, variant
     assert result.summary["engagement"].to_list() == pytest.approx([1] * 4)
+
+
+@pytest.mark.parametrize(("profile", "seconds"), [("hlsjs", 5), ("dashjs", 1.6), ("dashjs", 5)])
+def test_a_player_retries_as_it_is_simulated_to(parts, profile, seconds):
+    ((real, simulated),) = retry_both_ways(parts, [(profile, Fault(segment=1, seconds=seconds))])
+    assert (real.attempts, real.has_failed) == (simulated.attempts, simulated.has_failed)
+    assert real.attempts >= 3
 
 
 def test_a_file_that_is_not_dashjs_is_one_message(parts):

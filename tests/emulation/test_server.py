@@ -41,7 +41,9 @@ def test_a_live_playlist_lists_only_the_segments_that_exist():
 def served(tmp_path):
     (tmp_path / "dash.js").write_text("player")
     link = {"duration_s": [1], "bps": [1e6], "rtt_s": [0.05], "offset_s": 0}
-    with Server({"link": link, "content": CONTENT, "page": {"/dash.js": str(tmp_path / "dash.js")}}) as server:
+    with Server(
+        {"link": link, "fault": None, "content": CONTENT, "page": {"/dash.js": str(tmp_path / "dash.js")}}
+    ) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
 
         def get(path):

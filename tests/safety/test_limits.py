@@ -59,7 +59,7 @@ CASES = {
     "entities": (lambda: manifest(f'<!DOCTYPE MPD [<!ENTITY e0 "x">{ENTITIES}]><MPD>&e40;</MPD>'), "entities"),
     "deep XML": (lambda: manifest(MPD.format("<a>" * 100_000)), "100 deep"),
     "a sweep": (scenario(f"sweep: {{seed: &a {list(range(1, 2001))}, sessions: *a, player.buffer_s: *a}}"), "variants"),
-    "views": (scenario("demand: {views_per_day: 1e12}"), "100,000,000 views"),
+    "views": (scenario("demand: {views_per_day: 1e12}"), "100,000,000,000 views"),
     "uploads": (scenario("demand: {genres: {news: {uploads_per_day: 1e12}}}"), "5,000,000 uploads"),
     "segments": (scenario("sessions: 1000000000\nreplications: 10000"), "1,000,000,000,000 segments"),
 }

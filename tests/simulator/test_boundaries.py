@@ -27,6 +27,8 @@ class Driver:
     def __init__(self, **settings):
         settings |= BUFFERS | {
             "payload_share": 1,
+            "timeout_s": math.inf,
+            "first_byte_timeout_s": math.inf,
             "rtt_moves_trace": True,
             "fast_half_life_s": 3,
             "slow_half_life_s": 8,

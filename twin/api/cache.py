@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import date
 from pathlib import Path
 
@@ -14,9 +14,20 @@ from simulator.cdn import POLICIES
 from simulator.cdn.admission import ADMISSIONS
 from simulator.errors import TwinError
 from simulator.units import DAY_S
-from twin.api.cache_options import Capacity, Listed, first_scored, listed, parse_policy, parse_size
+from twin.api.cache_costs import cheapest_sizes, checked_prices, monthly_cost
+from twin.api.cache_options import (
+    Capacity,
+    Listed,
+    first_scored,
+    listed,
+    parse_policy,
+    parse_size,
+    parse_ttl,
+    purge_time_s,
+)
 from twin.api.cache_sweep import Sweep, Trial, Variant
 from twin.caching.settings import DECAYED, FORECASTERS, LEARNED
+from twin.experiment.scenario.cdn_schema import Prices
 from twin.experiment.world.plugins import ChosenPolicy
 from twin.inputs.requests import RequestLog, read_request_log
 from twin.options import column_option, option
@@ -26,6 +37,7 @@ from twin.saved.rows import CACHE_REPLAY, save
 from twin.section import nearest
 
 USUAL_CAPACITIES = "1%,5%,20%"
+CURVE = [f"{share}%" for share in (0.1, 0.2, 0.5, 1, 1.5, 2, 3, 5, 7, 10, 15, 20, 30, 50, 70, 100)]
 PLACEMENTS = ("none", "fixed", "proportional", "predicted", "foresight")  # a log knows of no `releases`
 SUMMED = ("capacity", "requests", "bytes", "misses", "miss_bytes", "pushed_bytes", "cold_requests", "least_miss_bytes")
 LOGGED = ("logged_misses", "logged_miss_bytes")  # by the log's own cache, where it has a cache status
@@ -44,6 +56,10 @@ def cache(
     forecaster: str = LEARNED,
     object_size: str | float | None = None,
     target_hit: float | None = None,
+    curve: bool = False,
+    price: Mapping[str, float | str] | None = None,
+    ttl: str | float | None = None,
+    purge: Iterable[str | float | date] = (),
     by: str | None = None,
     format: str | None = None,
     key: str | None = None,
@@ -59,6 +75,11 @@ def cache(
 
     The arguments are the options of `twin cache`. Lists may be lists, or text with commas.
     """
+    prices = checked_prices(price) if price else None
+    if curve and capacity is not None:
+        raise TwinError(f"{option('curve')} chooses the sizes. Leave it out, or {option('capacity')}.")
+    if curve or (prices and capacity is None):
+        policy, capacity = "lru" if policy is None else policy, CURVE
     policies = {text: parse_policy(text) for text in listed("policy", POLICIES if policy is None else policy)}
     placements = [_one_of("placement", name, PLACEMENTS) for name in listed("placement", placement)]
     variants = _variants(policies, placements)
@@ -86,7 +107,10 @@ def cache(
         )
     uses_forecast = "predicted" in placements or any(each.policy.foresight == "forecast" for each in policies.values())
     _check_span(log, forecaster if uses_forecast else LEARNED, places=placements != ["none"])
-    sweep = Sweep(log, policies, admission, forecaster, first_scored(log, score_from), jobs or cpu_count(), progress)
+    ttl_s = None if ttl is None else parse_ttl(log, ttl)
+    purges_s = [purge_time_s(log, each) for each in ([purge] if isinstance(purge, str | float | int | date) else purge)]
+    scored_from = first_scored(log, score_from)
+    sweep = Sweep(log, policies, admission, forecaster, scored_from, jobs or cpu_count(), progress, ttl_s, purges_s)
     trials = [Trial(variant, each.text, each.by_site(log, object_bytes)) for each in capacities for variant in variants]
     basis, notes = _basis(sweep), _notes(sweep, trials)
     LOG.info(". ".join(f"{name}: {text}" for name, text in basis.items()))
@@ -95,13 +119,35 @@ def cache(
     if target_hit is not None:
         trials += sweep.reaching(variants, target_hit, object_bytes or 1.0)
 
-    by_site = sweep.rows(trials)
+    by_site = _priced(sweep, trials, prices, object_bytes) if prices else sweep.rows(trials)
     totals = _ranked(by_site.drop("site"))
     rows = _ranked(by_site) if by else totals
     if destination:
         page = report.replay_report(rows, totals, basis, notes, report.counts_objects(rows, object_size))
         save(destination, rows, page)
     return rows
+
+
+def _priced(sweep: Sweep, trials: list[Trial], prices: Prices, object_bytes: float | None) -> pl.DataFrame:
+    """The rows by site with their `cost`, and for each variant those of its cheapest sizes."""
+    log = sweep.log
+    scored_s = log.time_s(log.requests - 1) - log.time_s(sweep.scored_from)
+    if not (log.has_clock and scored_s and (log.has_sizes or object_bytes)):
+        raise TwinError(
+            f"{log.path}: a cost needs times and sizes. Name their columns, or leave out {option('price')}."
+        )
+    cost = monthly_cost(prices, scored_s)
+    rows = sweep.rows(trials).with_columns(cost=cost, is_cheapest=False, may_be_larger=False)
+    if not (found := cheapest_sizes(rows)):
+        return rows
+    best = sweep.rows(
+        [
+            Trial(Variant(*variant), text, Capacity.parse(text).by_site(log, object_bytes))
+            for variant, (text, _) in found.items()
+        ]
+    )
+    is_open = pl.Series([found[variant][1] for variant in best["policy", "placement"].iter_rows()])
+    return pl.concat([rows, best.with_columns(cost=cost, is_cheapest=True, may_be_larger=is_open)])
 
 
 def _one_of(name: str, value: str, known: Collection[str]) -> str:
@@ -134,14 +180,16 @@ def _variants(policies: Mapping[str, ChosenPolicy], placements: list[str]) -> li
 
 def _ranked(rows: pl.DataFrame) -> pl.DataFrame:
     """Sums the rows that differ only in their counts."""
-    counts = [name for name in (*SUMMED, *LOGGED) if name in rows]
+    counts = [name for name in (*SUMMED, *LOGGED, "cost") if name in rows]
     summed = rows.group_by(pl.exclude(counts), maintain_order=True).sum().select(rows.columns)
     if LOGGED[0] in rows:
         summed = summed.with_columns(
             logged_miss_ratio=(pl.col("logged_misses") / pl.col("requests")).fill_nan(None),
             logged_byte_miss_ratio=(pl.col("logged_miss_bytes") / pl.col("bytes")).fill_nan(None),
         )
-    whole = [name for name in counts if (summed[name] % 1 == 0).all()]  # all, unless the log has fractional sizes
+    whole = [
+        name for name in counts if name != "cost" and (summed[name] % 1 == 0).all()
+    ]  # all, unless the log has fractional sizes
     return (
         summed.with_columns(
             pl.col(whole).cast(pl.Int128 if (summed["bytes"] >= 2.0**63).any() else pl.Int64),
@@ -161,6 +209,8 @@ def _basis(sweep: Sweep) -> dict[str, str]:
         "Log": f"{log.path.name}, {log.requests:,} requests for {log.objects:,} objects{sites}",
         "Warm-up": f"the first {sweep.scored_from:,} requests" if sweep.scored_from else "none",
         "Admission": sweep.admission,
+        **({"TTL": f"{sweep.ttl_s:g} s"} if sweep.ttl_s else {}),
+        **({"Purges": str(len(sweep.purges_s))} if sweep.purges_s else {}),
     }
 
 

@@ -4,8 +4,8 @@ import logging
 import math
 import re
 from bisect import bisect_left
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
 from typing import Any, TypeAlias
@@ -22,7 +22,7 @@ from twin.inputs.dates import instants_us, possible_orders
 from twin.inputs.requests import RequestLog
 from twin.inputs.table import EARLIEST_EPOCH_S
 from twin.options import option
-from twin.section import Choice, KeyedError
+from twin.section import Choice, KeyedError, nearest
 from twin.user_code.policies import UserPolicy
 
 Listed: TypeAlias = str | float | Iterable[str | float]
@@ -31,11 +31,11 @@ NUMBER = r"(\d+\.?\d*|\.\d+)(?:[eE]\+?\d\d?)?"
 
 
 def listed(name: str, given: Listed) -> list[str]:
-    """`a,b` or a list. A comma before `key=value` stays with its policy."""
+    """`a,b` or a list. A comma before `key=value` stays with its policy or capacity."""
     texts = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     if any(callable(text) or isinstance(text, UserPolicy) for text in texts):
         raise TwinError("A policy of your own is named by its file. Save it, and give `my_policy.py:name`.")
-    items = [item.strip() for text in texts for item in re.split(r",(?!\s*\w+=)", str(text)) if item.strip()]
+    items = [item.strip() for text in texts for item in re.split(r",(?!\s*[\w.-]+=)", str(text)) if item.strip()]
     if not items:
         raise TwinError(f"{option(name)} is empty. Give a value, or leave it out.")
     return list(dict.fromkeys(items))
@@ -60,6 +60,24 @@ def parse_size(name: str, text: str) -> float:
     raise TwinError(f"{option(name, text)}: not a size above zero. Write it as 500, 2MB or 20GiB.")
 
 
+def parse_ttl(log: RequestLog, ttl: str | float) -> float:
+    span = re.fullmatch(rf"({NUMBER}) *({'|'.join(UNITS_S)})?", str(ttl).strip())
+    if not span or not float(span[1]):
+        raise TwinError(f"{option('ttl', ttl)}: not a time above zero. Write it as 90, 90s, 10min, 6h or 7d.")
+    if not log.has_clock:
+        raise TwinError(f"{log.path}: has no times, so nothing can expire. Leave out {option('ttl')}.")
+    return float(span[1]) * UNITS_S[span[3] or "s"]
+
+
+def purge_time_s(log: RequestLog, purge: str | float | date) -> float:
+    time_s = _time_s(log, str(purge).strip(), "purge")
+    if not log.time_s(0) < time_s <= (last_s := log.time_s(log.requests - 1)):
+        raise TwinError(
+            f"{option('purge', purge)}: not within the log. Give a time from {log.time_s(0):.15g} to {last_s:.15g}."
+        )
+    return time_s
+
+
 @dataclass(frozen=True)
 class Capacity:
     """The capacity of each site's cache."""
@@ -67,9 +85,19 @@ class Capacity:
     text: str
     amount: Decimal
     unit: str  # "%", "B", or "" for the log's own
+    own: "Mapping[str, Capacity]" = field(default_factory=dict)  # of the sites that differ. `amount` may then be 0.
 
     @classmethod
     def parse(cls, text: str) -> "Capacity":
+        """One size; or `SITE=SIZE` for some sites, after a size for the rest."""
+        if "=" in text:
+            parts = [part.strip().rpartition("=") for part in text.split(",")]
+            own = {site.strip(): cls.parse(size.strip()) for site, _, size in parts}
+            if len(own) < len(parts):
+                raise TwinError(
+                    f"{option('capacity', text)}: a site has two sizes. Give the option once for each choice."
+                )
+            return replace(own.pop("", cls("", Decimal(0), "")), text=text, own=own)
         plain = re.fullmatch(rf"({NUMBER}) *(%?)", text)
         if plain and Decimal(plain[1]) > 0:
             return cls(text, Decimal(plain[1]), plain[3])
@@ -89,6 +117,14 @@ class Capacity:
             sizes = [math.floor(Decimal(whole) * self.amount / 100) for whole in log.distinct_bytes]
         else:
             sizes = [math.floor(self.amount * Decimal(1 if self.unit else object_bytes or 1))] * len(log.sites)
+        for site, capacity in self.own.items():
+            if site not in log.sites:
+                raise TwinError(f"{log.path}: has no site {site!r}. {nearest(site, filter(None, log.sites))}")
+            sizes[log.sites.index(site)] = capacity.by_site(log, object_bytes)[log.sites.index(site)]
+        if not self.amount and (left := [site for site in log.sites if site not in self.own]):
+            raise TwinError(
+                f"{option('capacity', self.text)}: {left[0]} has no size. Begin with one for all other sites."
+            )
         if max(sizes) * len(sizes) >= 2**63:
             raise TwinError(f"{option('capacity', self.text)}: too large. Give under 9 EB in all.")
         return np.array(sizes, float)
@@ -102,7 +138,7 @@ def first_scored(log: RequestLog, score_from: str | float | date) -> int:
     if share := re.fullmatch(rf"({NUMBER}) *%", text):
         first = int(Decimal(share[1]) * log.requests / 100)
     else:
-        time_s = _time_s(log, text)
+        time_s = _time_s(log, text, "score_from")
         first = bisect_left(range(log.requests), time_s, key=log.time_s)
         if time_s < log.time_s(0):
             logging.getLogger("twin").warning(
@@ -116,7 +152,7 @@ def first_scored(log: RequestLog, score_from: str | float | date) -> int:
     return first
 
 
-def _time_s(log: RequestLog, text: str) -> float:
+def _time_s(log: RequestLog, text: str, name: str) -> float:
     is_dated = log.time_s(0) >= EARLIEST_EPOCH_S
     if re.fullmatch(NUMBER, text):
         time_s = float(text)
@@ -129,6 +165,8 @@ def _time_s(log: RequestLog, text: str) -> float:
     times_us: set[Any] = {instants_us(cell, order)[0] for order in possible_orders(cell) or [""]}
     if is_dated and len(times_us) == 1 and None not in times_us:
         return float(times_us.pop() / 1e6)
-    forms = ["`start`", "a share such as 25%", "a time as in the log" if log.has_times else "a request's number"]
+    forms = ["`start`", "a share such as 25%"] * (name == "score_from") + [
+        "a time as in the log" if log.has_times else "a request's number"
+    ]
     forms += ["a span such as 7d"] * log.has_clock + ["a date such as 2024-12-31T23:59"] * is_dated
-    raise TwinError(f"{option('score_from', text)}: not a point in this log. Give {', or '.join(forms)}.")
+    raise TwinError(f"{option(name, text)}: not a point in this log. Give {', or '.join(forms)}.")

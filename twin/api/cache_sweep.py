@@ -47,6 +47,8 @@ class Sweep:
     scored_from: int
     jobs: int
     progress: Callable[[int, int], None] | None
+    ttl_s: float | None = None
+    purges_s: Sequence[float] = ()
 
     def tallies(self, trials: Sequence[Trial]) -> list[Records]:
         chosen = [self.policies[trial.variant.policy] for trial in trials]
@@ -56,11 +58,14 @@ class Sweep:
         placements = {name: Placement(self.log, settings.Placement.model_validate(name), forecast) for name in names}
         runs = []
         for trial, policy in zip(trials, chosen, strict=True):
-            stores, foresight = policy.new_stores(self.admission, [*trial.capacities_bytes]), policy.policy.foresight
+            stores, foresight = (
+                policy.new_stores(self.admission, [*trial.capacities_bytes], self.ttl_s),
+                policy.policy.foresight,
+            )
             guard = Guard(stores, forecast) if forecast and foresight == "forecast" else None
             runs.append(Run(Sites(stores), foresight, placements.get(trial.variant.placement), guard))
         with explaining(*self.policies.values()):
-            replay(self.log, runs, self.scored_from, forecast, self.jobs, self.progress)
+            replay(self.log, runs, self.scored_from, forecast, self.jobs, self.progress, self.purges_s)
         tallies = [run.sites.tallies for run in runs]
         for each in tallies if "sent" in self.log.columns else ():
             each["bytes"] = self.served["bytes"]  # a miss fetches the whole object, however little of it was sent
@@ -115,7 +120,8 @@ class Sweep:
         most = dict(zip(variants, hit_ratios([(variant, enough) for variant in variants]), strict=True))
         if max(most.values()) < target_hit:
             raise TwinError(
-                f"{self.log.path}: no capacity reaches {option('target_hit', target_hit)}, since first requests miss. "
+                f"{self.log.path}: no capacity reaches {option('target_hit', target_hit)}, since first "
+                f"{'and expired ' * bool(self.ttl_s)}requests miss. "
                 f"Give at most {np.floor(max(*most.values(), 0) * 1e4) / 1e4:g}."
             )
         for variant in variants:

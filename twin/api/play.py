@@ -107,7 +107,7 @@ def playback_of(
     trace: str | None = None,
 ) -> Playback:
     """One of the sessions that were played. Only its own timeline need be in the journal."""
-    scored = score(setup, replace(audience, twins=None, watch_shares=None), piece, played, journal)
+    scored = score(setup, replace(audience, twins=None, watch_shares=None), piece, [played], journal)
     tables = {key: rows.filter(session=session).drop("replication", "session") for key, rows in scored.tables.items()}
     plan, requests = played.plans[session - piece.first], journal.requests[journal.requests["session"] == session]
     summary = tables["sessions"].row(0, named=True) | ({"trace": trace} if trace else {})

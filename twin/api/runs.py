@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from simulator.errors import TwinError
 from simulator.jit import cache_folder
+from twin.experiment.running.budget import cpu_s, memory_bytes
 from twin.experiment.running.study import ScenarioLike, open_study
 from twin.experiment.scenario.source import bundled_scenarios
 from twin.options import option
@@ -38,6 +39,8 @@ def run(
     """
     study = open_study(scenario, overrides)
     check_jobs(jobs)
+    if not scheduler:
+        study.refuse_too_large()
     if not cache_folder().exists():
         log.info("Compiling the engine. This happens once, and takes up to half a minute.")
 
@@ -118,8 +121,12 @@ def compare(*folders: str | Path, fail_on: Sequence[str] = (), metrics: Sequence
 
 
 def check(scenario: ScenarioLike, overrides: Mapping[str, Any] | None = None) -> list[dict[str, Any]]:
-    """Validate a scenario and its files. A row a variant; `segments` is if everyone watches to the end."""
+    """Validate a scenario and its files. A row a variant; `segments` is if everyone watches to the end.
+
+    `cpu_s` is an estimate for all replications, and `memory_gb` for one.
+    """
     study = open_study(scenario, overrides)
+    study.refuse_too_large()
     study.try_users_parts()
     if study.shared.tune:
         from twin.tuning.question import read_question
@@ -133,6 +140,9 @@ def check(scenario: ScenarioLike, overrides: Mapping[str, Any] | None = None) ->
             "traces": len(setup.networks.names),
             "sessions": setup.sessions * (setup.scenario.replications or 1),
             "segments": setup.segments,
+            "cpu_s": cpu_s(setup),
+            "memory_gb": memory_bytes(setup) / 1e9,
+            "is_sampled": bool(setup.demand and setup.demand.is_sampled),
         }
         for setup in study.setups
     ]

@@ -12,6 +12,7 @@ import numpy as np
 
 from simulator.arrays import Floats, Ints, Records
 from simulator.cdn.replay import PROMISED, Copies, Requests
+from simulator.service import span_s
 from simulator.units import DAY_S, HOUR_S
 from twin.caching import settings
 from twin.caching.forecast import Forecast
@@ -69,7 +70,7 @@ class Placement:
         self.wanted = Wanted(np.zeros(0, np.int64), np.zeros((0, len(log.sites))))
         self.due_s = self.start_s + DAY_S
         if self.next_hours:
-            self._schedule(self.start_s + DAY_S / 2)
+            self._schedule(self.start_s + (keys.policy != "announced") * DAY_S / 2)  # the others learn first
 
     def observe(self, requests: Requests) -> None:
         self.seen += len(requests.key)
@@ -190,6 +191,17 @@ def releases(placement: Placement) -> Wanted:
     return Wanted(coming, np.outer(views, placement.site_shares()), foreseen=True)
 
 
+def announced(placement: Placement) -> Wanted:
+    """Premieres that open before the next round's copies would have arrived, by the views that are expected of them."""
+    library, now_s = placement.library, placement.now_s - placement.start_s
+    assert library is not None, "the placement `announced` needs titles"
+    until_s = placement.due_s - placement.start_s + span_s(placement.hours)
+    coming = np.flatnonzero(
+        (library["announced_views"] > 0) & (library["upload_s"] >= now_s) & (library["upload_s"] < until_s)
+    )
+    return Wanted(coming, np.outer(library["announced_views"][coming], placement.site_shares()), foreseen=True)
+
+
 def foresight(placement: Placement) -> Wanted:
     """What each site will really be asked for before the next round."""
     log = placement.log
@@ -208,5 +220,6 @@ PLACEMENTS: dict[str, Callable[[Placement], Wanted]] = {
     "proportional": proportional,
     "predicted": predicted,
     "releases": releases,
+    "announced": announced,
     "foresight": foresight,
 }

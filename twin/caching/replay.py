@@ -3,6 +3,7 @@
 The forecast and the placements see the log once, however many runs share them, and are called from one thread.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ import numpy as np
 
 from simulator.arrays import Floats
 from simulator.cdn.replay import Copies, Requests, Sites, end_promises, rescore
+from simulator.cdn.store import purge
 from simulator.service import pace_bps
 from twin.caching.bounds import future_scores
 from twin.caching.forecast import Forecast, Guard
@@ -21,6 +23,20 @@ from twin.inputs.requests.spool import Column
 
 LEAST_FOR_THREADS = 4096  # requests; handing fewer to a thread costs more than serving them
 PUSH_S = 300.0  # between batches of copies
+
+
+class Purges:
+    """A hook for the times at which every cached object expires."""
+
+    def __init__(self, times_s: Sequence[float]) -> None:
+        self.times_s = times_s
+        self.act(-math.inf)
+
+    def observe(self, requests: Requests) -> None:
+        pass
+
+    def act(self, now_s: float) -> None:
+        self.due_s = min((time_s for time_s in self.times_s if time_s > now_s), default=math.inf)
 
 
 @dataclass
@@ -37,7 +53,10 @@ class Run:
         return bool(self.guard and self.guard.trusts)
 
     def follow(self, acted: Acted) -> None:
-        if self.placement and acted.hook is self.placement:
+        if isinstance(acted.hook, Purges):
+            self.push_until(acted.time_s)
+            purge(self.sites.caches)
+        elif self.placement and acted.hook is self.placement:
             self.push_until(acted.time_s)
             end_promises(self.sites.caches)
             self.push_s, hours = acted.time_s, self.placement.hours
@@ -80,6 +99,7 @@ def replay(
     forecast: Forecast | None = None,
     jobs: int = 1,
     progress: Callable[[int, int], None] | None = None,
+    purges_s: Sequence[float] = (),
 ) -> None:
     """Fills each run's tallies, from the request numbered `scored_from`. Pushes count from then too."""
     future = future_scores(log) if any(run.foresight == "future" for run in runs) else None
@@ -90,7 +110,9 @@ def replay(
         for group, its_forecast in ((plain, None), (hooked, forecast)):
             if not group:
                 continue
-            for served in _replay_together(log, group, scored_from, its_forecast, future, pool if jobs > 1 else None):
+            for served in _replay_together(
+                log, group, scored_from, its_forecast, future, Purges(purges_s), pool if jobs > 1 else None
+            ):
                 done += served * len(group)
                 if progress:
                     progress(done, log.requests * len(runs))
@@ -104,10 +126,11 @@ def _replay_together(
     scored_from: int,
     forecast: Forecast | None,
     future: Column | None,
+    purges: Purges,
     pool: Executor | None,
 ) -> Iterator[int]:
     """Yields the length of each stretch that it has served."""
-    hooks: list[Hook | None] = [forecast, *dict.fromkeys(run.placement for run in runs)]
+    hooks: list[Hook | None] = [purges, forecast, *dict.fromkeys(run.placement for run in runs)]
     for event in schedule(log, [hook for hook in hooks if hook], scored_from):
         if isinstance(event, Acted):
             for run in runs:

@@ -33,7 +33,7 @@ class Forecast(Section):
 
 
 class Placement(Section):
-    policy: Literal["none", "fixed", "proportional", "predicted", "releases", "foresight"] = setting(
+    policy: Literal["none", "fixed", "proportional", "predicted", "releases", "announced", "foresight"] = setting(
         "none", "What is copied ahead of demand"
     )
     every_days: int = setting(1, "Between rounds", ge=1)

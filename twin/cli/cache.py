@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import twin
-from twin.cli.options import Columns, Dialect, Json, Replace, stated
+from twin.cli.options import Columns, Dialect, Json, Replace, pairs, stated
 from twin.cli.output import print_json, print_table, progress_bar, say
 
 
@@ -16,7 +16,8 @@ def cache(
         list[str] | None, typer.Option(metavar="lru,gdsf", help="Also NAME:KEY=VALUE or FILE.py:NAME. By default all.")
     ] = None,
     capacity: Annotated[
-        list[str] | None, typer.Option(metavar="1%,20GB,500", help="Of each site's cache. By default 1%,5%,20%.")
+        list[str] | None,
+        typer.Option(metavar="1%,20GB,500", help="Of each site's cache, or as 1TB,FRA=2TB. By default 1%,5%,20%."),
     ] = None,
     score_from: Annotated[
         str, typer.Option(metavar="TIME|start", help="The end of warm-up: also a date, 7d, or a share of the requests.")
@@ -31,6 +32,17 @@ def cache(
     object_size: Annotated[str | None, typer.Option(metavar="SIZE", help="Give every object this size.")] = None,
     target_hit: Annotated[
         float | None, typer.Option(metavar="0.9", help="Find the smallest capacity with this byte hit ratio.")
+    ] = None,
+    curve: Annotated[bool, typer.Option("--curve", help="Try sizes from 0.1% to 100%; by default with lru.")] = False,
+    price: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=PRICE", help="origin_gb and storage_gb_month: find each site's cheapest size."),
+    ] = None,
+    ttl: Annotated[
+        str | None, typer.Option(metavar="6h", help="Objects expire this long after they are fetched.")
+    ] = None,
+    purge: Annotated[
+        list[str] | None, typer.Option(metavar="TIME", help="All expire then: a date, or 7d into the log.")
     ] = None,
     by: Annotated[str | None, typer.Option(metavar="site", help="A row for each site.")] = None,
     format: Annotated[
@@ -64,6 +76,10 @@ def cache(
             forecaster=forecaster,
             object_size=object_size,
             target_hit=target_hit,
+            curve=curve,
+            price=pairs("--price", price),
+            ttl=ttl,
+            purge=purge or (),
             by=by,
             format=format,
             key=key,

@@ -13,11 +13,12 @@ from twin.experiment.judging.metrics import METRICS, PICTURE
 from twin.experiment.results.result import Result
 from twin.report.run import failed_expectations, met_expectations
 from twin.report.run.standings import Entry, Standings
-from twin.report.run.tables import OPERATORS, baseline_name, devices, difference, difference_header
+from twin.report.run.tables import OPERATORS, baseline_name, devices, difference, difference_header, providers
 from twin.report.service import fidelity_part
 
 STYLES = {"better": "bold green", "worse": "bold red", "trade-off": "yellow", "unknown": "dim"}
 DETAILS = ("startup_s", "stall_ratio", "mean_bitrate_kbps", "switches_per_minute", "qoe_lin")
+TROUBLES = ("failed_sessions", "edge_load")  # shown where any variant has some
 EXTRAS = ("seek_wait_s", "vmaf", "latency_s", "fairness", "byte_hit_ratio")
 MOST_ROWS = 12
 MOST_SENTENCES = 4
@@ -36,6 +37,8 @@ def print_result(result: Result) -> None:
         shown = _print_ranking(standings, "devices" in result.tables)
     for table in (part.table for part in devices(result, standings, 2 * MOST_ROWS, also=()) if part.table):
         print_table(table.headers, table.rows, text_columns=(0, 1, 4))
+    if (part := providers(result, standings, MOST_ROWS)) and part.table:
+        print_table(part.table.headers, part.table.rows, text_columns=(0, 1))
     if standings.is_compared:
         say(f"Differences are against {baseline_name(standings)}.")
     if shown < len(standings.entries):
@@ -60,6 +63,7 @@ def _print_ranking(standings: Standings, has_devices: bool) -> int:
     entries, headline = standings.top(MOST_ROWS), standings.answered
     names = [entry.name for entry in entries]
     listed = (*DETAILS, *[PICTURE] * standings.has_picture, *EXTRAS, *(OPERATORS if has_devices else ()))
+    listed += tuple(name for name in TROUBLES if any(entry.values.get(name) for entry in entries))
     details = [name for name in listed if name in standings.metrics and name not in headline]
     shown = details if standings.is_compared else headline + details
     _print_fitted(names, [[_values(METRICS[name].label.replace(" ", "\n", 1), entries, name)] for name in shown])

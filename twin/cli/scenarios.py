@@ -115,14 +115,23 @@ def export(
 
 
 def check(scenario: ScenarioName, settings: Settings = None, as_json: Json = False) -> None:
-    """Validate a scenario and its files, and say how large it is."""
+    """Validate a scenario and its files, and estimate its time and memory."""
     rows = twin.check(scenario, overrides(settings))
     if as_json:
         return print_json(rows)
-    sessions, segments = (sum(row[key] for row in rows) for key in ("sessions", "segments"))
+    sessions, segments, cpu_s = (sum(row[key] for row in rows) for key in ("sessions", "segments", "cpu_s"))
+    time = (
+        f"{cpu_s / 3600:,.1f} hours"
+        if cpu_s > 5400
+        else f"{cpu_s / 60:.0f} minutes"
+        if cpu_s > 90
+        else f"{cpu_s + 2:.0f} s"
+    )
     return say(
         f"{scenario} is valid: {len(rows):,} variant{'s' * (len(rows) > 1)}, {sessions:,} sessions, "
-        f"and {segments:,} segments if everyone watches to the end."
+        f"and {segments:,} segments if everyone watches to the "
+        f"end.{' They are a weighted sample.' * any(row['is_sampled'] for row in rows)} "
+        f"It needs roughly {time} of one core, and {max(row['memory_gb'] for row in rows):.1f} GB."
     )
 
 

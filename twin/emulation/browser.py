@@ -38,6 +38,7 @@ async def play(
         "settings": PLAYERS[profile].settings(setup, ladder_kbps(setup, plan)),
         "duration_s": float(setup.catalogue.titles[plan.title].duration_s),
         "most_lag_s": math.inf if keep_late else MOST_LATE_S["timer"],
+        "meets_faults": bool(session.fault),
     }
     if session.sends_cmcd:
         assign(orders["settings"], PACKAGES[profile].cmcd_key, True)
@@ -77,7 +78,8 @@ def server_job(session: Session, parts: Parts) -> dict[str, Any]:
         "/player.js": str(parts.players[session.profile]),
         "/adapter.js": str(PAGES / f"{session.profile}.js"),
     }
-    return {"link": link, "content": content(session.player, plan, parts.ffmpeg), "page": page}
+    fault = session.fault and session.fault._asdict()
+    return {"link": link, "content": content(session.player, plan, parts.ffmpeg), "page": page, "fault": fault}
 
 
 @asynccontextmanager

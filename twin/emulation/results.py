@@ -67,7 +67,7 @@ def emulated_result(study: Study, recorded: Recorded) -> Result:
 def _scored(session: Session, viewing: Viewing, repeat: int) -> Scored:
     """Repeats keep their session's number, so that intervals do not take them for independent sessions."""
     piece, played = Piece(0, int(session.plan.session), 1), Played(session.plans, viewing.outcomes)
-    scored = score(session.setup, session.audience, piece, played, viewing.journal)
+    scored = score(session.setup, session.audience, piece, [played], viewing.journal)
     return replace(scored, tables={name: rows.with_columns(repeat=repeat) for name, rows in scored.tables.items()})
 
 

@@ -23,12 +23,21 @@ class Viewing(NamedTuple):
     journal: Journal
 
 
+class Fault(NamedTuple):
+    """The server fails requests for one segment, for a while from the first, with an error or by never answering."""
+
+    segment: int
+    seconds: float
+    is_silent: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Session:
     setup: Setup
     audience: Audience
     plans: Records  # just the one
     sends_cmcd: bool = False
+    fault: Fault | None = None
 
     @property
     def plan(self) -> Record:
@@ -58,7 +67,7 @@ class Session:
     @property
     def longest_s(self) -> float:
         """A playback that takes longer than this has hung."""
-        return 3 * self.expected_s + 60
+        return 3 * self.expected_s + 60 + (self.fault.seconds if self.fault else 0)
 
 
 def sample_sessions(setup: Setup, audience: Audience, count: int) -> list[Session]:

@@ -109,6 +109,14 @@ class Server(ThreadingHTTPServer):
         self.page = {path: Path(file).read_bytes() for path, file in job["page"].items()}
         self.zero_s = 0.0  # when the manifest was asked for: time 0 of the trace and of the log
         self.responses: list[dict[str, Any]] = []
+        self.fault: dict[str, Any] | None = job["fault"]
+
+    def fails(self, path: str, now_s: float) -> bool:
+        """Whether a request meets the fault."""
+        if not self.fault or not path.endswith(ending := f"/{self.fault['segment']}"):
+            return False
+        first_s = next((each["arrival_s"] for each in self.responses if each["path"].endswith(ending)), now_s)
+        return bool(now_s < first_s + self.fault["seconds"])
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -141,9 +149,15 @@ class Handler(BaseHTTPRequestHandler):
         link = self.server.link
         due_s = arrival_s + link.rtt_s(arrival_s)
         entry: dict[str, Any] = {"path": self.path, "arrival_s": arrival_s, "first_byte_s": due_s, "bytes": 0}
+        fault = self.server.fault if self.server.fails(self.path, arrival_s) else None
         self.server.responses.append(entry)
         entry |= {"due_s": due_s, "url": self.url}
         self._sleep_until(due_s)
+        if fault and fault["is_silent"]:
+            self.rfile.read()  # until the player hangs up
+        if fault:
+            self.send_error(502)
+            return
         kind = "application/dash+xml" if self.path == "/manifest" else "video/mp4"
         self._send_headers(kind, sum(len(chunk) for _, chunk in body))
         for exists_s, chunk in body:

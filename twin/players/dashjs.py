@@ -61,6 +61,11 @@ PLAYER = RealPlayer(
     rules=ACTIVE_RULES,
     keys={ours: (f"streaming.{theirs}", factor) for ours, (theirs, factor) in PLAYER_KEYS.items()},
     parameters={ours: (f"streaming.{theirs}", factor) for ours, (theirs, factor) in RULE_KEYS.items()},
+    retry_keys={
+        "retries": ("streaming.retryAttempts.MediaSegment", 1),
+        "retry_delay_s": ("streaming.retryIntervals.MediaSegment", 1000),
+        "timeout_s": ("streaming.fragmentRequestTimeout", 1000),
+    },
     others=others,
     in_others=["abandonment", "fast_switching", "catch_up"],
     usage="Pass them to `player.updateSettings(settings)`.",

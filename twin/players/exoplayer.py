@@ -1,7 +1,7 @@
 """A variant as the arguments of the builders of ExoPlayer, in Media3 1.6."""
 
 from twin.experiment.world.setup import Setup
-from twin.players.player import RealPlayer, Settings, opening_bps
+from twin.players.player import RETRY_KEYS, RealPlayer, Settings, changes_retries, opening_bps
 from twin.section import KeyedError
 
 DISCARDED_SIZE = (1279, 719)
@@ -65,6 +65,8 @@ def own_obstacle(setup: Setup) -> KeyedError | None:
         return KeyedError(f"player.{key}", f"ExoPlayer refuses less than it needs to play. Raise it to {least_s:g}.")
     if rule.parameters["discard_below_kbps"] not in (0, rule.rule.parameters["discard_below_kbps"].default):
         return KeyedError("player.abr.discard_below_kbps", "ExoPlayer discards by height. Leave this out, or give 0.")
+    if changes_retries(setup):
+        return KeyedError("player", "ExoPlayer's retries and timeouts are code of your own. Export it without them.")
     return None
 
 
@@ -81,6 +83,7 @@ PLAYER = RealPlayer(
     in_others=[
         *("buffer_s", "refill_buffer_s", "start_buffer_s", "resume_buffer_s"),
         *("up_buffer_s", "down_buffer_s", "keep_s", "discard_below_kbps"),
+        *RETRY_KEYS,
     ],
     usage="They go to the builders of its load control, track selection and bandwidth meter.",
     as_code=as_kotlin,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from twin.experiment.scenario.profiles import PROFILES
@@ -16,6 +16,7 @@ Names: TypeAlias = Mapping[str, tuple[str, float]]  # our key: the player's, dot
 DESCRIPTIVE = ("turnaround_s", "rtt_ms", "manifest_bytes", "init_bytes", "progress_s", "progress_bytes")
 DESCRIPTIVE_OF_SAMPLES = ("header_bytes", "whole_kbps")
 ALWAYS_SET = ("profile", "abr", "first_rung", "first_kbps")
+RETRY_KEYS = ("retries", "retry_delay_s", "first_byte_timeout_s", "timeout_s")
 # Where a player has no setting of its own for the first key, that must follow the second.
 FOLLOWERS = {"top_buffer_s": "buffer_s", "long_top_buffer_s": "buffer_s", "resume_buffer_s": "start_buffer_s"}
 
@@ -28,15 +29,17 @@ class RealPlayer:
     parameters: Names  # of its rules
     others: Callable[[Setup, list[float]], Settings]  # the settings that are no plain renaming, given the ladder
     in_others: Collection[str] = ()  # the keys and parameters that those stand for
+    retry_keys: Names = field(default_factory=dict)  # of `player`; they are left out unless one has been changed
     usage: str = ""  # where the settings go
     as_code: Callable[[Settings], str] | None = None  # for a player that takes no JSON
     own_obstacle: Callable[[Setup], KeyedError | None] = lambda setup: None  # values that it does not take
 
     def settings(self, setup: Setup, ladder_kbps: list[float]) -> Settings:
         values = dict(setup.scenario.player), setup.rule.parameters
+        keys = {**self.keys, **(self.retry_keys if changes_retries(setup) else {})}
         dotted = {
             theirs: float(f"{given[ours] * factor:.12g}")
-            for names, given in zip((self.keys, self.parameters), values, strict=True)
+            for names, given in zip((keys, self.parameters), values, strict=True)
             for ours, (theirs, factor) in names.items()
             if ours in given
         }
@@ -54,7 +57,7 @@ class RealPlayer:
             return KeyedError("player.abr", f"{self.title} lacks the rule `{rule.name}`. {fix}")
         usual = PROFILES[player.profile] | {key: getattr(player, leader) for key, leader in FOLLOWERS.items()}
         usual["abandonment"] = rule.rule.abandons_by_default
-        free = {*self.keys, *self.in_others, *DESCRIPTIVE, *DESCRIPTIVE_OF_SAMPLES, *ALWAYS_SET}
+        free = {*self.keys, *self.retry_keys, *self.in_others, *DESCRIPTIVE, *DESCRIPTIVE_OF_SAMPLES, *ALWAYS_SET}
         fixed = [key for key, value in player if key not in free and value != usual[key]]
         fixed += [
             f"abr.{name}"
@@ -66,6 +69,11 @@ class RealPlayer:
         if (live := setup.scenario.live) and "catch_up" not in self.in_others and live.catch_up != "none":
             return KeyedError("live.catch_up", f"{self.title} does not catch up as dash.js does. Leave it out.")
         return self.own_obstacle(setup)
+
+
+def changes_retries(setup: Setup) -> bool:
+    player = setup.scenario.player
+    return any(getattr(player, key) != PROFILES[player.profile][key] for key in RETRY_KEYS)
 
 
 def opening_kbps(setup: Setup, ladder_kbps: list[float]) -> float:

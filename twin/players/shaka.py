@@ -1,7 +1,7 @@
 """A variant as the configuration of Shaka Player 5.3."""
 
 from twin.experiment.world.setup import Setup
-from twin.players.player import RealPlayer, Settings, opening_bps
+from twin.players.player import RealPlayer, Settings, changes_retries, opening_bps
 
 UPGRADE_TARGET = 0.85  # it changes no choice, unless it is above the downgrade target
 
@@ -13,6 +13,8 @@ def others(setup: Setup, ladder_kbps: list[float]) -> Settings:
         "abr.useNetworkInformation": False,  # or Chrome's own figure would choose the opening rung
         "abr.bandwidthUpgradeTarget": min(UPGRADE_TARGET, safety),
     }
+    if changes_retries(setup):
+        settings["streaming.retryParameters.maxAttempts"] = (setup.scenario.player.retries or 0) + 1
     if live:
         settings["manifest.defaultPresentationDelay"] = live.target_latency_s
         settings["manifest.dash.ignoreSuggestedPresentationDelay"] = True
@@ -34,6 +36,12 @@ PLAYER = RealPlayer(
         "interval_s": ("abr.switchInterval", 1),
         "least_bytes": ("abr.advanced.minTotalBytes", 1),
     },
+    retry_keys={
+        "retry_delay_s": ("streaming.retryParameters.baseDelay", 1000),
+        "first_byte_timeout_s": ("streaming.retryParameters.connectionTimeout", 1000),
+        "timeout_s": ("streaming.retryParameters.timeout", 1000),
+    },
     others=others,
+    in_others=["retries"],
     usage="Pass them to `player.configure(settings)`.",
 )

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from simulator.cdn.steadiness import NEARLY_ALL
+from twin.experiment.judging.answer import listed
 from twin.options import option
 from twin.report.page import Figure, Part, Table, axes, label, render
 from twin.report.styles import told_apart
@@ -16,8 +17,8 @@ BOUND_TEXT = (
     "Belady's rule knows the future too, but ignores sizes: it is a bound only where they are equal."
 )
 APART_TEXT = (
-    " If your real capacity was among these, the replay is not like your cache: it knows no expiry, purge or "
-    "`no-store`, and its key may differ."
+    " If your real capacity was among these, the replay is not like your cache: its TTL, its purges or "
+    "its key may differ, and the replay knows no `no-store`."
 )
 FAR_FROM_LOG = 0.1
 BYTE_UNITS = ("bytes", "kB", "MB", "GB", "TB", "PB", "EB")
@@ -38,6 +39,8 @@ def counts_objects(rows: pl.DataFrame, object_size: object) -> bool:
 
 def _capacity(row: dict[str, Any], in_objects: bool) -> str:
     """A capacity as it was given. One that was found gets its unit, and is rounded up so that it still suffices."""
+    if row.get("is_cheapest"):
+        return "cheapest"
     if row["target_hit"] is None:
         return str(row["each_cache"])
     if in_objects:
@@ -51,6 +54,7 @@ def rows_table(rows: pl.DataFrame, in_objects: bool) -> Table:
     """The table of results, with a bound under each capacity. The first two columns are text."""
     pushes = rows["pushed_bytes"].sum() > 0
     headers = ["capacity", "policy", "bytes missed", "of bytes", "requests missed", *["bytes pushed"] * pushes]
+    headers += ["cost a month"] * ("cost" in rows)
     lines = []
     for (*site, _), group in rows.group_by(*places(rows), maintain_order=True):
         capacity = _capacity(group.row(0, named=True), in_objects)
@@ -58,14 +62,15 @@ def rows_table(rows: pl.DataFrame, in_objects: bool) -> Table:
         for row in group.iter_rows(named=True):
             missed = [f"{row['miss_bytes']:,}", f"{row['byte_miss_ratio'] or 0:.2%}", f"{row['miss_ratio'] or 0:.2%}"]
             lines.append([where, _marked_name(row), *missed, *[f"{row['pushed_bytes']:,}"] * pushes])
+            lines[-1] += [f"{row['cost']:,.2f}"] if "cost" in rows else []
             where = ""
         if "logged_misses" in rows:
             own = group.row(0, named=True)
             shares = (f"{own[name] or 0:.2%}" for name in ("logged_byte_miss_ratio", "logged_miss_ratio"))
-            lines.append(["", "as logged", f"{own['logged_miss_bytes']:,}", *shares, *[""] * pushes])
+            lines.append(["", "as logged", f"{own['logged_miss_bytes']:,}", *shares])
         least, asked = group["least_miss_bytes"][0], max(group["bytes"][0], 1)
-        lines.append(["", "bound", f"{least:,}", f"{least / asked:.2%}", "", *[""] * pushes])
-    return Table(headers, lines)
+        lines.append(["", "bound", f"{least:,}", f"{least / asked:.2%}"])
+    return Table(headers, [line + [""] * (len(headers) - len(line)) for line in lines])
 
 
 def _is_cold(row: dict[str, Any]) -> bool:
@@ -73,23 +78,27 @@ def _is_cold(row: dict[str, Any]) -> bool:
 
 
 def verdict(rows: pl.DataFrame, in_objects: bool) -> list[str]:
-    lines = []
+    lines, cold = [], []
     swept = rows.filter(pl.col("target_hit").is_null(), ~pl.col("sees_future"), pl.col("requests") > 0)
+    swept = swept.filter(~pl.col("is_cheapest")) if "cost" in rows else swept
     for (*site, capacity), group in swept.group_by(*places(rows), maintain_order=True):
         fetched = group["miss_bytes"] + group["pushed_bytes"]
         best = list(map(_name, group.filter(fetched == fetched[0]).iter_rows(named=True)))
         where = f"With {capacity}{f' at {site[0]}' if site else ''}"
         if any(map(_is_cold, group.iter_rows(named=True))):
-            asked = "the best policy" if len(group) > 1 else "the steady miss ratio"
-            lines.append(f"{where}, {asked} is unknown: {_cold_text()}")
+            cold.append(where.removeprefix("With "))
         elif len(group) > 1:
             lru = fetched.filter((group["policy"] == "lru") & (group["placement"] == "none"))
             gain = f", {1 - fetched[0] / lru[0]:.1%} fewer than lru" if len(lru) and lru[0] > fetched[0] else ""
             who = f"{best[0]} fetches" if len(best) == 1 else f"{', '.join(best)} tie for"
             lines.append(f"{where}, {who} the fewest bytes{gain}.")
+    if cold:
+        asked = "the best policy" if swept.n_unique(["policy", "placement"]) > 1 else "the steady miss ratio"
+        lines.append(f"With {listed(cold)}, {asked} is unknown: {_cold_text()}")
     found = rows.filter(pl.col("target_hit").is_not_null()).unique(["policy", "placement"], maintain_order=True)
     return (
-        lines
+        _cheapest(rows)
+        + lines
         + _against_log(swept)
         + [
             f"For a byte hit ratio of {row['target_hit'] * 100:g}%, "
@@ -97,6 +106,17 @@ def verdict(rows: pl.DataFrame, in_objects: bool) -> list[str]:
             for row in found.iter_rows(named=True)
         ]
     )
+
+
+def _cheapest(rows: pl.DataFrame) -> list[str]:
+    if "cost" not in rows:
+        return []
+    best = rows.filter("is_cheapest").group_by("policy", "placement", "each_cache", "may_be_larger").agg(pl.sum("cost"))
+    return [
+        f"At these prices, {_name(row)} costs least with {row['each_cache']}: {row['cost']:,.2f} a month."
+        + " A larger cache may cost less, as the next size was not tried or had not filled." * row["may_be_larger"]
+        for row in best.sort("cost", "policy").iter_rows(named=True)
+    ]
 
 
 def _against_log(swept: pl.DataFrame) -> list[str]:

@@ -13,6 +13,7 @@ import polars as pl
 from simulator.arrays import Floats
 from simulator.cdn.replay import Sites
 from twin.caching.replay import Run, replay
+from twin.experiment.scenario.cdn_schema import size_in_words
 from twin.experiment.world.plugins import choose_policy
 from twin.inputs.requests.log import log_of
 from twin.notes import note
@@ -22,10 +23,8 @@ from twin.service.traffic import Traffic
 MOST_REQUESTS = 1_500_000  # beyond that, a sample of the objects meets a cache that is as much smaller
 HALVINGS, WIDEST = 11, 1e5  # of the range of sizes, on a log scale: up to all that a site served
 SAME_HITS = 0.01  # a site has the common size if that gives its byte hit ratio within this
-SOON, MOST_EARLY = (
-    0.7,
-    0.05,
-)  # of the idle time that hits outlive; and the share of misses that a coarse clock may put so soon
+SOON = 0.7  # of the idle time that hits outlive
+MOST_EARLY = 0.02  # the share of an LRU cache's misses that a coarse clock may put so soon
 NEVER_EVICTS = 0.999  # of the repeated bytes, as hits
 
 
@@ -66,14 +65,15 @@ def fit_caches(traffic: Traffic, until_s: float) -> tuple[dict[str, Any], str | 
 
     if not (evicts := np.flatnonzero(wanted < NEVER_EVICTS * repeated)).size:
         note("No cache in the log evicts anything, so their size is unknown. The twin's hold all that was requested.")
-        return {"capacity": _size(2 * served)}, None
+        return {"capacity": size_in_words(2 * served)}, None
     order = evicts[np.argsort(high[evicts])]
     common = high[order[np.searchsorted(asked[order].cumsum(), asked[order].sum() / 2)]]
     differs = np.abs(hit_bytes(np.full(sites, common)) - wanted) > SAME_HITS * asked
     own = {
-        traffic.sites[at]: {"capacity": _size(high[at] / share)} for at in np.flatnonzero(differs & (high != common))
+        traffic.sites[at]: {"capacity": size_in_words(high[at] / share)}
+        for at in np.flatnonzero(differs & (high != common))
     }
-    return {"capacity": _size(common / share)} | ({"sites": own} if own else {}), _doubt(rows)
+    return {"capacity": size_in_words(common / share)} | ({"sites": own} if own else {}), _doubt(rows)
 
 
 def _doubt(rows: pl.DataFrame) -> str | None:
@@ -89,8 +89,3 @@ def _doubt(rows: pl.DataFrame) -> str | None:
         f"{early:.0%} of the log's repeated misses came too soon for an LRU cache, so objects expire or the policy is "
         "another. If you know the caches, set `cdn.policy` and `cdn.capacity`, and delete this doubt from the scenario"
     )
-
-
-def _size(size: float) -> str:
-    unit, factor = next(each for each in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 0)) if size >= each[1])
-    return f"{max(size / (factor or 1e3), 1):.3g}{unit}".replace("1e+03", "1000")

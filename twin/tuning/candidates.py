@@ -14,7 +14,7 @@ from twin.experiment.scenario.sweep import Variant, assign, is_choice, profiles_
 from twin.experiment.scenario.validation import validated
 from twin.experiment.world.ignored import refuse_ignored
 from twin.experiment.world.plugins import ChosenPolicy, ChosenRule, choose_policy, choose_rule
-from twin.experiment.world.reference import Reference, references
+from twin.experiment.world.reference import Reference
 from twin.experiment.world.setup import Setup
 from twin.user_code.files import UserCode
 
@@ -41,7 +41,7 @@ class Candidates:
             with suppress(TwinError):  # a trial with these values is pruned
                 playable.append(self.setup("", values))
         refuse_ignored([*self._swept, *playable], in_any_mix=True)
-        self._reference = references([each.variant for each in playable], [each.catalogue for each in playable])[0]
+        self._reference = self.loader.references([each.variant for each in playable], self.source.folder)[0]
         self.untuned = self.setup(UNTUNED, {})
 
     def check(self, values: Values) -> None:
@@ -50,8 +50,7 @@ class Candidates:
         for owner in filter(is_choice, {*values, *(key.rpartition(".")[0] for key in values)}):
             self._plugins(owner, values)
         if scenario.video.files and "video.segment_s" in values:  # not every file can be re-cut
-            catalogues = [self.untuned.catalogue, self.loader.catalogue(scenario, self.source.folder)]
-            references([self.untuned.variant, Variant("", {}, scenario)], catalogues)
+            self.loader.references([self.untuned.variant, Variant("", {}, scenario)], self.source.folder)
 
     def parameters(self, owner: str, values: Values) -> dict[str, Any]:
         """The parameters of the rule or the policy that these values choose."""

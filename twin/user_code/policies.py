@@ -134,7 +134,8 @@ def _item(cache: Cache, index: int) -> Item:
 @compiled
 def _view(cache: Cache) -> CacheView:
     store = cache.store[0]
-    return CacheView(store.now_s, store.requests, store.capacity_bytes, store.used_bytes, store.last_rank, cache)
+    time_s = store.age_s + store.now_s
+    return CacheView(time_s, store.requests, store.capacity_bytes, store.used_bytes, store.last_rank, cache)
 
 
 def _as_hook(name: str, function: Function) -> policies.Hook:

@@ -20,7 +20,7 @@ BOMB = "a: &a [x,x,x,x,x,x,x,x,x]\n" + "".join(
         ("player.abr: bola", 1, "Write a dotted key as nested blocks"),
         ("viewers: {devices: {web: {colour: red}}}", 1, "Use one of: share, max_kbps, player"),
         ("viewers: {share: 1}", 1, "Did you mean `viewers.devices.NAME.share`?"),
-        ("cdn: {day: 1}", 1, "Did you mean `cdn.outages[].day`?"),
+        ("cdn: {day: 1}", 1, "or `cdn.outages[].day` or"),
         ("player: {abr: [bola, bba]}", 1, "list them under `sweep`"),
         ("demand: {genres: {cats: {branching: 2}}}", 1, "demand.genres.cats.branching: 2 is not allowed"),
         ("demand: {genres: {cats: {brnching: 0}}}", 1, "demand.genres.cats.brnching: Unknown key"),

@@ -1,8 +1,9 @@
 // Starts hls.js, and returns its version. `ended(url, outcome)` takes each download that ends.
-async function start(video, url, settings, ended, failed) {
-  // As in the simulator, a request waits out any outage.
+async function start(video, url, settings, ended, failed, is_patient) {
+  // As in the simulator, a patient request waits out any outage of the viewer's link.
   const patient = {default: {maxTimeToFirstByteMs: 1e9, maxLoadTimeMs: 1e9, timeoutRetry: null, errorRetry: null}};
-  const player = new Hls({...settings, manifestLoadPolicy: patient, playlistLoadPolicy: patient, fragLoadPolicy: patient});
+  const policies = is_patient && {manifestLoadPolicy: patient, playlistLoadPolicy: patient, fragLoadPolicy: patient};
+  const player = new Hls({...settings, ...policies});
   player.on(Hls.Events.FRAG_LOADED, (_, {frag}) => ended(frag.url, "ok"));
   player.on(Hls.Events.FRAG_LOAD_EMERGENCY_ABORTED, (_, {frag}) => ended(frag.url, "abandoned"));
   player.on(Hls.Events.ERROR, (_, {fatal, details}) => fatal && failed(details));

@@ -12,7 +12,7 @@ from twin.experiment.world.audience import Audience
 from twin.experiment.world.setup import Setup
 
 AS_ONE_SWEEP = "or ask it as one sweep"
-COLD, WARM = "cold", "warm"
+COLD, WARM, UNLIMITED = "cold", "warm", "unlimited"
 NOT_STEADY = (
     "the caches were not steady when scoring began. Raise `demand.warmup_days`, or set it to 0 to score a cold start"
 )
@@ -27,15 +27,18 @@ class Assumption(NamedTuple):
 
 
 def _capacity_basis(setup: Setup, *_: object) -> str | None:
-    cdn = setup.scenario.cdn
-    capacities = [
-        cache.capacity for cache in ((cdn, cdn.shield, *cdn.sites.values()) if cdn else ()) if cache and cache.capacity
-    ]
+    capacities = [capacity for provider in setup.providers for capacity in provider.capacities]
     return f"{setup.reference.title_bytes.mean() / 1e6:,.7g}" if any("%" in each for each in capacities) else None
 
 
 def _warmth(setup: Setup, _: Audience, metadata: Metadata) -> str | None:
     return None if not setup.scenario.cdn else COLD if metadata.fill_after_warmup < 1 else WARM
+
+
+def _outages(setup: Setup, *_: object) -> str | None:
+    failing = [each for each in setup.providers if each.keys.outages]
+    is_free = any(not all(each.edges_mbps) for each in failing)
+    return f"{UNLIMITED * is_free}{[each.keys.outages for each in failing]!r}" if setup.providers else None
 
 
 def _extent(setup: Setup, *_: object) -> str:
@@ -116,6 +119,13 @@ ASSUMPTIONS = {
         NOT_STEADY,
         lambda setup, *rest: (warmth := _warmth(setup, *rest)) and f"{warmth} {setup.scenario.cdn!r}",
         lambda one, other: one.startswith(COLD) and one[len(COLD) :] != other[len(COLD) :],
+    ),
+    "outages": Assumption(
+        METRICS,
+        "an outage moves its viewers to edges that have no limit. Set `cdn.edge_mbps`; "
+        "`edge_peak_mbps` is what they send",
+        _outages,
+        lambda *values: ne(*values) and any(value.startswith(UNLIMITED) for value in values),
     ),
     "preset": Assumption(
         METRICS,

@@ -17,7 +17,8 @@ GRIDS = {
 MOST_PERIODS = 700
 
 
-def histograms(sums: dict[str, Floats]) -> Tally:
+def histograms(sums: dict[str, Floats], viewers: Floats | None) -> Tally:
+    """Counts at or below each point of the grid, and then in all. A sampled session counts as its `viewers`."""
     played = sums["played_s"] > 0
     values = {
         "watch_share": sums["watch_share"],
@@ -25,13 +26,15 @@ def histograms(sums: dict[str, Floats]) -> Tally:
         "stall_ratio": sums["stall_s"][played] / sums["active_s"][played],
         "mean_bitrate_kbps": sums["played_kbit"][played] / sums["played_s"][played],
     }
-    # Counts at or below each point of the grid, and then in all.
-    return {
-        f"below {name}": np.append(np.searchsorted(np.sort(values[name]), grid, "right"), len(values[name])).astype(
-            float
-        )
-        for name, grid in GRIDS.items()
-    }
+    counts = {}
+    for name, grid in GRIDS.items():
+        if viewers is None:
+            below = np.append(np.searchsorted(np.sort(values[name]), grid, "right"), len(values[name]))
+        else:
+            weights = viewers if len(values[name]) == len(viewers) else viewers[played]
+            below = np.bincount(grid.searchsorted(values[name]), weights, len(grid) + 1).cumsum()
+        counts[f"below {name}"] = below.astype(float)
+    return counts
 
 
 def distributions(variants: list[VariantResult]) -> pl.LazyFrame:

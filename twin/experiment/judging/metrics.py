@@ -8,6 +8,7 @@ from twin.experiment.world.setup import Setup
 
 HIGHER, LOWER = 1, -1
 PICTURE = "mean_picture_kbps"
+FAILED = "failed_sessions"
 STARTUP_P95 = "startup_p95_s"
 QOE = ("qoe_lin", "qoe_log")
 
@@ -20,21 +21,28 @@ def _cdn(setup: Setup) -> bool:
     return setup.scenario.cdn is not None
 
 
+def _may_fail(setup: Setup) -> bool:
+    return _cdn(setup)
+
+
+def _limits(setup: Setup) -> bool:
+    return any(any(each.edges_mbps) for each in setup.providers)
+
+
 def _neighbours(setup: Setup) -> bool:
-    return bool(setup.scenario.cdn and setup.scenario.cdn.neighbours)
+    return any(each.keys.neighbours for each in setup.providers)
 
 
 def _shield(setup: Setup) -> bool:
-    return bool(setup.scenario.cdn and setup.scenario.cdn.shield)
+    return any(each.keys.shield for each in setup.providers)
 
 
 def _pushes(setup: Setup) -> bool:
-    return bool(setup.scenario.cdn and setup.scenario.cdn.placement.policy != "none")
+    return any(each.keys.placement.policy != "none" for each in setup.providers)
 
 
 def _forecasts(setup: Setup) -> bool:
-    cdn = setup.scenario.cdn
-    return bool(cdn and "predicted" in (cdn.policy.name, cdn.placement.policy))
+    return any("predicted" in (each.policy.name, each.keys.placement.policy) for each in setup.providers)
 
 
 class Metric(NamedTuple):
@@ -53,6 +61,7 @@ METRICS = {
     "startup_s": Metric("Start-up, s", "startup_s", "sessions", LOWER),
     STARTUP_P95: Metric("Start-up p95, s", "sessions", "sessions", LOWER),  # `percentiles` gives its value
     "exits_before_start": Metric("Exits before start", "exits_before_start", "sessions", LOWER, is_share=True),
+    FAILED: Metric("Failed sessions", "failed", "sessions", LOWER, applies=_may_fail, is_share=True),
     "seek_wait_s": Metric(
         "Seek waits, s",
         "seek_wait_s",
@@ -90,12 +99,17 @@ METRICS = {
     "origin_peak_mbps": Metric(
         "Origin peak, Mbit/s", "origin_peak_mbps", "replications", LOWER, 1, _cdn, is_traffic=True
     ),
+    "edge_peak_mbps": Metric("Edge peak, Mbit/s", "edge_peak_mbps", "replications", LOWER, 1, _cdn, is_traffic=True),
+    "edge_load": Metric("Edge load", "edge_load", "replications", LOWER, 1, _limits, is_share=True, is_traffic=True),
     "pushed_gb": Metric("Pushed, GB", "pushed_bytes", "replications", LOWER, 1e-9, _pushes),
     "unused_copies_gb": Metric("Unused copies, GB", "unused_bytes", "replications", LOWER, 1e-9, _pushes),
     "forecast_error": Metric("Forecast error", "forecast_miss", "forecast_views", LOWER, 1, _forecasts),
     "cost": Metric("Cost", "cost", "replications", LOWER, is_traffic=True),
 }
-OF_CDN = ("cost", *(name for name, each in METRICS.items() if each.applies in (_cdn, _neighbours, _shield, _pushes)))
+OF_CDN = (
+    "cost",
+    *(name for name, each in METRICS.items() if each.applies in (_cdn, _limits, _neighbours, _shield, _pushes)),
+)
 TOTALS = tuple(name for name, metric in METRICS.items() if metric.denominator == "replications")
 OF_VIEWING = tuple(name for name in METRICS if name not in (*OF_CDN, *TOTALS, "forecast_error"))  # so of a device too
 SUMS = (

@@ -17,11 +17,20 @@ COARSE, FINE = 128, 2048  # bins on a log scale: 9 % wide for each cluster, and 
 COUNTS = "start-ups"
 
 
-def startup_counts(startup_s: Floats, clusters: Mapping[str, tuple[Ints | int, int]]) -> Tally:
+def startup_counts(startup_s: Floats, clusters: Mapping[str, tuple[Ints | int, int]], viewers: Floats | None) -> Tally:
+    """`viewers` are those that each session stands for, if the run is sampled."""
     fine = np.minimum(_place(startup_s) * FINE, FINE - 1).astype(np.int64)
     coarse = fine // (FINE // COARSE)
-    return {COUNTS: np.array([np.bincount(fine, weights, FINE) for weights in (None, startup_s)], float)} | {
-        f"{COUNTS} by {kind}": np.bincount(cluster * COARSE + coarse, minlength=count * COARSE)
+    return {
+        COUNTS: np.array(
+            [
+                np.bincount(fine, weights, FINE)
+                for weights in (viewers, startup_s if viewers is None else viewers * startup_s)
+            ],
+            float,
+        )
+    } | {
+        f"{COUNTS} by {kind}": np.bincount(cluster * COARSE + coarse, viewers, minlength=count * COARSE)
         .reshape(count, COARSE)
         .astype(float)
         for kind, (cluster, count) in clusters.items()

@@ -14,7 +14,7 @@ from twin.engagement.slices import PLACE_STEPS, VIEW, slice_views
 from twin.engagement.steady import is_steady
 from twin.experiment.judging.metrics import PICTURE
 from twin.experiment.judging.tally import Tally
-from twin.experiment.world.plans import is_sampled
+from twin.experiment.world.plans import is_followed
 from twin.experiment.world.setup import Setup
 from twin.experiment.world.simulate import Played
 
@@ -50,7 +50,7 @@ def follow(setup: Setup, twins: Twins, played: Played, stretches: Records) -> Ta
 
     A viewer who leaves at some moment loses what they in fact went on to watch, so no replay is needed.
     """
-    chosen = is_sampled(setup, played.plans["session"])
+    chosen = is_followed(setup, played.plans["session"])
     plans, furthest_s = played.plans[chosen], played.outcomes["furthest_s"][chosen]
     views = np.zeros(len(plans), VIEW)
     views["duration_s"] = setup.catalogue.titles["duration_s"][plans["title"]]
@@ -59,7 +59,8 @@ def follow(setup: Setup, twins: Twins, played: Played, stretches: Records) -> Ta
     stretches["session"] = np.searchsorted(plans["session"], stretches["session"])
     slices = slice_views(views, stretches, twins.behaviour)
     view, behaviour = slices["of_view"], twins.behaviour
-    at_stake = (furthest_s[view] - slices["furthest_s"]) / views["duration_s"][view]
+    viewers = plans["viewers"][view]
+    at_stake = viewers * (furthest_s[view] - slices["furthest_s"]) / views["duration_s"][view]
     departures = as_departures(twins.sensitivities[plans["viewer"]])
     departures[:, 0] += behaviour.per_network_level * plans["network_level"] + behaviour.per_whim * plans["whim"]
     expected = expected_quits(slices, behaviour.curves, departures)
@@ -68,9 +69,9 @@ def follow(setup: Setup, twins: Twins, played: Played, stretches: Records) -> Ta
     steady = twins.steady_errors[slices["places"][:, viewer.QUALITY] // PLACE_STEPS] * is_steady(slices)
     return {
         "lost_beside_curves": np.array([LINGERING * opening * waited, steady]) @ (expected * at_stake),
-        "followed": np.array([len(plans)], float),
+        "followed": np.array([plans["viewers"].sum()]),
         "lost": by_bin(slices, expected * at_stake, departures),
-        "spent_s": by_bin(slices, slices["exposure_s"]),
+        "spent_s": by_bin(slices, viewers * slices["exposure_s"]),
     }
 
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from twin.experiment.judging.assumptions import doubts
 from twin.experiment.judging.measure import VariantResult
-from twin.experiment.judging.metrics import METRICS, PICTURE
+from twin.experiment.judging.metrics import FAILED, METRICS, PICTURE
 from twin.experiment.judging.statistics import (
     BATCH,
     CONFIDENCE,
@@ -71,7 +71,7 @@ def compare(
         doubts(variant.metadata, baseline.metadata),
     )
     benefits = ("engagement", picture_metric([variant, baseline]))
-    wanted = {only, *benefits, *unidentified}
+    wanted = {only, FAILED, *benefits, *unidentified}
     names = [name for name in variant.estimates if name in baseline.estimates and (only is None or name in wanted)]
     rows = {name: _row(variant, baseline, name, settings, comparisons) for name in names}
     # An effect that only one of the two measures may differ either way.
@@ -86,6 +86,13 @@ def compare(
         if METRICS[name].is_traffic and row["verdict"] in OPPOSITES:
             material = [MATERIAL_TIES * _negligible(variant, baseline, each, settings) for each in benefits]
             row |= _weighed(row["verdict"], [rows[each] for each in benefits], material, unjudged)
+        # A session that fails stops stalling and fetching, which flatters every measure but engagement.
+        if (
+            FAILED in rows
+            and name not in (FAILED, "engagement")
+            and OPPOSITES.get(row["verdict"]) == rows[FAILED]["verdict"]
+        ):
+            row["verdict"] = "trade-off"
     return rows
 
 

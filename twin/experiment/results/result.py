@@ -13,7 +13,7 @@ from twin.experiment.judging.measure import VariantResult
 from twin.saved.files import DAMAGE
 
 ROW_TABLES = ("sessions", "segments", "timeline")
-TABLES = (*ROW_TABLES, "devices", "distributions", "load", "examples", "example_traces")
+TABLES = (*ROW_TABLES, "devices", "distributions", "load", "links", "providers", "examples", "example_traces")
 
 
 def _table(name: str) -> "cached_property[pl.DataFrame | None]":
@@ -46,6 +46,8 @@ class Result:
     devices = _table("devices")  # only with several `viewers.devices`
     distributions = _table("distributions")
     load = _table("load")
+    links = _table("links")  # only with a CDN
+    providers = _table("providers")  # only with several
     examples = _table("examples")  # these two only for a run that is saved
     example_traces = _table("example_traces")
 

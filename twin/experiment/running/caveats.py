@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from simulator.cdn.links import PEAK_S
 from twin.experiment.judging.answer import listed
+from twin.experiment.judging.delivery import full_links_note
 from twin.experiment.judging.measure import VariantResult
 from twin.experiment.judging.metrics import SUMS
 from twin.experiment.judging.statistics import FEWEST_REPLICATIONS
@@ -14,6 +16,7 @@ from twin.experiment.scenario.sweep import is_condition, name_of
 from twin.experiment.world.demand import LoadedDemand
 from twin.experiment.world.networks import Networks
 from twin.experiment.world.setup import Setup
+from twin.experiment.world.topology import peak_window_s
 
 MOST_SITES = 20  # in a note
 
@@ -64,7 +67,10 @@ def _attributed(study: Study, said: list[str]) -> str:
 
 
 def notes_of(study: Study, variants: list[VariantResult]) -> list[str]:
-    own = [[*variant.metadata.notes, *_doubts(setup)] for variant, setup in zip(variants, study.setups, strict=True)]
+    own = [
+        [*variant.metadata.notes, *_doubts(setup), *filter(None, [full_links_note(setup, variant)])]
+        for variant, setup in zip(variants, study.setups, strict=True)
+    ]
     distinct = dict.fromkeys(note for said in own for note in said)
     notes = study.notes + [_attributed(study, [note if note in said else "" for said in own]) for note in distinct]
     fills = {variant.name: variant.metadata.fill_after_warmup for variant in variants}
@@ -83,8 +89,17 @@ def _doubts(setup: Setup) -> Iterator[str]:
     scenario = setup.scenario
     if scenario.cdn and (scenario.replications or 0) < FEWEST_REPLICATIONS:
         yield f"Sessions share caches, so intervals and verdicts need {FEWEST_REPLICATIONS} replications."
-    if scenario.cdn and setup.demand:
-        yield from _cdn_doubts(scenario.cdn, setup.demand)
+    if setup.demand and setup.demand.is_sampled:
+        yield _sample_note(setup, setup.demand)
+    if setup.demand and any(
+        setup.demand.time_s(event.day) < setup.demand.warmup_s for event in setup.demand.keys.events
+    ):
+        yield (
+            "An event begins in the warm-up, which is not scored. Give it a later `day`, or lower `demand.warmup_days`."
+        )
+    for provider in setup.providers:
+        assert setup.demand
+        yield from _cdn_doubts(provider.keys, setup.demand)
     if len(setup.networks.names) == 1 and setup.sessions > 1:
         yield "There is one trace, so the intervals hold for that trace alone."
     if setup.viewer_model.caveat:
@@ -95,13 +110,27 @@ def _doubts(setup: Setup) -> Iterator[str]:
         yield "`optimal` sees the whole trace. It bounds qoe_lin over a whole video, and is no rule to ship."
 
 
+def _sample_note(setup: Setup, demand: LoadedDemand) -> str:
+    events = zip(demand.keys.events, demand.event_weights, strict=True)
+    weights = [("the catalogue", demand.weight), *((f"the {event.kind} event", weight) for event, weight in events)]
+    parts = " and ".join(
+        f"one view in {weight:,.3g} of {name}" if weight < 100 else f"one view in {weight:,.0f} of {name}"
+        for name, weight in weights
+        if weight > 1
+    )
+    window_s = peak_window_s(setup)
+    peaks = f" Peaks are over {window_s:g} s." * (bool(setup.providers) and window_s > PEAK_S)
+    return f"This is a weighted sample: it plays {parts}. Results are for all views; `demand.sample` plays more.{peaks}"
+
+
 def _cdn_doubts(cdn: Cdn, demand: LoadedDemand) -> Iterator[str]:
     if not demand.warmup_s:
         yield "This scores a cold start: with `warmup_days: 0` the caches begin empty. Leave it out for a steady state."
     elif any(event.kind == "premiere" for event in demand.keys.events):
         yield "A premiere is scored from cold: no cache holds its titles until they are requested or pushed."
-    if any(demand.time_s(outage.day) < demand.warmup_s for outage in cdn.outages):
-        yield "An outage begins in the warm-up, which is not scored. Give it a later `day`."
+    for name, troubles in (("An outage", cdn.outages), ("An incident", cdn.incidents), ("A purge", cdn.purges)):
+        if any(demand.time_s(each.day) < demand.warmup_s for each in troubles):
+            yield f"{name} begins in the warm-up, which is not scored. Give it a later `day`."
     if demand.log and (cdn.outages or demand.keys.events or cdn.placement.policy != "none"):
         yield (
             f"The log starts at {demand.start_time} on day 0, and `hours` and `day` follow that clock. "

@@ -9,6 +9,7 @@ import polars as pl
 from twin.experiment.judging.answer import doubt_notes, listed, sentences
 from twin.experiment.judging.breakdown import BREAKDOWN, breakdown_rows
 from twin.experiment.judging.curves import distributions, load_over_time
+from twin.experiment.judging.delivery import link_table, provider_table
 from twin.experiment.judging.devices import device_table
 from twin.experiment.judging.gates import failures
 from twin.experiment.judging.measure import VariantResult
@@ -52,6 +53,7 @@ def gather(study: Study, checkpoints: Checkpoints) -> Result:
     breakdown = pl.DataFrame([row for rows in parts for row in rows], BREAKDOWN).fill_nan(None)
     tables = {name: _rows(checkpoints, variants, name) for name in ROW_TABLES}
     tables |= {"distributions": distributions(variants), "load": load_over_time(variants)}
+    tables |= {"links": link_table(study.setups, variants), "providers": provider_table(study.setups, variants)}
     if (by_device := device_table(variants, settings)) is not None:
         tables["devices"] = by_device.lazy()
     present = {name: table for name, table in tables.items() if table is not None}
@@ -85,7 +87,8 @@ def _ladders(study: Study) -> list[dict[str, Any]]:
     """A row for each rung of each distinct ladder, if anything more is known of them than their bitrates."""
     players: dict[tuple[str | None, tuple[Rung, ...]], list[str]] = {}
     for setup in study.setups:
-        for file, ladder in dict.fromkeys(zip_longest(setup.scenario.video.files, map(tuple, setup.catalogue.ladders))):
+        ladders = setup.catalogue.ladders[: -setup.catalogue.streams or None]
+        for file, ladder in dict.fromkeys(zip_longest(setup.scenario.video.files, map(tuple, ladders))):
             players.setdefault((file, ladder), []).append(setup.variant.name)
     rows = [
         {"variants": listed(names), "file": file, "rung": index, **rung._asdict()}

@@ -17,7 +17,7 @@ from twin.experiment.results.checkpoints import Checkpoints
 from twin.experiment.results.result import Result
 from twin.experiment.running.gather import gather
 from twin.experiment.running.identity import draws
-from twin.experiment.running.scoring import Scored
+from twin.experiment.running.scoring import Scored, best_examples
 from twin.experiment.running.study import Study
 from twin.experiment.running.workers import on_cluster, on_threads
 from twin.experiment.world.audience import Audience
@@ -78,12 +78,7 @@ def keep_variant(
             metadata,
             segments=metadata.segments + piece.segments,
             fill_after_warmup=min(metadata.fill_after_warmup, piece.fill_after_warmup),
-            example_sessions=[
-                max(metadata.example_sessions[0], piece.example_sessions[0]),
-                metadata.example_sessions[1],
-            ]
-            if metadata.example_sessions and piece.example_sessions
-            else metadata.example_sessions or piece.example_sessions,
+            example_sessions=best_examples(metadata.example_sessions, piece.example_sessions),
             columns={name: rows.columns for name, rows in piece.tables.items()},
         )
     whole, unidentified, notes = _finished(setup, audience, {name: tally[name] for name in tally if "/" not in name})

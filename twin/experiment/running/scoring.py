@@ -1,28 +1,26 @@
 """From the engine's outcomes to what is kept of a piece: its sums, and its rows."""
 
-import math
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from simulator.arrays import Floats, Records
-from simulator.cdn.edges import LOAD_S, LOADS
-from simulator.encoding import BYTES_PER_KBIT
-from simulator.journal import OUTCOMES, Journal
-from simulator.qoe import REWARD_S, reward
-from simulator.request import FROM_ORIGIN
-from simulator.units import DAY_S
-from twin.engagement.segments import SEGMENTS, segment_of
+from simulator.journal import Journal
+from simulator.qoe import reward
 from twin.experiment.judging.curves import histograms
-from twin.experiment.judging.metrics import METRICS
+from twin.experiment.judging.metrics import SUMS
 from twin.experiment.judging.percentiles import startup_counts
-from twin.experiment.judging.tally import BATCHES, Tally, for_device, new_tally
+from twin.experiment.judging.tally import BATCHES, CLUSTERINGS, Tally, add_up, for_device, new_tally
 from twin.experiment.judging.trust import follow
+from twin.experiment.running.cdn_sums import BY_SOURCE, CdnSums
+from twin.experiment.running.tables import tables_of
 from twin.experiment.world.audience import Audience
+from twin.experiment.world.platform import CdnStats
 from twin.experiment.world.setup import Setup
 from twin.experiment.world.simulate import Piece, Played
-from twin.experiment.world.timeline import as_log, timeline_rows, watch_shares
+from twin.experiment.world.timeline import as_log, watch_shares
 
 
 @dataclass(frozen=True)
@@ -34,45 +32,67 @@ class Scored:
     tables: dict[str, pl.DataFrame]
 
 
-def score(setup: Setup, audience: Audience, piece: Piece, played: Played, journal: Journal) -> Scored:
-    scenario = setup.scenario
-    segments = int(played.outcomes["segments"].sum())
-    first = 0
+def score(setup: Setup, audience: Audience, piece: Piece, batches: Iterable[Played], journal: Journal) -> Scored:
+    """What is kept of a piece, whose sessions come in batches."""
+    tally: Tally = {}
+    examples: list[list[float]] = []
+    tables: dict[str, list[pl.DataFrame]] = {}
+    segments, cdn = 0, None
+    for played in batches:
+        segments, cdn = segments + int(played.outcomes["segments"].sum()), played.cdn
+        if tally and not len(played.plans):
+            continue
+        first = int(np.searchsorted(played.plans["start_s"], setup.demand.warmup_s)) if setup.demand else 0
+        played = Played(played.plans[first:], played.outcomes[first:])
+        sums = _session_sums(setup, played)
+        if audience.watch_shares:
+            sums["watch_share"] = audience.watch_shares(as_log(setup, played, journal.so_far().stretches))
+        tally = add_up([tally, _tallies(setup, audience, piece, played, sums, journal.so_far())])
+        examples = best_examples(examples, _example_sessions(setup, piece, played.plans, sums))
+        for name, rows in tables_of(setup, audience, played, sums, journal.so_far()).items():
+            tables.setdefault(name, []).append(
+                rows.filter(pl.col("session") >= first) if first and name != "sessions" else rows
+            )
     if setup.demand:
-        first = int(np.searchsorted(played.plans["start_s"], setup.demand.warmup_s))
-        played = replace(played, plans=played.plans[first:], outcomes=played.outcomes[first:])
-    plans, sums = played.plans, _session_sums(setup, played)
-    if audience.watch_shares:
-        sums["watch_share"] = audience.watch_shares(as_log(setup, played, journal.stretches))
-    tally = _tally(setup, audience, piece, played, sums, journal) | histograms(sums)
+        tally = _with_totals(setup, tally, cdn)
+    joined = {name: parts[0] if len(parts) == 1 else pl.concat(parts).sort("session") for name, parts in tables.items()}
+    labelled = {name: _labels(piece, rows) for name, rows in joined.items()}
+    return Scored(tally, segments, cdn.fill_after_warmup if cdn else 1.0, examples, labelled)
+
+
+def best_examples(earlier: list[list[float]], later: list[list[float]]) -> list[list[float]]:
+    """Of two lists of example sessions, the one that stalled most and the first typical one."""
+    return [max(earlier[0], later[0]), earlier[1]] if earlier and later else earlier or later
+
+
+def _tallies(
+    setup: Setup, audience: Audience, piece: Piece, played: Played, sums: dict[str, Floats], journal: Journal
+) -> Tally:
+    """The tally of all these sessions, and of each device's."""
+    plans = played.plans
+    tally = _tally(setup, audience, piece, played, sums, journal) | histograms(sums, _weights(setup, plans))
     for device in range(len(setup.tallied_devices)):
         own = plans["device"] == device
         its_played = Played(plans[own], played.outcomes[own])
         its_sums = {name: values[own] for name, values in sums.items()}
         tally |= for_device(_tally(setup, audience, piece, its_played, its_sums, journal), device)
-    if played.cdn:
-        tally["load"] = played.cdn.load
-    tables = {}
-    if scenario.record != "summary":
-        tables["sessions"] = _session_rows(setup, played, sums)
-        if audience.behaviour.quits:
-            kinds = pl.Series("viewer_segment", SEGMENTS).gather(segment_of(audience.sensitivities)[plans["viewer"]])
-            tables["sessions"] = tables["sessions"].with_columns(kinds)
-    if scenario.record == "segments":
-        tables |= {
-            "segments": _request_rows(setup, plans, journal.requests),
-            "timeline": timeline_rows(journal.stretches),
-        }
-    return Scored(
-        tally,
-        segments,
-        played.cdn.fill_after_warmup if played.cdn else 1.0,
-        _example_sessions(setup, piece, plans, sums),
-        {
-            name: _labels(piece, rows.filter(pl.col("session") >= first) if first else rows)
-            for name, rows in tables.items()
-        },
-    )
+    return tally
+
+
+def _weights(setup: Setup, plans: Records) -> Floats | None:
+    return plans["viewers"] if setup.demand and setup.demand.is_sampled else None
+
+
+def _with_totals(setup: Setup, tally: Tally, cdn: CdnStats | None) -> Tally:
+    """A replication's tally with what belongs to it as a whole, which is spread over its sessions."""
+    whole = dict(zip(SUMS, tally["replication"].sum(axis=1), strict=True))
+    totals = cdn and CdnSums(setup, cdn, whole | {"replications": 1.0})
+    for kind in CLUSTERINGS:
+        sums = dict(zip(SUMS, tally[kind], strict=True))
+        sums["replications"] = sums["sessions"] / max(whole["sessions"], 1)
+        sums |= totals.sums(sums) if totals else {}
+        tally[kind] = np.array(list(sums.values()))
+    return tally | (totals.tally() if totals else {})
 
 
 def _tally(
@@ -87,7 +107,9 @@ def _tally(
         "viewer": (plans["viewer"], len(audience.sensitivities)),
         "device": (plans["device"], len(scenario.viewers.devices)) if scenario.viewers.devices else (0, 1),
     }
-    tally = new_tally(sums, clusters) | startup_counts(sums["startup_s"], clusters)
+    weights = _weights(setup, plans)
+    weighted = sums if weights is None else {name: weights * sums[name] for name in SUMS if name in sums}
+    tally = new_tally(weighted, clusters) | startup_counts(sums["startup_s"], clusters, weights)
     return tally | follow(setup, audience.twins, played, journal.stretches) if audience.twins else tally
 
 
@@ -98,7 +120,7 @@ def _session_sums(setup: Setup, played: Played) -> dict[str, Floats]:
     has_vmaf = ~np.isnan(sums["vmaf_s"])
     sums |= {
         "sessions": np.ones(len(outcomes)),
-        "replications": np.full(len(outcomes), 1 / max(len(outcomes) if scenario.demand else setup.sessions, 1)),
+        "replications": np.full(len(outcomes), 1 / max(setup.sessions, 1)),
         "watch_share": watch_shares(setup, played),
         "exits_before_start": sums["quit"] & (played_s == 0),
         "has_stalled": sums["stall_count"] > 0,
@@ -122,40 +144,12 @@ def _session_sums(setup: Setup, played: Played) -> dict[str, Floats]:
         "vmaf_played_s": played_s * has_vmaf,
         "fairness": _jain(sums["played_kbit"] / np.maximum(played_s, 1e-9), scenario.network.players_per_link),
     }
-    return sums | _cdn_sums(setup, played, sums["replications"])
-
-
-def _cdn_sums(setup: Setup, played: Played, share: Floats) -> dict[str, Floats]:
-    """What belongs to the CDN as a whole is spread over the sessions, by each one's `share` of its replication."""
-    cdn, keys, demand = played.cdn, setup.scenario.cdn, setup.demand
-    if not (cdn and keys and demand):
-        return {}
-    edge, neighbour, shield, origin = np.ascontiguousarray(played.outcomes["source_bytes"].T)
-    load = cdn.load[math.ceil(demand.warmup_s / LOAD_S) :]
-    total = {name: share * size for name, size in zip(LOADS, load.sum(axis=0), strict=True)}
-    origin_mbps = 8e-6 * load[: max(len(load) - 1, 1), FROM_ORIGIN] / LOAD_S  # the last period holds all that is later
-    prices, months = keys.prices, (demand.length_s - demand.warmup_s) / (30 * DAY_S)
-    costs = (
-        prices.origin_gb * (origin + total["pushed_from_origin"]),
-        prices.edge_gb * played.outcomes["bytes"],
-        prices.migration_gb * (total["pushed"] + neighbour + (shield + origin) * bool(keys.shield)),
-        prices.storage_gb_month * months * cdn.stored_bytes * share,
+    if setup.catalogue.streams:  # latency is of those who watch them
+        sums["latency_area"] = sums["latency_area"] + played.plans["lag_s"] * sums["wall_s"]
+        sums["wall_s"] = sums["wall_s"] * setup.is_live(played.plans)
+    return sums | (
+        dict(zip(BY_SOURCE, np.ascontiguousarray(outcomes["source_bytes"].T), strict=True)) if scenario.cdn else {}
     )
-    return {
-        "hit_bytes": edge,
-        "neighbour_bytes": neighbour,
-        "shield_bytes": shield,
-        "missed_bytes": origin,
-        "asked_bytes": edge + neighbour + shield + origin,
-        "origin_bytes": origin + total["pushed_from_origin"],
-        "origin_p95_mbps": share * np.quantile(origin_mbps, 0.95),
-        "origin_peak_mbps": share * origin_mbps.max(),
-        "pushed_bytes": total["pushed"],
-        "unused_bytes": np.maximum(total["pushed"] - total["copies_used"], 0),
-        "forecast_miss": share * cdn.forecast_error[0],
-        "forecast_views": share * cdn.forecast_error[1],
-        "cost": np.sum(costs, axis=0) / 1e9,
-    }
 
 
 def _jain(kbps: Floats, group: int) -> Floats:
@@ -177,73 +171,3 @@ def _example_sessions(setup: Setup, piece: Piece, plans: Records, sums: dict[str
 
 def _labels(piece: Piece, rows: pl.DataFrame) -> pl.DataFrame:
     return rows.insert_column(0, pl.Series("replication", np.full(len(rows), piece.replication)))
-
-
-def _session_rows(setup: Setup, played: Played, sums: dict[str, Floats]) -> pl.DataFrame:
-    scenario, plans = setup.scenario, played.plans
-
-    def ratio(numerator: Floats, denominator: Floats) -> pl.Series:
-        return pl.Series(numerator / np.where(denominator > 0, denominator, np.nan), nan_to_null=True)
-
-    columns: dict[str, object] = {
-        "session": plans["session"],
-        "viewer": plans["viewer"],
-        "video": plans["video"],
-        "trace": pl.Series(setup.networks.names).gather(plans["network"]),
-        "start_s": plans["start_s"],
-        **{name: sums[name] for name in ("startup_s", "stall_s", "stall_count")},
-        "mean_bitrate_kbps": ratio(sums["played_kbit"], sums["played_s"]),
-        **{name: sums[name] for name in ("switches", "played_s", "watch_share")},
-        "qoe_lin": ratio(REWARD_S * sums["reward_lin"], sums["played_s"]),
-        "qoe_log": ratio(REWARD_S * sums["reward_log"], sums["played_s"]),
-        "bytes": sums["bytes"].astype(np.int64),
-        **{name: sums[name] for name in ("wall_s", "abandoned", "quit")},
-        "throughput_kbps": ratio(sums["bytes"] / BYTES_PER_KBIT, sums["transfer_s"]),
-        "offset_s": plans["offset_s"],
-        **{name: setup.catalogue.titles[name][plans["title"]] for name in ("duration_s", "segment_s")},
-    }
-    for name in ("vmaf", "latency_s", "fairness"):
-        if (metric := METRICS[name]).applies(setup):
-            columns[name] = ratio(sums[metric.numerator], sums[metric.denominator])
-    if setup.demand and setup.demand.log:
-        columns["video_id"] = setup.demand.log.videos.extend_constant(
-            None, int(plans["video"].max(initial=0)) + 1
-        ).gather(plans["video"])  # a premiere has none
-    if scenario.video.files:
-        columns["video_file"] = pl.Series(setup.catalogue.names).gather(plans["title"])
-    if scenario.viewers.devices:
-        columns["device"] = pl.Series(list(scenario.viewers.devices)).gather(plans["device"])
-    if scenario.viewers.seeks_per_minute:
-        columns["seek_wait_s"] = sums["seek_wait_s"]
-    if scenario.cdn:
-        columns |= {"edge": plans["edge"], "origin_bytes": sums["missed_bytes"].astype(np.int64)}
-        if setup.demand and setup.demand.sites:
-            columns["site"] = pl.Series(setup.demand.sites).gather(plans["edge"])
-    return pl.DataFrame(columns)
-
-
-def _request_rows(setup: Setup, plans: Records, requests: Records) -> pl.DataFrame:
-    rows = pl.from_numpy(requests).with_columns(
-        pl.col("request_buffer_s", "estimate_kbps").fill_nan(None),
-        pl.col("segment", "rung", "bytes").cast(pl.Int64),
-        outcome=pl.Series(OUTCOMES).gather(requests["outcome"].astype(np.int64)),
-        cache_hit=pl.col("cache_hit") if setup.scenario.cdn else pl.lit(None, pl.Boolean),
-    )
-    return _with_looks(setup, plans, rows.sort("session", maintain_order=True))
-
-
-def _with_looks(setup: Setup, plans: Records, requests: pl.DataFrame) -> pl.DataFrame:
-    """The requests with the resolution and the codec of each request's rung, where they are known."""
-    catalogue = setup.catalogue
-    looks = [
-        (shape, index, rung.resolution, rung.codec)
-        for shape, ladder in enumerate(catalogue.ladders)
-        for index, rung in enumerate(ladder)
-    ]
-    if not any(resolution or codec for *_, resolution, codec in looks):
-        return requests
-    schema = {"shape": pl.Int64, "rung": pl.Int64, "resolution": pl.String, "codec": pl.String}
-    shapes = pl.DataFrame({"session": plans["session"], "shape": catalogue.shapes[plans["title"]]})
-    requests = requests.join(shapes, "session", "left", maintain_order="left")
-    rungs = pl.DataFrame(looks, schema, orient="row")
-    return requests.join(rungs, ["shape", "rung"], "left", maintain_order="left").drop("shape")

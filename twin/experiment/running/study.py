@@ -9,6 +9,7 @@ from typing import Any
 
 from twin.experiment.judging.bounds import refuse_unjudgeable
 from twin.experiment.judging.metrics import metrics_of
+from twin.experiment.running.budget import most_at_once
 from twin.experiment.scenario.schema import Scenario
 from twin.experiment.scenario.source import Source, open_source
 from twin.experiment.scenario.sweep import expand, held_fixed, override
@@ -51,6 +52,11 @@ class Study:
     def audiences(self) -> list[Audience]:
         """One for each variant. This fits twins, if that is still to do."""
         return self._audiences_of(self.setups)
+
+    def refuse_too_large(self) -> None:
+        """Refuse a variant that this machine's memory cannot hold."""
+        with self.source.locating():
+            most_at_once(self.setups)
 
     def try_users_parts(self) -> None:
         """Compile their rules and open their models, as a run would."""

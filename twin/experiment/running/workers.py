@@ -13,13 +13,14 @@ from contextlib import suppress
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 
 from simulator.errors import TwinError
+from twin.experiment.running.budget import most_at_once
 from twin.experiment.running.scoring import Scored, score
 from twin.experiment.world.audience import Audience
 from twin.experiment.world.setup import Setup
-from twin.experiment.world.simulate import Piece, simulate
+from twin.experiment.world.simulate import Piece, simulate_into
 from twin.options import option
 from twin.version import source_digest
 
@@ -38,10 +39,12 @@ warnings.filterwarnings("ignore", r"\d+ tasks (which|have) ", UserWarning, "jobl
 def on_threads(jobs: list[Job], tasks: list[Task], threads: int | None) -> Generator[Scored]:
     """Play pieces on threads, and yield them in the order of `tasks`."""
     for setup, _ in jobs:  # so that each is compiled once, and its errors come first
-        for plugin in filter(None, (*setup.rules, setup.policy)):
+        for plugin in setup.plugins:
             plugin.link()
     if any(setup.is_interpreted for setup, _ in jobs):
         threads = 1  # Python would take turns anyway, and the rule may keep state of its own
+    if jobs:
+        threads = min(effective_n_jobs(threads or -1), most_at_once(setup for setup, _ in jobs))
     run = Parallel(threads or -1, backend="threading", return_as="generator", batch_size=1)
     yield from run(delayed(_play)(jobs[index], piece) for index, piece in tasks)
 
@@ -101,8 +104,12 @@ def _awaited(future: Future[Scored], client: "Client", address: str) -> Scored:
 def _play(job: Job, piece: Piece) -> Scored:
     setup, audience = job
     world = setup.world(audience.behaviour, audience.sensitivities)
-    played, journal = simulate(setup, world, audience.activity, piece)
-    return score(setup, audience, piece, played, journal)
+    try:
+        return simulate_into(functools.partial(score, setup, audience, piece), setup, world, audience.activity, piece)[
+            0
+        ]
+    except MemoryError:
+        raise TwinError(f"Memory ran out. Give {option('jobs', 1)}, or make the scenario smaller.") from None
 
 
 def _play_remotely(name: str, clients_digest: str, index: int, piece: Piece) -> Scored:

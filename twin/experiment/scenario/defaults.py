@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any, TypeVar
 
 from simulator.encoding import NOMINAL_SEGMENT_S
-from twin.experiment.scenario.player_schema import Player, RuleChoice
+from twin.experiment.scenario.player_schema import Live, Player, RuleChoice
 from twin.experiment.scenario.profiles import LIVE, PROFILES, VIEWER_MODELS
 from twin.experiment.scenario.schema import Scenario
 from twin.section import KeyedError, Section
@@ -24,6 +24,7 @@ def settled(scenario: Scenario, *, any_cdn: bool, profiles: Collection[str]) -> 
     """The variants of a run need the same replications and viewers, so those defaults come from the whole run."""
     _refuse_contradictions(scenario)
     viewers, demand, video = scenario.viewers, scenario.demand, scenario.video
+    live = scenario.live or (Live() if _has_streams(scenario) else None)
     model = "twins" if viewers.twins or any(VIEWER_MODELS[name] == "twins" for name in profiles) else "none"
     return with_defaults(
         scenario,
@@ -32,11 +33,15 @@ def settled(scenario: Scenario, *, any_cdn: bool, profiles: Collection[str]) -> 
     ).model_copy(
         update={
             "player": _settled_player(scenario.player),
-            "live": scenario.live and with_defaults(scenario.live, **LIVE[scenario.player.profile]),
+            "live": live and with_defaults(live, **LIVE[scenario.player.profile]),
             "viewers": with_defaults(viewers, model=model),
             "video": video if video.files or video.titles else with_defaults(video, **GENERATED_VIDEO),
         }
     )
+
+
+def _has_streams(scenario: Scenario) -> bool:
+    return bool(scenario.demand and any(event.kind == "live" for event in scenario.demand.events))
 
 
 def with_defaults(section: Block, **defaults: Any) -> Block:
@@ -82,7 +87,7 @@ def _refuse_contradictions(scenario: Scenario) -> None:
         raise KeyedError("viewers.model", "`logged` needs a `demand.log` with watch times. Choose another model.")
     if scenario.player.first_rung and scenario.player.first_kbps:
         raise KeyedError("player.first_rung", "`first_kbps` names the opening rung too. Keep one of them.")
-    if live and viewers.seeks_per_minute:
+    if live and viewers.seeks_per_minute and not demand:
         raise KeyedError("viewers.seeks_per_minute", "Live viewers do not seek. Remove it, or `live`.")
     if live and live.chunk_s and not LIVE[scenario.player.profile]["chunk_s"]:
         raise KeyedError(
@@ -97,7 +102,9 @@ def _refuse_contradictions(scenario: Scenario) -> None:
         return
     if scenario.sessions is not None:
         raise KeyedError("sessions", "Give either `sessions` or `demand`, not both.")
-    if live:
-        raise KeyedError("live", "`demand` draws views of a catalogue, not of a live stream. Use `sessions`.")
+    if live and not _has_streams(scenario):
+        raise KeyedError("live", "`demand` has no live stream. Add an event of `kind: live`, or use `sessions`.")
+    if live and live.join_s is not None:
+        raise KeyedError("live.join_s", "Viewers join a live event where it has got to. Remove this.")
     if shared:
         raise KeyedError("network.players_per_link", "Views from `demand` each have their own link. Use `sessions`.")

@@ -23,12 +23,13 @@ class Genre(Section):
 
 
 class Event(Section):
-    kind: Literal["flash-crowd", "premiere", "promotion"] = setting(
-        ..., "A crowd on old or new titles, or an even lift"
+    kind: Literal["flash-crowd", "premiere", "promotion", "live"] = setting(
+        ..., "A crowd on old or new titles, an even lift, or a stream that plays as `live` says"
     )
     day: float = setting(..., "When it starts; 2.875 is 21:00 on the third day", ge=0)
     views: int = setting(5000, "That it adds", ge=1, le=50_000_000)
-    hours: float = setting(1.0, "A promotion's length; a crowd's mean delay", gt=0)
+    hours: float = setting(1.0, "The length of a promotion or a stream; a crowd's mean delay", gt=0)
+    join_minutes: float = setting(5.0, "The mean time from a stream's start until a viewer joins", gt=0)
     videos: int = setting(1, "Among which they are split", ge=1, le=100_000)
 
 
@@ -64,4 +65,10 @@ class Demand(Section):
     fading: float = setting(0.8, "0 keeps videos as fresh as new", ge=0, le=5)
     daily_swing: float = setting(0.6, "Amplitude of the daily cycle", ge=0, le=1)
     peak_hour: float = setting(21.0, "Of the daily cycle", ge=0, le=24)
-    events: list[Event] = setting([], "Flash crowds, premieres and promotions")
+    events: list[Event] = setting([], "Flash crowds, premieres, promotions and live streams")
+    sample: int | None = setting(
+        None,
+        "Of the drawn catalogue's views and of each event's, about this many are played and stand for all. "
+        "By default 100,000 hours of video, or of a live stream 5,000 that are watched",
+        ge=1,
+    )

@@ -8,15 +8,16 @@ from twin.experiment.scenario.derived import derived_values
 from twin.experiment.scenario.fleet import device_and_key
 from twin.experiment.scenario.schema import Scenario
 from twin.experiment.scenario.source import Source
-from twin.experiment.scenario.sweep import CHOICES, labelled
+from twin.experiment.scenario.sweep import CHOICES, for_all_providers, labelled
 
+CODE_KEYS = (*CHOICES, "cdn.steering")
 PATH_KEYS = (
     "network.traces",
     "video.files",
     "video.titles",
     "video.vmaf",
     "viewers.twins",
-    *CHOICES,
+    *CODE_KEYS,
     "demand.log",
     "demand.uploads_model",
     "demand.views_model",
@@ -35,7 +36,7 @@ def _in_common(values: list[Any], written: Any, key: str) -> Any:
     """Where the variants differ, what the user wrote stands."""
     if all(value == values[0] for value in values):
         return values[0]
-    is_whole = key in (*CHOICES, "viewers.devices", "demand.genres", "cdn.sites") or key.endswith(
+    is_whole = key in (*CHOICES, "viewers.devices", "demand.genres", "cdn.sites", "cdn.providers") or key.endswith(
         (".columns", ".dialect")
     )
     if is_whole or not all(isinstance(value, dict) for value in values):
@@ -51,7 +52,7 @@ def _in_common(values: list[Any], written: Any, key: str) -> Any:
 
 def _anchored(value: Any, key: str, folder: Path) -> Any:
     """A value with absolute paths. `key` leaves out `sweep` and its labels."""
-    key = device_and_key(key.removeprefix("tune.ranges."))[1]
+    key = for_all_providers(device_and_key(key.removeprefix("tune.ranges."))[1])
     if isinstance(value, list):
         return [_anchored(item, key, folder) for item in value]
     if isinstance(value, dict) and key == "sweep":
@@ -60,7 +61,7 @@ def _anchored(value: Any, key: str, folder: Path) -> Any:
         return {name: _anchored(item, f"{key}.{name}".lstrip("."), folder) for name, item in value.items()}
     if isinstance(value, str) and key.removesuffix(".path").removesuffix(".name") in PATH_KEYS:
         path = folder / Path(value).expanduser()
-        is_name = ".py" not in value if key.startswith(CHOICES) else not (path.exists() or set(value) & set("*?["))
+        is_name = ".py" not in value if key.startswith(CODE_KEYS) else not (path.exists() or set(value) & set("*?["))
         if not is_name:
             return str(path.absolute())
     return value

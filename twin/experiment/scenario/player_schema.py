@@ -49,6 +49,13 @@ class PlayerKeys(Section):
     payload_share: float | None = setting(None, "Share of the trace's rate that carries video", ge=0.01, le=1)
     progress_s: float | None = setting(None, "Least time between progress reports to a rule", ge=0.001)
     progress_bytes: float | None = setting(None, "Least data between them", ge=0)
+    recovery: Literal["dashjs", "hlsjs", "shaka", "exoplayer"] | None = setting(
+        None, "Whose back-off follows a failed request, and whose last resort"
+    )
+    retries: int | None = setting(None, "Of one request", ge=0, le=1000)
+    retry_delay_s: float | None = setting(None, "Before a retry; the back-off starts from it", ge=0, le=3600)
+    first_byte_timeout_s: float | None = setting(None, "For a CDN's first byte; 0 leaves that to `timeout_s`", ge=0)
+    timeout_s: float | None = setting(None, "For a whole request that a CDN slows; 0 is none", ge=0)
     estimator: Literal["ewma", "harmonic", "median"] | None = setting(None, "How throughput samples are averaged")
     fast_half_life_s: float | None = setting(None, "For `ewma`, in download time", ge=0.01, le=DAY_S)
     slow_half_life_s: float | None = setting(None, "The lower of the two averages counts", ge=0.01, le=DAY_S)

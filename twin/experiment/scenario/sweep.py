@@ -4,6 +4,7 @@ import copy
 import functools
 import itertools
 import math
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -57,7 +58,12 @@ def profiles_in(scenario: Scenario) -> set[str]:
 
 def is_choice(key: str) -> bool:
     """Whether the key names a rule or a policy."""
-    return device_and_key(key)[1] in CHOICES
+    return for_all_providers(device_and_key(key)[1]) in CHOICES
+
+
+def for_all_providers(key: str) -> str:
+    """A provider's dotted key, as it is written under `cdn`."""
+    return re.sub(r"^cdn\.providers\.[^.]+\.", "cdn.", key)
 
 
 def is_condition(key: str) -> bool:
@@ -95,19 +101,21 @@ def assign(data: dict[str, Any], key: str, value: Any) -> None:
             )
         if isinstance(inner, str) and is_choice(".".join(parents[:depth])):
             inner = {"name": inner}
-        if isinstance(inner, str) and parents[:depth] == ["cdn", "placement"]:
+        if isinstance(inner, str) and for_all_providers(".".join(parents[:depth])) == "cdn.placement":
             inner = {"policy": inner}
         if not isinstance(inner, dict | None):
             raise KeyedError(key, f"`{parent}` is not a block of keys. Set it whole.")
         data[parent] = data = inner or {}
-    data[last] = _merged(data.get(last), value, key)
+    data[last] = merged(data.get(last), value, key)
 
 
-def _merged(old: Any, new: Any, key: str) -> Any:
+def merged(old: Any, new: Any, key: str) -> Any:
+    """The value of a key once `new` is written over `old`."""
+    key = for_all_providers(key)
     if key == "cdn.placement":
         old, new = ({"policy": side} if isinstance(side, str) else side for side in (old, new))
     if isinstance(old, dict) and isinstance(new, dict) and not is_choice(key) and key.split(".")[0] != "sweep":
-        return old | {name: _merged(old.get(name), value, f"{key}.{name}") for name, value in new.items()}
+        return old | {name: merged(old.get(name), value, f"{key}.{name}") for name, value in new.items()}
     return copy.deepcopy(new)
 
 
@@ -182,7 +190,7 @@ def labelled(key: str, values: Any) -> dict[Any, Any]:
     where = ("sweep", *key.split("."))
     if key.split(".")[0] in RUN_WIDE:
         raise KeyedError(where, "This is the same for every variant of a run. Set it outside `sweep`.")
-    if not key.startswith((*CHOICES, "viewers.devices.")) and key not in all_keys():
+    if not key.startswith((*CHOICES, "viewers.devices.", "cdn.providers.", "cdn.sites.")) and key not in all_keys():
         raise KeyedError(where, f"Unknown key. {nearest(key, all_keys(), offer=False)}")
     if not isinstance(values, list | dict) or not values:
         raise KeyedError(where, "Give a list of values, or a label for each block.")
@@ -216,6 +224,8 @@ def name_of(labels: dict[str, Any]) -> str:
         text, (device, key) = str(label), device_and_key(key)
         if device:
             return f"{device}.{key.rsplit('.')[-1]}={text}"
+        if owned := re.fullmatch(r"cdn\.(?:providers|sites)\.([^.]+)\.(?:.*\.)?(.+)", key):
+            return f"{owned[1]}.{owned[2]}={text}"
         speaks = key in CHOICES or (any(map(str.isalpha, text[:2])) and text not in ("true", "false", "none"))
         return text if speaks else f"{key.rsplit('.')[-1]}={text}"
 

@@ -1,10 +1,12 @@
 """One replication's catalogue, and its views as plans."""
 
+import math
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from simulator.arrays import Floats, Ints, Records
+from simulator.arrays import Floats, Ints, Records, joined
 from simulator.arrivals import ANY_EDGE, Interest, ViewStream, anywhere, draw_views, merged
 from simulator.hawkes import Background, exponential_kernel, power_law_kernel
 from simulator.library import VIDEO, Genre, draw_library
@@ -18,6 +20,8 @@ from twin.experiment.world.setup import Setup
 
 if TYPE_CHECKING:
     from twin.inputs.demand.view_log import ViewLog
+
+BATCH_VIEWS = 30_000  # are played and scored at a time, so that memory does not grow with a run's length
 
 
 class Arrivals:
@@ -34,51 +38,87 @@ class Arrivals:
             self.library, self.views = _library_of(demand.log, models), ViewStream(listed)
         else:
             self.library, self.views = _drawn(demand, uploads, views)
-        for event in demand.keys.events:
-            self._add(event, demand, events)
-        self.titles = (uploads.random(len(self.library)) * len(setup.catalogue.titles)).astype(np.int64)
+        self.stands_for = np.full(len(self.library), demand.weight)  # the videos that each does, in a scale model
+        streams = [self._add(index, demand, events) for index in range(len(demand.keys.events))]
+        self.titles = (uploads.random(len(self.library)) * setup.catalogue.on_demand).astype(np.int64)
         if demand.log and (logged := logged_titles(setup.scenario.video, setup.catalogue, demand.log)) is not None:
             self.titles[:] = logged[np.bincount(demand.log.video_of).argmax()]  # a premiere is like the most watched
             self.titles[: len(logged) + len(models)] = np.r_[logged, logged[models]]
+        live = (videos for videos, event in zip(streams, demand.keys.events, strict=True) if event.kind == "live")
+        for title, videos in enumerate(live, setup.catalogue.on_demand):
+            self.titles[videos] = title
         self.home_edges = (self.regions.random(len(self.library)) * ((cdn and cdn.edges) or 1)).astype(np.int64)
         self.regional_share = cdn.regional_share if cdn else 0.0
 
     def plans(self) -> Records:
-        """Every view's plan, in order of their start. They are drawn an hour at a time, and can be drawn only once."""
+        """Every view's plan, in order of their start. They can be drawn only once, here or by `batches`."""
+        return joined([plans for plans, _ in self.batches()])
+
+    def batches(self) -> Iterator[tuple[Records, float]]:
+        """The same in batches, each with the time up to which it has them all. They are drawn an hour at a time."""
         assert self.setup.demand
-        length_s, hours = self.setup.demand.length_s, []
-        for end_s in np.arange(HOUR_S, length_s + HOUR_S, HOUR_S):
-            times_s, videos, edges, rows = self.views.until(min(end_s, length_s))
-            known = {name: values[rows] for name, values in self.known.items()}
-            known |= {"start_s": times_s, "video": videos, "title": self.titles[videos]}
-            plans = draw_plans(self.setup, self.activity, self.replication, self.drawn, len(videos), known)
-            plans["join_s"] *= plans["join_s"] < self.setup.catalogue.titles["duration_s"][plans["title"]]
-            drawn_edges = self.edges_of(videos, self.regions.random(len(videos)), plans["edge"])
-            plans["edge"] = np.where(edges != ANY_EDGE, edges, drawn_edges)
-            self.drawn += len(plans)
-            hours.append(plans.view(np.uint8))  # numpy would join records field by field
-        return np.concatenate(hours).view(plans.dtype)
+        length_s, hours, first = self.setup.demand.length_s, [], self.drawn
+        for end_s in np.minimum(np.arange(HOUR_S, length_s + HOUR_S, HOUR_S), length_s):
+            hours.append(self._plans_until(end_s))
+            if self.drawn - first >= BATCH_VIEWS or end_s == length_s:
+                yield joined(hours), end_s
+                hours, first = [], self.drawn
+
+    def _plans_until(self, end_s: float) -> Records:
+        times_s, videos, edges, rows, viewers = self.views.until(end_s)
+        titles = self.titles[videos]
+        known = {name: values[rows] for name, values in self.known.items()}
+        known |= {
+            "start_s": times_s,
+            "video": videos,
+            "title": titles,
+            "viewers": viewers,
+            "videos": self.stands_for[videos],
+        }
+        if "join_s" in known:
+            known["join_s"] *= known["join_s"] < self.setup.catalogue.titles["duration_s"][titles]
+        plans = draw_plans(self.setup, self.activity, self.replication, self.drawn, len(videos), known)
+        drawn_edges = self.edges_of(videos, self.regions.random(len(videos)), plans["edge"])
+        plans["edge"] = np.where(edges != ANY_EDGE, edges, drawn_edges)
+        self.drawn += len(plans)
+        return plans
 
     def edges_of(self, videos: Ints, uniform: Floats, elsewhere: Ints) -> Ints:
         """Each view is at its video's home edge with the chance `regional_share`, and otherwise `elsewhere`."""
         return np.where(uniform < self.regional_share, self.home_edges[videos], elsewhere)
 
-    def _add(self, event: demand_schema.Event, demand: LoadedDemand, rng: np.random.Generator) -> None:
-        start_s, spread_s = demand.time_s(event.day), event.hours * HOUR_S
-        if event.kind == "premiere":
+    def _add(self, index: int, demand: LoadedDemand, rng: np.random.Generator) -> Ints:
+        """Add an event's views, and return its videos."""
+        event, weight = demand.keys.events[index], demand.event_weights[index] if demand.event_weights else 1.0
+        start_s = demand.time_s(event.day)
+        if event.kind in ("premiere", "live"):
             # It looks like the best title so far, as a premiere that is meant to draw a crowd does.
             new = np.full(event.videos, self.library[self.library["talent"].argmax()])
             new["upload_s"], new["budget"] = start_s, self.library["budget"].max()
+            new["announced_views"] = weight * event.views / event.videos
             videos = np.arange(len(self.library), len(self.library) + event.videos)
-            self.library = np.concatenate([self.library, new]).view(VIDEO)
+            self.library = joined([self.library, new])
+            self.stands_for = np.r_[self.stands_for, np.ones(event.videos)]
         else:
             videos = rng.choice(demand.videos, event.videos, replace=False)
-        delays = rng.random(event.views) if event.kind == "promotion" else rng.standard_exponential(event.views)
-        added = anywhere(start_s + spread_s * delays, rng.choice(videos, event.views))
+            self.stands_for[videos] = 1
+        added = anywhere(start_s + _delays_s(event, weight > 1, rng), rng.choice(videos, event.views), weight)
         if self.known and demand.log:  # its viewers are like the logged ones who began at the beginning
             beginners = np.flatnonzero(self.known.get("join_s", np.zeros(len(demand.log.times_s))) == 0)
             added = added._replace(rows=rng.choice(beginners if len(beginners) else 1, event.views))
         self.views.listed = merged([self.views.listed, added])
+        return videos
+
+
+def _delays_s(event: demand_schema.Event, is_sample: bool, rng: np.random.Generator) -> Floats:
+    """From an event's start to each of its views. A sample's are spread evenly, as a large crowd's are."""
+    count, length_s = event.views, event.hours * HOUR_S
+    if event.kind in ("flash-crowd", "premiere") and not is_sample:
+        return length_s * rng.standard_exponential(count)
+    shares = (np.arange(count) + rng.random(count)) / count if is_sample else rng.random(count)
+    if event.kind == "live":  # all join before it ends
+        length_s, shares = 60 * event.join_minutes, -shares * math.expm1(-length_s / (60 * event.join_minutes))
+    return length_s * (shares if event.kind == "promotion" else -np.log1p(-shares))
 
 
 def _library_of(log: "ViewLog", models: Ints) -> Records:
@@ -101,7 +141,7 @@ def _drawn(
         Background(keys.life_days * DAY_S, keys.fading, keys.daily_swing, keys.peak_hour * HOUR_S - demand.clock_s),
     )
     nothing = anywhere(np.zeros(0), np.zeros(0, np.int64))
-    return library, ViewStream(nothing, draw_views(library, interest, demand.length_s, views))
+    return library, ViewStream(nothing, draw_views(library, interest, demand.length_s, views), demand.weight)
 
 
 def _genres(keys: demand_schema.Demand) -> list[Genre]:

@@ -23,7 +23,10 @@ log = logging.getLogger("twin")
 
 def audience_of(setup: Setup, folder: Path, loader: Loader) -> Audience:
     """A variant's viewers. This fits twins, if that is still to do."""
-    viewers, duration_s = setup.scenario.viewers, setup.catalogue.titles["duration_s"].mean()
+    viewers, duration_s = (
+        setup.scenario.viewers,
+        setup.catalogue.titles["duration_s"][: setup.catalogue.on_demand].mean(),
+    )
     population = viewers.population.watching(duration_s, live=bool(setup.scenario.live))
     return loader.once(load_audience, viewers.model_copy(update={"population": population}), folder)
 

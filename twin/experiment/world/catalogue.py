@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulator.arrays import Floats, Ints, Records
+from simulator.arrays import Floats, Ints, Records, joined
 from simulator.encoding import (
     BYTES_PER_KBIT,
+    MAX_SEGMENTS,
     NOMINAL_SEGMENT_S,
     ROUNDING,
     Encoding,
@@ -26,7 +27,7 @@ from twin.inputs.videos import load_video
 from twin.inputs.videos.shaping import keyframe_notes
 from twin.inputs.videos.source import Wanted
 from twin.inputs.videos.vmaf_log import mean_vmaf
-from twin.section import blame
+from twin.section import KeyedError, blame
 
 GENERATED_TITLES = 32  # a catalogue's videos take their sizes from one of these
 # A log's titles of nearly one length have things in common, so that memory does not grow with their number.
@@ -63,6 +64,35 @@ class Catalogue:
     own_segment_s: tuple[float, ...]  # of each file that has true sizes
     audio_kbps: float  # fetched with each segment
     notes: list[str]
+    streams: int = 0  # the last titles, which are those of live events
+
+    @property
+    def on_demand(self) -> int:
+        """The number of titles before those."""
+        return len(self.titles) - self.streams
+
+
+def with_streams(catalogue: Catalogue, lengths_s: Sequence[float]) -> Catalogue:
+    """The catalogue with a live title of each length, which plays the first title's segments round and round."""
+    model, tables = catalogue.titles[0], [catalogue.table]
+    titles, whole = np.full(len(lengths_s), model), max(int(model.duration_s / model.segment_s + ROUNDING), 1)
+    for title, length_s in zip(titles, lengths_s, strict=True):
+        title.segments = max(round(length_s / model.segment_s), 1)
+        if title.segments > MAX_SEGMENTS:
+            raise KeyedError("demand.events", f"A live stream has over {MAX_SEGMENTS:,} segments. Shorten it.")
+        title.duration_s = title.segments * model.segment_s
+        for name in ("bytes_row", "vmaf_row"):
+            title[name] = sum(map(len, tables))
+            tables.append(catalogue.table[model[name] + np.arange(title.segments) % whole])
+    return replace(
+        catalogue,
+        titles=joined([catalogue.titles, titles]),
+        table=np.concatenate(tables),
+        shapes=np.r_[catalogue.shapes, len(catalogue.ladders) + np.arange(len(titles))],
+        ladders=catalogue.ladders + [catalogue.ladders[catalogue.shapes[0]]] * len(titles),
+        whole_bytes=np.r_[catalogue.whole_bytes, catalogue.whole_bytes[0] * titles["duration_s"] / model.duration_s],
+        streams=len(titles),
+    )
 
 
 def load_catalogue(video: Video, varied: bool, folder: Path, lengths_s: tuple[float, ...] = ()) -> Catalogue:

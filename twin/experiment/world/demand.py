@@ -12,7 +12,7 @@ import numpy as np
 from simulator.errors import TwinError
 from simulator.units import DAY_S, HOUR_S
 from twin.experiment.scenario.defaults import with_defaults
-from twin.experiment.scenario.demand_schema import Demand
+from twin.experiment.scenario.demand_schema import Demand, Event
 from twin.experiment.scenario.schema import Scenario
 from twin.experiment.scenario.validation import validated
 from twin.inputs.dialect import Stated
@@ -22,7 +22,8 @@ if TYPE_CHECKING:
     from twin.inputs.demand.view_log import ViewLog
 
 DAYS, EDGES = 7.0, 4
-MAX_VIEWS, MAX_UPLOADS, MAX_DAYS, MAX_SITES = 100_000_000, 5_000_000, 3650, 1000
+TROUBLES = ("outages", "incidents", "purges")
+MAX_VIEWS, MAX_UPLOADS, MAX_DAYS, MAX_SITES = 100_000_000_000, 5_000_000, 3650, 1000
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,21 @@ class LoadedDemand:
     log: ViewLog | None
     paths: list[Path]
     notes: list[str]
+    # If `keys` are those of a sample: the views that one of the catalogue's stands for, and one of each event's
+    weight: float = 1.0
+    event_weights: tuple[float, ...] = ()
+
+    @property
+    def most_weight(self) -> float:
+        return max([self.weight, *self.event_weights])
+
+    @property
+    def is_sampled(self) -> bool:
+        return self.most_weight > 1
+
+    @property
+    def streams(self) -> list[Event]:
+        return [event for event in self.keys.events if event.kind == "live"]
 
     @property
     def length_s(self) -> float:
@@ -66,9 +82,14 @@ class LoadedDemand:
         return self.keys.scale * self.keys.views_per_day
 
     @property
+    def catalogue_views(self) -> int:
+        """Expected in a replication, without those of events."""
+        return round(self.views_per_day * self.length_s / DAY_S)
+
+    @property
     def views(self) -> int:
         """Expected in a replication."""
-        return round(self.views_per_day * self.length_s / DAY_S) + sum(event.views for event in self.keys.events)
+        return self.catalogue_views + sum(event.views for event in self.keys.events)
 
     @property
     def basis(self) -> str:
@@ -118,6 +139,9 @@ def load_demand(keys: Demand, folder: Path) -> LoadedDemand:
     days = keys.days or DAYS
     # Drawn demand has a past to warm the caches with. A log has only itself.
     warmup_days, start_hour = (days / 2, log.clock_s // 1 / HOUR_S) if log else (min(days / 3, 2.0), 0.0)
+    start_day = (start_hour if keys.start_hour is None else keys.start_hour) / 24
+    for stream in (event for event in keys.events if event.kind == "live" and not log):  # it is what the run is about
+        warmup_days = max(min(warmup_days, math.floor((stream.day - start_day) * 24) / 24), 0.0)
     keys = with_defaults(keys, days=days, warmup_days=warmup_days, start_hour=start_hour)
     demand = LoadedDemand(keys, log, paths, notes)
     _refuse_unsupported(demand)
@@ -175,7 +199,7 @@ def refuse_unscored_days(written: Scenario, demand: LoadedDemand) -> None:
     assert written.demand
     days = {
         ("demand", "events"): [event.day for event in demand.keys.events],
-        ("cdn", "outages"): [outage.day for outage in written.cdn.outages] if written.cdn else [],
+        **{("cdn", name): [each.day for each in getattr(written.cdn, name, [])] for name in TROUBLES},
     }
     for key, listed in days.items():
         for index, day in enumerate(listed):
@@ -199,7 +223,14 @@ def _refuse_unsupported(demand: LoadedDemand) -> None:
         raise KeyedError("demand.uploads_per_day", f"That is over {MAX_UPLOADS:,} uploads. Lower it, or `days`.")
     for index, event in enumerate(keys.events):
         refuse_day_outside(("demand", "events", index, "day"), event.day, demand)
-        if event.kind != "premiere" and event.videos > demand.videos:
+        if event.kind != "live" and event.join_minutes != Event.model_fields["join_minutes"].default:
+            raise KeyedError(
+                ("demand", "events", index, "join_minutes"), "Only a live stream is joined. Set `hours` instead."
+            )
+        if event.kind == "live" and demand.time_s(event.day) + event.hours * HOUR_S > demand.length_s + 60:
+            least = math.ceil(1000 * (demand.time_s(event.day) / DAY_S + event.hours / 24)) / 1000
+            raise KeyedError("demand.days", f"The run would end during the live stream. Raise it to {least:g}.")
+        if event.kind not in ("premiere", "live") and event.videos > demand.videos:
             raise KeyedError(
                 ("demand", "events", index, "videos"), f"The catalogue has only {demand.videos}. Lower it."
             )

@@ -12,10 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from simulator.arrays import Floats, Ints
+from simulator.cdn.routing import nearest_edge
 from simulator.hawkes import LONGEST_MEMORY_S, Hawkes
 from simulator.units import DAY_S
 from twin.experiment.world.arrivals import Arrivals
-from twin.experiment.world.plans import stream
+from twin.experiment.world.plans import pick, stream
+from twin.experiment.world.providers import region_shares
 
 FIRST_STREAM = 100  # of random numbers, for the latest period; each earlier one has the next
 FIRST_PERIOD_VIEWS = 1000
@@ -38,21 +40,23 @@ def catalogue_age_s(arrivals: Arrivals) -> float:
     return float(-arrivals.library["upload_s"][0]) * (RECENT + GENERATION)
 
 
-def earlier_periods(arrivals: Arrivals, edges: int) -> Iterator[tuple[float, Period]]:
+def earlier_periods(arrivals: Arrivals, edges: int, share: float) -> Iterator[tuple[float, Period]]:
     """Backwards from time 0, each about as long as all the later ones together, and with the time at which it begins.
 
-    Each has random numbers of its own, so variants share their past however much of it they need.
+    Each has random numbers of its own, so variants share their past however much of it they need. They are the
+    views of a provider with this many edges, and this share of the viewers.
     """
     setup, process = arrivals.setup, arrivals.views.drawn
     assert setup.demand and process
     keys, background = setup.demand.keys, process.background
     rates, born_s = (process.processes[name][: keys.videos] for name in ("rate", "born_s"))
+    rates, regions = share * rates, region_shares(setup.scenario.cdn, setup.demand)
     recent_s, generation_s = RECENT * born_s[0], -GENERATION * born_s[0]
     earliest_s = recent_s - generation_s * max(min(MOST_GENERATIONS, MOST_VIDEOS // len(arrivals.library)), 1)
     aged = rates * (1 - born_s / background.life_s) ** -background.fading
     older = aged[born_s < recent_s]  # the library is in order of upload, so these keep their numbers
 
-    start_s, end_s = -DAY_S * max(FIRST_PERIOD_VIEWS, keys.videos) / setup.demand.views_per_day, 0.0
+    start_s, end_s = -DAY_S * max(FIRST_PERIOD_VIEWS, keys.videos) / (share * setup.demand.views_per_day), 0.0
     for purpose in count(FIRST_STREAM):
         is_recent = end_s > recent_s
         start_s = max(start_s, recent_s if is_recent else earliest_s)
@@ -67,7 +71,8 @@ def earlier_periods(arrivals: Arrivals, edges: int) -> Iterator[tuple[float, Per
         since_s, heirs = since_s[::-1], heirs[::-1]
         generation = (np.maximum(recent_s - start_s - since_s, 0) // generation_s).astype(np.int64)
         region, anywhere, luck = rng.random((3, len(heirs)))
-        at = arrivals.edges_of(heirs, region, (anywhere * edges).astype(np.int64))
+        at = arrivals.edges_of(heirs, region, pick(regions, anywhere))
+        at = nearest_edge(at, 1e6 * anywhere % 1, len(regions), edges).astype(np.int64)
         yield start_s, Period(start_s + since_s, generation * len(arrivals.library) + heirs, heirs, at, luck)
         if start_s == earliest_s:
             return

@@ -40,7 +40,10 @@ def _smooths(setup: Setup) -> bool:
 def _abandons(setup: Setup) -> bool:
     player, live = setup.scenario.player, setup.scenario.live
     return bool(
-        player.abandonment and setup.rule.rule.abandon and not (live and live.chunk_s) and not player.plays_partial
+        player.abandonment
+        and setup.rule.rule.abandon
+        and not (live and live.chunk_s and not setup.demand)
+        and not player.plays_partial
     )
 
 
@@ -155,7 +158,7 @@ NEEDS = (
     ),
     Need(
         ("player.room_for_segment",),
-        lambda setup: not setup.scenario.live,
+        lambda setup: not setup.scenario.live or setup.demand,
         "A live player fetches chunks, and waits for no room for a segment. Remove this.",
     ),
     Need(

@@ -27,7 +27,7 @@ def _demand(is_met: Callable[[Demand], object]) -> Test:
 
 
 def _cdn(is_met: Callable[[Cdn], object]) -> Test:
-    return lambda setup: setup.scenario.cdn and is_met(setup.scenario.cdn)
+    return lambda setup: any(is_met(provider.keys) for provider in setup.providers)
 
 
 def _agrees_with_log(name: str) -> Test:
@@ -50,8 +50,10 @@ def _takes_duration(setup: Setup) -> bool:
 
 def _forecasts_for(*placements: str) -> Test:
     def is_met(setup: Setup) -> bool:
-        assert setup.policy and setup.scenario.cdn
-        return setup.policy.policy.foresight == "forecast" or setup.scenario.cdn.placement.policy in placements
+        return any(
+            each.policy.policy.foresight == "forecast" or each.keys.placement.policy in placements
+            for each in setup.providers
+        )
 
     return is_met
 
@@ -102,8 +104,24 @@ SERVICE_NEEDS: tuple[tuple[tuple[str, ...], Test, str], ...] = (
     ),
     (
         ("cdn.capacity",),
-        _cdn(lambda cdn: sum(bool(site.capacity) for site in cdn.sites.values()) < (cdn.edges or 1)),
+        lambda setup: any(not site.capacity for each in setup.providers for site in each.sites.values()),
         "Every site has its own under `cdn.sites`. Remove this, or theirs.",
+    ),
+    (
+        _keys("cdn", "steering", "steering_ttl_s"),
+        lambda setup: len(setup.providers) > 1,
+        "There is only one provider. Name several under `cdn.providers`, or remove this.",
+    ),
+    (("cdn.failover_rtt_ms",), _cdn(lambda cdn: cdn.outages), "No edge fails. Add `cdn.outages`, or remove this."),
+    (
+        ("cdn.prices.edge_gb",),
+        _cdn(lambda cdn: cdn.prices.p95_mbps_month is None),
+        "`p95_mbps_month` prices that traffic already. Keep one of them.",
+    ),
+    (
+        _keys("player", "recovery", "retries", "retry_delay_s", "first_byte_timeout_s", "timeout_s"),
+        lambda setup: setup.providers,
+        "Only requests to a CDN can fail. Add `cdn`, or remove this.",
     ),
     (
         ("cdn.regional_share",),
@@ -112,7 +130,7 @@ SERVICE_NEEDS: tuple[tuple[tuple[str, ...], Test, str], ...] = (
     ),
     (
         _keys("cdn", "regional_share", "neighbours"),
-        _cdn(lambda cdn: cdn.edges != 1),
+        lambda setup: any(each.edges > 1 for each in setup.providers),
         "There is only one edge. Raise `cdn.edges`, or remove this.",
     ),
     (
@@ -137,7 +155,7 @@ SERVICE_NEEDS: tuple[tuple[tuple[str, ...], Test, str], ...] = (
     ),
     (
         _keys("cdn.forecast", "half_life_hours", "refresh_hours"),
-        _forecasts_for("proportional", "predicted", "releases", "foresight"),
+        _forecasts_for("proportional", "predicted", "releases", "announced", "foresight"),
         "Nothing forecasts requests. Set `cdn.policy` or `cdn.placement` to `predicted`, or remove this.",
     ),
 )

@@ -9,23 +9,29 @@ from pathlib import Path
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
+from simulator.errors import TwinError
+from simulator.units import HOUR_S
+from twin.experiment.scenario.cdn_schema import Cdn
 from twin.experiment.scenario.defaults import with_defaults
 from twin.experiment.scenario.player_schema import Live
 from twin.experiment.scenario.profiles import LATENCY_SEGMENTS, LOW_LATENCY_S
 from twin.experiment.scenario.schema import Network, Scenario
 from twin.experiment.scenario.sweep import Variant
 from twin.experiment.scenario.viewers_schema import Viewers
-from twin.experiment.world.catalogue import Catalogue, load_catalogue
+from twin.experiment.world.catalogue import Catalogue, load_catalogue, with_streams
 from twin.experiment.world.demand import LoadedDemand, load_demand, refuse_unscored_days
 from twin.experiment.world.logged_titles import generated_lengths_s, logged_titles
 from twin.experiment.world.logged_views import known_fields
 from twin.experiment.world.networks import load_networks
-from twin.experiment.world.plugins import ChosenPolicy, ChosenRule, Reader, choose_policy, choose_rule
-from twin.experiment.world.reference import Reference, references
+from twin.experiment.world.plugins import ChosenRule, Reader, choose_rule
+from twin.experiment.world.providers import Provider, alike_edges, providers_of
+from twin.experiment.world.reference import Reference, Service, references
+from twin.experiment.world.sampling import sampled
 from twin.experiment.world.setup import Setup
+from twin.experiment.world.steering import STEERING
 from twin.experiment.world.unsupported import refuse_unsupported, refuse_unsupported_fleet
-from twin.section import Choice, KeyedError, Section
-from twin.user_code.files import read_code
+from twin.section import Choice, KeyedError, Section, blame, nearest
+from twin.user_code.files import UserCode, read_code
 
 Loaded = TypeVar("Loaded")
 # Keys of a block that do not change what is loaded for it
@@ -48,28 +54,43 @@ class Loader:
 
     def setups(self, variants: Sequence[Variant], folder: Path) -> list[Setup]:
         """The variants of one run."""
-        demands = [self._demand(variant.scenario, folder) for variant in variants]  # held, so that logs are read once
-        catalogues = [
-            self._catalogue(each.scenario, demand, folder) for each, demand in zip(variants, demands, strict=True)
-        ]
-        shared = references(variants, catalogues)
+        held: list[object] = [
+            self._demand(variant.scenario, folder) for variant in variants
+        ]  # so that logs are read once
+        held += [self.catalogue(variant.scenario, folder) for variant in variants]
+        shared = self.references(variants, folder)
         return [self.setup(variant, folder, reference) for variant, reference in zip(variants, shared, strict=True)]
+
+    def references(self, variants: Sequence[Variant], folder: Path) -> list[Reference]:
+        services = [self._service(variant.scenario, folder) for variant in variants]
+        catalogues = [
+            self._catalogue(each.scenario, demand, folder) for each, (demand, _) in zip(variants, services, strict=True)
+        ]
+        return references(variants, catalogues, services)
 
     def setup(self, variant: Variant, folder: Path, reference: Reference | None = None) -> Setup:
         """A variant's setup. Without a `reference`, it is a run of its own."""
         scenario = variant.scenario
-        demand = self._demand(scenario, folder)
+        demand, providers = service = self._service(scenario, folder)
         catalogue = self._catalogue(scenario, demand, folder)
-        reference = reference or references([variant], [catalogue])[0]
+        reference = reference or references([variant], [catalogue], [service])[0]
         networks = self.once(load_networks, scenario.network, scenario.player.rtt_ms, folder)
-        policy = choose_policy(scenario.cdn.policy, folder, self.read_code) if scenario.cdn else None
+        cdn = _settled_cdn(scenario.cdn, demand, providers[0]) if scenario.cdn and demand else None
+        steering, played = self._steering(scenario, folder), demand
+        if demand:
+            kinds_of_edge = sum(len(alike_edges(cdn, demand, each)) for each in providers)
+            played = sampled(scenario, demand, reference, kinds_of_edge)
+            if demand.streams:
+                catalogue = with_streams(catalogue, [HOUR_S * stream.hours for stream in demand.streams])
 
         def playing(own: Scenario) -> Setup:
             own = own.model_copy(update={"qoe": reference.settled(own.qoe), "live": _with_latency(own.live, catalogue)})
             assert own.player.abr
             rule = choose_rule(own.player.abr, folder, self.read_code).planning_for(own.qoe)
-            settled = replace(variant, scenario=_with_parameters(own, rule, policy, demand))
-            return Setup(settled, rule, policy, networks, catalogue, reference, demand)
+            own = _with_rule(own, rule).model_copy(update={"cdn": cdn, "demand": demand and demand.keys})
+            return Setup(
+                replace(variant, scenario=own), rule, networks, catalogue, reference, played, providers, steering
+            )
 
         devices = []
         for name, own in variant.fleet.items():
@@ -93,6 +114,20 @@ class Loader:
 
     def _demand(self, scenario: Scenario, folder: Path) -> LoadedDemand | None:
         return self.once(load_demand, scenario.demand, folder) if scenario.demand else None
+
+    def _service(self, scenario: Scenario, folder: Path) -> Service:
+        demand, cdn = self._demand(scenario, folder), scenario.cdn
+        return demand, providers_of(cdn, demand, folder, self.read_code) if cdn and demand else ()
+
+    def _steering(self, scenario: Scenario, folder: Path) -> UserCode | None:
+        if not scenario.cdn or (name := scenario.cdn.steering) in STEERING:
+            return None
+        with blame("cdn", "steering"):
+            if ".py" not in name:
+                raise TwinError(f"No steering is named {name!r}. {nearest(name, STEERING)}")
+            if not callable((code := self.read_code(name, folder, "steer")).named):
+                raise TwinError(f"{code.path}: `{code.name}` is not a function. Name one.")
+        return code
 
     def _catalogue(self, scenario: Scenario, demand: LoadedDemand | None, folder: Path) -> Catalogue:
         lengths_s = generated_lengths_s(scenario.video, demand.log if demand else None)
@@ -129,14 +164,14 @@ def _with_latency(live: Live | None, catalogue: Catalogue) -> Live | None:
     return live and with_defaults(live, target_latency_s=LOW_LATENCY_S if live.chunk_s else whole_s)
 
 
-def _with_parameters(
-    scenario: Scenario, rule: ChosenRule, policy: ChosenPolicy | None, demand: LoadedDemand | None
-) -> Scenario:
-    player, cdn = scenario.player, scenario.cdn
+def _with_rule(scenario: Scenario, rule: ChosenRule) -> Scenario:
+    player = scenario.player
     abandonment = rule.rule.abandons_by_default if player.abandonment is None else player.abandonment
-    player = player.model_copy(update={"abr": rule.choice, "abandonment": abandonment})
-    if cdn and demand and policy:
-        cdn = cdn.model_copy(
-            update={"policy": Choice(name=policy.name, **policy.parameters), "edges": demand.edges(cdn.edges)}
-        )
-    return scenario.model_copy(update={"player": player, "cdn": cdn, "demand": demand and demand.keys})
+    return scenario.model_copy(
+        update={"player": player.model_copy(update={"abr": rule.choice, "abandonment": abandonment})}
+    )
+
+
+def _settled_cdn(cdn: Cdn, demand: LoadedDemand, first: Provider) -> Cdn:
+    policy = cdn.policy if cdn.providers else Choice(name=first.policy.name, **first.policy.parameters)
+    return cdn.model_copy(update={"policy": policy, "edges": demand.edges(cdn.edges)})

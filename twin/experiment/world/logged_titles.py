@@ -37,7 +37,11 @@ def logged_titles(video: Video, catalogue: Catalogue, log: ViewLog) -> Ints | No
             )
         return np.array([numbers[name] for name in log.videos])
     if not video.files:
-        return None if log.durations_s is None else np.searchsorted(catalogue.titles["duration_s"], log.durations_s)
+        return (
+            None
+            if log.durations_s is None
+            else np.searchsorted(catalogue.titles["duration_s"][: catalogue.on_demand], log.durations_s)
+        )
     titles = _by_name(video.files, log.videos.to_list()) if len(video.files) > 1 else np.zeros(len(log.videos), int)
     if log.durations_s is not None:
         played = catalogue.titles[titles]

@@ -51,7 +51,7 @@ def replayed(setup: Setup, rng: np.random.Generator) -> Replayed:
     sites, rows = np.full(count, ANY_EDGE) if log.site_of is None else log.site_of, np.arange(count)
     if scale <= 1:
         kept = rows[rng.random(count) < scale]
-        return Replayed(Views(log.times_s, log.video_of, sites, rows).part(kept), known, rows[:0])
+        return Replayed(Views(log.times_s, log.video_of, sites, rows, np.ones(count)).part(kept), known, rows[:0])
 
     added = np.resize(rng.permutation(count), math.ceil((scale - 1) * count))
     by_title, views_of = np.argsort(log.video_of, kind="stable"), np.bincount(log.video_of)
@@ -73,7 +73,9 @@ def replayed(setup: Setup, rng: np.random.Generator) -> Replayed:
     once = np.flatnonzero(views_of == 1)
     videos = np.where(views_of[videos] == 1, len(views_of) + np.searchsorted(once, videos), videos)
     times_s = np.r_[log.times_s, np.interp(when, rows, log.times_s)]
-    views = Views(times_s, np.r_[log.video_of, videos], np.r_[sites, sites[added]], np.arange(len(times_s)))
+    views = Views(
+        times_s, np.r_[log.video_of, videos], np.r_[sites, sites[added]], np.arange(len(times_s)), np.ones(len(times_s))
+    )
     known = {
         name: np.r_[values, values[neighbour if name in ("network", "device") else added]]
         for name, values in known.items()

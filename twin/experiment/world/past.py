@@ -29,8 +29,10 @@ class Past(NamedTuple):
     holds_catalogue: NDArray[np.bool_]
 
 
-def draw_past(arrivals: Arrivals, world: World, edges: int, capacities_bytes: Floats, turnovers: float) -> Past:
-    """Draw the views before the run.
+def draw_past(
+    arrivals: Arrivals, world: World, edges: int, share: float, capacities_bytes: Floats, turnovers: float
+) -> Past:
+    """Draw the views before the run, of a provider with this `share` of them.
 
     With the simulated warm-up, each cache gets `turnovers` times the views that fill it. `capacities_bytes` are those
     of the edges, and then the shield's if there is one.
@@ -38,7 +40,8 @@ def draw_past(arrivals: Arrivals, world: World, edges: int, capacities_bytes: Fl
     setup, demand = arrivals.setup, arrivals.setup.demand
     assert demand
     shapes = setup.catalogue.shapes[arrivals.titles[: demand.videos]]
-    periods = earlier_periods(arrivals, edges)
+    periods = earlier_periods(arrivals, edges, share)
+    capacities_bytes = capacities_bytes / demand.weight
     start_s, drawn = next(periods)
     sample = sample_patterns(arrivals, world, shapes, drawn.heirs)
     most_views = min(max(MOST_REQUESTS / sample.requests_per_view, MOST_RUNS * setup.sessions), MOST_VIEWS)
@@ -54,7 +57,7 @@ def draw_past(arrivals: Arrivals, world: World, edges: int, capacities_bytes: Fl
             fills.append(_asked_bytes(drawn, shapes, sample, edges)[: len(wanted)] / filling_bytes)
             to_fill = np.array([np.interp(1, own, counts, right=math.inf) for own in np.transpose(fills)])
             aim = turnovers * to_fill + SPARE_DEVIATIONS * np.sqrt(edges * to_fill)
-            wanted = np.minimum(wanted, aim - _warmup_views(demand))
+            wanted = np.minimum(wanted, aim - share * _warmup_views(demand))
         if start_s <= -catalogue_age_s(arrivals):
             wanted[is_roomy] = np.minimum(wanted[is_roomy], np.count_nonzero(drawn.videos == drawn.heirs))
         if len(drawn.videos) >= min(wanted.max(), most_views / 2) or not (following := next(periods, None)):
@@ -67,6 +70,7 @@ def draw_past(arrivals: Arrivals, world: World, edges: int, capacities_bytes: Fl
     views, heirs = np.zeros(len(rows), EARLIER_VIEW), drawn.heirs[rows]
     views["time_s"], views["video"], views["edge"] = drawn.times_s[rows], drawn.videos[rows], drawn.edges[rows]
     views["title"], views["pattern"] = arrivals.titles[heirs], sample.pick(shapes[heirs], drawn.luck[rows])
+    views["videos"] = np.where(drawn.videos[rows] == heirs, arrivals.stands_for[heirs], demand.weight)
     return Past(views, sample.patterns, is_roomy & (wanted <= len(drawn.videos)))
 
 

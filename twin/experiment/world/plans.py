@@ -8,11 +8,13 @@ from numpy.typing import NDArray
 
 from simulator.arrays import Floats, Ints, Records
 from simulator.session import PLAN
+from twin.experiment.world.providers import region_shares
 from twin.experiment.world.setup import Setup
 
 SESSIONS, UPLOADS, VIEWS, EVENTS, REGIONS = range(5)  # independent random streams
-DRAWS = 10
-SAMPLED_SESSIONS = 3000
+PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29)  # one for each of a session's draws
+DRAWS = len(PRIMES)
+FOLLOWED_SESSIONS = 3000
 
 
 def stream(seed: int, replication: int, purpose: int, skip: int = 0) -> np.random.Generator:
@@ -28,6 +30,8 @@ def draw_plans(
     """
     scenario, networks, titles = setup.scenario, setup.networks, setup.catalogue.titles
     draws = stream(scenario.seed, replication, SESSIONS, first * DRAWS).random((count, DRAWS))
+    if known and (is_weighted := known.get("viewers", np.ones(0)) > 1).any():
+        draws[is_weighted] = _spread_evenly(stream(scenario.seed, replication, SESSIONS), first, count)[is_weighted]
     trace, offset, title, viewer, device, edge, patience, tolerance, join, seeks = draws.T
     plans = np.zeros(count, PLAN)
     plans["session"] = np.arange(first, first + count)
@@ -36,42 +40,80 @@ def draw_plans(
         plans["network"], plans["title"] = np.divmod(link, len(titles))
     else:
         leader = np.arange(count) - slot
-        plans["network"] = _pick(networks.weights, trace[leader])
+        plans["network"] = pick(networks.weights, trace[leader])
         plans["offset_s"] = offset[leader] * networks.lengths_s[plans["network"]]
-        plans["title"] = title * len(titles)
+        plans["title"] = title * setup.catalogue.on_demand
     plans["start_s"] = slot * scenario.network.stagger_s
     plans["offset_s"] += plans["start_s"]
     plans["video"] = plans["title"]
-    plans["viewer"] = _pick(activity, viewer)
-    plans["edge"] = edge * ((scenario.cdn and scenario.cdn.edges) or 0)
+    plans["viewer"] = pick(activity, viewer)
+    plans["edge"] = pick(region_shares(scenario.cdn, setup.demand), edge)
+    plans["viewers"] = plans["videos"] = 1
     plans["patience"] = -np.log1p(-patience) + 1e-300
     plans["tolerance"] = np.sqrt(-np.log1p(-tolerance))  # Weibull, so that few leave at the first annoyance
     if devices := scenario.viewers.devices.values():
-        plans["device"] = _pick(np.array([each.share for each in devices]), device)
+        plans["device"] = pick(np.array([each.share for each in devices]), device)
     for name, values in (known or {}).items():
         plans[name] = values
+    plans["player"] = plans["device"]
     plans["max_kbps"] = np.array([each.max_kbps or np.inf for each in devices] or [np.inf])[plans["device"]]
     model = setup.viewer_model
     if model.plan:
         model.plan(plans, tolerance, scenario.viewers, networks)  # none that needs a draw also has a tolerance
-    plans["logged"] = setup.logs_all or (model.timelines == "sample" and is_sampled(setup, plans["session"]))
+    plans["logged"] = setup.logs_all or (model.timelines == "sample" and is_followed(setup, plans["session"]))
     if setup.spotlight:
         plans["logged"] = np.isin(plans["session"], setup.spotlight)
     plans["seek_seed"] = 1 + seeks * (2**31 - 2)
-    if scenario.live:
+    if setup.catalogue.streams:
+        _join_streams(setup, plans, join)
+    elif scenario.live:
         first_segment_s = np.minimum(titles["segment_s"], titles["duration_s"])[plans["title"]]
         plans["join_s"] = join * first_segment_s if scenario.live.join_s is None else scenario.live.join_s
     return plans
 
 
-def is_sampled(setup: Setup, sessions: Ints) -> NDArray[np.bool_]:
+def _spread_evenly(rng: np.random.Generator, first: int, count: int) -> Floats:
+    """Uniform draws from a shifted Kronecker sequence, with which a sample is nearly as smooth as the whole."""
+    draws: Floats = (rng.random(DRAWS) + np.outer(np.arange(first, first + count), np.sqrt(PRIMES) % 1)) % 1
+    return draws
+
+
+def _join_streams(setup: Setup, plans: Records, uniform: Floats) -> None:
+    """Start the viewers of live events at their target latency, behind the one clock of their stream.
+
+    A player of whole segments learns of each from a playlist, which it reloads in a rhythm of its own.
+    """
+    assert setup.demand
+    rows, catalogue = np.flatnonzero(setup.is_live(plans)), setup.catalogue
+    lives = [live for each in setup.players if (live := each.scenario.live)]
+    player = plans["device"][rows] % len(lives)
+    latencies_s, is_whole = (
+        np.array([live.target_latency_s for live in lives]),
+        np.array([not live.chunk_s for live in lives]),
+    )
+    titles = catalogue.titles[plans["title"][rows]]
+    opens_s = np.array([setup.demand.time_s(each.day) for each in setup.demand.streams])
+    encoded_s = (
+        plans["start_s"][rows]
+        - opens_s[plans["title"][rows] - catalogue.on_demand]
+        + latencies_s.max()
+        + titles["segment_s"]
+    )
+    plans["lag_s"][rows] = uniform[rows] * titles["segment_s"] * is_whole[player]
+    last_s = titles["duration_s"] - titles["segment_s"]
+    plans["join_s"][rows] = np.minimum(encoded_s - latencies_s[player] - plans["lag_s"][rows], last_s)
+    plans["player"][rows] += max(len(setup.scenario.viewers.devices), 1)
+
+
+def is_followed(setup: Setup, sessions: Ints) -> NDArray[np.bool_]:
     """A few thousand sessions are followed closely, to see how far the twins can be trusted with them."""
-    step = max(setup.sessions * (setup.scenario.replications or 1) // SAMPLED_SESSIONS, 1)
+    step = max(setup.sessions * (setup.scenario.replications or 1) // FOLLOWED_SESSIONS, 1)
     sampled: NDArray[np.bool_] = sessions % step == 0
     return sampled
 
 
-def _pick(weights: Floats, uniform: Floats) -> Ints:
+def pick(weights: Floats, uniform: Floats) -> Ints:
+    """An index for each draw, by these weights."""
     if weights.min() == weights.max():
         return (uniform * len(weights)).astype(np.int64)
     return np.searchsorted(np.cumsum(weights)[:-1] / weights.sum(), uniform, side="right")

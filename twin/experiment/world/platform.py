@@ -1,148 +1,188 @@
-"""One replication of a service with a CDN: its links, caches, forecasts, copies and outages."""
+"""One replication of a service with a CDN: its caches' past, steering, forecasts, copies and troubles."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from simulator.arrays import Floats, Record, Records, new_record
-from simulator.cdn import edges
+from simulator.arrays import Floats, Records, new_record
+from simulator.cdn import routing
 from simulator.cdn.admission import SECOND_HIT_TURNOVERS
+from simulator.cdn.edges import CONDITION
 from simulator.cdn.hits import Hits, at_cache, audio_rung, new_hits, object_key
+from simulator.cdn.links import bps
 from simulator.cdn.steadiness import overall
-from simulator.cdn.store import new_caches
 from simulator.coupled import CoupledSessions
 from simulator.journal import Journal, with_journal
 from simulator.service import Service
 from simulator.session import World
 from simulator.units import DAY_S, HOUR_S
-from twin.experiment.scenario import cdn_schema
 from twin.experiment.world.arrivals import Arrivals
 from twin.experiment.world.control import Control
-from twin.experiment.world.past import draw_past
+from twin.experiment.world.past import Past, draw_past
 from twin.experiment.world.plugins import choose_policy
+from twin.experiment.world.providers import Provider
 from twin.experiment.world.setup import Setup
+from twin.experiment.world.steering import Steering
+from twin.experiment.world.topology import new_cdn
 from twin.section import Choice
 
 ENOUGH_OF_TURNOVERS = 0.5  # a policy is then near its steady state. A drawn past aims at them all, by an estimate.
+LIVE_SCORE = 1e30  # a live segment is about to be requested by all, which no count of earlier views foretells
 
 
 @dataclass(frozen=True)
 class CdnStats:
     """What is known of the CDN as a whole."""
 
-    load: Floats  # [five minutes, LOADS]
-    stored_bytes: float  # the capacity of all caches
+    load: Floats  # [provider, five minutes, LOADS]
+    stored_bytes: Floats  # the capacity of each provider's caches
+    meters: dict[str, Records]  # by kind of link
     fill_after_warmup: float  # below 1 only if a steady state was wanted and not reached
     forecast_error: tuple[float, float]  # absolute, and the views that it is of
 
 
 class Platform:
+    """`run` it, and then take its `stats`."""
+
     def __init__(self, setup: Setup, world: World, activity: Floats, replication: int, journal: Journal) -> None:
-        keys, demand, catalogue = setup.scenario.cdn, setup.demand, setup.catalogue
-        assert keys and keys.edges and demand and setup.policy
-        self.setup, self.keys, self.demand, self.edges = setup, keys, demand, keys.edges
-        self.arrivals = Arrivals(setup, activity, replication)
-        titles, foresight = self.arrivals.titles, setup.policy.policy.foresight
+        keys, demand, providers = setup.scenario.cdn, setup.demand, setup.providers
+        assert keys and demand
+        self.setup, self.demand = setup, demand
+        self.arrivals = arrivals = Arrivals(setup, activity, replication)
+        cdn = new_cdn(arrivals, new_hits(np.zeros(1, np.int64), 0, 0, 0))
+        self.service = service = Service(CoupledSessions(world, journal, cdn), demand.clock_s)
+        if len(providers) > 1:
+            regions = demand.sites or list(map(str, range(len(cdn.shares))))
+            steering = Steering(service, providers, setup.steering or keys.steering, regions)
+            if keys.steering != "fixed":
+                service.env.process(steering.run())
+        self.shares = cdn.shares.mean(axis=0)
+        self.pasts = [self._past(world, *each) for each in zip(providers, self.shares, strict=True)]
 
-        sites = [keys.sites.get(name) for name in demand.sites or map(str, range(keys.edges))]
-        capacities = [(site and site.capacity) or keys.capacity for site in sites] + (
-            [keys.shield.capacity] if keys.shield else []
-        )
-        served_bytes = self._served_bytes(len(capacities))
-        stores = setup.policy.new_stores(keys.admission, [*map(cdn_schema.capacity_bytes, capacities, served_bytes)])
-        self.turnovers = max(setup.policy.policy.turnovers, SECOND_HIT_TURNOVERS * (keys.admission == "second-hit"))
-        self.past, videos = None, len(titles)
-        if demand.warmup_s and not demand.log:
-            self.past = draw_past(self.arrivals, world, keys.edges, stores["capacity_bytes"], self.turnovers)
-            videos = max(videos, self.past.views["video"].max(initial=0) + 1)
-        shapes = np.resize(catalogue.shapes[titles], videos)  # each generation of forerunners repeats them
-        plans = self.arrivals.plans()
-        hits = new_hits(shapes, catalogue.titles["segments"].max(), catalogue.table.shape[1], len(plans))
-        if foresight == "future":
+        # A forecast reads the views as a log, so then they are all drawn at once.
+        is_whole = setup.logs_all or any(each.needs_control for each in providers)
+        self.plans = arrivals.plans() if is_whole else None
+        hits = self._new_hits()
+        if sees_future := any(each.policy.policy.foresight == "future" for each in providers):
             hits = self._with_future(hits, world, activity, replication)
-        links = np.zeros(keys.edges, edges.EDGE)
-        links["inbound"] = _pipe(0, None, keys.link_mbps)
-        load = np.zeros((math.ceil(demand.length_s / edges.LOAD_S) + 1, len(edges.LOADS)))
-        cdn = edges.Cdn(self._layout(), links, new_caches(stores), hits, load)
-        self.service = service = Service(CoupledSessions(world, journal, cdn), plans, demand.length_s, demand.clock_s)
-
-        if self.past and len(self.past.views):
-            cdn.layout.caches_age_s = DAY_S * math.ceil(-self.past.views["time_s"][0] / DAY_S)
-        self.control = None
-        if len(plans) and (foresight == "forecast" or keys.placement.policy != "none"):
-            self.control = Control(service, self.arrivals, self.past)
-            service.env.process(self.control.run())
-        elif self.past:
-            service.players.warm(self.past.views, self.past.patterns)
-        if foresight == "future":
+        service.players.cdn = cdn._replace(hits=hits)
+        self.controls = [control for index in range(len(providers)) if (control := self._warm(index))]
+        if sees_future:
             service.env.process(service.rescore_by_future())
+        for provider in providers:
+            self._add_troubles(provider)
+
+    def run(self) -> Iterator[tuple[Records, Records]]:
+        """The plans of the sessions as they finish, and their outcomes."""
+        return self.service.run(self.arrivals.batches() if self.plans is None else [(self.plans, self.demand.length_s)])
+
+    def stats(self) -> CdnStats:
+        cdn = self.service.players.cdn
+        stored_bytes = np.bincount(cdn.edges["provider"], cdn.caches.stores["capacity_bytes"]).astype(float)
+        error, views = np.sum([control.forecast_error() for control in self.controls] or [(0.0, 0.0)], axis=0)
+        return CdnStats(cdn.load, stored_bytes, self.service.meters(), self._steadiness(), (error, views))
+
+    def _past(self, world: World, provider: Provider, share: float) -> Past | None:
+        if not (self.demand.warmup_s and share) or self.demand.log:
+            return None
+        stores = self.service.players.cdn.caches.part(provider.first_edge, provider.caches).stores
+        past = draw_past(self.arrivals, world, provider.edges, share, stores["capacity_bytes"], _turnovers(provider))
+        past.views["edge"] += provider.first_edge
+        if len(past.views):
+            stores["age_s"] = DAY_S * math.ceil(-past.views["time_s"][0] / DAY_S)
+        return past
+
+    def _new_hits(self) -> Hits:
+        catalogue, titles = self.setup.catalogue, self.arrivals.titles
+        videos = max([len(titles), *(past.views["video"].max(initial=0) + 1 for past in self.pasts if past)])
+        shapes = np.resize(catalogue.shapes[titles], videos)  # each generation of forerunners repeats them
+        sessions = 0 if self.plans is None else len(self.plans)
+        hits = new_hits(shapes, catalogue.titles["segments"].max(), catalogue.table.shape[1], sessions)
+        if self.plans is not None:
+            hits.view_scores[self.setup.is_live(self.plans)] = LIVE_SCORE
+        return hits
+
+    def _warm(self, index: int) -> Control | None:
+        """Pass a provider's past through its caches, under a control if it has a forecast or a placement."""
+        provider, past, service = self.setup.providers[index], self.pasts[index], self.service
+        if self.plans is not None and provider.needs_control and len(plans := self._first_choices(self.plans, index)):
+            control = Control(service, self.arrivals, provider, plans, past)
+            service.env.process(control.run())
+            return control
+        if past:
+            service.players.warm(past.views, past.patterns)
+        return None
+
+    def _first_choices(self, plans: Records, index: int) -> Records:
+        """The views on demand that the steering service at first sends to a provider, with its own edges."""
+        shares, provider = self.service.players.cdn.shares, self.setup.providers[index]
+        if len(self.setup.providers) == 1 and not self.setup.scenario.live:
+            return plans
+        above = routing.place(plans["session"], routing.FOR_PROVIDER) - shares[:, :index].sum(axis=1)[plans["edge"]]
+        plans = plans.compress((above >= 0) & (above < shares[plans["edge"], index]) & ~self.setup.is_live(plans))
+        within = routing.place(plans["session"], routing.FOR_EDGE)
+        plans["edge"] = routing.nearest_edge(plans["edge"], within, len(shares), provider.edges)
+        return plans
+
+    def _add_troubles(self, provider: Provider) -> None:
+        service, demand, keys, first = self.service, self.demand, provider.keys, provider.first_edge
+        for purge in keys.purges:
+            service.env.process(service.purge(first, provider.caches, demand.time_s(purge.day), purge.share))
         for outage in keys.outages:
-            edge = demand.edge_number(outage.edge)
+            edge = first + demand.edge_number(outage.edge)
             service.env.process(service.outage(edge, demand.time_s(outage.day), outage.hours * HOUR_S))
-
-    def run(self) -> tuple[Records, Records, CdnStats]:
-        """The plans, their outcomes in the same order, and the rest."""
-        outcomes, plans = self.service.run(), self.service.plans
-        cdn, check = self.service.players.cdn, self.control and self.control.check
-        stored_bytes = float(cdn.caches.stores["capacity_bytes"].sum())
-        error = check.error(plans) if check else (0.0, 0.0)
-        return plans, outcomes, CdnStats(cdn.load, stored_bytes, self._steadiness(), error)
-
-    def _served_bytes(self, caches: int) -> Floats:
-        """For each cache, what a capacity in percent is a share of: the starting catalogue, or its site's videos."""
-        log = self.demand.log
-        sizes = self.setup.reference.title_bytes[self.arrivals.titles[: self.demand.videos]]
-        served = np.full(caches, sizes.sum())
-        if log and log.site_of is not None:
-            videos, sites = np.divmod(np.unique(log.video_of * self.edges + log.site_of), self.edges)
-            served[: len(log.sites)] = np.bincount(sites, sizes[videos], len(log.sites))
-        return served
+        for each in keys.incidents:
+            at = first + (np.arange(provider.edges) if each.edge is None else np.array([demand.edge_number(each.edge)]))
+            shares = {"error_share": each.error_share, "timeout_share": each.timeout_share}
+            condition = new_record(CONDITION, rtt_s=each.rtt_ms / 1000, bps=bps(each.mbps), **shares)
+            service.env.process(service.incident(at, condition, demand.time_s(each.day), each.hours * HOUR_S))
 
     def _steadiness(self) -> float:
-        """The steadiness of the edges or of the shield, whichever is less. A cold start asks for none."""
+        """That of the least steady tier of caches. A cold start asks for none, and nor does a provider on stand-by."""
         if not self.demand.warmup_s:
             return 1.0
-        shares = self.service.steadiness(max(self.turnovers * ENOUGH_OF_TURNOVERS, 1))
-        if self.past:
-            shares[self.past.holds_catalogue] = 1
-        views = np.bincount(self.service.plans["edge"], minlength=self.edges).astype(float)
-        return min(
-            overall(shares[: self.edges], views), overall(shares[self.edges :], np.ones(len(shares) - self.edges))
-        )
-
-    def _layout(self) -> Record:
-        keys = self.keys
-        layout = new_record(edges.LAYOUT, has_neighbours=bool(keys.neighbours), scored_from_s=self.demand.warmup_s)
-        layout["origin"] = _pipe(keys.miss_rtt_ms, keys.miss_mbps, keys.origin_mbps)
-        for name, link in (("shield", keys.shield), ("neighbour", keys.neighbours)):
-            if link:
-                layout[name] = _pipe(link.rtt_ms, link.mbps, link.total_mbps)
-        return layout
+        cdn, tiers = self.service.players.cdn, [1.0]
+        turnovers = np.array([_turnovers(each) for each in self.setup.providers])[cdn.edges["provider"]]
+        steady = self.service.steadiness(np.maximum(turnovers * ENOUGH_OF_TURNOVERS, 1))
+        for provider, past, share in zip(self.setup.providers, self.pasts, self.shares, strict=True):
+            rows, edges = slice(provider.first_edge, provider.first_edge + provider.caches), provider.edges
+            own = np.where(past.holds_catalogue if past else not share, 1.0, steady[rows])
+            requests = cdn.caches.stores["requests"][rows].astype(float)
+            tiers += [overall(own[:edges], requests[:edges]), overall(own[edges:], requests[edges:])]
+        return min(tiers)
 
     def _with_future(self, hits: Hits, world: World, activity: Floats, replication: int) -> Hits:
         """Requests depend on the cache, so the future is taken from a rehearsal with LRU."""
-        logging_all = replace(
-            self.setup.variant, scenario=self.setup.scenario.model_copy(update={"record": "segments"})
+        setup, (provider,) = self.setup, self.setup.providers
+        rehearsal = replace(
+            setup,
+            variant=replace(setup.variant, scenario=setup.scenario.model_copy(update={"record": "segments"})),
+            providers=(replace(provider, policy=choose_policy(Choice(name="lru"))),),
+            spotlight=(),
         )
-        rehearsal = replace(self.setup, policy=choose_policy(Choice(name="lru")), variant=logging_all, spotlight=())
-        room = math.ceil(self.setup.sessions * self.setup.segments_per_session) + 1000
-        (plans, _, _), journal = with_journal(
-            lambda journal: Platform(rehearsal, world, activity, replication, journal).run(), room, 0
-        )
+
+        def rehearse(journal: Journal) -> Records:
+            platform = Platform(rehearsal, world, activity, replication, journal)
+            for _ in platform.run():
+                pass
+            assert platform.plans is not None
+            return platform.plans
+
+        plans, journal = with_journal(rehearse, math.ceil(setup.sessions * setup.segments_per_session) + 1000, 0)
         requests = journal.requests
-        if self.setup.catalogue.audio_kbps:
+        if setup.catalogue.audio_kbps:
             requests = np.concatenate([requests, requests])
             requests["rung"][len(journal.requests) :] = audio_rung(hits)
         session = requests["session"]
         keys = object_key(plans["video"][session], requests["segment"], requests["rung"])
-        rows = [plans["edge"][session], *[np.full(len(session), self.edges)] * bool(self.keys.shield)]
+        rows = [plans["edge"][session], *[np.full(len(session), provider.edges)] * bool(provider.keys.shield)]
         keys = np.concatenate([at_cache(keys, row) for row in rows])
         times_s = np.tile(plans["start_s"][session] + requests["request_s"], len(rows))
         order = np.lexsort((times_s, keys))
         return hits._replace(future_keys=keys[order], future_s=times_s[order])
 
 
-def _pipe(rtt_ms: float, download_mbps: float | None, total_mbps: float | None) -> Record:
-    download_bps, total_bps = (1e6 * (mbps or math.inf) for mbps in (download_mbps, total_mbps))
-    return new_record(edges.PIPE, rtt_s=rtt_ms / 1000, download_bps=download_bps, total_bps=total_bps)
+def _turnovers(provider: Provider) -> float:
+    return max(provider.policy.policy.turnovers, SECOND_HIT_TURNOVERS * (provider.keys.admission == "second-hit"))

@@ -26,6 +26,10 @@ from twin.user_code.rules import guarding_shared, link_user_rule, load_user_rule
 Reader = Callable[[str, Path, str], UserCode]  # `read_code`, or one that remembers
 
 
+class SteeringMistake(TwinError):
+    """In a user's steering function, whose line it names already."""
+
+
 @dataclass(frozen=True)
 class ChosenRule:
     """A rule and its parameters. It holds no code objects, so it can be sent to another process."""
@@ -69,8 +73,10 @@ class ChosenPolicy:
     def link(self) -> int:
         return link_user_policy(self.code) if self.code else policies.link_built_in(self.name, self.policy)
 
-    def new_stores(self, admission: str, capacities_bytes: Sequence[float]) -> Records:
-        return policies.new_stores(self.link(), self.policy.new_own(self.parameters), admission, capacities_bytes)
+    def new_stores(self, admission: str, capacities_bytes: Sequence[float], ttl_s: float | None = None) -> Records:
+        return policies.new_stores(
+            self.link(), self.policy.new_own(self.parameters), admission, capacities_bytes, ttl_s
+        )
 
 
 @contextmanager
@@ -86,7 +92,7 @@ def explaining(*plugins: ChosenRule | ChosenPolicy | None) -> Iterator[None]:
             yield
     except Exception as error:
         codes = [plugin.code for plugin in plugins if plugin and plugin.code]
-        if not codes or isinstance(error, MemoryError):
+        if not codes or isinstance(error, MemoryError | SteeringMistake):
             raise
         raise TwinError(" Or: ".join(str(code.explain(error)) for code in codes)) from None
 

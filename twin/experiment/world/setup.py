@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from simulator import settings as engine
 from simulator.arrays import Record, Records, new_record
+from simulator.retries import RECOVERIES
 from simulator.session import World
 from twin.experiment.scenario.schema import Scenario
 from twin.experiment.scenario.sweep import Variant
@@ -15,6 +17,7 @@ from twin.experiment.world.catalogue import Catalogue
 from twin.experiment.world.demand import LoadedDemand
 from twin.experiment.world.networks import Networks
 from twin.experiment.world.plugins import ChosenPolicy, ChosenRule
+from twin.experiment.world.providers import Provider
 from twin.experiment.world.reference import Reference
 from twin.experiment.world.viewers import MODELS
 from twin.experiment.world.viewers.model import ViewerModel
@@ -29,11 +32,12 @@ CATCH_UP = {"none": engine.NO_CATCH_UP, "default": engine.LATENCY_CATCH_UP, "lol
 class Setup:
     variant: Variant
     rule: ChosenRule
-    policy: ChosenPolicy | None
     networks: Networks
     catalogue: Catalogue
     reference: Reference
-    demand: LoadedDemand | None
+    demand: LoadedDemand | None  # as it is simulated, which may be a sample
+    providers: tuple[Provider, ...] = ()  # of its CDN
+    steering: UserCode | None = None
     spotlight: tuple[int, ...] = ()  # if any, only these sessions are logged, with their requests
     devices: "tuple[Setup, ...]" = ()  # of a fleet: the setup as each device plays it, in their order
 
@@ -56,6 +60,16 @@ class Setup:
         return [each.rule for each in self.players]
 
     @property
+    def plugins(self) -> list[ChosenRule | ChosenPolicy]:
+        return [*self.rules, *(each.policy for each in self.providers)]
+
+    def is_live(self, plans: Records) -> NDArray[np.bool_]:
+        """Which of these sessions watch a live stream."""
+        first_stream = self.catalogue.on_demand if self.demand else 0
+        is_live: NDArray[np.bool_] = (plans["title"] >= first_stream) & bool(self.scenario.live)
+        return is_live
+
+    @property
     def is_interpreted(self) -> bool:
         return any(rule.interpreted for rule in self.rules)
 
@@ -73,11 +87,11 @@ class Setup:
 
     @property
     def users_plugins(self) -> list[ChosenRule | ChosenPolicy]:
-        return [plugin for plugin in (*self.rules, self.policy) if plugin and plugin.code]
+        return [plugin for plugin in self.plugins if plugin.code]
 
     @property
     def users_code(self) -> list[UserCode]:
-        return [plugin.code for plugin in self.users_plugins if plugin.code]
+        return list(filter(None, [*(plugin.code for plugin in self.users_plugins), self.steering]))
 
     @property
     def logs_all(self) -> bool:
@@ -97,7 +111,12 @@ class Setup:
     @property
     def segments_per_session(self) -> float:
         """If everyone watches to the end."""
-        return float(self.catalogue.titles["segments"].mean())
+        segments, views = (
+            self.catalogue.titles["segments"],
+            [each.views for each in self.demand.streams] if self.demand else [],
+        )
+        on_demand = segments[: self.catalogue.on_demand].mean()
+        return float(on_demand + (segments[self.catalogue.on_demand :] - on_demand) @ views / max(self.sessions, 1))
 
     @property
     def segments(self) -> int:
@@ -106,14 +125,15 @@ class Setup:
     def world(self, behaviour: Record, sensitivities: Records) -> World:
         """This compiles the rules, if that is still to do."""
         players = self.devices or (self,) * max(len(self.scenario.viewers.devices), 1)
-        owns = [each.rule.rule.new_own(each.rule.parameters).tobytes() for each in players]
+        modes = (False, True) if self.catalogue.streams else (bool(self.scenario.live),)
+        owns = [each.rule.rule.new_own(each.rule.parameters).tobytes() for each in players] * len(modes)
         size = -(-max(map(len, owns)) // 8) * 8  # so that every row is aligned
         memory = np.array([np.frombuffer(own.ljust(size, b"\0"), np.uint8) for own in owns])
         table = self.catalogue.table
         table.flags.writeable = False  # pickling forgets this
         networks = self.networks
         return World(
-            np.array([each._settings() for each in players], engine.SETTINGS),
+            np.array([each._settings(is_live) for is_live in modes for each in players], engine.SETTINGS),
             behaviour,
             sensitivities,
             networks.rows,
@@ -123,19 +143,22 @@ class Setup:
             memory,
         )
 
-    def _settings(self) -> Record:
+    def _settings(self, is_live: bool) -> Record:
         scenario, player = self.scenario, self.scenario.player
         values: dict[str, Any] = {
             **dict(player),
             "estimator": ESTIMATORS[player.estimator or ""],
+            "recovery": RECOVERIES.index(player.recovery or ""),
+            "first_byte_timeout_s": player.first_byte_timeout_s or math.inf,
+            "timeout_s": player.timeout_s or math.inf,
             "rule": self.rule.link(),
             "events": self.rule.rule.events(bool(player.abandonment)),
             "audio_kbps": self.catalogue.audio_kbps,
             "slow_start": scenario.network.slow_start,
-            "seeks_per_minute": scenario.viewers.seeks_per_minute,
+            "seeks_per_minute": scenario.viewers.seeks_per_minute * (not is_live),
             "seek_s": scenario.viewers.seek_s,
         }
-        if scenario.live:
+        if scenario.live and is_live:
             values |= dict(scenario.live) | {"is_live": True, "catch_up": CATCH_UP[scenario.live.catch_up or ""]}
             values["chunk_s"] = scenario.live.chunk_s or math.inf
         return new_record(engine.SETTINGS, **{key: values[key] for key in engine.SETTINGS.names or () if key in values})

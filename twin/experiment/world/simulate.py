@@ -1,21 +1,24 @@
 """One piece of a run: some independent sessions, or a whole replication of a service."""
 
 import math
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from simulator import engine, foresight
-from simulator.arrays import Floats, Records
-from simulator.journal import Journal, with_journal
-from simulator.session import World
+from simulator.arrays import Floats, Records, joined
+from simulator.journal import Answer, Journal, with_journal
+from simulator.session import OUTCOME, PLAN, World
 from twin.experiment.world.arrivals import Arrivals
-from twin.experiment.world.plans import SAMPLED_SESSIONS, draw_plans
+from twin.experiment.world.plans import FOLLOWED_SESSIONS, draw_plans
 from twin.experiment.world.platform import CdnStats, Platform
 from twin.experiment.world.plugins import explaining
+from twin.experiment.world.sampling import QUITTERS_A_STAYER
 from twin.experiment.world.setup import Setup
 
 SEGMENTS_A_PIECE = 1_000_000
-QUITTERS_A_STAYER = 3  # viewers who may leave play about a third as much
 
 
 class Piece(NamedTuple):
@@ -45,32 +48,60 @@ def pieces(setup: Setup) -> list[Piece]:
 
 
 def simulate(setup: Setup, world: World, activity: Floats, piece: Piece) -> tuple[Played, Journal]:
+    """All of a piece's sessions, in order."""
+    return simulate_into(lambda batches, _: _whole(batches), setup, world, activity, piece)
+
+
+def simulate_into(
+    reduce: Callable[[Iterable[Played], Journal], Answer], setup: Setup, world: World, activity: Floats, piece: Piece
+) -> tuple[Answer, Journal]:
+    """Hand the sessions to `reduce` in batches, as they finish. The last has what is known of a CDN."""
     play = _play_service if setup.scenario.demand else _play_sessions
+
+    def run(journal: Journal) -> Answer:
+        batches = play(setup, world, activity, piece, journal)
+        return reduce([_whole(batches)] if setup.logs_all else batches, journal)
+
     room = 1.5 * setup.segments_per_session + 10  # for a session; pages that go unused cost nothing
-    followed = piece.sessions if setup.logs_all else min(piece.sessions, 2 * SAMPLED_SESSIONS)
-    with explaining(*setup.rules, setup.policy):
-        return with_journal(
-            lambda journal: play(setup, world, activity, piece, journal),
-            requests=math.ceil(room * (followed + 10)) * (setup.scenario.record == "segments" or bool(setup.spotlight)),
-            stretches=math.ceil(2 * room * (followed + 10)),
-        )
+    followed = piece.sessions if setup.logs_all else min(piece.sessions, 2 * FOLLOWED_SESSIONS)
+    if setup.demand and not setup.logs_all:  # they are spread over the replications
+        followed //= setup.scenario.replications or 1
+    return with_journal(
+        run,
+        requests=math.ceil(room * (followed + 10)) * (setup.scenario.record == "segments" or bool(setup.spotlight)),
+        stretches=math.ceil(2 * room * (followed + 10)),
+    )
 
 
-def _play_sessions(setup: Setup, world: World, activity: Floats, piece: Piece, journal: Journal) -> Played:
-    plans = draw_plans(setup, activity, *piece)
-    return Played(plans, _play_apart(setup, world, plans, journal))
+def _whole(batches: Iterable[Played]) -> Played:
+    *earlier, last = batches
+    if not earlier:
+        return last
+    plans, outcomes = (joined([getattr(each, name) for each in (*earlier, last)]) for name in ("plans", "outcomes"))
+    order = np.argsort(plans["session"], kind="stable")
+    return Played(plans.take(order), outcomes.take(order), last.cdn)
 
 
-def _play_apart(setup: Setup, world: World, plans: Records, journal: Journal) -> Records:
+def _play_sessions(setup: Setup, world: World, activity: Floats, piece: Piece, journal: Journal) -> Iterator[Played]:
+    yield _play_apart(setup, world, draw_plans(setup, activity, *piece), journal)
+
+
+def _play_apart(setup: Setup, world: World, plans: Records, journal: Journal) -> Played:
     scenario = setup.scenario
-    if setup.rule.rule.is_searched:
-        levels, qoe = setup.rule.parameters["levels"], scenario.qoe
-        return foresight.play(world, plans, journal, levels, qoe.stall_penalty, qoe.switch_penalty)
-    return engine.play(world, plans, journal, scenario.network.players_per_link)
+    with explaining(*setup.rules):
+        if setup.rule.rule.is_searched:
+            levels, qoe = setup.rule.parameters["levels"], scenario.qoe
+            return Played(plans, foresight.play(world, plans, journal, levels, qoe.stall_penalty, qoe.switch_penalty))
+        return Played(plans, engine.play(world, plans, journal, scenario.network.players_per_link))
 
 
-def _play_service(setup: Setup, world: World, activity: Floats, piece: Piece, journal: Journal) -> Played:
-    if setup.scenario.cdn:
-        return Played(*Platform(setup, world, activity, piece.replication, journal).run())
-    plans = Arrivals(setup, activity, piece.replication).plans()
-    return Played(plans, _play_apart(setup, world, plans, journal))
+def _play_service(setup: Setup, world: World, activity: Floats, piece: Piece, journal: Journal) -> Iterator[Played]:
+    if not setup.scenario.cdn:
+        for plans, _ in Arrivals(setup, activity, piece.replication).batches():
+            yield _play_apart(setup, world, plans, journal)
+        return
+    with explaining(*setup.plugins):
+        platform = Platform(setup, world, activity, piece.replication, journal)
+        for finished in platform.run():
+            yield Played(*finished)
+    yield Played(np.zeros(0, PLAN), np.zeros(0, OUTCOME), platform.stats())

@@ -13,10 +13,9 @@ from twin.inputs.logs.log import EVENTS, STATE, VIEWS, Batch, conform
 
 def watch_shares(setup: Setup, played: Played) -> Floats:
     """How far each view got, as in a player log. Live, it is what was seen: a jump to the live edge is content lost."""
-    length_s = setup.catalogue.titles["duration_s"][played.plans["title"]] - played.plans["join_s"] * bool(
-        setup.scenario.live
-    )
-    reached_s = played.outcomes["played_s" if setup.scenario.live else "furthest_s"]
+    plans, outcomes, is_live = played.plans, played.outcomes, setup.is_live(played.plans)
+    length_s = setup.catalogue.titles["duration_s"][plans["title"]] - plans["join_s"] * is_live
+    reached_s = np.where(is_live, outcomes["played_s"], outcomes["furthest_s"])
     return np.where(reached_s > length_s - INSTANT_S, 1.0, reached_s / length_s)
 
 

@@ -3,12 +3,11 @@
 import numpy as np
 
 from simulator.abr.optimal import MAX_PLANNED_SEGMENTS
-from simulator.encoding import MAX_RUNGS, ROUNDING
+from simulator.encoding import ROUNDING
 from simulator.stream import BUFFERED_SEGMENTS
-from twin.experiment.scenario.cdn_schema import Outage
-from twin.experiment.world.demand import LoadedDemand, refuse_day_outside
 from twin.experiment.world.setup import Setup
-from twin.section import Key, KeyedError, nearest
+from twin.experiment.world.unsupported_cdn import refuse_unsupported_cdn
+from twin.section import KeyedError
 
 MAX_SEGMENTS = 10**12  # in a variant
 SLOWEST_SHARE = 0.25  # of the lowest rung; on a slower link, playback is mostly stalls
@@ -53,17 +52,8 @@ def refuse_unsupported(setup: Setup) -> None:
         )
     if scenario.live and (scenario.live.join_s or 0) >= titles["duration_s"].min():
         raise KeyedError("live.join_s", "The stream is over by then. Lower it.")
-    if scenario.cdn and scenario.cdn.edges and setup.demand:
-        if setup.catalogue.audio_kbps and titles["rungs"].max() >= MAX_RUNGS:
-            raise KeyedError("video", f"A CDN holds {MAX_RUNGS} tracks of a title, audio included. Drop a rung.")
-        names = setup.demand.sites or list(map(str, range(scenario.cdn.edges)))
-        for name in (name for name in scenario.cdn.sites if name not in names):
-            raise KeyedError(
-                ("cdn", "sites", name), f"There is no such site. {nearest(name, names, offer=len(names) < 50)}"
-            )
-        _refuse_outages(scenario.cdn.outages, scenario.cdn.edges, setup.demand)
-        if scenario.cdn.placement.policy == "releases" and setup.demand.log:
-            raise KeyedError("cdn.placement", "A log has no metadata and no schedule of releases. Use `predicted`.")
+    if scenario.cdn:
+        refuse_unsupported_cdn(setup)
     if setup.segments > MAX_SEGMENTS:
         raise KeyedError(
             "demand" if scenario.demand else "sessions", f"That is over {MAX_SEGMENTS:,} segments. Run fewer."
@@ -115,28 +105,3 @@ def _refuse_unreachable_start(setup: Setup, target_key: str, start_key: str) -> 
             f"The buffer is full at {full_s[short].min():g} s. Lower this to that, "
             f"or raise `player.{target_key}` to {np.ceil(np.ceil(start_s / segment_s) * segment_s).max():g}.",
         )
-
-
-def _refuse_unknown_edge(key: Key, edge: int | str, edges: int, sites: list[str]) -> None:
-    if isinstance(edge, str):
-        if not sites:
-            raise KeyedError(key, f"Only the sites of a `demand.log` have names. Give a number from 0 to {edges - 1}.")
-        if edge not in sites:
-            raise KeyedError(key, f"The log has no site {edge!r}. {nearest(edge, sites, offer=len(sites) < 50)}")
-    elif str(edge) in sites and sites.index(str(edge)) != edge:
-        raise KeyedError(key, f'Edge {edge} is not the log\'s site of that name. Put the site in quotes, as "{edge}".')
-    elif edge >= edges:
-        raise KeyedError(key, f"There are {edges} edges. Give one from 0 to {edges - 1}.")
-
-
-def _refuse_outages(outages: list[Outage], edges: int, demand: LoadedDemand) -> None:
-    for index, outage in enumerate(outages):
-        _refuse_unknown_edge(("cdn", "outages", index, "edge"), outage.edge, edges, demand.sites)
-    for index, outage in enumerate(outages):
-        key = ("cdn", "outages", index)
-        down = [
-            demand.edge_number(each.edge) for each in outages if each.day <= outage.day <= each.day + each.hours / 24
-        ]
-        refuse_day_outside((*key, "day"), outage.day, demand)
-        if len(down) >= edges or len(set(down)) < len(down):
-            raise KeyedError(key, "No edge would be left, or one would fail while it is down. Space the outages out.")

@@ -18,6 +18,7 @@ def run_report(result: Result) -> str:
         tables.methods(standings),
         fidelity_part(result.scenario),
         *tables.devices(result, standings),
+        tables.providers(result, standings),
         choices.differences(standings),
         choices.trade_off(standings),
         choices.heat_maps(standings),

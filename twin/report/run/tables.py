@@ -70,6 +70,15 @@ def devices(
     return parts
 
 
+def providers(result: Result, standings: Standings, most_variants: int = MOST_ROWS // 10) -> Part | None:
+    if result.providers is None:
+        return None
+    rows = result.providers.filter(pl.col("variant").is_in([entry.name for entry in standings.top(most_variants)]))
+    headers = ["Variant", "Provider", "Delivered, GB", "Origin, GB", "To viewers p95, Mbit/s", "Cost"]
+    cells = [[*row[:2], *(number("cost", value) for value in row[2:])] for row in rows.iter_rows()]
+    return Part("Providers", table=Table(headers, cells, name_columns=2))
+
+
 def methods(standings: Standings) -> Part | None:
     if len(standings.methods) < 2:
         return None

@@ -5,6 +5,7 @@ demand: {days: 1.92, warmup_days: 1.83, videos: 300, uploads_per_day: 10, views_
 cdn:
   edges: 4
   capacity: 10%
+  edge_mbps: 400
   regional_share: 0.8
   origin_mbps: 22
   outages:

@@ -18,5 +18,6 @@ sweep:
   cdn:
     on-demand: {}
     releases: {placement: releases}
+    announced: {placement: announced}
     foresight: {placement: foresight}
     shield: {shield: {capacity: 20%}}

@@ -1,5 +1,6 @@
 """Everything that knows numba. It is imported on first use, so commands that simulate nothing start fast."""
 
+import ctypes
 import functools
 import hashlib
 import os
@@ -123,8 +124,8 @@ def as_record(memory: Any, dtype: Any) -> Any:
 
 
 def record_at(address: int, dtype: Any) -> Any:
-    """The record at an address, which someone else keeps alive. Only compiled code can follow one."""
-    raise NotImplementedError
+    """The record at an address, which someone else keeps alive."""
+    return np.frombuffer((ctypes.c_char * dtype.itemsize).from_address(address), dtype)[0]
 
 
 def prefetch(array: Any, index: int, size: int = 1) -> None:

@@ -359,6 +359,7 @@ def interrupt(
             close_request(session, journal, UNFINISHED)
     if ended:
         session.outcome.quit = screen.viewer.patience_left <= 0 or screen.leave_s < title.duration_s
+        session.outcome.failed |= session.retry.errors > 0 and screen.waited_s > 0  # the viewer gave up first
         session.outcome.wall_s = session.now_s - session.plan.start_s
         session.phase, session.wake_s = DONE, session.now_s
         return

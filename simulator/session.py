@@ -67,7 +67,7 @@ OUTCOME = record_type(
     transfer_s=np.float64,
     source_bytes=(np.float64, len(SOURCES)),  # requested from each
     quit=np.bool_,
-    failed=np.bool_,  # the player gave up
+    failed=np.bool_,  # the player gave up after failed requests, or the viewer did while waiting for them
 )
 SESSION = record_type(
     phase=np.int64,

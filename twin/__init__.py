@@ -8,6 +8,7 @@ if TYPE_CHECKING:  # `x as x` tells a type checker that a name is exported
     from twin.api.access_log import write_access_log as write_access_log
     from twin.api.cache import cache as cache
     from twin.api.emulate import emulate as emulate
+    from twin.api.env import env as env
     from twin.api.explain import explain as explain
     from twin.api.export import export as export
     from twin.api.models import backtest as backtest
@@ -20,6 +21,7 @@ if TYPE_CHECKING:  # `x as x` tells a type checker that a name is exported
     from twin.api.runs import init as init
     from twin.api.runs import load as load
     from twin.api.runs import run as run
+    from twin.api.train import train as train
     from twin.api.tune import tune as tune
     from twin.experiment.results.result import Result as Result
     from twin.experiment.scenario.listing import available as available
@@ -36,11 +38,13 @@ _EXPORTS = {
     "twin.api.access_log": ["write_access_log"],
     "twin.api.cache": ["cache"],
     "twin.api.emulate": ["emulate"],
+    "twin.api.env": ["env"],
     "twin.api.explain": ["explain"],
     "twin.api.export": ["export"],
     "twin.api.models": ["backtest", "fit", "forecast"],
     "twin.api.play": ["Playback", "play"],
     "twin.api.runs": ["check", "compare", "init", "load", "run"],
+    "twin.api.train": ["train"],
     "twin.api.tune": ["tune"],
     "twin.experiment.results.result": ["Result"],
     "twin.experiment.scenario.listing": ["available"],

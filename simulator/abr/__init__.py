@@ -12,9 +12,11 @@ from simulator.abr import (
     fixed,
     hlsjs,
     l2a,
+    learned,
     lolp,
     mpc,
     optimal,
+    pensieve,
     shaka,
     throughput,
 )
@@ -37,6 +39,8 @@ RULES = {
     "bba": bba.RULE,
     "mpc": mpc.RULE,
     "robust-mpc": mpc.ROBUST_RULE,
+    "learned": learned.RULE,
+    "pensieve": pensieve.RULE,
     "fixed": fixed.RULE,
     "optimal": optimal.RULE,
 }

@@ -50,6 +50,7 @@ class Player(NamedTuple):
     download: Download
     fast_half_life_s: float  # the profile's, for a rule that keeps its own averages
     slow_half_life_s: float
+    chunked: bool = False  # live segments come in chunks, at the encoder's pace
 
 
 class Video(NamedTuple):
@@ -104,9 +105,11 @@ class Rule:
     abandons_by_default: bool = False
     abandons_upwards: bool = False  # `abandon` is asked on the lowest rung too, and may return a higher one
     shared: Record | None = None
+    weights_key: str | None = None  # under `player.abr`, names the file that a built-in rule's `shared` comes from
     # For the checks and the planning of a run
     ignores: tuple[str, ...] = ()  # of what a player offers: its "estimate", an "empty" buffer, its "opening" rung
     reads_half_lives: bool = False  # though it ignores the estimate
+    rungs: int | None = None  # that a ladder must have
     cost: float = 1.0  # the time that it takes for a segment, against a simple rule
     is_searched: bool = False  # it is never asked, as a search of the whole trace acts in its place
 
@@ -173,6 +176,7 @@ def _player(session: Record, settings: Record) -> Player:
         ),
         settings.fast_half_life_s,
         settings.slow_half_life_s,
+        settings.is_live and settings.chunk_s < np.inf,
     )
 
 

@@ -59,3 +59,16 @@ def test_bad_times_are_refused(options, said):
     write("log.csv", "time,object\n0,a\n600,a\n")
     with pytest.raises(twin.TwinError, match=said):
         twin.cache("log.csv", "lru", **options)
+
+
+def test_the_bound_allows_for_expiry():
+    poisson(0.2 / np.arange(1, 51), 5000).rename({"video": "object"}).write_csv("log.csv")
+    row = twin.cache("log.csv", "lru", "100%", ttl=60, purge="2000s").row(0, named=True)
+    assert row["least_miss_bytes"] == row["miss_bytes"] > 0
+
+
+@pytest.mark.parametrize("purge", ["0", "2d"])
+def test_a_purge_outside_the_log_is_refused(purge):
+    write("log.csv", "time,object\n10,a\n3610,a\n")
+    with pytest.raises(twin.TwinError, match="which lasts 1 hours"):
+        twin.cache("log.csv", "lru", "1", purge=purge)

@@ -1,6 +1,7 @@
 """Requests that fail. The waits are those of each player's source."""
 
 import numpy as np
+import polars as pl
 import pytest
 
 import twin
@@ -83,3 +84,11 @@ def test_retries_are_exported(profile, path, value):
     for name in path.split("."):
         settings = settings[name]
     assert settings == value
+
+
+def test_a_viewer_who_leaves_during_retries_is_a_failed_session():
+    trouble = [{"day": 0.5, "hours": 12, "error_share": 1}]
+    result = twin.run(SERVICE, {"player.retries": 1000, "cdn.incidents": trouble})
+    met = result.sessions.filter(played_s=0, quit=True).filter(pl.col("errors") > 0)
+    assert len(met) > 1000
+    assert met["failed"].all()

@@ -21,7 +21,7 @@ def checked_prices(given: Mapping[str, float | str]) -> Prices:
     except ValidationError:
         pass
     raise TwinError(
-        f"Give two prices of 0 or more, as {option('price', 'origin_gb=0.02')} and "
+        f"Give just these two prices, of 0 or more: {option('price', 'origin_gb=0.02')} and "
         f"{option('price', 'storage_gb_month=0.1')}."
     )
 

@@ -70,10 +70,11 @@ def parse_ttl(log: RequestLog, ttl: str | float) -> float:
 
 
 def purge_time_s(log: RequestLog, purge: str | float | date) -> float:
-    time_s = _time_s(log, str(purge).strip(), "purge")
-    if not log.time_s(0) < time_s <= (last_s := log.time_s(log.requests - 1)):
+    time_s, first_s, last_s = _time_s(log, str(purge).strip(), "purge"), log.time_s(0), log.time_s(log.requests - 1)
+    if not first_s < time_s <= last_s:
         raise TwinError(
-            f"{option('purge', purge)}: not within the log. Give a time from {log.time_s(0):.15g} to {last_s:.15g}."
+            f"{option('purge', purge)}: not within the log, which lasts {(last_s - first_s) / 3600:,.4g} hours. "
+            "Give a date within it, or a span from its start such as 6h."
         )
     return time_s
 

@@ -18,9 +18,10 @@ from twin.caching.capacity_search import smallest_capacities
 from twin.caching.forecast import Forecast, Guard
 from twin.caching.placement import Placement
 from twin.caching.replay import Run, replay
-from twin.experiment.world.plugins import ChosenPolicy, explaining
+from twin.experiment.world.plugins import ChosenPolicy, choose_policy, explaining
 from twin.inputs.requests import RequestLog
 from twin.options import option
+from twin.section import Choice
 
 ROOMY = 16  # times the distinct bytes; even S3-FIFO, which refuses objects over a tenth of it, then keeps everything
 TARGET_TOLERANCE = 0.001  # of a capacity in bytes, where sizes vary
@@ -75,10 +76,21 @@ class Sweep:
     def served(self) -> pl.DataFrame:
         return self.log.served(self.scored_from)
 
+    @cached_property
+    def _expired_bytes(self) -> Floats:
+        """What each site would miss with room for everything."""
+        stores = choose_policy(Choice(name="lru")).new_stores(
+            "all", [*ROOMY * self.log.distinct_bytes.clip(1)], self.ttl_s
+        )
+        replay(self.log, [run := Run(Sites(stores))], self.scored_from, purges_s=self.purges_s)
+        return run.sites.tallies["miss_bytes"]
+
     def rows(self, trials: Sequence[Trial]) -> pl.DataFrame:
         """One for each trial and site."""
         sizes = {trial.each_cache: trial.capacities_bytes for trial in trials}
         least = dict(zip(sizes, least_miss_bytes(self.log, np.array([*sizes.values()]), self.scored_from), strict=True))
+        if self.ttl_s or self.purges_s:
+            least = {name: np.maximum(sizes, self._expired_bytes) for name, sizes in least.items()}
         logged = self.served.drop("bytes") if "hit" in self.log.columns else ()
         frames = [
             pl.DataFrame(

@@ -7,12 +7,17 @@ from typing import Any
 
 from simulator.errors import TwinError
 from twin.api.reopening import chosen_variant, reopen
-from twin.experiment.running.study import ScenarioLike
+from twin.experiment.running.study import ScenarioLike, Study, open_study
 from twin.experiment.world.setup import Setup
+from twin.experiment.world.weights import RULE_FILE
 from twin.options import option
 from twin.players import PLAYERS
+from twin.players.player import LEARNED
+from twin.players.script import script_of
 from twin.saved.folders import new_file
+from twin.saved.opening import opening
 from twin.section import nearest
+from twin.tuning.confirm import HOLDS, TRADE_OFF
 
 log = logging.getLogger("twin")
 
@@ -24,22 +29,25 @@ def export(
     variant: str | None = None,
     device: str | None = None,
     out: str | Path | None = None,
-) -> dict[str, Any]:
-    """The settings with which a real player does as a variant does.
+) -> Any:
+    """The settings with which a real player does as a variant does, as a dict; for a trained rule, its JavaScript.
 
-    `source` is a results folder, the folder of a tuning, or a scenario. `player` and `device` choose within a fleet.
+    `source` is the folder of a run, a tuning or a rule, or a scenario.
+    `player` and `device` choose within a fleet.
     `out` is a new file for them: JSON, or for ExoPlayer Kotlin unless its name ends in `.json`.
     """
     if player is not None and player not in PLAYERS:
         raise TwinError(f"{option('player', player)}: not known. {nearest(player, PLAYERS)}")
-    study = reopen(source)
+    study = _in_player(source, player)
     whole = chosen_variant(study, variant)
-    found = {}
+    found: dict[str, Any] = {}
     for name, setup in _playing(whole, player, device).items():
         real = PLAYERS[setup.scenario.player.profile]
         if obstacle := real.obstacle(setup):
             raise TwinError(f"{whole.variant.name} cannot be exported. {obstacle}")
         found[name] = real.settings(setup, _ladder_kbps(setup))
+        if setup.rule.name == LEARNED:
+            found[name] = script_of(real, setup, found[name])
     settings, *others = found.values()
     if any(other != settings for other in others):
         raise TwinError(f"The devices {', '.join(found)} differ in their settings. Choose one with {option('device')}.")
@@ -49,11 +57,32 @@ def export(
     if len({repr(each.catalogue.ladders) for each in study.setups}) > 1 or whole.scenario.video.rungs:
         log.warning("The variant has a ladder of its own, which is the manifest's to set and not the player's.")
     if out is not None:
-        as_code = real.as_code if Path(out).suffix != ".json" else None
+        if isinstance(text := settings, dict):
+            as_code = real.as_code if Path(out).suffix != ".json" else None
+            text = as_code(settings) if as_code else json.dumps(settings, indent=2) + "\n"
         with new_file(Path(out), f"Name another file with {option('out')}.") as scratch:
-            scratch.write_text(as_code(settings) if as_code else json.dumps(settings, indent=2) + "\n", "utf-8")
-        log.info("Wrote the settings of %s for %s to %s. %s", whole.variant.name, real.title, out, real.usage)
+            scratch.write_text(text, "utf-8")
+        what, usage = ("rule", real.script_usage) if text is settings else ("settings", real.usage)
+        log.info("Wrote the %s of %s for %s to %s. %s", what, whole.variant.name, real.title, out, usage)
     return settings
+
+
+def _in_player(source: ScenarioLike, player: str | None) -> Study:
+    """A trained rule plays in any player that takes a script, though it was confirmed in its own."""
+    study = reopen(source)
+    if not (isinstance(source, str | Path) and (Path(source) / RULE_FILE).exists()):
+        return study
+    with opening(Path(source), "rule", "train") as files:
+        if files[RULE_FILE]["outcome"] not in (HOLDS, TRADE_OFF):
+            log.warning("Its training said: %s", files[RULE_FILE]["answer"][0])
+    profiles = dict.fromkeys(each.scenario.player.profile for each in study.setups[0].players)
+    if player is None or player in profiles:
+        return study
+    log.warning(
+        "The rule was trained in %s. Train it with `player.profile: %s` for its best.", ", ".join(profiles), player
+    )
+    abr = {"name": LEARNED, "model": str(Path(source).absolute())}
+    return open_study({"video": study.source.data["video"], "player": {"profile": player, "abr": abr}}, None)
 
 
 def _playing(setup: Setup, player: str | None, device: str | None) -> dict[str, Setup]:

@@ -7,15 +7,19 @@ from twin.experiment.judging.answer import listed
 from twin.experiment.results.saving import load
 from twin.experiment.running.study import ScenarioLike, Study, open_study
 from twin.experiment.world.setup import Setup
+from twin.experiment.world.weights import RULE_FILE
 from twin.options import option
 from twin.section import nearest
+from twin.training.result import SCENARIO
 from twin.tuning.saving import ABOUT, WINNER
 
 
 def reopen(source: ScenarioLike) -> Study:
-    """The study of a results folder, of a tuning's winner, or of a scenario."""
+    """The study of a results folder, of a tuning's winner, of a trained rule, or of a scenario."""
     if not (isinstance(source, str | Path) and (folder := Path(source)).is_dir()):
         return open_study(source, None)
+    if (folder / RULE_FILE).exists():
+        return open_study(folder / SCENARIO, None)
     if not (folder / ABOUT).exists():
         return open_study(load(folder).scenario, None)
     if not (folder / WINNER).exists():

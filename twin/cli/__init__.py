@@ -24,6 +24,7 @@ app = typer.Typer(
 app.command()(scenarios.run)
 app.command()(scenarios.check)
 app.command()(tune.tune)
+app.command()(tune.train)
 app.command()(emulate.emulate)
 app.command()(scenarios.compare)
 app.command()(scenarios.explain)

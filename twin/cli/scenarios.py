@@ -101,16 +101,18 @@ def explain(
 
 
 def export(
-    source: Annotated[Path, typer.Argument(metavar="RESULTS", help="The folder of a run or a tuning, or a scenario.")],
+    source: Annotated[Path, typer.Argument(metavar="RESULTS", help="A run, tuning or rule's folder; a scenario.")],
     player: Annotated[str | None, typer.Option(help="dashjs, hlsjs, shaka or exoplayer.")] = None,
     variant: VariantName = None,
     device: Annotated[str | None, typer.Option(metavar="NAME", help="Where a fleet's devices differ.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="A new file; by default they are printed.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Turn a variant or a tuned winner into the settings of the real player."""
+    """Turn a variant or a tuned winner into a real player's settings, or a trained rule into JavaScript."""
     settings = twin.export(source, player, variant=variant, device=device, out=out)
-    if as_json or not out:
+    if isinstance(settings, str) and not (out or as_json):
+        print(settings, end="")
+    elif as_json or not out:
         print_json(settings)
 
 

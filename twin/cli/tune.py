@@ -1,4 +1,4 @@
-"""The command that searches a scenario's ranges."""
+"""The commands that search a scenario's ranges, and that learn a rule for it."""
 
 from pathlib import Path
 from typing import Annotated
@@ -36,3 +36,44 @@ def tune(
         say_basis(tuning.basis)
     runnable = " `twin run` takes its winner.yaml." if tuning.winner is not None else ""
     complain(f"Results are in {tuning.folder}; open report.html there.{runnable}")
+
+
+def train(
+    scenario: ScenarioName,
+    settings: Settings = None,
+    out: Annotated[Path | None, typer.Option(help="The rule's folder; by default results/<scenario>-rule.")] = None,
+    objective: Annotated[
+        str | None, typer.Option(metavar="METRIC", help="By default engagement, or qoe_lin without viewers.")
+    ] = None,
+    minutes: Annotated[float | None, typer.Option(help="Of CPU time; by default 3.")] = None,
+    rounds: Annotated[int | None, typer.Option(help="In place of minutes, for the same rule every time.")] = None,
+    jobs: Annotated[int | None, typer.Option(help="Cores to use; by default all.")] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Learn on this Dask cluster.")] = None,
+    replace: Replace = False,
+    as_json: Json = False,
+) -> None:
+    """Learn an ABR rule for a scenario, and confirm it on unseen traces."""
+    from twin.training.report import confirmation_table
+
+    with progress_bar("Training") as progress:
+        training = twin.train(
+            scenario,
+            overrides(settings),
+            out=out or True,
+            objective=objective,
+            minutes=minutes,
+            rounds=rounds,
+            jobs=jobs,
+            scheduler=scheduler,
+            replace=replace,
+            progress=progress,
+        )
+    if as_json:
+        print_json(training.confirmation.to_dicts())
+        complain("\n".join(training.answer))
+    else:
+        for sentence in training.answer:
+            say(sentence)
+        print_table(*confirmation_table(training), text_columns=(0, 4))
+        say_basis(training.basis)
+    complain(f"The rule is in {training.folder}, with report.html. `twin export` turns it into JavaScript.")

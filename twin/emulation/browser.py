@@ -19,6 +19,8 @@ from twin.emulation.sample import Session
 from twin.experiment.scenario.sweep import assign
 from twin.options import option
 from twin.players import PLAYERS
+from twin.players.player import LEARNED
+from twin.players.script import script_of
 
 PAGES = Path(__file__).with_name("pages")
 FLAGS = (
@@ -52,6 +54,8 @@ async def play(
                 stack.push_async_callback(browser.close)
                 page = await browser.new_page(viewport={"width": 100, "height": 100})
                 await page.goto(f"http://127.0.0.1:{port}/")
+                if setup.rule.name == LEARNED:
+                    await page.add_script_tag(content=script_of(PLAYERS[profile], setup, orders["settings"]))
             except Error as error:
                 raise _failure(f"{parts.chromium} does not start", error, "chromium") from None
         try:

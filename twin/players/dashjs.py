@@ -36,7 +36,7 @@ RULE_KEYS = {
 def others(setup: Setup, ladder_kbps: list[float]) -> Settings:
     player, live = setup.scenario.player, setup.scenario.live
     dotted: Settings = {
-        **{f"abr.rules.{rule}.active": rule in ACTIVE_RULES[setup.rule.name] for rule in ALL_RULES},
+        **{f"abr.rules.{rule}.active": rule in ACTIVE_RULES.get(setup.rule.name, ()) for rule in ALL_RULES},
         "abr.rules.abandonRequestsRule.active": player.abandonment,
         "abr.initialBitrate.video": max(opening_kbps(setup, ladder_kbps), ladder_kbps[0]),
         "lastBitrateCachingInfo.enabled": False,  # or the last playback would choose the opening rung
@@ -69,4 +69,5 @@ PLAYER = RealPlayer(
     others=others,
     in_others=["abandonment", "fast_switching", "catch_up"],
     usage="Pass them to `player.updateSettings(settings)`.",
+    script_usage="Load it, and call `StreamTwinRule.attach(player)` before `player.initialize()`.",
 )

@@ -47,4 +47,5 @@ PLAYER = RealPlayer(
     others=others,
     in_others=["most_buffer_s", *RETRY_KEYS],
     usage="Pass them to `new Hls(settings)`.",
+    script_usage="Load it, and then call `new Hls(StreamTwinRule.config(Hls))`.",
 )

@@ -15,6 +15,7 @@ Names: TypeAlias = Mapping[str, tuple[str, float]]  # our key: the player's, dot
 # These describe a player or its network, so they change the simulation alone.
 DESCRIPTIVE = ("turnaround_s", "rtt_ms", "manifest_bytes", "init_bytes", "progress_s", "progress_bytes")
 DESCRIPTIVE_OF_SAMPLES = ("header_bytes", "whole_kbps")
+LEARNED = "learned"
 ALWAYS_SET = ("profile", "abr", "first_rung", "first_kbps")
 RETRY_KEYS = ("retries", "retry_delay_s", "first_byte_timeout_s", "timeout_s")
 # Where a player has no setting of its own for the first key, that must follow the second.
@@ -31,6 +32,7 @@ class RealPlayer:
     in_others: Collection[str] = ()  # the keys and parameters that those stand for
     retry_keys: Names = field(default_factory=dict)  # of `player`; they are left out unless one has been changed
     usage: str = ""  # where the settings go
+    script_usage: str = ""  # and where a trained rule goes, if it takes one
     as_code: Callable[[Settings], str] | None = None  # for a player that takes no JSON
     own_obstacle: Callable[[Setup], KeyedError | None] = lambda setup: None  # values that it does not take
 
@@ -51,7 +53,12 @@ class RealPlayer:
     def obstacle(self, setup: Setup) -> KeyedError | None:
         """Why no settings of this player would do as the variant does, if none would."""
         player, rule = setup.scenario.player, setup.rule
-        if rule.name not in self.rules:
+        if rule.name == LEARNED and self.script_usage:
+            if player.abandonment:
+                return KeyedError("player.abandonment", "An exported rule abandons no download. Leave this out.")
+            if setup.scenario.live and setup.scenario.live.chunk_s:
+                return KeyedError("live.chunk_s", "An exported rule cannot time chunks. Set this to 0.")
+        elif rule.name not in self.rules:
             own = f"{player.profile}-{rule.name}"
             fix = f"Its own version is `{own}`." if own in self.rules else f"Use one of: {', '.join(self.rules)}."
             return KeyedError("player.abr", f"{self.title} lacks the rule `{rule.name}`. {fix}")

@@ -1,18 +1,20 @@
 """A variant as the configuration of Shaka Player 5.3."""
 
 from twin.experiment.world.setup import Setup
-from twin.players.player import RealPlayer, Settings, changes_retries, opening_bps
+from twin.players.player import LEARNED, RealPlayer, Settings, changes_retries, opening_bps
 
 UPGRADE_TARGET = 0.85  # it changes no choice, unless it is above the downgrade target
 
 
 def others(setup: Setup, ladder_kbps: list[float]) -> Settings:
-    safety, live = setup.rule.parameters["safety"], setup.scenario.live
+    safety, live = setup.rule.parameters.get("safety", 1.0), setup.scenario.live
     settings: Settings = {
         "abr.defaultBandwidthEstimate": opening_bps(setup, ladder_kbps, safety),
         "abr.useNetworkInformation": False,  # or Chrome's own figure would choose the opening rung
         "abr.bandwidthUpgradeTarget": min(UPGRADE_TARGET, safety),
     }
+    if setup.rule.name == LEARNED:  # its script selects the tracks, and would lose any that was fetched ahead
+        settings |= {"abr.enabled": False, "abr.bandwidthDowngradeTarget": safety, "streaming.segmentPrefetchLimit": 0}
     if changes_retries(setup):
         settings["streaming.retryParameters.maxAttempts"] = (setup.scenario.player.retries or 0) + 1
     if live:
@@ -44,4 +46,5 @@ PLAYER = RealPlayer(
     others=others,
     in_others=["retries"],
     usage="Pass them to `player.configure(settings)`.",
+    script_usage="Load it, and call `StreamTwinRule.attach(player)` before `player.load()`.",
 )

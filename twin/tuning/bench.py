@@ -1,5 +1,6 @@
 """Plays candidates beside the untuned scenario."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from twin.experiment.results.result import Result
@@ -15,14 +16,19 @@ class Bench:
     untuned: Setup
     side: Side
     jobs: int | None
+    adapt: Callable[[Setup], Setup] = lambda setup: setup  # to what is played in its place
 
-    def play(self, candidates: list[Setup]) -> Result:
-        """The untuned scenario comes first, so each candidate is paired with it."""
-        setups = [self.untuned, *candidates]
+    def play(self, candidates: list[Setup], pairs: str | None = None) -> Result:
+        return run_study(replace(self.study, setups=self.placed(candidates, pairs)), self.jobs, None)
+
+    def placed(self, candidates: list[Setup], pairs: str | None = None) -> list[Setup]:
+        """On this side's traces. The untuned scenario comes first, so each candidate is paired with it."""
+        setups, compare = list(map(self.adapt, [self.untuned, *candidates])), self.untuned.scenario.compare
         distinct = {id(setup.networks): setup.networks for setup in setups}
         subsets = {key: subset(networks, self.side.traces) for key, networks in distinct.items()}
         changes = {"seed": self.side.seed, "record": "summary", "expect": {}}
-        placed = [
+        changes["compare"] = compare.model_copy(update={"pairs": pairs or compare.pairs})
+        return [
             replace(
                 setup,
                 variant=replace(setup.variant, scenario=setup.scenario.model_copy(update=changes)),
@@ -30,4 +36,3 @@ class Bench:
             )
             for setup in setups
         ]
-        return run_study(replace(self.study, setups=placed), self.jobs, None)

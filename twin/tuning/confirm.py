@@ -73,6 +73,11 @@ def _of_winner(goal: Goal, winner: Finalist, unseen: str) -> list[str]:
         "scenario. The search's own, optimistic figure was "
         f"{number(name, winner.searched.against[name]['difference'], change=True)}.",
     ]
+    return sentences + limit_sentences(goal, reading)
+
+
+def limit_sentences(goal: Goal, reading: Reading) -> list[str]:
+    sentences = []
     for limit in goal.limits:
         state = (
             "Broken" if limit.excess(reading) > 0 else "Met, within noise" if limit.excess(reading, 1) > 0 else "Met"

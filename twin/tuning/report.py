@@ -13,14 +13,18 @@ from twin.tuning.tables import confirmation_table, settings_table
 MARKS = {"feasible": (COLOURS[0], "circle"), "infeasible": (COLOURS[-1], "x"), "picked": (COLOURS[1], "star")}
 
 
-def tuning_report(tuning: Tuning) -> str:
+def search_part(tuning: Tuning, heading: str = "The search") -> Part:
     first = tuning.objectives[0]
     others = [name for name in dict.fromkeys([*tuning.objectives, *tuning.constrained]) if name != first]
-    searched = Part(
-        "The search",
+    return Part(
+        heading,
         "Every trial, on the traces and the seed that the search saw. The best of many looks better than it is.",
         figures=[_scatter(tuning, across, first) for across in (*others, "trial", *tuning.untuned)],
     )
+
+
+def tuning_report(tuning: Tuning) -> str:
+    searched = search_part(tuning)
     confirmed = [
         Part("Settings", table=Table(*settings_table(tuning))),
         Part(

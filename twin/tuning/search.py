@@ -42,7 +42,9 @@ def new_search(goal: Goal, seed: int) -> "optuna.Study":
     try:
         import optuna
     except ImportError:
-        raise TwinError("Tuning needs Optuna. Install it with `pip install '.[tune]'` in your clone.") from None
+        raise TwinError(
+            "Tuning and training need Optuna. Install it with `pip install '.[tune]'` in your clone."
+        ) from None
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     sampler = optuna.samplers.TPESampler(seed=seed % 2**32)
     return optuna.create_study(directions=["maximize"] * len(goal.objectives), sampler=sampler)

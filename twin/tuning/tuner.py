@@ -1,5 +1,6 @@
 """From a scenario to a confirmed answer."""
 
+from collections.abc import Callable
 from typing import Any
 
 import polars as pl
@@ -38,6 +39,7 @@ class Tuner:
                 without = option("overrides", {"sweep": {}})
                 raise KeyedError("sweep", f"Tuning needs one untuned scenario. Remove this, or add {without}.")
         self.study, self.jobs = study, jobs
+        self.adapt: Callable[[Setup], Setup] = lambda setup: setup  # as in a Bench
         self.settings, self.goal, self.space = read_question(study)
         self.candidates = self.space.candidates
         self.searched, self.held = split(self.candidates.untuned.networks, self.settings.hold_out, study.shared.seed)
@@ -52,30 +54,29 @@ class Tuner:
 
     def run(self, journal: Journal, progress: Progress | None) -> Tuning:
         goal, candidates = self.goal, self.candidates
-        searching = Bench(self.study, candidates.untuned, self.searched, self.jobs)
+        searching = Bench(self.study, candidates.untuned, self.searched, self.jobs, self.adapt)
         untuned, attempts = search(self.space, goal, searching, self.settings.trials, journal, progress)
         if not any(each.reading for each in attempts):
             with self.study.source.locating():
                 raise KeyedError("tune.ranges", f"Every trial was refused. The first: {attempts[0].refusal}")
         picks = front(goal, untuned, attempts)
         baseline, *picked = candidates.as_sweep({each.name: each.values for each in picks})
-        result = Bench(self.study, baseline, self.held, self.jobs).play(picked)
+        result = Bench(self.study, baseline, self.held, self.jobs, self.adapt).play(picked)
         found = readings(result)
         finalists = [judge(goal, each, found[each.name]) for each in picks]
         sides = {"searched": self.searched, "confirmed": self.held}
         traces = {
             use: [candidates.untuned.networks.names[index] for index in side.traces] for use, side in sides.items()
         }
-        unseen = f"{len(self.held.traces)} unseen traces" if self._holds_out else "new sessions of the same traces"
         return Tuning(
             name=self.study.source.name or "scenario",
             objectives=goal.objectives,
             constrained=[limit.metric for limit in goal.limits],
-            answer=answer(goal, attempts, finalists, unseen),
+            answer=answer(goal, attempts, finalists, self.unseen),
             notes=[*self._notes(attempts, baseline), *result.notes],
             basis={
                 "search": f"{len(attempts)} trials on {len(self.searched.traces)} traces, seed {self.searched.seed}",
-                "confirmation": f"{unseen}, seed {self.held.seed}",
+                "confirmation": f"{self.unseen}, seed {self.held.seed}",
                 **result.about["basis"],
             },
             trials=self._trials(attempts),
@@ -86,6 +87,10 @@ class Tuner:
             winner=next((each.attempt.number for each in finalists if each.stands), None),
             traces=traces,
         )
+
+    @property
+    def unseen(self) -> str:
+        return f"{len(self.held.traces)} unseen traces" if self._holds_out else "new sessions of the same traces"
 
     @property
     def _holds_out(self) -> bool:

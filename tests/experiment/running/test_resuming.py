@@ -14,7 +14,7 @@ from polars.testing import assert_frame_equal
 import twin
 from tests.helpers import SERVICE, write, write_trace
 from twin.experiment.results import checkpoints
-from twin.experiment.running import workers
+from twin.experiment.running import runner, workers
 
 SCENARIO = """
 sessions: 300
@@ -32,8 +32,10 @@ def played(monkeypatch):
     write_trace([(5, 900, 20), (5, 4000, 20)], "a.csv")
     write("mine.py", "from part import RUNG\ndef choose(player, video, own):\n    return RUNG\n")
     write("part.py", "RUNG = 1\n")
-    names, play = [], workers._play
-    monkeypatch.setattr(workers, "_play", lambda job, piece: (names.append(job[0].variant.name), play(job, piece))[1])
+    names, play = [], runner.play_piece
+    monkeypatch.setattr(
+        runner, "play_piece", lambda job, piece: (names.append(job[0].variant.name), play(job, piece))[1]
+    )
     return names
 
 

@@ -148,3 +148,28 @@ def test_its_mistakes_are_named(body, said):
 def test_refusals(keys, said):
     with pytest.raises(twin.TwinError, match=said):
         twin.check(SERVICE, {"cdn": keys})
+
+
+def test_cheapest_uses_up_a_commitment_however_early_the_traffic_comes():
+    providers = {"a": {"prices": {"edge_gb": 0.001}}, "b": {"prices": {"commit_gb_month": 30 * 0.15}}}
+    result = serve(VIEWS, days=1, cdn__providers=providers, cdn__steering="cheapest")
+    assert result.providers["delivered_gb"].to_list() == pytest.approx([0.075, 0.15], abs=0.005)
+
+
+def test_a_percentile_bill_of_a_few_hours_is_not_judged():
+    keys = {"cdn.prices.p95_mbps_month": 1, "sweep": {"video.max_kbps": [None, 1000]}, "demand.warmup_days": 0.5}
+    short, whole = (twin.run(SERVICE, keys | {"demand.days": days}) for days in (0.6, 1.5))
+    assert "95th percentile" in short.comparison.filter(metric="cost")["reason"].item()
+    assert [*verdicts(short, "cost").values(), *verdicts(whole, "cost").values()] == ["unknown", "trade-off"]
+
+
+@pytest.mark.parametrize(
+    ("own", "says"),
+    [
+        ({"incidents": [{"provider": "b", "day": 0.9, "error_share": 1}]}, "names another provider"),
+        ({"prices": {"p95_mbps_month": 1, "edge_gb": 0.1}}, "has no `edge_gb`"),
+    ],
+)
+def test_a_providers_key_that_would_mislead_is_refused(own, says):
+    with pytest.raises(twin.TwinError, match=says):
+        twin.check(SERVICE, {"cdn.providers": {"a": own, "b": {}}})

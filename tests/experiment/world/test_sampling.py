@@ -3,7 +3,7 @@
 import pytest
 
 import twin
-from tests.helpers import SERVICE
+from tests.helpers import SERVICE, write
 from twin.experiment.running import budget
 from twin.experiment.world import arrivals
 
@@ -71,3 +71,20 @@ def test_a_run_that_cannot_fit_is_refused(monkeypatch, command):
     monkeypatch.setattr(budget, "_machine_bytes", lambda: 8e9)
     with pytest.raises(twin.TwinError, match=r"about \d+ GB of memory, and there are 8\. Set `record: summary`"):
         command({"demand": {"days": 10, "views_per_day": 9_900_000}, "cdn": {}})
+
+
+@pytest.mark.parametrize(
+    "trouble",
+    [
+        {"incidents": [{"provider": "a", "edge": 0, "day": 0.49, "error_share": 1}]},
+        {"steering": "by_region.py"},
+    ],
+)
+def test_a_sample_keeps_the_peak_of_one_region(trouble):
+    write("by_region.py", "def steer(region, day, providers):\n    return 'b' if region == '0' else 'a'\n")
+    stream = {"kind": "live", "day": 0.5, "hours": 0.05, "views": 16_000, "join_minutes": 1}
+    cdn = {"providers": {"a": {"share": 0.7}, "b": {}}} | trouble
+    keys = {"demand.events": [stream], "demand.views_per_day": 10, "cdn": cdn | {"edges": 4}, "replications": 2}
+    full, sampled = (twin.run(SUMMARY, keys | {"demand.sample": size}).links for size in (10**9, 4000))
+    peaks = [links.filter(link="edge 0 of b")["peak_mbps"].item() for links in (full, sampled)]
+    assert peaks[1] == pytest.approx(peaks[0], rel=0.08)

@@ -4,7 +4,7 @@ async function start(video, url, settings, ended, failed, is_patient) {
   player.on(events.FRAGMENT_LOADING_COMPLETED, ({error, request}) => error || ended(request.url, "ok"));
   player.on(events.FRAGMENT_LOADING_ABANDONED, ({request}) => ended(request.url, "abandoned"));
   player.on(events.ERROR, ({error}) => failed(error.message));
-  player.updateSettings(settings);
+  window.StreamTwinRule ? StreamTwinRule.attach(player) : player.updateSettings(settings);
   // The server shares the page's clock, and dash.js's own time source is an outside host.
   player.updateSettings({streaming: {utcSynchronization: {enabled: false, defaultTimingSource: {scheme: "", value: ""}}}});
   // As in the simulator, a patient request waits out any outage of the viewer's link.

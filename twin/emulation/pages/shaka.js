@@ -4,7 +4,7 @@ async function start(video, url, settings, ended, failed, is_patient) {
   player.addEventListener("downloadcompleted", ({request}) => ended(request.uris[0], "ok"));
   player.addEventListener("downloadfailed", ({request}) => ended(request.uris[0], "abandoned"));
   player.addEventListener("error", ({detail}) => detail.severity === shaka.util.Error.Severity.CRITICAL && failed(`error ${detail.code}`));
-  player.configure(settings);
+  window.StreamTwinRule ? StreamTwinRule.attach(player) : player.configure(settings);
   // As in the simulator, a patient request waits out any outage of the viewer's link, and dropped frames change no rung.
   const retryParameters = is_patient ? {timeout: 0, stallTimeout: 0, connectionTimeout: 0} : {};
   player.configure({manifest: {retryParameters}, streaming: {retryParameters}, abr: {droppedFrames: false}});

@@ -12,7 +12,8 @@ from twin.experiment.world.audience import Audience
 from twin.experiment.world.setup import Setup
 
 AS_ONE_SWEEP = "or ask it as one sweep"
-COLD, WARM, UNLIMITED = "cold", "warm", "unlimited"
+COLD, WARM, UNLIMITED, PARTIAL = "cold", "warm", "unlimited", "partial"
+SHORTEST_MONTH_DAYS, NEARLY = 28, 0.95
 NOT_STEADY = (
     "the caches were not steady when scoring began. Raise `demand.warmup_days`, or set it to 0 to score a cold start"
 )
@@ -39,6 +40,15 @@ def _outages(setup: Setup, *_: object) -> str | None:
     failing = [each for each in setup.providers if each.keys.outages]
     is_free = any(not all(each.edges_mbps) for each in failing)
     return f"{UNLIMITED * is_free}{[each.keys.outages for each in failing]!r}" if setup.providers else None
+
+
+def _percentile_bill(setup: Setup, *_: object) -> str | None:
+    """Whether a bill at the 95th percentile rests on days that cannot stand for a month."""
+    if not (demand := setup.demand):
+        return None
+    is_billed = any(each.keys.prices.p95_mbps_month is not None for each in setup.providers)
+    least_days = SHORTEST_MONTH_DAYS if demand.keys.events else 1
+    return PARTIAL * (is_billed and demand.length_s - demand.warmup_s < NEARLY * least_days * DAY_S)
 
 
 def _extent(setup: Setup, *_: object) -> str:
@@ -126,6 +136,12 @@ ASSUMPTIONS = {
         "`edge_peak_mbps` is what they send",
         _outages,
         lambda *values: ne(*values) and any(value.startswith(UNLIMITED) for value in values),
+    ),
+    "percentile_bill": Assumption(
+        ("cost",),
+        "a bill at the 95th percentile depends on the rest of the month. Score whole days, or with an event 28 of them",
+        _percentile_bill,
+        lambda *values: PARTIAL in values,
     ),
     "preset": Assumption(
         METRICS,

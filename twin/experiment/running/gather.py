@@ -34,6 +34,8 @@ def gather(study: Study, checkpoints: Checkpoints) -> Result:
     groups = comparison_groups(variants, settings.key)
     comparison = comparison_table(pairs_in(groups, settings), settings)
     baselines = [group[0].name for group in groups]
+    asked = list(dict.fromkeys(settings.metrics)) or headline
+    wanted = [*asked, *study.shared.expect]  # the table has the reasons for the others
     about = {
         "format": FORMAT,
         "name": study.source.name or "scenario",
@@ -44,8 +46,8 @@ def gather(study: Study, checkpoints: Checkpoints) -> Result:
         "swept": list(variants[0].labels),
         "baselines": baselines,
         "headline": headline,
-        "answer": sentences(variants, comparison, list(dict.fromkeys(settings.metrics)) or headline, settings),
-        "notes": notes_of(study, variants) + doubt_notes(comparison),
+        "answer": sentences(variants, comparison, asked, settings),
+        "notes": notes_of(study, variants) + doubt_notes(comparison.filter(pl.col("metric").is_in(wanted))),
         "ladders": _ladders(study),
         "failures": failures(study.shared.expect, variants, comparison.filter(pl.col("baseline").is_in(baselines))),
     }
@@ -101,7 +103,8 @@ def _ladders(study: Study) -> list[dict[str, Any]]:
 def _headline(study: Study) -> list[str]:
     """What viewers get, and what it costs."""
     scenarios = [setup.scenario for setup in study.setups]
+    traffic = "origin_gb" if any(scenario.cdn for scenario in scenarios) else "delivered_gb"
     return [
         "engagement" if any(setup.viewer_model.measures_engagement for setup in study.setups) else "qoe_lin",
-        "origin_gb" if any(scenario.cdn for scenario in scenarios) else "delivered_gb",
+        "cost" if any(len(setup.providers) > 1 for setup in study.setups) else traffic,
     ]

@@ -45,6 +45,7 @@ def variant_key(setup: Setup, audience: Audience) -> str:
         setup.scenario.model_dump_json(exclude=ONLY_JUDGING),
         [(each.scenario.player, each.scenario.live) for each in setup.devices],
         [code.identity for code in setup.users_code],
+        [digest(rule.weights.values) for rule in setup.rules if rule.weights],
         _trace_choice(setup.networks),
         _trace_rates(setup.networks),
         _catalogue(setup.catalogue),

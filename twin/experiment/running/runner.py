@@ -4,8 +4,10 @@ import logging
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
+from simulator.errors import TwinError
 from twin.experiment.judging.assumptions import assumptions_of
 from twin.experiment.judging.measure import Metadata, VariantResult
 from twin.experiment.judging.metrics import metrics_of
@@ -17,12 +19,13 @@ from twin.experiment.results.checkpoints import Checkpoints
 from twin.experiment.results.result import Result
 from twin.experiment.running.gather import gather
 from twin.experiment.running.identity import draws
-from twin.experiment.running.scoring import Scored, best_examples
+from twin.experiment.running.scoring import Scored, best_examples, score
 from twin.experiment.running.study import Study
-from twin.experiment.running.workers import on_cluster, on_threads
+from twin.experiment.running.workers import Job, workers_for
 from twin.experiment.world.audience import Audience
 from twin.experiment.world.setup import Setup
-from twin.experiment.world.simulate import pieces
+from twin.experiment.world.simulate import Piece, pieces, simulate_into
+from twin.options import option
 
 log = logging.getLogger("twin")
 
@@ -45,10 +48,6 @@ def run_study(
 
     work = [pieces(setup) for setup, _ in due.values()]
     tasks = [(index, piece) for index, own in enumerate(work) for piece in own]
-    if scheduler and tasks:
-        scored = on_cluster(list(due.values()), tasks, scheduler)
-    else:
-        scored = on_threads(list(due.values()), tasks, jobs)
     done = 0
 
     def counted(piece: Scored) -> Scored:
@@ -58,11 +57,23 @@ def run_study(
             progress(done, len(tasks))
         return piece
 
-    with closing(scored):
+    with (
+        workers_for(list(due.values()), jobs, scheduler) as workers,
+        closing(workers.map(play_piece, tasks)) as scored,
+    ):
         for (key, (setup, audience)), own in zip(due.items(), work, strict=True):
             keep_variant(checkpoints, key, setup, audience, map(counted, islice(scored, len(own))))
         next(scored, None)  # lets joblib finish
     return gather(study, checkpoints)
+
+
+def play_piece(job: Job, piece: Piece) -> Scored:
+    setup, audience = job
+    world, reduce = setup.world(audience.behaviour, audience.sensitivities), partial(score, setup, audience, piece)
+    try:
+        return simulate_into(reduce, setup, world, audience.activity, piece)[0]
+    except MemoryError:
+        raise TwinError(f"Memory ran out. Give {option('jobs', 1)}, or make the scenario smaller.") from None
 
 
 def keep_variant(

@@ -44,7 +44,7 @@ def score(setup: Setup, audience: Audience, piece: Piece, batches: Iterable[Play
             continue
         first = int(np.searchsorted(played.plans["start_s"], setup.demand.warmup_s)) if setup.demand else 0
         played = Played(played.plans[first:], played.outcomes[first:])
-        sums = _session_sums(setup, played)
+        sums = session_sums(setup, played)
         if audience.watch_shares:
             sums["watch_share"] = audience.watch_shares(as_log(setup, played, journal.so_far().stretches))
         tally = add_up([tally, _tallies(setup, audience, piece, played, sums, journal.so_far())])
@@ -113,7 +113,8 @@ def _tally(
     return tally | follow(setup, audience.twins, played, journal.stretches) if audience.twins else tally
 
 
-def _session_sums(setup: Setup, played: Played) -> dict[str, Floats]:
+def session_sums(setup: Setup, played: Played) -> dict[str, Floats]:
+    """For each session, what it adds to the sums of which metrics are ratios."""
     scenario, outcomes = setup.scenario, played.outcomes
     sums = {name: np.ascontiguousarray(outcomes[name]) for name in outcomes.dtype.names or ()}
     played_s, stall_s, qoe = sums["played_s"], sums["stall_s"], scenario.qoe

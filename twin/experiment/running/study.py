@@ -70,6 +70,7 @@ class Study:
     def input_hashes(self) -> dict[str, str]:
         paths = {path for setup in self.setups for part in setup.inputs for path in part.paths}
         paths |= {Path(path) for setup in self.setups for code in setup.users_code for path in code.paths}
+        paths |= {rule.weights.path for setup in self.setups for rule in setup.rules if rule.weights}
         paths |= {path for audience in self.audiences for path in audience.paths}
         return {str(path.resolve()): self.loader.sha256(path) for path in sorted(paths)}
 

@@ -7,20 +7,18 @@ import uuid
 import warnings
 import zlib
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import CancelledError, Future, wait
-from contextlib import suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from joblib import Parallel, delayed, effective_n_jobs
 
 from simulator.errors import TwinError
 from twin.experiment.running.budget import most_at_once
-from twin.experiment.running.scoring import Scored, score
 from twin.experiment.world.audience import Audience
 from twin.experiment.world.setup import Setup
-from twin.experiment.world.simulate import Piece, simulate_into
 from twin.options import option
 from twin.version import source_digest
 
@@ -30,26 +28,41 @@ if TYPE_CHECKING:
 CONNECT_S = 10  # to wait for a scheduler, or for a worker
 POLL_S = 1
 Job = tuple[Setup, Audience]
-Task = tuple[int, Piece]  # a piece of the job at that index
+Task = tuple[int, Any]  # the index of a job, and a part of it
+Work = Callable[[Job, Any], Any]  # does one such part; a cluster finds it by its name
+
+
+class Workers(NamedTuple):
+    threads: int
+    map: Callable[[Work, list[Task]], Generator[Any]]  # yields in the order of the tasks
+    are_remote: bool = False
+
 
 # joblib remarks on the pieces that an interrupted run leaves behind.
 warnings.filterwarnings("ignore", r"\d+ tasks (which|have) ", UserWarning, "joblib")
 
 
-def on_threads(jobs: list[Job], tasks: list[Task], threads: int | None) -> Generator[Scored]:
-    """Play pieces on threads, and yield them in the order of `tasks`."""
+def workers_for(jobs: list[Job], threads: int | None, scheduler: str | None) -> AbstractContextManager[Workers]:
+    return _on_cluster(jobs, scheduler) if scheduler and jobs else nullcontext(_on_threads(jobs, threads))
+
+
+def _on_threads(jobs: list[Job], threads: int | None) -> Workers:
     for setup, _ in jobs:  # so that each is compiled once, and its errors come first
         for plugin in setup.plugins:
             plugin.link()
     if any(setup.is_interpreted for setup, _ in jobs):
         threads = 1  # Python would take turns anyway, and the rule may keep state of its own
-    if jobs:
-        threads = min(effective_n_jobs(threads or -1), most_at_once(setup for setup, _ in jobs))
-    run = Parallel(threads or -1, backend="threading", return_as="generator", batch_size=1)
-    yield from run(delayed(_play)(jobs[index], piece) for index, piece in tasks)
+    count = min(effective_n_jobs(threads or -1), most_at_once(setup for setup, _ in jobs)) if jobs else 1
+
+    def spread(work: Work, tasks: list[Task]) -> Generator[Any]:
+        run = Parallel(count, backend="threading", return_as="generator", batch_size=1)
+        yield from run(delayed(work)(jobs[index], part) for index, part in tasks)
+
+    return Workers(count, spread)
 
 
-def on_cluster(jobs: list[Job], tasks: list[Task], address: str) -> Generator[Scored]:
+@contextmanager
+def _on_cluster(jobs: list[Job], address: str) -> Iterator[Workers]:
     """The inputs wait on the scheduler, so workers need no files, and one that dies takes nothing with it."""
     try:
         from distributed import Client, KilledWorker
@@ -65,29 +78,43 @@ def on_cluster(jobs: list[Job], tasks: list[Task], address: str) -> Generator[Sc
     except (OSError, ValueError) as error:
         raise TwinError(f"No Dask scheduler answers at {address} ({error}). Check the address.") from None
     name = f"twin-{uuid.uuid4().hex}"
-    with client:
+
+    @contextmanager
+    def explained() -> Iterator[None]:
         try:
-            client.set_metadata(name, zlib.compress(pickle.dumps(jobs), 1))
-            executor, ahead = client.get_executor(pure=False), deque[Future[Scored]]()
-            futures = (executor.submit(_play_remotely, name, source_digest(), *task) for task in tasks)
-            for _ in tasks:
-                # Enough to keep every thread busy, and no more, since finished pieces wait in memory.
-                wanted = 2 * max(1, sum(client.nthreads().values()))
-                ahead.extend(islice(futures, max(0, wanted - len(ahead))))
-                yield _awaited(ahead.popleft(), client, address)
+            yield
         except KilledWorker:
             raise TwinError(
                 f"Workers of {address} died again and again on one piece. Give them more memory, or fewer threads."
             ) from None
         except (OSError, CancelledError, ClosedClientError):
             raise TwinError(f"The scheduler at {address} has stopped. Start it, and run this again.") from None
+
+    def threads() -> int:
+        return max(1, sum(client.nthreads().values()))
+
+    def spread(work: Work, tasks: list[Task]) -> Generator[Any]:
+        with explained():
+            executor, ahead = client.get_executor(pure=False), deque[Future[Any]]()
+            futures = (executor.submit(_work_remotely, work, name, source_digest(), *task) for task in tasks)
+            for _ in tasks:
+                # Enough to keep every thread busy, and no more, since finished pieces wait in memory.
+                ahead.extend(islice(futures, max(0, 2 * threads() - len(ahead))))
+                yield _awaited(ahead.popleft(), client, address)
+
+    with client:
+        try:
+            with explained():
+                client.set_metadata(name, zlib.compress(pickle.dumps(jobs), 1))
+                workers = Workers(threads(), spread, are_remote=True)
+            yield workers
         finally:
             if client.status == "running":
                 with suppress(OSError):
                     client.set_metadata(name, None)
 
 
-def _awaited(future: Future[Scored], client: "Client", address: str) -> Scored:
+def _awaited(future: Future[Any], client: "Client", address: str) -> Any:
     """Dask would wait for ever for workers to come."""
     deadline = time.monotonic() + CONNECT_S
     while not wait([future], POLL_S).done:
@@ -101,21 +128,10 @@ def _awaited(future: Future[Scored], client: "Client", address: str) -> Scored:
     return future.result()
 
 
-def _play(job: Job, piece: Piece) -> Scored:
-    setup, audience = job
-    world = setup.world(audience.behaviour, audience.sensitivities)
-    try:
-        return simulate_into(functools.partial(score, setup, audience, piece), setup, world, audience.activity, piece)[
-            0
-        ]
-    except MemoryError:
-        raise TwinError(f"Memory ran out. Give {option('jobs', 1)}, or make the scenario smaller.") from None
-
-
-def _play_remotely(name: str, clients_digest: str, index: int, piece: Piece) -> Scored:
+def _work_remotely(work: Work, name: str, clients_digest: str, index: int, part: Any) -> Any:
     if clients_digest != source_digest():
         raise TwinError("A worker has another version of StreamTwin. Install this one on every worker.")
-    return _play(_fetch(name)[index], piece)
+    return work(_fetch(name)[index], part)
 
 
 @functools.lru_cache(maxsize=1)

@@ -18,6 +18,8 @@ PATH_KEYS = (
     "video.vmaf",
     "viewers.twins",
     *CODE_KEYS,
+    "player.abr.model",
+    "player.abr.weights",
     "demand.log",
     "demand.uploads_model",
     "demand.views_model",
@@ -61,7 +63,8 @@ def _anchored(value: Any, key: str, folder: Path) -> Any:
         return {name: _anchored(item, f"{key}.{name}".lstrip("."), folder) for name, item in value.items()}
     if isinstance(value, str) and key.removesuffix(".path").removesuffix(".name") in PATH_KEYS:
         path = folder / Path(value).expanduser()
-        is_name = ".py" not in value if key.startswith(CODE_KEYS) else not (path.exists() or set(value) & set("*?["))
+        is_code = key.removesuffix(".name") in CODE_KEYS
+        is_name = ".py" not in value if is_code else not (path.exists() or set(value) & set("*?["))
         if not is_name:
             return str(path.absolute())
     return value

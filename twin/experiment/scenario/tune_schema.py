@@ -24,4 +24,6 @@ class Tune(Section):
     )
     constraints: dict[str, Constraint] = setting({}, "By metric, such as `delivered_gb: {max_ratio: 1}`")
     trials: int = setting(60, "Settings to try", ge=1, le=10_000)
-    hold_out: float = setting(0.5, "Share of the traces kept from the search, to confirm its winner", gt=0, lt=1)
+    hold_out: float = setting(
+        0.5, "Share of the traces kept from the search, to confirm its winner. `twin train` keeps 0.25", gt=0, lt=1
+    )

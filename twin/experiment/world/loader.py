@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -78,7 +79,7 @@ class Loader:
         cdn = _settled_cdn(scenario.cdn, demand, providers[0]) if scenario.cdn and demand else None
         steering, played = self._steering(scenario, folder), demand
         if demand:
-            kinds_of_edge = sum(len(alike_edges(cdn, demand, each)) for each in providers)
+            kinds_of_edge = sum(len(alike_edges(cdn, demand, providers, each)) for each in providers)
             played = sampled(scenario, demand, reference, kinds_of_edge)
             if demand.streams:
                 catalogue = with_streams(catalogue, [HOUR_S * stream.hours for stream in demand.streams])
@@ -127,6 +128,10 @@ class Loader:
                 raise TwinError(f"No steering is named {name!r}. {nearest(name, STEERING)}")
             if not callable((code := self.read_code(name, folder, "steer")).named):
                 raise TwinError(f"{code.path}: `{code.name}` is not a function. Name one.")
+            try:
+                inspect.signature(code.named).bind("region", "day", "providers")
+            except TypeError:
+                raise TwinError(f"{code.path}: `{code.name}` must take (region, day, providers).") from None
         return code
 
     def _catalogue(self, scenario: Scenario, demand: LoadedDemand | None, folder: Path) -> Catalogue:

@@ -55,7 +55,7 @@ class Platform:
         self.service = service = Service(CoupledSessions(world, journal, cdn), demand.clock_s)
         if len(providers) > 1:
             regions = demand.sites or list(map(str, range(len(cdn.shares))))
-            steering = Steering(service, providers, setup.steering or keys.steering, regions)
+            steering = Steering(service, providers, setup.steering or keys.steering, regions, demand.length_s)
             if keys.steering != "fixed":
                 service.env.process(steering.run())
         self.shares = cdn.shares.mean(axis=0)

@@ -9,7 +9,7 @@ from typing import Any
 
 from simulator.abr import RULES
 from simulator.abr.rule import Rule, link_built_in
-from simulator.arrays import Records
+from simulator.arrays import Record, Records
 from simulator.cdn import POLICIES
 from simulator.cdn import policy as policies
 from simulator.cdn.policy import Policy
@@ -17,6 +17,7 @@ from simulator.errors import TwinError
 from simulator.parameters import Parameter
 from twin.experiment.scenario.player_schema import RuleChoice
 from twin.experiment.scenario.schema import Qoe
+from twin.experiment.world.weights import Weights, load_weights
 from twin.section import Choice, KeyedError, blame, nearest
 from twin.user_code.files import UserCode, read_code
 from twin.user_code.interpreting import interpreting, link_interpreter
@@ -38,6 +39,7 @@ class ChosenRule:
     parameters: dict[str, Any]  # all of them
     code: UserCode | None = None
     following: tuple[str, ...] = ()  # the parameters that were left to the run's QoE
+    weights: Weights | None = None
 
     def planning_for(self, qoe: Qoe) -> "ChosenRule":
         return replace(self, parameters=self.parameters | {name: getattr(qoe, name) for name in self.following})
@@ -46,7 +48,13 @@ class ChosenRule:
     def choice(self) -> RuleChoice:
         """The rule as a saved scenario has it: without the parameters that go on following its QoE."""
         fixed = {name: value for name, value in self.parameters.items() if name not in self.following}
+        if self.weights:
+            fixed[str(self.rule.weights_key)] = self.weights.written
         return RuleChoice(name=self.name, **fixed)
+
+    def new_own(self) -> Record:
+        address = {"shared_address": self.weights.values.ctypes.data} if self.weights else {}
+        return self.rule.new_own(self.parameters | address)
 
     @property
     def rule(self) -> Rule:
@@ -100,9 +108,16 @@ def explaining(*plugins: ChosenRule | ChosenPolicy | None) -> Iterator[None]:
 def choose_rule(choice: Choice, folder: Path, read: Reader = read_code) -> ChosenRule:
     with blame("player", "abr"):
         code = None if _is_built_in(choice, "rule", RULES) else read(choice.name, folder, "choose")
-        declared = ChosenRule(choice.name, {}, code).rule.parameters
+        rule = ChosenRule(choice.name, {}, code).rule
+    declared, weights = rule.parameters, None
+    if key := rule.weights_key:
+        others = dict(choice.parameters)
+        with blame("player", "abr", key):
+            if not isinstance(written := others.pop(key, None), str | Path):
+                raise TwinError(f"`{choice.name}` needs its weights. Write `{{name: {choice.name}, {key}: PATH}}`.")
+            weights, choice = load_weights(choice.name, str(written), folder), Choice(name=choice.name, **others)
     following = tuple(name for name, about in declared.items() if about.follows_qoe and name not in choice.parameters)
-    return ChosenRule(choice.name, _parameters(choice, declared, "player.abr"), code, following)
+    return ChosenRule(choice.name, _parameters(choice, declared, "player.abr"), code, following, weights)
 
 
 def choose_policy(choice: Choice, folder: Path = Path(), read: Reader = read_code) -> ChosenPolicy:

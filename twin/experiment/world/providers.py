@@ -1,6 +1,6 @@
 """The CDNs that serve a variant: `cdn` itself, or each of `cdn.providers` with the keys that it leaves to `cdn`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from simulator.arrays import Floats
-from twin.experiment.scenario.cdn_schema import OF_ALL_PROVIDERS, Cdn, Site
+from twin.experiment.scenario.cdn_schema import OF_ALL_PROVIDERS, Cdn, Incident, Outage, Site
 from twin.experiment.scenario.sweep import merged
 from twin.experiment.scenario.validation import validated
 from twin.experiment.world.demand import MAX_SITES, LoadedDemand
@@ -99,6 +99,8 @@ def _own_keys(cdn: Cdn, name: str) -> Cdn:
         raise KeyedError(
             "cdn.sites", "A site's share of the viewers is the same for all providers. Set it under `cdn`."
         )
+    if any(each.provider not in (None, name) for each in keys.incidents):
+        raise KeyedError("cdn.incidents", "One of these names another provider. Move it to `cdn.incidents`.")
     incidents = [each for each in cdn.incidents if each.provider in (None, name)]
     return keys.model_copy(update={"incidents": incidents + keys.incidents})
 
@@ -131,14 +133,37 @@ def region_shares(cdn: Cdn | None, demand: LoadedDemand | None) -> Floats:
     return shares / float(shares.sum())
 
 
-def alike_edges(cdn: Cdn | None, demand: LoadedDemand, provider: Provider) -> list[list[int]]:
-    """A provider's edges, in groups that have the same limit and expect the same load."""
+def alike_edges(
+    cdn: Cdn | None, demand: LoadedDemand, providers: Sequence[Provider], provider: Provider
+) -> list[list[int]]:
+    """A provider's edges, in groups that have the same limit and expect the same load at all times."""
     assert cdn
-    if cdn.regional_share or demand.sites:
+    if cdn.regional_share or demand.sites or ".py" in cdn.steering:
         return [[edge] for edge in range(provider.edges)]
     shares = region_shares(cdn, demand)
-    groups: dict[object, list[int]] = {}
-    for edge, (site, mbps) in enumerate(zip(provider.sites.values(), provider.edges_mbps, strict=True)):
-        share = shares[edge * len(shares) // provider.edges]
-        groups.setdefault((share, mbps, site.rtt_ms, site.download_mbps), []).append(edge)
+    groups: dict[str, list[int]] = {}
+    for edge in range(provider.edges):
+        regions = _overlapping(edge, provider.edges, len(shares))
+        # Steering moves a region's viewers by how every provider serves it.
+        served = [
+            _peculiarities(each, at, demand)
+            for region in regions
+            for each in providers
+            if each is not provider
+            for at in _overlapping(region, len(shares), each.edges)
+        ]
+        own = _peculiarities(provider, edge, demand), sorted({*shares[regions]}), sorted({*served})
+        groups.setdefault(repr(own), []).append(edge)
     return list(groups.values())
+
+
+def _overlapping(part: int, parts: int, others: int) -> range:
+    """Of two even divisions of the viewers, those of the `others` that share some with this one of the `parts`."""
+    return range(part * others // parts, -(-(part + 1) * others // parts))
+
+
+def _peculiarities(provider: Provider, edge: int, demand: LoadedDemand) -> str:
+    troubles: list[Outage | Incident] = [*provider.keys.outages, *provider.keys.incidents]
+    own = [each for each in troubles if each.edge is not None and demand.edge_number(each.edge) == edge]
+    site = provider.sites[str(edge)].model_dump(exclude={"capacity", "share"})
+    return repr((provider.name, site, [each.model_dump(exclude={"edge"}) for each in own]))

@@ -126,7 +126,7 @@ class Setup:
         """This compiles the rules, if that is still to do."""
         players = self.devices or (self,) * max(len(self.scenario.viewers.devices), 1)
         modes = (False, True) if self.catalogue.streams else (bool(self.scenario.live),)
-        owns = [each.rule.rule.new_own(each.rule.parameters).tobytes() for each in players] * len(modes)
+        owns = [each.rule.new_own().tobytes() for each in players] * len(modes)
         size = -(-max(map(len, owns)) // 8) * 8  # so that every row is aligned
         memory = np.array([np.frombuffer(own.ljust(size, b"\0"), np.uint8) for own in owns])
         table = self.catalogue.table

@@ -32,7 +32,7 @@ class Probe(NamedTuple):
     error_share: float  # of requests, that fail or time out
     rtt_ms: float  # that it adds
     mbps: float  # of one download, on a link of 50 Mbit/s
-    price_gb: float  # of one more GB: 0 while a commitment is not being used up
+    price_gb: float  # of one more GB: 0 until a commitment is used up
 
 
 Steer: TypeAlias = Callable[[str, float, list[Probe]], str | Mapping[str, float]]  # of the region, the day and probes
@@ -76,9 +76,15 @@ class Steering:
     """It sets the CDN's `shares` at once. Add `run()` to the service's processes."""
 
     def __init__(
-        self, service: Service, providers: tuple[Provider, ...], steer: str | UserCode, regions: list[str]
+        self,
+        service: Service,
+        providers: tuple[Provider, ...],
+        steer: str | UserCode,
+        regions: list[str],
+        length_s: float,
     ) -> None:
         self.service, self.providers, self.steer, self.regions = service, providers, steer, regions
+        self.length_s = length_s
         nearest = [
             nearest_edge(np.arange(len(regions)), 0.5, len(regions), each.edges) + each.first_edge for each in providers
         ]
@@ -137,17 +143,17 @@ class Steering:
         return probed
 
     def _price_gb(self, provider: int, prices: Prices) -> float:
-        if prices.p95_mbps_month is not None:  # as if traffic were even
-            return prices.p95_mbps_month / (MONTH_S / 8000)
-        if prices.commit_gb_month:
-            cdn, now_s = self.service.players.cdn, self.service.env.now
-            since_s = cdn.common.scored_from_s * (now_s >= cdn.common.scored_from_s)  # the bill starts there
-            if (
-                asked_bytes(cdn.load[provider, math.ceil(since_s / LOAD_S) :]).sum()
-                <= 1e9 * prices.commit_gb_month * (now_s - since_s) / MONTH_S
-            ):
-                return 0.0
-        return prices.edge_gb
+        cdn, now_s = self.service.players.cdn, self.service.env.now
+        billed = slice(math.ceil(cdn.common.scored_from_s / LOAD_S), math.ceil(now_s / LOAD_S))
+        if prices.p95_mbps_month is not None:  # for traffic that is as uneven as the service's has been
+            sizes = asked_bytes(cdn.load[:, billed]).sum(axis=0)[:-1]
+            unevenness = max(float(np.quantile(sizes, 0.95) / sizes.mean()), 1.0) if sizes.any() else 1.0
+            return prices.p95_mbps_month * unevenness / (MONTH_S / 8000)
+        months = (self.length_s - cdn.common.scored_from_s) / MONTH_S
+        is_prepaid = prices.commit_gb_month and asked_bytes(cdn.load[provider, billed]).sum() < (
+            1e9 * prices.commit_gb_month * months
+        )
+        return 0.0 if is_prepaid else prices.edge_gb
 
 
 def _as_shares(answer: object, probes: list[Probe]) -> Floats:

@@ -58,7 +58,7 @@ def egress_pools(setup: Setup) -> list[tuple[Provider, list[int]]]:
     assert setup.demand
     size, pools = int(setup.demand.most_weight), []
     for provider in setup.providers:
-        for alike in alike_edges(setup.scenario.cdn, setup.demand, provider):
+        for alike in alike_edges(setup.scenario.cdn, setup.demand, setup.providers, provider):
             pools += [(provider, part.tolist()) for part in np.array_split(alike, math.ceil(len(alike) / size))]
     return sorted(pools, key=lambda pool: pool[0].first_edge + pool[1][0])
 

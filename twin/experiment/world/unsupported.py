@@ -45,6 +45,8 @@ def refuse_unsupported(setup: Setup) -> None:
     for name, parameter in setup.rule.rule.parameters.items():
         if parameter.is_rung and setup.rule.parameters[name] >= (rungs := titles["rungs"].max()):
             raise KeyedError(f"player.abr.{name}", f"The ladder has {rungs} rungs. Give one from 0 to {rungs - 1}.")
+    if (wanted := setup.rule.rule.rungs) and (titles["rungs"] != wanted).any():
+        raise KeyedError("player.abr", f"`{setup.rule.name}` plays only ladders of {wanted} rungs. Give it one.")
     if scenario.network.players_per_link > 1 and not player.rtt_moves_trace:
         raise KeyedError(
             "network.players_per_link",

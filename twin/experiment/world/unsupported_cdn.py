@@ -1,7 +1,7 @@
 """Keys of `cdn` that can be judged only once its edges and the demand are known."""
 
 from simulator.encoding import MAX_RUNGS
-from twin.experiment.scenario.cdn_schema import Cdn
+from twin.experiment.scenario.cdn_schema import Cdn, Prices
 from twin.experiment.world.demand import TROUBLES, LoadedDemand, refuse_day_outside
 from twin.experiment.world.providers import Provider, blaming_provider, region_shares
 from twin.experiment.world.setup import Setup
@@ -17,6 +17,7 @@ def refuse_unsupported_cdn(setup: Setup) -> None:
     for provider in setup.providers:
         with blaming_provider(cdn, provider.name):
             _refuse_provider(provider, demand, is_alone)
+            _refuse_idle_price(cdn, provider)
             _refuse_troubles(cdn, provider, demand, is_alone)
     if any(each.keys.incidents for each in setup.providers):
         for player in (each.scenario.player for each in setup.players):
@@ -38,6 +39,13 @@ def _refuse_provider(provider: Provider, demand: LoadedDemand, is_alone: bool) -
         raise KeyedError("cdn.policy", "It cannot foresee which provider a request will go to. Choose another.")
     if keys.prices.commit_gb_month and keys.prices.p95_mbps_month is not None:
         raise KeyedError("cdn.prices", "A bill at the 95th percentile has no commitment in GB. Keep one of them.")
+
+
+def _refuse_idle_price(cdn: Cdn, provider: Provider) -> None:
+    """A provider that is billed at the 95th percentile may inherit a price by the GB, but not set one."""
+    prices = provider.keys.prices
+    if prices.p95_mbps_month is not None and prices.edge_gb != (cdn.prices if provider.name else Prices()).edge_gb:
+        raise KeyedError("cdn.prices", "A bill at the 95th percentile has no `edge_gb`. Keep one of them.")
 
 
 def _refuse_troubles(cdn: Cdn, provider: Provider, demand: LoadedDemand, is_alone: bool) -> None:

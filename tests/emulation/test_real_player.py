@@ -5,12 +5,16 @@ import os
 import signal
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 
 import twin
+from simulator.abr import learned
 from tests.validation.real_retries import retry_both_ways
 from twin.emulation.sample import Fault
+from twin.experiment.world.weights import as_lists
+from twin.saved.manifest import write_folder
 
 SCENARIO = {
     "sessions": 1,
@@ -46,6 +50,18 @@ def test_hlsjs_and_shaka_play_with_the_settings_that_are_exported(parts):
         assert requests["rung"][0] == (2 if "high" in variant else 0), variant
         assert set(requests.filter(outcome="ok")["segment"]) == {0, 1, 2, 3, 4}, variant
     assert result.summary["engagement"].to_list() == pytest.approx([1] * 4)
+
+
+def test_each_player_plays_an_exported_rule(parts):
+    """With these weights the rule takes the lowest rung, which no stock rule would on this link."""
+    weights = np.zeros(1, learned.WEIGHTS)
+    weights["direct"][0, 0] = -1
+    Path("rule").mkdir()
+    write_folder(Path("rule"), "rule", {"rule.json": {"weights": as_lists(weights)}})
+    player = {"abr": {"name": "learned", "model": "rule"}, "first_kbps": 2000}
+    fleet = SCENARIO | {"player": player, "sweep": {"player.profile": ["hlsjs", "dashjs", "shaka"]}}
+    result = twin.emulate(fleet, repeats=1, keep_late=True, out="real")
+    assert result.segments.filter(outcome="ok")["rung"].to_list() == [2, 0, 0, 0, 0] * 3
 
 
 @pytest.mark.parametrize(("profile", "seconds"), [("hlsjs", 5), ("dashjs", 1.6), ("dashjs", 5)])

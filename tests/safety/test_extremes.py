@@ -8,7 +8,9 @@ import twin
 from tests.helpers import play
 from twin.experiment.scenario.validation import all_keys
 
-RULES = [row["name"] for row in twin.available() if row["kind"] == "rule"]
+RULES = [
+    row["name"] for row in twin.available() if row["kind"] == "rule" and row["name"] not in ("learned", "pensieve")
+]
 SESSIONS = {"sessions": 2, "video": {"duration_s": 10}, "network": {"traces": ["synthetic/lte/001"]}}
 SERVICE = SESSIONS | {"sessions": None, "replications": 1, "cdn": {"edges": 1}}
 SERVICE |= {"demand": {"days": 1, "videos": 1, "uploads_per_day": 0, "views_per_day": 50}}

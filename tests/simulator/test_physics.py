@@ -13,7 +13,9 @@ rows = st.tuples(st.floats(0.05, 20), st.sampled_from([0.0]) | st.floats(50, 30_
 traces = st.builds(lambda rest, first: [first, *rest], st.lists(rows, max_size=6), st.just((1.0, 900.0, 30.0)))
 players = st.fixed_dictionaries(
     {
-        "player__abr": st.sampled_from([name for name in RULES if name != "optimal"]),
+        "player__abr": st.sampled_from(
+            [name for name, rule in RULES.items() if not (rule.is_searched or rule.weights_key)]
+        ),
         "player__profile": st.sampled_from(["dashjs", "sabre"]),
         "player__abandonment": st.booleans(),
         "player__start_buffer_s": st.sampled_from([0, 5, 16]),

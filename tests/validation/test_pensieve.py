@@ -22,6 +22,10 @@ def result(data):
         {"name": "fixed", "rung": 0},
         "optimal",
     ]
+    return play(data, rules)
+
+
+def play(data, rules):
     return twin.run(
         {
             "sessions": "each-trace",
@@ -96,3 +100,21 @@ def test_mpc_equals_an_exhaustive_search(result, data, variant):
 def test_no_rule_beats_optimal_on_any_trace(result):
     qoe = result.sessions.pivot("variant", index="trace", values="qoe_lin").drop("trace")
     assert (qoe["optimal"] >= qoe.drop("optimal").max_horizontal() - 1e-9).all()
+
+
+@pytest.mark.parametrize("policy", ["pensieve", "pensieve_ppo"])
+def test_a_published_network_makes_its_own_decisions(data, policy):
+    abr = {"name": "pensieve", "weights": data / f"learned/{policy}_actor.npz"}
+    ours = chunks(play(data, {policy: abr}), policy).with_columns(pl.col("trace").cast(pl.String))
+    theirs = pl.read_csv(data / "learned/greedy_chunks.csv.gz").filter(policy=policy)
+    assert ours.sort("trace", "segment")["rung"].to_list() == theirs.sort("trace", "chunk")["rung"].to_list()
+
+
+def test_other_weights_or_ladders_are_refused(data):
+    weights = dict(np.load(data / "learned/pensieve_actor.npz"))
+    np.savez("short.npz", **weights | {"out_b": np.zeros(5)})
+    with pytest.raises(twin.TwinError, match=r"`out_b`, of shape \(6,\)"):
+        twin.check({"player": {"abr": {"name": "pensieve", "weights": "short.npz"}}})
+    np.savez("whole.npz", **weights)
+    with pytest.raises(twin.TwinError, match="only ladders of 6 rungs"):
+        twin.check({"player": {"abr": {"name": "pensieve", "weights": "whole.npz"}}, "video": {"rungs": [0, 1]}})

@@ -18,10 +18,10 @@ from twin.tuning.journal import Journal
 
 UNTUNED_JOB, LEARNED_JOB, FIRST_STRANGER = range(3)
 FEWEST_TASKS = 4  # in a round. Up to as many workers give the same rule in the same number of rounds.
-SPREAD, LAST_SPREAD, STEP, MOMENTUM = 0.15, 0.045, 0.05, 0.9
+SPREAD, LAST_SPREAD, STEP, MOMENTUM = 0.15, 0.045, 0.07, 0.9
 # Traces are scaled at random, so that the rule cannot learn them by heart; for strangers, far more.
 RATE_SPREAD, STRANGE_RATE_SPREAD = 0.3, 1.0
-STRANGE_SHARE = 0.3  # their pull on each step, against the scenario's own
+STRANGE_SHARE = 0.15  # their pull on each step, against the scenario's own
 OPENING = (1.0, 0.0, -0.5, 0.5, -1.5, -0.3)  # direct weights that take the best rung which the buffer can afford
 # A constraint's price is multiplied by up to exp(PRICE_STEP) a round, and for that round by up to exp(PRICE_LEAN).
 PRICE_STEP, PRICE_LEAN, MOST_LOG_PRICE = 0.03, 1.0, 5.0

@@ -193,6 +193,9 @@ def test_a_cluster_of_one_thread_runs_and_says_when_it_is_gone(played, monkeypat
         with Client(address, timeout=60, set_as_default=False) as client:
             client.wait_for_workers(1, timeout=60)
         assert_same(twin.run(scenario, scheduler=address), local)
+        training = scenario | {"sweep": {}, "tune": {"trials": 1, "ranges": {"player.abr": ["bola"]}}}
+        remote, here = (twin.train(training, out=False, rounds=2, scheduler=each).weights for each in (address, None))
+        assert remote == here
         monkeypatch.setattr(workers, "CONNECT_S", 3)
         with pytest.raises(twin.TwinError, match="has no workers"):
             twin.run(scenario, scheduler=address, progress=lambda *_: worker.kill())

@@ -32,7 +32,7 @@ def test_every_option_that_advice_names_is_both_an_argument_and_a_flag():
     verbs = [getattr(twin, verb) for verb in ("fit", "forecast", "backtest")]
     functions = [twin.run, twin.emulate, twin.cache, twin.describe_traces, twin.compare, twin.explain, twin.export]
     functions += [getattr(verb, kind) for verb in verbs for kind in ("uploads", "views", "releases")]
-    functions += [twin.fit.engagement, twin.backtest.engagement, twin.fit.service]
+    functions += [twin.fit.engagement, twin.backtest.engagement, twin.fit.service, twin.train]
     commands, flags = [typer.main.get_command(app)], set()
     for command in commands:
         commands += getattr(command, "commands", {}).values()

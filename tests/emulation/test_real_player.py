@@ -46,7 +46,8 @@ def test_hlsjs_and_shaka_play_with_the_settings_that_are_exported(parts):
     fleet = SCENARIO | {"player": {}, "sweep": {"player.profile": ["hlsjs", "shaka"], "player": openings}}
     result = twin.emulate(fleet, repeats=1, keep_late=True, out="real")
     assert (result.about["versions"]["hlsjs"], result.about["versions"]["shaka"]) == ("1.7.5", "5.3.8")
-    for (variant,), requests in result.segments.group_by("variant"):
+    for variant in result.summary["variant"]:
+        requests = result.segments.filter(variant=variant)
         assert requests["rung"][0] == (2 if "high" in variant else 0), variant
         assert set(requests.filter(outcome="ok")["segment"]) == {0, 1, 2, 3, 4}, variant
     assert result.summary["engagement"].to_list() == pytest.approx([1] * 4)

@@ -36,6 +36,7 @@ def replay(session: Session, recording: Recording, *, to_the_end: bool) -> Viewi
     if live := session.player.scenario.live:
         outcome.latency_area = _latency_area(recording, plan.join_s, live.target_latency_s or 0, outcome.wall_s)
     rows = _request_rows(plan, title, requests, recording)
+    journal.counts.requests = len(rows)
     return Viewing(np.array([outcome], outcome.dtype), journal._replace(requests=rows))
 
 

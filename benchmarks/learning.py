@@ -83,8 +83,8 @@ def engagement(data: Path) -> None:
     question = {"tune": {"constraints": {"delivered_gb": {"max_ratio": 1}}}}
     training = twin.train(scenario | question, out=FOLDER / "engagement", replace=True)
     print(*training.answer, sep="\n")
-    (tuned,) = training.tuning.scenarios.values()
-    rules = {"tuned": tuned["player"]["abr"], "stock": "hlsjs", "learned": learned("engagement")}
+    rules = {f"tuned {pick}": tuned["player"]["abr"] for pick, tuned in training.tuning.scenarios.items()}
+    rules |= {"stock": "hlsjs", "learned": learned("engagement")}
     unseen = [data / "abr/traces/oboe" / Path(name).name for name in training.tuning.traces["confirmed"]]
     for model in ("twins", "population"):
         keys = {"network.traces": unseen, "viewers.model": model, "sessions": 100_000, "seed": 99}

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from twin.demand.releases import hot_chances
+from twin.demand.releases import MODELS
 from twin.demand.releases.backtest import Trial, make_folds
 
 
@@ -34,7 +34,7 @@ def cpu_s(work: Callable[..., object], *arguments: object) -> float:
 if __name__ == "__main__":
     for count in (2400, 50_000):
         fold = make_folds(catalogue(count))[-1]
-        plain_s = cpu_s(fold.call, Trial("xgboost"))
-        times_s = {"blend": cpu_s(hot_chances, fold.train, fold.test), "hybrid": cpu_s(fold.call, Trial("hybrid"))}
+        plain_s = cpu_s(fold.call, Trial("xgboost", "uncalibrated"))
+        times_s = {name: cpu_s(fold.call, Trial(name)) for name in MODELS}
         for name, spent_s in times_s.items():
             print(f"{len(fold.train):,} titles, {name}: {spent_s / plain_s:.1f} times XGBoost ({spent_s:.2f} s)")

@@ -53,17 +53,15 @@ class Interest(NamedTuple):
     top_tenth_share: float
     kernel: Kernel
     background: Background
+    least_spread: float = 0.0  # of log appeal
 
 
 def draw_views(library: Records, interest: Interest, length_s: float, rng: np.random.Generator) -> Hawkes:
     """Appeal is log-normal, spread and scaled so that this catalogue expects the stated views and skew."""
-    upload_s, talent, (views_per_day, top_tenth_share, kernel, background) = (
-        library["upload_s"],
-        library["talent"],
-        interest,
-    )
+    views_per_day, top_tenth_share, kernel, background, least_spread = interest
+    upload_s, talent = library["upload_s"], library["talent"]
     exposure = exposure_s(background, length_s - upload_s) - exposure_s(background, -upload_s)
-    appeal = np.exp(_spread(talent, exposure, top_tenth_share) * talent)
+    appeal = np.exp(max(_spread(talent, exposure, top_tenth_share), least_spread) * talent)
     expected = Hawkes(appeal, upload_s, kernel, background, rng).expected_count(length_s)
     return Hawkes(appeal * views_per_day * length_s / DAY_S / expected, upload_s, kernel, background, rng)
 

@@ -4,6 +4,7 @@ A kernel is a mixture of exponentials, so that a process's whole past is a few n
 """
 
 import math
+from collections import deque
 from typing import NamedTuple
 
 import numpy as np
@@ -70,7 +71,7 @@ class Hawkes:
     def __init__(
         self, rates: Floats, born_s: Floats, kernel: Kernel, background: Background, rng: np.random.Generator
     ) -> None:
-        self.kernel, self.background, self.rng = kernel, background, rng
+        self.first_rates, self.kernel, self.background, self.rng = rates, kernel, background, rng
         self.processes = np.zeros(len(rates), PROCESS)
         self.processes["rate"], self.processes["born_s"] = rates, born_s
         self.processes["clock_s"] = self.processes["candidate_s"] = np.maximum(born_s, 0)
@@ -113,6 +114,31 @@ class Hawkes:
             return times_s, owners
         order = np.argsort(times_s, kind="stable")
         return times_s[order], owners[order]
+
+
+class Scheduled(Hawkes):
+    """Processes whose background has a row of `rates` for each period. The periods part at `changes_s`."""
+
+    def __init__(
+        self,
+        rates: Floats,
+        changes_s: Floats,
+        born_s: Floats,
+        kernel: Kernel,
+        background: Background,
+        rng: np.random.Generator,
+    ) -> None:
+        super().__init__(rates[0], born_s, kernel, background, rng)
+        self.changes = deque(zip(changes_s, rates[1:], strict=True))
+
+    def sample(self, until_s: float) -> tuple[Floats, Ints]:
+        parts = []
+        while self.changes and self.changes[0][0] < until_s:
+            change_s, rates = self.changes.popleft()
+            parts.append(super().sample(change_s))
+            self.change_rates(rates, change_s)
+        times_s, owners = map(np.concatenate, zip(*parts, super().sample(until_s), strict=True))
+        return times_s, owners
 
 
 @compiled

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simulator.arrays import Floats, Records, record_type
-from simulator.hawkes import LONGEST_MEMORY_S, Background, Hawkes, Kernel
+from simulator.hawkes import LONGEST_MEMORY_S, Background, Kernel, Scheduled
 from simulator.units import DAY_S
 
 VIDEO = record_type(
@@ -15,17 +15,20 @@ VIDEO = record_type(
     series=np.int64,  # -1 for a title that stands alone
     budget=np.float64,
     announced_views=np.float64,  # that the service expects of a premiere
+    hot_chance=np.float64,  # by the user's own model, or 0
     talent=np.float64,  # hidden: a standard normal, which its appeal grows with
 )
 STUDIOS = 30
 IN_SERIES, SERIES_LENGTH = 0.4, 4
 # Of the variance of talent: genre, studio, series, budget, and luck, which nothing foretells
 TALENT_SHARES = (0.05, 0.15, 0.3, 0.15, 0.35)
+STEADY = np.ones(1)
 
 
 class Genre(NamedTuple):
     uploads_per_day: float
     kernel: Kernel
+    course: Floats = STEADY  # the factor on each day's uploads; the last one lasts
 
 
 def draw_library(videos: int, genres: list[Genre], length_s: float, rng: np.random.Generator) -> Records:
@@ -43,8 +46,9 @@ def draw_library(videos: int, genres: list[Genre], length_s: float, rng: np.rand
 
 
 def _uploads(genre: Genre, length_s: float, rng: np.random.Generator) -> Floats:
-    background = np.array([genre.uploads_per_day / DAY_S * (1 - genre.kernel.offspring.sum())])
-    return Hawkes(background, np.array([-LONGEST_MEMORY_S]), genre.kernel, Background(), rng).sample(length_s)[0]
+    rates = genre.course[:, None] * (genre.uploads_per_day / DAY_S * (1 - genre.kernel.offspring.sum()))
+    midnights_s, born_s = DAY_S * np.arange(1.0, len(rates)), np.array([-LONGEST_MEMORY_S])
+    return Scheduled(rates, midnights_s, born_s, genre.kernel, Background(), rng).sample(length_s)[0]
 
 
 def _draw_traits(library: Records, rng: np.random.Generator) -> None:

@@ -65,7 +65,7 @@ def test_it_returns_to_recency_when_the_forecast_goes_wrong(monkeypatch):
     assert np.diff(missed_bytes(log, BOTH, [50], 15_000), axis=0) == 0
 
 
-@pytest.mark.parametrize("count", [1, 2, 499, 501, 1200])
+@pytest.mark.parametrize("count", [1, 2, 124, 126, 800])
 def test_a_tiny_log_is_served_as_lru(count):
     lru, predicted = missed_bytes(as_log(steady_requests(count)), BOTH, [0, 3])
     assert predicted.tolist() == lru.tolist()

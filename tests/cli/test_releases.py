@@ -18,7 +18,7 @@ def catalogue(in_scratch_folder):
     TITLES.write_csv("titles.csv")
 
 
-@pytest.mark.parametrize("model", ["blend", "hybrid"])
+@pytest.mark.parametrize("model", ["xgboost", "blend", "hybrid"])
 def test_a_saved_model_forecasts_the_same_from_the_coming_titles_alone(model):
     twin.fit("releases", "titles.csv", out="saved", model=model)
     TITLES[130:].drop("views").write_parquet("coming.parquet")
@@ -41,9 +41,9 @@ def test_the_backtest_has_the_baselines_and_the_papers_comparisons(monkeypatch):
     monkeypatch.setattr("twin.demand.releases.backtest.WINDOWS", [0.5])
     monkeypatch.setattr("twin.demand.releases.scores.RESAMPLES", 50)
     rows = twin.backtest("releases", "titles.csv", origin="2021", compare="embeddings,optimisers,windows", out="out")
-    assert rows.filter(setting="")["model"].to_list() == ["blend", "hybrid", "random-forest", "xgboost", "svm", "mlp"]
+    assert rows.filter(setting="")["model"].to_list() == ["xgboost", "blend", "hybrid", "random-forest", "svm", "mlp"]
     assert {"one-hot", "embeddings", "adam", "rmsprop", "fobos"} < set(rows["setting"])
-    assert rows.filter("default")["model"].to_list() == ["blend"]
+    assert rows.filter("default")["model"].to_list() == ["xgboost"]
     assert len(pl.read_csv("out/backtest.csv")) == len(rows) == 19
 
 

@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -84,3 +85,30 @@ def test_a_short_log_and_a_stray_year_are_refused():
         twin.fit("uploads", write("short.csv", "time\n2024-01-01\n"))
     with pytest.raises(twin.TwinError, match=f"line {len(LOG) + 2}.*long after"):
         twin.fit("uploads", write("stray.csv", LOG.write_csv() + "2099-01-01T00:00:00.000000,a,1,1\n"))
+
+
+def test_a_forecast_gives_the_storage_of_a_ladder():
+    arguments = ("forecast", "uploads", "uploads.csv", "--ladder-kbps", "1000, 3000", "--duration-s", "2000", "--json")
+    last = json.loads(command(*arguments).stdout)[13]
+    for end in ("", "_low", "_high"):
+        assert last[f"storage_gb{end}"] == pytest.approx(last[f"cumulative{end}"])  # an upload is 1 GB
+    for options in ({"ladder_kbps": [1000]}, {"ladder_kbps": "1000,high", "duration_s": 60}):
+        with pytest.raises(twin.TwinError, match=r"ladder.kbps"):
+            twin.forecast.uploads("uploads.csv", **options)
+
+
+@pytest.mark.parametrize("tick_s", [7, 45 * 60, 6 * 3600, 2 * 86_400, 7 * 86_400])
+def test_poisson_uploads_on_any_coarse_clock_set_nothing_off(tick_s):
+    times_s = np.random.default_rng(0).uniform(0, min(500 * tick_s + 4 * 86_400, 84 * 86_400), 3000)
+    log = pl.DataFrame({"time": 1.728e9 + times_s // tick_s * tick_s})
+    assert twin.fit.uploads(log, model="hawkes").genres["branching"][0] < 0.1
+
+
+def test_genres_are_communities_where_one_tag_links_them_all():
+    random, topics = np.random.default_rng(0), (["cats", "dogs", "pets"], ["goal", "match", "team"])
+    tags = [
+        "|".join(["yt:cc=on", "vlog", *random.choice(topics[each % 2], 2, replace=False)]) for each in range(len(LOG))
+    ]
+    genres = twin.fit.uploads(LOG.with_columns(tags=pl.Series(tags))).genres
+    assert genres["uploads"].to_list() == pytest.approx([len(LOG) / 2] * 2, abs=1)
+    assert sorted(sorted(set(each.split(", ")) - {"vlog"}) for each in genres["tags"]) == list(topics)

@@ -85,3 +85,40 @@ def test_where_days_are_ages_each_video_continues_from_its_own():
 def test_bad_options_are_named(action, options, message):
     with pytest.raises(twin.TwinError, match=message):
         action("views", "views.csv", **options)
+
+
+def test_a_forecast_has_totals_and_the_videos_that_the_wavelet_network_follows():
+    said = run("forecast views views.csv --model wavelet --horizon 7 --out ahead")
+    rows, totals, related = (pl.read_csv(f"ahead/{name}.csv") for name in ("forecast", "totals", "related"))
+    assert totals["cumulative"][-1] == pytest.approx(rows["views"].sum(), abs=1)
+    assert f"Expect {totals['cumulative'][-1]:,.0f} views up to day 36" in said
+    assert (totals["cumulative_low"] < totals["cumulative"]).all() and len(related) == 4 * 16
+    assert json.loads(run("forecast views views.csv --model wavelet --horizon 7 --totals --json")) == totals.to_dicts()
+
+
+def promoted(**options):
+    """Each share brings 50 views on its day."""
+    shares = np.random.default_rng(0).poisson(20, 60)
+    history = pl.DataFrame({"video": "a", "day": range(60), "views": 100 + 50 * shares, "shares": shares})
+    return twin.forecast.views(history, **{"model": "hip", "driver": "shares", "horizon": 3} | options)["views"]
+
+
+def test_hip_forecasts_from_a_planned_driver():
+    Path("plan.csv").write_text("video,day,shares\na,61,200\na,62,0\n")
+    assert promoted(plan="plan.csv").to_list() == pytest.approx([promoted()[0], 10_100, 100], rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "says"),
+    [
+        ("b,61,5", {}, "no history"),
+        ("a,59,5", {}, "within the history"),
+        ("a,61,5\na,61,6", {}, "planned twice"),
+        ("a,2026-01-01,5", {}, "day numbers"),
+        ("a,61,5", {"model": "xgboost"}, "needs `--model hip`"),
+    ],
+)
+def test_a_plan_that_cannot_be_followed_is_refused(rows, options, says):
+    Path("plan.csv").write_text(f"video,day,shares\n{rows}\n")
+    with pytest.raises(twin.TwinError, match=says):
+        promoted(plan="plan.csv", **options)

@@ -131,6 +131,13 @@ def test_digitwise_scores_a_run_beside_the_twins():
     assert result.summary["engagement"][1] == pytest.approx(scored["watch_share"].mean())
 
 
+def test_digitwise_minds_stalls_and_a_poor_picture():
+    sweep = {"video.ladder_kbps": {"good": [2000], "poor": [150], "stalling": [12_000]}}
+    keys = {"sessions": 300, "network": {"traces": "constant-4"}, "viewers": {"model": "digitwise", "count": 40}}
+    good, poor, stalling = twin.run(keys | {"sweep": sweep}).summary["engagement"]
+    assert 0.7 > good > max(poor, stalling) + 0.03
+
+
 def test_replays_of_a_session_count_once_and_the_service_keeps_their_segments():
     run = {"sessions": 1500, "record": "segments", "video": {"segment_s": 4}, "viewers": {"model": "population"}}
     twin.run(run, out="once")

@@ -79,6 +79,8 @@ def test_a_run_is_a_player_log():
 @pytest.mark.parametrize("name", FORECAST_SUMS)
 def test_a_demand_model_forecasts_as_it_did(models, name):
     tolerance = FORECASTS[name.partition("-")[0]][1]  # uploads are forecast by drawing futures
+    if name == "views-wavelet":  # it saves only its settings, and is trained afresh by today's method
+        tolerance = 0.01
     assert forecast_sum(models, name) == pytest.approx(FORECAST_SUMS[name], rel=tolerance)
 
 

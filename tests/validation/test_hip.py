@@ -1,5 +1,6 @@
 import numpy as np
 
+import twin
 from benchmarks.hip import ORIGIN, load_active, rmse_ratios
 from twin.demand.views.hip import Hip, scored
 from twin.demand.views.hip_solver import PARAMETERS
@@ -19,3 +20,10 @@ def test_fits_are_as_close_as_the_authors(data):
     rows = np.arange(0, len(curves), 12)
     past = panel.take(rows).until(ORIGIN)
     assert np.mean(rmse_ratios(Hip().fit(past), past, curves[rows]) <= 1.01) >= 0.99
+
+
+def test_kernels_stay_power_laws_on_bilibili(data):
+    fitted = twin.fit.views(data / "demand/bilibili_daily.parquet", model="hip", cumulative=True, driver="danmaku")
+    typical = fitted.model.videos.select("C", "theta").median().row(0, named=True)
+    assert typical["C"] < 10
+    assert typical["theta"] < 5

@@ -1,21 +1,22 @@
 import polars as pl
 
 import twin
-from twin.demand.releases import backtest, baselines, blend
+from twin.demand.releases import backtest, blend, plain
 
-# Of a separately written XGBoost on the same folds, and the standard deviation of its F1 over resampled titles
-REFERENCE_F1, REFERENCE_AVERAGE_PRECISION, SAMPLING_SD = 0.606, 0.660, 0.03
+REFERENCE_F1, REFERENCE_AVERAGE_PRECISION = 0.606, 0.660  # of a separately written XGBoost on the same folds
+SEED_SD = 0.01  # what the trees' random draws alone do to F1
 
 
-def test_the_default_is_as_good_as_plain_xgboost_on_the_anime_catalogue(data, monkeypatch):
-    """The trees' random draws alone move F1 by 0.01, so scores are means over seeds."""
-    path, plain_xgboost, runs = data / "demand" / "anime_catalogue.parquet", baselines.BASELINES["xgboost"], []
-    monkeypatch.setattr(backtest, "make_trials", lambda *_: [backtest.Trial("blend"), backtest.Trial("xgboost")])
+def test_the_default_is_no_worse_than_plain_xgboost_or_the_blend_on_the_anime_catalogue(data, monkeypatch):
+    """Scores are means over seeds."""
+    path, runs = data / "demand" / "anime_catalogue.parquet", []
+    trials = [backtest.Trial("xgboost"), backtest.Trial("xgboost", "scikit-learn's"), backtest.Trial("blend")]
+    monkeypatch.setattr(backtest, "make_trials", lambda *_: trials)
     for seed in range(3):
-        monkeypatch.setitem(blend.BOOSTING, "seed", seed)
-        monkeypatch.setitem(baselines.BASELINES, "xgboost", lambda s=seed: plain_xgboost().set_params(random_state=s))
+        for module in (blend, plain):
+            monkeypatch.setitem(module.BOOSTING, "seed", seed)
         runs.append(twin.backtest("releases", path, columns={"views": "members"}, origin=[2021, 2023]))
-    ours, plain = pl.concat(runs).group_by("model", maintain_order=True).mean().to_dicts()
-    assert ours["f1"] >= plain["f1"] - SAMPLING_SD
-    assert ours["f1_high"] >= REFERENCE_F1
+    ours, *others = pl.concat(runs).group_by("model", "setting", maintain_order=True).mean().to_dicts()
+    assert all(ours["f1"] >= other["f1"] for other in others)
+    assert ours["f1"] >= REFERENCE_F1 - SEED_SD
     assert ours["average_precision"] >= REFERENCE_AVERAGE_PRECISION

@@ -12,10 +12,9 @@ from simulator.units import DAY_S
 from twin.api.checks import check_choice, checked_days, naming, saved_folder
 from twin.api.frames import takes_table
 from twin.demand.model import Saved, restoring
-from twin.demand.releases.blend import Blend
+from twin.demand.releases import DEFAULT, MODELS
 from twin.demand.releases.calibrated import FEWEST_TITLES, Calibrated
 from twin.demand.releases.columns import filled_in_later, screen
-from twin.demand.releases.hybrid import Hybrid
 from twin.demand.releases.standing import period_of, ranked
 from twin.inputs.demand.releases import read_catalogue
 from twin.inputs.dialect import Stated
@@ -27,8 +26,6 @@ from twin.saved.folders import destination_for, model_kind
 from twin.saved.rows import BACKTEST, FORECAST, save
 from twin.section import nearest
 
-DEFAULT = "blend"
-MODELS: dict[str, type[Calibrated]] = {DEFAULT: Blend, "hybrid": Hybrid}
 RELIABLE_TITLES = 200
 Names = str | Sequence[str]
 ORDER = ("release", "title", "views")
@@ -49,10 +46,6 @@ class _Titles:
         self.known = titles.drop_nulls("views")
         self.coming = titles.filter(pl.col("views").is_null())
         note(*catalogue.notes)
-
-    def note_unused(self) -> None:
-        if len(self.coming):
-            note(f"Left out {len(self.coming):,} of the titles for having no views.")
 
     def check_history(self) -> None:
         if len(self.known) < FEWEST_TITLES:
@@ -110,10 +103,11 @@ def fit(
     """`features` are columns to use although they look like ids or outcomes."""
     destination = destination_for(model_kind("releases"), out, replace=replace)
     titles = _Titles(path, Stated.of(columns, dialect), features, ignore)
-    titles.note_unused()
     fitted = titles.fitted(model, windows_days)
     if destination:
-        destination.save(Saved("releases", model, fitted.state()).files())
+        if len(titles.coming):
+            logger.info("Kept the %s titles without views, for a scenario to release.", f"{len(titles.coming):,}")
+        destination.save(Saved("releases", model, fitted.state().with_tables(coming=titles.coming)).files())
     return fitted
 
 
@@ -190,7 +184,8 @@ def backtest(
     windows = None if windows_days is None else _windows(windows_days)
     destination = destination_for(BACKTEST, out, replace=True)
     titles = _Titles(path, Stated.of(columns, dialect), features, ignore)
-    titles.note_unused()
+    if len(titles.coming):
+        note(f"Left out {len(titles.coming):,} of the titles for having no views.")
     titles.check_history()
     with naming(path):
         folds = make_folds(titles.known, starts, titles.trusted)

@@ -6,15 +6,17 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
+from simulator.encoding import BYTES_PER_KBIT
 from simulator.errors import TwinError
 from twin.api.checks import check_choice, naming, saved_folder
 from twin.api.frames import takes_table
 from twin.demand.model import Saved, State, restoring
 from twin.demand.uploads.backtest import score_models
-from twin.demand.uploads.genres import METHODS, Genres, find_genres
-from twin.demand.uploads.history import History
+from twin.demand.uploads.genres import ALL, METHODS, Genres, find_genres
+from twin.demand.uploads.history import History, Horizon
 from twin.demand.uploads.models import DEFAULT, MODELS, SIMPLE
 from twin.demand.uploads.summary import forecast_rows, summarise
 from twin.inputs.demand.uploads import FEWEST_DAYS, UploadLog, read_uploads
@@ -58,11 +60,13 @@ def fit(
     destination = destination_for(model_kind("uploads", "genres.csv", "report.html"), out, replace=replace)
     history, found = _recent(path, Stated.of(columns, dialect), train_days, genres, tag_threshold)
     fitted = MODELS[model]().fit(history)
-    table = summarise(fitted, history)
+    table = summarise(fitted, history).join(found.main_tags(), "genre", "left", maintain_order="left")
     if "ks_p" in table and (misfits := (table["ks_p"] < 0.01).sum()):
         note(f"The timing of {misfits} of {len(table)} genres departs from the model (rescaled gaps, p < 0.01).")
     about = {"genres": found.names, "genre_method": found.method, "train_days": train_days, "end": history.end}
-    state = State(fitted.state().values | about, {"tags": found.linked})
+    expected = fitted.predict(history, Horizon(LONGEST_HORIZON_DAYS)).expected
+    ahead = pl.DataFrame({"genre": [ALL, *history.genres], "uploads": np.vstack([expected.sum(axis=0), expected])})
+    state = State(fitted.state().values | about, {"tags": found.linked, "forecast": ahead})
     demand = {
         row["genre"]: {
             "uploads_per_day": row["uploads_per_day"],
@@ -84,6 +88,8 @@ def forecast(
     *,
     model: str | Path = DEFAULT,
     horizon: int = HORIZON_DAYS,
+    ladder_kbps: str | Sequence[float] | None = None,
+    duration_s: float | None = None,
     out: str | Path | bool | None = None,
     columns: Mapping[str, str | int] | None = None,
     dialect: Mapping[str, str | int] | None = None,
@@ -92,7 +98,11 @@ def forecast(
     tag_threshold: int | None = None,
     replace: bool = False,
 ) -> pl.DataFrame:
-    """A row a genre and day, with `all` for their sum. `low` and `high` bound 80 %. Only `out` writes files."""
+    """A row a genre and day, with `all` for their sum. `low` and `high` bound 80 %. Only `out` writes files.
+
+    With a ladder and the mean length of an upload, it adds the storage that the uploads so far need.
+    """
+    upload_gb = _upload_gb(ladder_kbps, duration_s)
     _check_days("horizon", horizon, 1, LONGEST_HORIZON_DAYS)
     folder = saved_folder(model, MODELS)
     destination = destination_for(FORECAST, out or False, "uploads-forecast", replace=replace)
@@ -114,6 +124,9 @@ def forecast(
         elif log.end > end + 7:
             note(f"The model was fitted {log.end - end} days before this log ends. Fit it again to follow them.")
     rows = forecast_rows(fitted, history, horizon)
+    if upload_gb:
+        ends = ("", "_low", "_high")
+        rows = rows.with_columns(**{f"storage_gb{end}": upload_gb * pl.col(f"cumulative{end}") for end in ends})
     if horizon > history.length:
         note(f"The forecast reaches further than the {history.length} days that it rests on.")
     if destination:
@@ -200,6 +213,23 @@ def _history(path: Path, log: UploadLog, genres: Genres) -> History:
             raise TwinError(f"{path}: no upload has a genre that the model knows. Fit a model to this log.")
         note(f"Left out {strays:,} uploads of genres that the model does not know.")
     return History(rows.drop_nulls("genre"), genres.names, log.start, log.end).window(log.end, log.end - log.start)
+
+
+def _upload_gb(ladder_kbps: str | Sequence[float] | None, duration_s: float | None) -> float | None:
+    """The size of one upload at every rung."""
+    if ladder_kbps is None and duration_s is None:
+        return None
+    if ladder_kbps is None or duration_s is None:
+        raise TwinError(f"Storage needs both {option('ladder_kbps')} and the uploads' mean {option('duration_s')}.")
+    rungs = pl.Series(
+        ladder_kbps.split(",") if isinstance(ladder_kbps, str) else [*map(str, ladder_kbps)], dtype=pl.String
+    )
+    kbps = rungs.str.strip_chars().cast(pl.Float64, strict=False).to_numpy()
+    if not len(kbps) or not (np.isfinite(kbps) & (kbps > 0)).all():
+        raise TwinError(f"{option('ladder_kbps', ladder_kbps)}: give each rung's kbit/s, such as 400,1200,3000.")
+    if not 0 < duration_s < np.inf:
+        raise TwinError(f"{option('duration_s', duration_s)}: give a number of seconds above 0.")
+    return float(BYTES_PER_KBIT * kbps.sum() * duration_s / 1e9)
 
 
 def _check_days(name: str, days: int, fewest: int, most: int) -> None:

@@ -1,12 +1,13 @@
 """`twin.fit("views", ...)`, `twin.forecast("views", ...)` and `twin.backtest("views", ...)`."""
 
+import functools
 import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from dataclasses import replace as replaced
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,11 +15,13 @@ import polars as pl
 from simulator.arrays import Floats, Ints
 from simulator.errors import TwinError
 from twin.api.checks import check_choice, checked_days, naming, saved_folder
-from twin.api.frames import takes_table
+from twin.api.frames import Frame, Options, as_file, takes_table
 from twin.demand.model import Saved, restoring
 from twin.demand.views import DEFAULT, MODELS
 from twin.demand.views.backtest import choose_period, score_models
+from twin.demand.views.outlook import outlook_of
 from twin.demand.views.panel import WEEK_DAYS, Panel
+from twin.inputs.demand.planned_driver import read_planned_driver
 from twin.inputs.demand.view_clock import Clock
 from twin.inputs.demand.view_series import MOST_CELLS, Counting, read_view_series
 from twin.inputs.dialect import Stated
@@ -27,7 +30,7 @@ from twin.options import option
 from twin.report.backtest import backtest_report
 from twin.report.views import CHARTED, describe, fit_report, forecast_report, verdict
 from twin.saved.folders import destination_for, model_kind
-from twin.saved.rows import BACKTEST, FORECAST, save
+from twin.saved.rows import BACKTEST, VIEWS_FORECAST, save
 
 HORIZON_DAYS = 28
 logger = logging.getLogger("twin")
@@ -40,6 +43,15 @@ class ViewsFit:
     demand: dict[str, Any]  # the scenario's `demand` keys that the data implies
     basis: dict[str, str]
     notes: list[str]
+
+
+class Tables(NamedTuple):
+    """Those of a forecast."""
+
+    asked: pl.DataFrame  # one of the next two
+    videos: pl.DataFrame
+    totals: pl.DataFrame
+    related: pl.DataFrame | None  # the videos that the wavelet network followed
 
 
 @takes_table
@@ -69,17 +81,21 @@ def fit(
     if model == DEFAULT:
         fresh.note_limits(0)
     if destination:
-        saved = Saved("views", model, fresh.state(), fitted.demand)
+        after = {"next_day": clock.later(panel.steps).start_day, "step_days": panel.step_days, "dated": clock.dated}
+        state = fresh.state().with_tables(history=_aligned(panel, clock)[0].table(), clock=pl.DataFrame([after]))
+        saved = Saved("views", model, state, fitted.demand)
         destination.save(saved.files() | {"report.html": fit_report(panel, fitted.basis, noted())})
     return fitted
 
 
 @takes_table
-def forecast(
+def forecast_tables(
     path: Path,
     *,
     model: str | Path = DEFAULT,
     horizon: float = HORIZON_DAYS,
+    totals: bool = False,
+    plan: str | Path | Frame | None = None,
     window: float | None = None,
     out: str | Path | bool | None = None,
     replace: bool = False,
@@ -90,19 +106,34 @@ def forecast(
     cumulative: bool | None = None,
     absent_is_zero: bool | None = None,
     unfinished: bool | None = None,
-) -> pl.DataFrame:
-    """`model` is a name or a saved folder. A row for each video and step: `video`, `day`, `views`, `low`, `high`."""
+) -> Tables:
+    """A row for each video and step: `video`, `day`, `views`, `low`, `high`. With `totals`, a row a step for them all.
+
+    `model` is a name or a saved folder. `plan` is a table of the driver's coming values, for `hip`.
+    """
     if folder := saved_folder(model, MODELS):
         with restoring(folder, "views") as saved:
             name, chosen = saved.name, MODELS[saved.name].restore(saved.state)
     else:
         name, chosen = str(model), _new(str(model), horizon, window)
-    destination = destination_for(FORECAST, out or False, "views-forecast", replace=replace)
-    counting = Counting(cumulative, absent_is_zero, unfinished)
-    panel, clock = _read(path, Stated.of(columns, dialect), driver, attributes, counting)
-    steps = _steps(panel, horizon)
+    destination = destination_for(VIEWS_FORECAST, out or False, "views-forecast", replace=replace)
+    counting, stated = Counting(cumulative, absent_is_zero, unfinished), Stated.of(columns, dialect)
+    driving = driver or stated.columns.get("driver")
+    if plan is not None and (name != "hip" or not driving):
+        raise TwinError(f"{option('plan')} needs {option('model', 'hip')}, and its column as {option('driver')}.")
+    panel, clock = _read(path, stated, driver, attributes, counting)
+    steps, given, related = _steps(panel, horizon), [], None
     panel, behind = _aligned(panel, clock)
-    ahead = (chosen if folder else chosen.fit(panel)).predict(panel, steps)
+    if plan is not None and driving:
+        with as_file(plan, "plan") as file:
+            given = [
+                read_planned_driver(file, stated, driving, panel.videos.tolist(), clock, panel.steps - behind, steps)
+            ]
+    fitted = chosen if folder else chosen.fit(panel)
+    if name == "wavelet":
+        ahead, related = fitted.explain(panel, steps)
+    else:
+        ahead = fitted.predict(panel, steps, *given)
     if name == DEFAULT:
         chosen.note_limits(steps)
     _note_stale(panel, ahead.mean)
@@ -115,10 +146,23 @@ def forecast(
             "high": ahead.high.ravel().round(2),
         }
     )
+    sums = outlook_of(panel, ahead).totals(clock.labels(panel.steps + np.arange(steps)))
     if destination:
         basis = describe(path.name, panel, clock, name)
-        save(destination, rows, forecast_report(panel, clock, ahead, rows, basis, noted()))
-    return rows
+        report = forecast_report(panel, clock, ahead, (rows, sums, related), basis, noted())
+        save(destination, rows, report, totals=sums, related=related)
+    return Tables(sums if totals else rows, rows, sums, related)
+
+
+def _asked_table(function: Callable[Options, Tables]) -> Callable[Options, pl.DataFrame]:
+    @functools.wraps(function)
+    def call(*arguments: Options.args, **options: Options.kwargs) -> pl.DataFrame:
+        return function(*arguments, **options).asked
+
+    return call
+
+
+forecast = _asked_table(forecast_tables)
 
 
 @takes_table

@@ -24,12 +24,19 @@ def first_day_views(library: Records, views: Floats, now_s: float, coming: Ints)
     fading = min(np.polyfit(log_age, np.log1p(rates), 1)[0], 0) if np.ptp(log_age) > 0.1 else 0.0
     first_day = rates * np.exp(-fading * log_age)
 
-    titles = pl.DataFrame({name: library[name] for name in ("genre", "studio", "series", "budget")}).with_columns(
+    chances = library["hot_chance"][coming]
+    if not chances.all():
+        titles = _as_catalogue(library)
+        learned = hot_chances(titles[known].with_columns(views=first_day), titles[coming])
+        chances = np.where(chances > 0, chances, learned)
+    expected: Floats = np.quantile(first_day, 1 - HOT_SHARE / 2) * chances  # the views of the middle hot title
+    return expected
+
+
+def _as_catalogue(library: Records) -> pl.DataFrame:
+    return pl.DataFrame({name: library[name] for name in ("genre", "studio", "series", "budget")}).with_columns(
         pl.col("genre", "studio").cast(pl.String),
         series=pl.when(pl.col("series") >= 0).then(pl.col("series").cast(pl.String)),
         title=pl.int_range(len(library)).cast(pl.String),
-        release=EPOCH + (1000 * upload_s).astype("timedelta64[ms]"),
+        release=EPOCH + (1000 * library["upload_s"]).astype("timedelta64[ms]"),
     )
-    chances = hot_chances(titles[known].with_columns(views=first_day), titles[coming])
-    expected: Floats = np.quantile(first_day, 1 - HOT_SHARE / 2) * chances  # the views of the middle hot title
-    return expected

@@ -34,7 +34,7 @@ Compare = Annotated[
 def fit(
     path: Catalogue,
     out: ModelOut,
-    model: Annotated[str, typer.Option(metavar="NAME", help="blend, or the paper's hybrid.")] = "blend",
+    model: Annotated[str, typer.Option(metavar="NAME", help="xgboost, blend, or the paper's hybrid.")] = "xgboost",
     replace: Replace = False,
     as_json: Json = False,
     **options: Any,
@@ -52,7 +52,7 @@ def fit(
 @with_options(horizon=Horizon, features=Features, ignore=Ignore)
 def forecast(
     path: Catalogue,
-    model: Annotated[str, typer.Option("--model", metavar="MODEL", help="A saved folder, blend or hybrid.")] = "blend",
+    model: Annotated[str, typer.Option("--model", metavar="MODEL", help="A saved folder or a name.")] = "xgboost",
     out: ForecastOut = None,
     replace: Replace = False,
     as_json: Json = False,

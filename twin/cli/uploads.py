@@ -40,7 +40,13 @@ def fit(
     complain(f"Wrote {out / 'report.html'}")
 
 
-@with_options(train_days=TrainDays, genres=Genres, tag_threshold=Threshold)
+@with_options(
+    ladder_kbps=Annotated[str | None, typer.Option(metavar="KBPS,...", help="Add the storage that these rungs need.")],
+    duration_s=Annotated[float | None, typer.Option(metavar="SECONDS", help="An upload's mean length, for storage.")],
+    train_days=TrainDays,
+    genres=Genres,
+    tag_threshold=Threshold,
+)
 def forecast(
     path: Log,
     model: Annotated[str, typer.Option("--model", metavar="MODEL", help="A saved folder or a name.")] = "trend-hawkes",
@@ -51,10 +57,10 @@ def forecast(
     **options: Any,
 ) -> None:
     """Forecast each genre's uploads by day, with intervals."""
-    from twin.report.uploads import totals_table
+    from twin.report.uploads import outlook, totals_table
 
     rows = twin.forecast.uploads(path, model=model, horizon=horizon, out=out or True, replace=replace, **options)
-    show(rows, as_json, [totals_table(rows)])
+    show(rows, as_json, [totals_table(rows)], outlook(rows))
 
 
 @with_options(

@@ -57,17 +57,22 @@ def forecast(
     path: File,
     model: Annotated[str, typer.Option("--model", metavar="MODEL", help=f"A saved folder, or {NAMES}.")] = DEFAULT,
     horizon: Horizon = 28,
+    plan: Annotated[Path | None, typer.Option(metavar="FILE", help="The driver's coming values, for `hip`.")] = None,
+    totals: Annotated[bool, typer.Option("--totals", help="Print each day's total in place of the videos.")] = False,
     out: ForecastOut = None,
     replace: Replace = False,
     as_json: Json = False,
     **options: Any,
 ) -> None:
-    """Forecast each video's views, with 80 % intervals."""
-    from twin.report.views import outlook, top_videos
+    """Forecast each video's views and their total, with 80 % intervals."""
+    from twin.api.views import forecast_tables
+    from twin.report.views import outlook, top_videos, totals_table
 
+    options |= {"model": model, "horizon": horizon, "plan": plan, "totals": totals}
     with progress_bar("Forecasting"):
-        rows = twin.forecast.views(path, model=model, horizon=horizon, out=out or True, replace=replace, **options)
-    show(rows, as_json, [top_videos(rows)], [outlook(rows)])
+        found = forecast_tables(path, out=out or True, replace=replace, **options)
+    table = totals_table(found.totals) if totals else top_videos(found.videos, found.related)
+    show(found.asked, as_json, [table], outlook(found.totals))
 
 
 @shared_options

@@ -27,6 +27,9 @@ class State:
     tables: dict[str, pl.DataFrame] = field(default_factory=dict)
     trees: dict[str, "Booster"] = field(default_factory=dict)
 
+    def with_tables(self, **tables: pl.DataFrame) -> "State":
+        return State(self.values, self.tables | tables, self.trees)
+
 
 @dataclass(frozen=True)
 class Saved:

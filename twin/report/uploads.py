@@ -1,5 +1,6 @@
 """Tables and pages for uploads."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ PARAMETERS = {
     "aic_less_poisson": ("AIC less Poisson's", ",.0f"),
     "ks_p": ("KS p", ".3f"),
 }
+TAGS = {"tags": ("commonest tags", "s")}
 CAUSES = {
     "background_share": ("background", ".0%"),
     "self_share": ("own uploads", ".0%"),
@@ -64,6 +66,8 @@ def fit_report(genres: pl.DataFrame, basis: dict[str, str], notes: list[str]) ->
         "± is one standard error. An AIC below Poisson's is a better fit; a small KS p is timing that the model misses."
     )
     parts = [Part("Genres", text, genre_table(genres, PARAMETERS))]
+    if genres["tags"].count():
+        parts.insert(0, Part("Their tags", "", replace(genre_table(genres, TAGS), name_columns=2)))
     if "background_share" in genres:
         parts.append(Part("What set uploads off", CAUSES_TEXT, genre_table(genres, CAUSES)))
     answer = [f"The log ends at about {genres['uploads_per_day'].sum():,.1f} uploads a day."]
@@ -71,11 +75,27 @@ def fit_report(genres: pl.DataFrame, basis: dict[str, str], notes: list[str]) ->
 
 
 def totals_table(rows: pl.DataFrame) -> Table:
-    totals = rows.group_by("genre", maintain_order=True).last().select("genre", "^cumulative.*$")
+    headers = {"cumulative": f"uploads, {rows['date'][0]} to {rows['date'][-1]}", "storage_gb": "storage, GB"}
+    totals = rows.group_by("genre", maintain_order=True).last().to_dicts()
+    shown = [name for name in headers if name in rows]
     return Table(
-        ["genre", f"uploads, {rows['date'][0]} to {rows['date'][-1]}", "80 % interval"],
-        [[genre, f"{total:,.0f}", f"{low:,.0f} to {high:,.0f}"] for genre, total, low, high in totals.rows()],
+        ["genre", *(header for name in shown for header in (headers[name], "80 % interval"))],
+        [[row["genre"], *(cell for name in shown for cell in _with_interval(row, name))] for row in totals],
     )
+
+
+def _with_interval(row: dict[str, Any], name: str) -> tuple[str, str]:
+    style = ",.1f" if name == "storage_gb" else ",.0f"
+    return format(row[name], style), " to ".join(format(row[f"{name}_{end}"], style) for end in ("low", "high"))
+
+
+def outlook(rows: pl.DataFrame) -> list[str]:
+    last = rows.filter(genre=ALL).row(-1, named=True)
+    total, interval = _with_interval(last, "cumulative")
+    said = [f"Expect {total} uploads in the next {rows['date'].n_unique()} days (80 % interval: {interval})."]
+    if "storage_gb" in last:
+        said.append("One copy of them needs {} GB ({}).".format(*_with_interval(last, "storage_gb")))
+    return said
 
 
 def forecast_report(rows: pl.DataFrame, history: History, basis: dict[str, str], notes: list[str]) -> str:
@@ -86,10 +106,7 @@ def forecast_report(rows: pl.DataFrame, history: History, basis: dict[str, str],
         seen = (dates(history.start, history.length).to_list(), counts.tolist())
         line, band = (ahead["date"], ahead["forecast"]), (ahead["low"], ahead["high"])
         figures.append(forecast_figure(genre, seen, line, band, x="date", y="uploads a day"))
-    totals = totals_table(rows)
-    _, total, interval = totals.rows[0]
-    answer = [f"Expect {total} uploads in the next {rows['date'].n_unique()} days (80 % interval: {interval})."]
-    return render("Uploads forecast", answer, basis, notes, [Part("By genre", "", totals, figures)])
+    return render("Uploads forecast", outlook(rows), basis, notes, [Part("By genre", "", totals_table(rows), figures)])
 
 
 def errors_table(rows: pl.DataFrame) -> Table:

@@ -7,7 +7,7 @@ from simulator.arrays import Floats
 from twin.demand.views.panel import Forecast, Panel
 from twin.inputs.demand.view_clock import Clock
 from twin.report.forecast import forecast_figure
-from twin.report.page import Part, Table, render
+from twin.report.page import Figure, Part, Table, render
 
 TOP_VIDEOS, PLOTTED_VIDEOS = 10, 5
 CHARTED = {"median_ape": "The median video's error in total views", "wape": "Error over all videos and steps"}
@@ -20,40 +20,71 @@ def describe(file: str, panel: Panel, clock: Clock, model: str) -> dict[str, str
     return {"File": file, "History": history, "Model": model}
 
 
-def top_videos(rows: pl.DataFrame) -> Table:
+def top_videos(rows: pl.DataFrame, related: pl.DataFrame | None) -> Table:
     totals = rows.group_by("video").agg(pl.sum("views")).sort("views", "video", descending=[True, False])
-    return Table(["video", "views forecast"], [[video, f"{n:,.0f}"] for video, n in totals.head(TOP_VIDEOS).rows()])
+    cells = [[video, f"{views:,.0f}"] for video, views in totals.head(TOP_VIDEOS).rows()]
+    if related is None:
+        return Table(["video", "views forecast"], cells)
+    for row in cells:
+        own = related.filter(video=row[0]).rows()
+        row.append(", ".join(name if r is None else f"{name} ({r:.2f})" for _, name, r in own))
+    return Table(["video", "views forecast", "follows (correlation)"], cells)
 
 
-def outlook(rows: pl.DataFrame) -> str:
-    return (
-        f"The forecasts of {rows['video'].n_unique():,} videos add up to {rows['views'].sum():,.0f} views. "
-        "Each is a typical outcome, so a few surprise hits will usually lift the real total."
-    )
+def totals_table(totals: pl.DataFrame) -> Table:
+    def interval(low: float, high: float) -> str:
+        return f"{low:,.0f} to {high:,.0f}"
+
+    rows = [
+        [str(day), f"{views:,.0f}", interval(low, high), f"{so_far:,.0f}", interval(*ends)]
+        for day, views, low, high, so_far, *ends in totals.drop("of_new_videos").rows()
+    ]
+    return Table(["day", "views", "80 % interval", "so far", "its interval"], rows)
+
+
+def outlook(totals: pl.DataFrame) -> list[str]:
+    last, new = totals.row(-1, named=True), totals["of_new_videos"].sum()
+    return [
+        f"Expect {last['cumulative']:,.0f} views up to {'day ' * totals['day'].dtype.is_numeric()}{last['day']} "
+        f"(80 % interval: {last['cumulative_low']:,.0f} to {last['cumulative_high']:,.0f}).",
+        f"Of those, {new:,.0f} are of videos yet to come, if they come and fare as they lately have."
+        if new
+        else "The history has no new video of late, so none is expected.",
+    ]
 
 
 def forecast_report(
-    panel: Panel, clock: Clock, forecast: Forecast, rows: pl.DataFrame, basis: dict[str, str], notes: list[str]
+    panel: Panel,
+    clock: Clock,
+    forecast: Forecast,
+    tables: tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame | None],
+    basis: dict[str, str],
+    notes: list[str],
 ) -> str:
+    rows, totals, related = tables
     steps = np.arange(panel.steps + forecast.mean.shape[1])
     times = clock.labels(steps).to_list()
 
     def points(values: Floats) -> list[float | None]:
         return pl.Series(values.round(1)).fill_nan(None).to_list()
 
+    def figure(title: str, past: Floats, mean: Floats, low: Floats, high: Floats) -> Figure:
+        history, ahead = (times[: panel.steps], points(past)), (times[panel.steps :], points(mean))
+        return forecast_figure(title, history, ahead, (points(low), points(high)), x="day", y="views a step")
+
+    whole = figure("All videos", np.nansum(panel.views, axis=0), *totals["views", "low", "high"].to_numpy().T)
     figures = [
-        forecast_figure(
-            f"Video {panel.videos[video]}",
-            (times[: panel.steps], points(panel.views[video])),
-            (times[panel.steps :], points(forecast.mean[video])),
-            (points(forecast.low[video]), points(forecast.high[video])),
-            x="day",
-            y="views a step",
+        figure(
+            f"Video {panel.videos[row]}", panel.views[row], forecast.mean[row], forecast.low[row], forecast.high[row]
         )
-        for video in np.argsort(-forecast.mean.sum(axis=1), kind="stable")[:PLOTTED_VIDEOS]
+        for row in np.argsort(-forecast.mean.sum(axis=1), kind="stable")[:PLOTTED_VIDEOS]
     ]
-    part = Part("The most viewed", "forecast.csv holds every video.", top_videos(rows), figures)
-    return render("Views forecast", [outlook(rows)], basis, notes, [part])
+    text = "forecast.csv holds every video." + " related.csv has the videos that each follows." * (related is not None)
+    parts = [
+        Part("All videos", "totals.csv holds every step.", None, [whole]),
+        Part("The most viewed", text, top_videos(rows, related), figures),
+    ]
+    return render("Views forecast", outlook(totals), basis, notes, parts)
 
 
 def verdict(scores: pl.DataFrame) -> list[str]:

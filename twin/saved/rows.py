@@ -8,12 +8,16 @@ from twin.saved.folders import Destination, Kind
 
 BACKTEST = Kind("backtest", ("backtest.csv", "report.html"))
 FORECAST = Kind("forecast", ("forecast.csv", "report.html"))
+VIEWS_FORECAST = Kind("forecast", (*FORECAST.files, "totals.csv", "related.csv"))
 EXPLANATION = Kind("explanation", ("requests.csv", "report.html"))
 CACHE_REPLAY = Kind("cache replay", ("cache.csv", "report.html"))
 
 log = logging.getLogger("twin")
 
 
-def save(destination: Destination, rows: pl.DataFrame, report: str) -> None:
-    destination.save(dict(zip(destination.kind.files, (rows, report), strict=True)))
-    log.info("Wrote %s and %s", *(destination.folder / name for name in destination.kind.files))
+def save(destination: Destination, rows: pl.DataFrame, report: str, **more: pl.DataFrame | None) -> None:
+    files = dict(zip(destination.kind.files[:2], (rows, report), strict=True))
+    files |= {f"{name}.csv": table for name, table in more.items() if table is not None}
+    destination.save(files)
+    *others, last = (str(destination.folder / name) for name in files)
+    log.info("Wrote %s and %s", ", ".join(others), last)

@@ -138,7 +138,19 @@ def test_related_videos_are_alike_and_lead_by_a_week():
     assert sorted(similar[0]) == list(range(1, 13))
     series = random.normal(size=(26, 40))
     series[[2, 5, 7, 11, 20], :-7] = series[0, 7:]
-    assert sorted(most_correlated(series, similar)[0]) == [2, 5, 7, 11]
+    related, correlations = most_correlated(series[:, 7:], series[:, :-7], similar)
+    assert (sorted(related[0]), correlations[0]) == ([2, 5, 7, 11], pytest.approx(1))
+
+
+@pytest.mark.parametrize("age", [2, 5, 14])
+def test_a_new_video_follows_older_ones_through_their_life_and_their_week(age):
+    week, born = np.resize([1, 1, 1, 1, 1.3, 2, 1.8], 77), np.r_[70 - age, 2 * np.arange(20)]
+    ages = np.arange(77) - born[:, None]
+    panel = panel_of(np.where(ages >= 0, 50_000 * week / (1 + np.abs(ages)) ** 0.7, np.nan))
+    forecast, related = MODELS["wavelet"]().explain(panel.until(70), 7)
+    assert forecast.mean[0] == pytest.approx(panel.views[0, 70:], rel=0.1)
+    assert len(own := related.filter(video="0")) == 4
+    assert own["correlation"].null_count() == 4 if age == 2 else own["correlation"].min() > 0.95
 
 
 def test_scores_skip_gaps_and_rolling_sees_each_period():

@@ -18,10 +18,18 @@ MEMORY_REQUESTS = 50.0 * 5.0 ** np.arange(MEMORIES)  # up to 4 million
 BURST_REQUESTS = 250  # a request sooner than this after the last is a repeat, not a return
 FORGOTTEN = 20  # memories, after which a count is taken as 0
 COUNT, IDLE, AGE, GAP, RETURNS, DECAYED = range(6)
-WIDTH = DECAYED + MEMORIES
+RETURN_SCALES, FIRST_RETURN_SCALE = 3, 3  # the memories over which returns are counted too
+DECAYED_RETURNS = DECAYED + MEMORIES
+WIDTH = DECAYED_RETURNS + RETURN_SCALES
 
 COUNTS = record_type(
-    first=np.int64, last=np.int64, requests=np.int64, gap=np.float32, returns=np.float32, decayed=(np.float32, MEMORIES)
+    first=np.int64,
+    last=np.int64,
+    requests=np.int64,
+    gap=np.float32,
+    returns=np.float32,
+    decayed=(np.float32, MEMORIES),
+    decayed_returns=(np.float32, RETURN_SCALES),
 )
 
 
@@ -32,7 +40,11 @@ def _describe(counts: Record, now: int, row: Rows) -> None:
     row[AGE] = now - counts.first if counts.requests else 0
     for scale in range(MEMORIES):
         faded = (now - counts.last) / MEMORY_REQUESTS[scale]
-        row[DECAYED + scale] = counts.decayed[scale] * math.exp(-faded) if faded < FORGOTTEN else 0.0
+        kept = math.exp(-faded) if faded < FORGOTTEN else 0.0
+        row[DECAYED + scale] = counts.decayed[scale] * kept
+        own = scale - FIRST_RETURN_SCALE
+        if 0 <= own < RETURN_SCALES:
+            row[DECAYED_RETURNS + own] = counts.decayed_returns[own] * kept
 
 
 @entry()
@@ -42,9 +54,10 @@ def count(table: Records, places: Ints, start: int, rows: Rows, column: int) -> 
         counts, row = table[places[i]], rows[i, column:]
         _describe(counts, start + i, row)
         row[COUNT], row[IDLE] = counts.requests + 1, -row[IDLE] if counts.requests else 0
+        is_repeat = counts.requests > 0 and start + i - counts.last <= BURST_REQUESTS
         if not counts.requests:
             counts.first = start + i
-        elif start + i - counts.last > BURST_REQUESTS:
+        elif not is_repeat:
             row[GAP] = counts.gap = start + i - counts.last
             row[RETURNS] = counts.returns = counts.returns + 1
         counts.last = start + i
@@ -52,6 +65,9 @@ def count(table: Records, places: Ints, start: int, rows: Rows, column: int) -> 
         for scale in range(MEMORIES):
             row[DECAYED + scale] += 1
             counts.decayed[scale] = row[DECAYED + scale]
+        for scale in range(RETURN_SCALES):
+            row[DECAYED_RETURNS + scale] += not is_repeat
+            counts.decayed_returns[scale] = row[DECAYED_RETURNS + scale]
 
 
 @entry()

@@ -24,6 +24,7 @@ STALE_SHARE = 0.125  # of an object's idle time, after which its score is worked
 
 
 class Model(Protocol):
+    refreshes: int  # in the usual step
     refresh_s: float  # the longest time between refreshes
 
     def score(self, requests: Requests, rows: Rows, step: int) -> Floats:
@@ -99,6 +100,7 @@ class Forecast:
     def _schedule(self, now_s: float) -> None:
         past, log = self.past, self.log
         self.step = max(SHORTEST_STEP, past.now // STEPS_A_PAST, past.pairs_seen // OBJECTS_A_REQUEST)
+        self.step //= self.model.refreshes
         last = past.now + self.step - 1
         # As soon as the clock moves on from the step's last request, which reveals nothing before then.
         self.due_s = math.nextafter(log.time_s(last), math.inf) if last < log.requests else math.inf

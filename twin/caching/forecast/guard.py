@@ -8,7 +8,7 @@ from simulator.cdn.policy import link_built_in
 from simulator.cdn.replay import Requests, Sites, rescore
 from twin.caching.forecast.forecast import Forecast
 
-KEEP = 0.98  # of the evidence, at each refresh
+KEEP = 0.98  # of the evidence, over the usual step between refreshes
 LEAD_DEVIATIONS = 2.5  # a lead from a few large objects never reaches this
 
 
@@ -36,6 +36,7 @@ class Guard:
         saved_bytes = float((self.by_recency.tallies["miss_bytes"] - self.by_forecast.tallies["miss_bytes"]).sum())
         self.by_recency.start_scoring()
         self.by_forecast.start_scoring()
-        self.lead_bytes = KEEP * self.lead_bytes + saved_bytes
-        self.lead_variance = KEEP**2 * self.lead_variance + saved_bytes**2
+        keep = KEEP ** (1 / self.forecast.model.refreshes)
+        self.lead_bytes = keep * self.lead_bytes + saved_bytes
+        self.lead_variance = keep**2 * self.lead_variance + saved_bytes**2
         self.trusts = self.lead_bytes > (0 if self.trusts else LEAD_DEVIATIONS * math.sqrt(self.lead_variance))

@@ -1,6 +1,7 @@
 """Hits forecast by boosted trees, which learn as the log goes by from what has already happened."""
 
 import math
+import statistics
 from collections import deque
 from typing import Any, NamedTuple
 
@@ -14,15 +15,15 @@ from twin.caching.forecast.past import Objects, Past
 # A small cache wants the next hits and a large one later ones too, so hits are summed over several horizons.
 HORIZONS = (0.5, 2, 12)  # in median gaps between an object's requests; each counts in inverse proportion
 SHORTEST_HORIZON = 200  # requests
-MOST_HITS = 16  # an object with more stays cached anyway, and would take all the trees' attention
-CASES_A_STEP, FEWEST_STEPS, MOST_STEPS = 1000, 3, 150
-RETRAIN_GROWTH = 2  # of the requests seen
+MOST_HITS = 3  # an object with more stays cached anyway, and would take all the trees' attention
+CASES_A_STEP, FEWEST_STEPS, MOST_STEPS = 400, 10, 600
+RETRAIN_GROWTH = 1.4  # of the requests seen
 UNTRAINED_SCALE = 3
 ROUNDS, BINS = 40, 64
 CASES_FOR_BINS = 10_000  # finding the bins from all of them would take as long as the training
 TREES = {
-    "objective": "reg:tweedie",  # nearly Poisson, with more care for the few hits that decide evictions
-    "tweedie_variance_power": 1.2,
+    "objective": "reg:tweedie",
+    "tweedie_variance_power": 1.02,  # Poisson in effect, without the short steps of XGBoost's own Poisson loss
     "max_depth": 4,
     "eta": 0.22,
     "min_child_weight": 100,
@@ -44,13 +45,15 @@ class Waiting(NamedTuple):
 
 
 class Learned:
+    refreshes = 4  # its scores fall quickly after a request, and a small cache gains by hearing of it
+
     def __init__(self, past: Past) -> None:
         self.past, self.random, self.refresh_s = past, np.random.default_rng(0), math.inf
         self.span_requests = float(MEMORY_REQUESTS[UNTRAINED_SCALE])
         self.fresh: list[tuple[Ints, Rows]] = []
         self.waiting: list[Waiting] = []
         self.cases: deque[tuple[Rows, Floats]] = deque(maxlen=MOST_STEPS)
-        self.gaps: deque[Rows] = deque(maxlen=MOST_STEPS)
+        self.gaps: deque[float] = deque(maxlen=MOST_STEPS)
         self.booster: Any = None
         self.trained_at = self.step_start = 0
 
@@ -75,9 +78,9 @@ class Learned:
         self._label()
         pairs, rows = map(np.concatenate, zip(*self.fresh, strict=True))
         pairs, rows, self.fresh = pairs[-2 * CASES_A_STEP :], rows[-2 * CASES_A_STEP :], []
-        self.gaps.append(-rows[rows[:, COUNT] > 1, IDLE])
-        gaps = np.concatenate(self.gaps)
-        horizon = max(int(np.median(gaps)) if len(gaps) else 0, SHORTEST_HORIZON)
+        if len(gaps := -rows[rows[:, COUNT] > 1, IDLE]):
+            self.gaps.append(float(np.median(gaps)))
+        horizon = max(int(statistics.median(self.gaps or [0])), SHORTEST_HORIZON)
         # Objects are scored both as they are requested and as they lie idle, so both kinds are learnt.
         idle = past.sample(CASES_A_STEP, self.random)
         pairs, rows = np.r_[pairs, idle.pair], np.vstack([rows, past.describe(idle)])

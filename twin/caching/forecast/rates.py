@@ -22,6 +22,8 @@ MOST_MISSING_S = HOUR_S  # of the first day, for a model to learn from it. Part 
 class Decayed:
     """A score is an object's requests a day at all sites, with old ones counting less, times the site's share."""
 
+    refreshes = 1
+
     def __init__(self, past: Past, keys: settings.Forecast) -> None:
         self.past, self.refresh_s = past, HOUR_S * keys.refresh_hours
         self.memory_s = HOUR_S * keys.half_life_hours / math.log(2)

@@ -4,8 +4,14 @@ import polars as pl
 
 from simulator.arrays import Floats
 from twin.demand.releases.blend import Blend
+from twin.demand.releases.calibrated import Calibrated
+from twin.demand.releases.hybrid import Hybrid
+from twin.demand.releases.plain import Plain
 
-__all__ = ["hot_chances"]
+__all__ = ["DEFAULT", "MODELS", "hot_chances"]
+
+DEFAULT = "xgboost"
+MODELS: dict[str, type[Calibrated]] = {DEFAULT: Plain, "blend": Blend, "hybrid": Hybrid}
 
 
 def hot_chances(known: pl.DataFrame, coming: pl.DataFrame) -> Floats:
@@ -13,4 +19,4 @@ def hot_chances(known: pl.DataFrame, coming: pl.DataFrame) -> Floats:
 
     Both frames have `title`, `release`, `series` and any metadata; `known` also has `views`.
     """
-    return Blend().fit(known).predict(known, coming)
+    return Plain().fit(known).predict(known, coming)

@@ -11,8 +11,8 @@ import polars as pl
 
 from simulator.arrays import Floats
 from simulator.errors import TwinError
+from twin.demand.releases import DEFAULT, MODELS
 from twin.demand.releases.baselines import BASELINES, baseline_scores
-from twin.demand.releases.blend import Blend
 from twin.demand.releases.calibrated import FEWEST_TITLES
 from twin.demand.releases.columns import screen
 from twin.demand.releases.features import Encoder, Inputs, Mask
@@ -71,7 +71,7 @@ class Fold:
         return [network.embedded(part) for part in self.inputs]
 
     def call(self, trial: Trial) -> Calls:
-        if trial.model in BASELINES:
+        if trial.model in BASELINES and trial != Trial(DEFAULT):
             train, test = self._embedded if trial.embeddings else (part.matrix() for part in self.inputs)
             kept = recent(self.inputs[0].day, np.ones(len(self.train), bool), max(trial.windows_days or [np.inf]))
             chance = baseline_scores(trial.model, train[kept], self._train_hot[kept], test)
@@ -82,7 +82,7 @@ class Fold:
             embeddings=trial.embeddings is not False,
             optimiser=trial.optimiser,
         )
-        model = (paper if trial.model == "hybrid" else Blend(kinds=self.kinds)).fit(self.train)
+        model = (paper if trial.model == "hybrid" else MODELS[trial.model](kinds=self.kinds)).fit(self.train)
         chance = model.predict(self.train, self.test)
         return Calls(chance, chance >= model.threshold, paper.network.losses)
 
@@ -104,7 +104,7 @@ def make_folds(known: pl.DataFrame, origins: Sequence[datetime] = (), trusted: C
 
 def make_trials(folds: list[Fold], compare: Collection[str], windows_days: tuple[float, float] | None) -> list[Trial]:
     """The default comes first, and the baselines are always there."""
-    trials = [Trial("blend"), Trial("hybrid", windows_days=windows_days), *map(Trial, BASELINES)]
+    trials = [Trial(name, windows_days=windows_days if name == "hybrid" else None) for name in MODELS | BASELINES]
     if "embeddings" in compare:
         trials.append(Trial("hybrid", "one-hot", False, windows_days=windows_days))
         trials += [Trial(name, "embeddings", True) for name in BASELINES]

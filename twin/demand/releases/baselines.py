@@ -1,4 +1,4 @@
-"""The paper's four baselines. They are for the backtest only, since scikit-learn's models cannot be saved as data."""
+"""The paper's four baselines. They are for the backtest only, and their scores are not chances."""
 
 import warnings
 from collections.abc import Callable
@@ -14,19 +14,12 @@ from xgboost import XGBClassifier
 
 from simulator.arrays import Floats
 from twin.demand.releases.features import Mask
+from twin.demand.releases.plain import BOOSTING, ROUNDS
 
 MOST_SVM_TITLES = 5000  # its time grows with their square
 BASELINES: dict[str, Callable[[], Any]] = {
     "random-forest": lambda: RandomForestClassifier(300, min_samples_leaf=2, class_weight="balanced", random_state=0),
-    "xgboost": lambda: XGBClassifier(
-        n_estimators=300,
-        max_depth=4,
-        learning_rate=0.05,
-        subsample=0.8,
-        colsample_bytree=0.8,
-        scale_pos_weight=4,
-        n_jobs=1,
-    ),
+    "xgboost": lambda: XGBClassifier(n_estimators=ROUNDS, **BOOSTING),
     "svm": lambda: SVC(class_weight="balanced"),
     "mlp": lambda: MLPClassifier((32,), alpha=1, batch_size=64, max_iter=50, random_state=0),
 }

@@ -1,4 +1,4 @@
-"""The default model: it predicts a title's standing, which says more than hot or cold."""
+"""A model that predicts a title's standing, which says more than hot or cold."""
 
 from dataclasses import dataclass
 from typing import Self

@@ -12,6 +12,8 @@ from simulator.units import DAY_S, HOUR_S
 
 TICKS_S = (DAY_S, HOUR_S, 60.0, 1.0)
 FINEST_TICK_S = 1e-3
+ON_GRID, OFF_TICK = 0.95, 0.1  # this share of the gaps must be this near to whole ticks; months differ a little
+FEWEST_GAPS = 5
 INTERVAL = (0.1, 0.9)  # the quantiles of the paths that bound a forecast
 
 
@@ -65,7 +67,11 @@ class History:
     @cached_property
     def tick_s(self) -> float:
         """How finely the times are written."""
-        gaps_s = np.diff(self.rows["time_s"].to_numpy())
+        gaps_s = np.diff(np.unique(self.rows["time_s"].to_numpy()))
+        if len(gaps_s) >= FEWEST_GAPS:  # on a coarse clock, the shortest of the usual gaps is one tick
+            ticks = gaps_s / np.median(gaps_s[gaps_s < 1.5 * np.quantile(gaps_s, 1 - ON_GRID, method="lower")])
+            if (is_whole := (np.abs(ticks - np.rint(ticks)) <= OFF_TICK) & (ticks > 0.5)).mean() >= ON_GRID:
+                return float(gaps_s[is_whole].sum() / np.rint(ticks[is_whole]).sum())
         return next((tick_s for tick_s in TICKS_S if not (gaps_s % tick_s).any()), FINEST_TICK_S)
 
     @cached_property
@@ -79,9 +85,11 @@ class History:
     @cached_property
     def streams(self) -> list[Stream]:
         """Each genre's uploads. Times are spread at random over their tick, as ties make the likelihood unbounded."""
-        ticks = (self.rows["time_s"].to_numpy() - self.start * DAY_S) // self.tick_s
-        days = (ticks + np.random.default_rng(0).random(len(ticks))) * self.tick_s / DAY_S
+        since_s, tick_s = self.rows["time_s"].to_numpy() - self.start * DAY_S, self.tick_s
+        ticks = since_s[:1] // tick_s + np.rint((since_s - since_s[:1]) / tick_s)
+        days = (ticks + np.random.default_rng(0).random(len(ticks))) * tick_s / DAY_S
         genre = self.rows["genre"].to_numpy()
         order = np.lexsort((days, genre))
+        order = order[days[order] < self.length]  # a long tick may outlast the history
         parts = np.split(order, np.searchsorted(genre[order], np.arange(1, len(self.genres))))
         return [Stream(days[rows], rows) for rows in parts]

@@ -14,6 +14,7 @@ from simulator.jit import entry
 MAX_BRANCHING = 0.99
 FEWEST_EVENTS = 10  # with fewer, the process is taken to be Poisson
 SCOUTED_EVENTS = 10_000  # the starting decays are tried on this many
+LEAST_GAIN = 3.0  # over Poisson's log-likelihood, a test at 5 %. A slow kernel can fit chance with any branching.
 STARTS = 5
 NEGLIGIBLE_GAIN = 1e-4  # in log-likelihood: a hundredth of a standard error
 
@@ -31,12 +32,11 @@ class Estimate(NamedTuple):
 
 
 def fit_hawkes(events: Events, shortest_delay: float, longest_delay: float) -> Estimate:
-    count = len(events.days)
+    count, rate = len(events.days), len(events.days) / events.length
+    errors = np.array([math.sqrt(count) / events.length, np.nan, np.nan])
+    poisson = Estimate(np.array([rate, 0.0, 1.0]), errors, float(np.log(rate * events.shape).sum() - count))
     if count < FEWEST_EVENTS:
-        rate = count / events.length
-        errors = np.array([math.sqrt(count) / events.length, np.nan, np.nan])
-        return Estimate(np.array([rate, 0.0, 1.0]), errors, float(np.log(rate * events.shape).sum() - count))
-    rate = count / events.length
+        return poisson
     low = np.array([1e-6 * rate, 0.0, -math.log(max(longest_delay, shortest_delay))])
     high = np.array([2 * rate, MAX_BRANCHING, -math.log(shortest_delay)])
     scouted = events
@@ -49,6 +49,8 @@ def fit_hawkes(events: Events, shortest_delay: float, longest_delay: float) -> E
     if scouted is not events:
         point[0] = rate * (1 - point[1])
         point, value, curvature = _climb(events, point, low, high)
+    if value < poisson.log_likelihood + LEAST_GAIN:
+        return poisson
 
     free = (point > low) & (point < high) & [True, True, point[1] > 0]
     variances = np.full(3, np.nan)

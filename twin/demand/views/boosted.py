@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import xgboost
 from numpy.typing import NDArray
+from scipy.special import gammaln, xlogy
 
 from simulator.arrays import Floats
 from simulator.errors import TwinError
@@ -40,6 +41,7 @@ class Boosted:
     horizon_days: float = 28  # the longest lead to learn
     longest_lead: int = field(default=0, init=False)  # in steps; 0 if there was too little to learn from
     driven: bool = field(default=False, init=False)
+    gives_rates: bool = field(default=True, init=False)  # a model of format 1 gives the mean in logs
     boosters: dict[str, xgboost.Booster] = field(default_factory=dict, init=False)
 
     def fit(self, panel: Panel) -> Self:
@@ -95,6 +97,7 @@ class Boosted:
         # Trees are flat beyond the leads that they saw, but doubt keeps growing.
         widening = np.clip(np.arange(1, steps + 1) / self.longest_lead, 1, 9) ** 0.5
         low, high = (np.expm1(np.log1p(points) + widening * end) for end in (below, above))
+        points = bounded(_poisson_rates(points), panel.views) if self.gives_rates else points
         return Forecast(points, np.clip(low, 0, points), np.maximum(high, points))
 
     def note_limits(self, steps: int) -> None:
@@ -106,14 +109,24 @@ class Boosted:
 
     def state(self) -> State:
         values = {"horizon_days": self.horizon_days, "longest_lead": self.longest_lead, "driven": self.driven}
-        return State(values, trees=self.boosters)
+        return State(values | {"gives_rates": self.gives_rates}, trees=self.boosters)
 
     @classmethod
     def restore(cls, state: State) -> Self:
         model = cls(state.values["horizon_days"])
         model.longest_lead, model.driven = state.values["longest_lead"], state.values["driven"]
+        model.gives_rates = state.values.get("gives_rates", False)
         model.boosters = {name: state.trees[name] for name in ("middle", "ends") if model.longest_lead}
         return model
+
+
+def _poisson_rates(in_logs: Floats) -> Floats:
+    """The rates whose counts have these means in logs. A long tail's are up to 44 % higher, and only they add up."""
+    rates, counts = np.append(0, np.geomspace(0.01, 50, 100)), np.arange(120)
+    chances = np.exp(xlogy(counts, rates[:, None]) - rates[:, None] - gammaln(counts + 1))
+    means = np.expm1(chances @ np.log1p(counts))
+    raised: Floats = in_logs + np.interp(in_logs, means, rates - means)
+    return raised
 
 
 def _fit_middle(rows: Rows, rounds: int) -> xgboost.Booster:

@@ -122,13 +122,14 @@ class Hip:
         held = driver[-min(panel.steps_in(WEEK_DAYS), max(len(driver) // 4, panel.steps_in(1))) :].mean()
         ahead = np.where(np.isfinite(known), np.maximum(known, 0), held)
         curve = hip_curve(parameters, np.concatenate([driver, ahead]))
-        surge = (1 + ahead.max(initial=held)) / (1 + held)
         level, ceiling = 1.0, 10 * views[seen].max()
         if self.anchored:
             latest = seen[::-1][: panel.steps_in(WEEK_DAYS)]
             latest = latest[: max(int(np.searchsorted(views[latest].cumsum(), ANCHOR_VIEWS)) + 1, panel.steps_in(1))]
             level, ceiling = (1 + views[latest].sum()) / (1 + curve[latest].sum()), views[latest].max()
-        forecast: Floats = np.minimum(level * curve[len(views) :], surge * ceiling)
+        push = (1 + np.maximum.accumulate(np.nan_to_num(known))) / (1 + held)  # it lifts the cap from its own step on
+        lately = max(ceiling, views[seen[-panel.steps_in(WEEK_DAYS) :]].mean())
+        forecast: Floats = np.minimum(level * curve[len(views) :], np.where(push > 1, push * lately, ceiling))
         return forecast
 
     def _held_out_error_bounds(self, history: Panel) -> list[float]:

@@ -19,6 +19,9 @@ PARAMETERS = ("mu", "gamma", "eta", "C", "theta", "c")
 LOWEST, HIGHEST = (0.0, -5.0, -5.0), (3.0, 4.0, 7.0)
 STARTS = np.array([(0.3, 1.0, 0.0), (0.8, -1.0, 0.0), (0.6, 3.0, 4.0), (1.0, 1.0, 5.0), (0.9, 3.0, 1.5)])
 STRIDES = (0.15, 1.0, 1.0)
+# A steep kernel with a large offset is an exponential in disguise, and its C and theta mean nothing. So each factor
+# of e by which theta exceeds 1 must lower the squared error by this share.
+STEEPNESS_COST = 0.01
 MOST_MOVES = 200
 TOLERANCE = 1e-5  # of the squared error, across the simplex
 OVERFLOW = 1e100
@@ -101,7 +104,7 @@ def _solve_linear(gram: Floats, linear: Floats) -> float:
 
 @compiled
 def _squared_error(problem: Problem, point: Floats) -> float:
-    """The least squared error with this point's kernel. A point that is out of bounds is first moved onto them."""
+    """The least squared error with this point's kernel, with its cost. A point out of bounds is moved onto them."""
     views, driver, kernel, basis, gram, linear = problem
     for axis in range(3):
         point[axis] = min(max(point[axis], LOWEST[axis]), HIGHEST[axis])
@@ -118,7 +121,7 @@ def _squared_error(problem: Problem, point: Floats) -> float:
             for step in range(len(views)):
                 total += 0.0 if math.isnan(views[step]) else basis[row, step] * basis[column, step]
             gram[0, row, column] = gram[0, column, row] = total
-    return _solve_linear(gram, linear)
+    return _solve_linear(gram, linear) * (1 + STEEPNESS_COST * max(point[1], 0))
 
 
 @compiled

@@ -1,9 +1,10 @@
 """Many videos' views on one clock, and a forecast of them."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from simulator.arrays import Floats
@@ -36,6 +37,17 @@ class Panel:
     def take(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> Self:
         """Some of the videos."""
         return replace(self, **{name: value[rows] for name, value in vars(self).items() if np.ndim(value)})
+
+    def table(self) -> pl.DataFrame:
+        """A row a video, as a model saves its history."""
+        return pl.DataFrame({name: value for name, value in vars(self).items() if np.ndim(value)})
+
+    @classmethod
+    def of_table(cls, table: pl.DataFrame, step_days: float) -> Self:
+        arrays: dict[str, Any] = {
+            column.name: column.to_numpy().astype(str if column.dtype == pl.String else float) for column in table
+        }
+        return cls(step_days=step_days, **arrays)
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ ENTRY_US = 1.0  # to fill one entry of a cache before the clock starts
 PROGRAM_BYTES = 0.4e9
 # For each entry of a cache's tables, video, view in a batch, view that is kept, row of `sessions`, and recorded segment
 ENTRY_BYTES, VIDEO_BYTES, BATCH_BYTES, KEPT_BYTES, ROW_BYTES, SEGMENT_BYTES = 200, 600, 1500, 1000, 500, 500
+STEP_BYTES = 80  # for each video and step of a forecast
 CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
@@ -78,9 +79,10 @@ def _memory_needs(setup: Setup) -> dict[str, tuple[float, str]]:
     tables_bytes = ENTRY_BYTES * max(rooms, default=0) * sum(each.caches for each in setup.providers)
     rows_bytes = ROW_BYTES * views * (record != "summary") + SEGMENT_BYTES * _segments(setup) * setup.logs_all
     videos = demand.videos + keys.uploads_per_day * demand.length_s / DAY_S * (not demand.log)
+    steps = len(demand.fitted.outlook.spreads) if demand.fitted.outlook else 0
     return {
         "cdn.capacity": (tables_bytes, "Give the caches less room, or fewer edges or videos."),
-        "demand.videos": (VIDEO_BYTES * videos, "Lower the videos or the uploads."),
+        "demand.videos": ((VIDEO_BYTES + STEP_BYTES * steps) * videos, "Lower the videos or the uploads."),
         "record": (rows_bytes, "Set `record: summary`, or play fewer views."),
         "demand": (
             KEPT_BYTES * views * bool(are_kept) + _playing_bytes(setup, demand),

@@ -50,7 +50,7 @@ def variant_key(setup: Setup, audience: Audience) -> str:
         _trace_rates(setup.networks),
         _catalogue(setup.catalogue),
         setup.reference.title_bytes if setup.scenario.cdn else None,
-        setup.demand and _view_log(setup.demand),
+        setup.demand and _views(setup.demand),
         _audience(audience),
     )
 
@@ -98,10 +98,12 @@ def _catalogue(catalogue: Catalogue) -> str:
 
 
 @_once
-def _view_log(demand: LoadedDemand) -> str:
-    log = demand.log
+def _views(demand: LoadedDemand) -> str:
+    log, fitted = demand.log, demand.fitted
     if not log:
-        return ""
+        outlook = vars(fitted.outlook).values() if fitted.outlook else ()
+        releases = fitted.releases is None or (fitted.releases.rows(), fitted.release_spread)
+        return digest(*outlook, *fitted.upload_courses.values(), releases)
     details = log.details.write_csv() if log.details.width else None
     return digest(log.times_s, log.video_of, log.site_of, log.durations_s, log.videos.to_list(), details)
 

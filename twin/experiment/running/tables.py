@@ -59,10 +59,8 @@ def _session_rows(setup: Setup, played: Played, sums: dict[str, Floats]) -> pl.D
     for name in ("vmaf", "latency_s", "fairness"):
         if (metric := METRICS[name]).applies(setup):
             columns[name] = ratio(sums[metric.numerator], sums[metric.denominator])
-    if setup.demand and setup.demand.log:
-        columns["video_id"] = setup.demand.log.videos.extend_constant(
-            None, int(plans["video"].max(initial=0)) + 1
-        ).gather(plans["video"])  # a premiere has none
+    if setup.demand and len(names := setup.demand.video_ids):  # a premiere or a drawn upload has none
+        columns["video_id"] = names.extend_constant(None, int(plans["video"].max(initial=0)) + 1).gather(plans["video"])
     if scenario.video.files:
         columns["video_file"] = pl.Series(setup.catalogue.names).gather(plans["title"])
     if scenario.viewers.devices:

@@ -13,6 +13,11 @@ def _subcritical(branching: float) -> float:
     return branching
 
 
+# The keys that a fitted model may set, or stand in for
+MODELLED = (
+    *("videos", "uploads_per_day", "genres", "views_per_day", "top_tenth_share"),
+    *("view_branching", "life_days", "fading", "daily_swing"),
+)
 Branching: TypeAlias = Annotated[float, Field(ge=0), AfterValidator(_subcritical)]
 
 
@@ -40,11 +45,17 @@ class Demand(Section):
     columns: dict[str, str | int] = setting({}, "Our column names, mapped to that table's names or numbers")
     dialect: dict[str, str | int] = setting({}, "How that table is written, where its head leaves that open")
     scale: float = setting(1.0, "Times the views, drawn or logged", gt=0, le=1e6)
-    uploads_model: Text | None = setting(None, "From `twin fit uploads`; it sets the keys that are left out")
-    views_model: Text | None = setting(None, "From `twin fit views`; likewise")
+    uploads_model: Text | None = setting(None, "A folder from `twin fit uploads`, whose forecast is played")
+    views_model: Text | None = setting(None, "A folder from `twin fit views`, whose forecast is played")
+    releases_model: Text | None = setting(
+        None, "A folder from `twin fit releases`. Its coming titles are released, and its chances guide placement"
+    )
+    coming_titles: Text | None = setting(None, "A catalogue of titles to release, in place of that model's own")
     days: float | None = setting(None, "Simulated: 7, or the whole log", ge=1e-6, le=3650)
     warmup_days: float | None = setting(
-        None, "Of those, not scored: a third and at most 2, or half of a log. 0 scores a cold start", ge=0
+        None,
+        "Of those, not scored: a third and at most 2, half of a log, or an hour of a forecast. 0 scores a cold start",
+        ge=0,
     )
     start_hour: float | None = setting(
         None, "The time of day at which the run starts: 0, or that of the log's first view", ge=0, lt=24

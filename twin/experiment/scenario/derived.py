@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic.fields import FieldInfo
 
+from twin.experiment.scenario.demand_schema import MODELLED
 from twin.experiment.scenario.schema import Scenario
 from twin.experiment.scenario.validation import section_in
 
@@ -27,7 +28,8 @@ def derived_values(whole: dict[str, Any], written: dict[str, Any]) -> dict[str, 
 
 def _unwritten(key: str, field: FieldInfo, whole: dict[str, Any], written: dict[str, Any]) -> dict[str, Any]:
     name = key.rpartition(".")[2]
-    is_derived = field.default is None and written.get(name) is None and whole.get(name) is not None
+    is_modelled = name in MODELLED and any(whole.get(f"{kind}_model") for kind in ("uploads", "views", "releases"))
+    is_derived = (field.default is None or is_modelled) and written.get(name) is None and whole.get(name) is not None
     return {key: copy.deepcopy(whole[name])} if is_derived else {}
 
 

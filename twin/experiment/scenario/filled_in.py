@@ -23,6 +23,8 @@ PATH_KEYS = (
     "demand.log",
     "demand.uploads_model",
     "demand.views_model",
+    "demand.releases_model",
+    "demand.coming_titles",
 )
 
 

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import polars as pl
 
 from simulator.arrays import Floats, Ints, Records, joined
 from simulator.arrivals import ANY_EDGE, Interest, ViewStream, anywhere, draw_views, merged
 from simulator.hawkes import Background, exponential_kernel, power_law_kernel
-from simulator.library import VIDEO, Genre, draw_library
+from simulator.library import STEADY, VIDEO, Genre, draw_library
 from simulator.units import DAY_S, HOUR_S
 from twin.experiment.scenario import demand_schema
 from twin.experiment.world.demand import LoadedDemand
@@ -37,7 +38,7 @@ class Arrivals:
             listed, self.known, models = replayed(setup, views)
             self.library, self.views = _library_of(demand.log, models), ViewStream(listed)
         else:
-            self.library, self.views = _drawn(demand, uploads, views)
+            self.library, self.views = _drawn(demand, (replication, setup.scenario.replications or 1), uploads, views)
         self.stands_for = np.full(len(self.library), demand.weight)  # the videos that each does, in a scale model
         streams = [self._add(index, demand, events) for index in range(len(demand.keys.events))]
         self.titles = (uploads.random(len(self.library)) * setup.catalogue.on_demand).astype(np.int64)
@@ -94,7 +95,7 @@ class Arrivals:
         if event.kind in ("premiere", "live"):
             # It looks like the best title so far, as a premiere that is meant to draw a crowd does.
             new = np.full(event.videos, self.library[self.library["talent"].argmax()])
-            new["upload_s"], new["budget"] = start_s, self.library["budget"].max()
+            new["upload_s"], new["budget"], new["hot_chance"] = start_s, self.library["budget"].max(), 0
             new["announced_views"] = weight * event.views / event.videos
             videos = np.arange(len(self.library), len(self.library) + event.videos)
             self.library = joined([self.library, new])
@@ -130,24 +131,53 @@ def _library_of(log: "ViewLog", models: Ints) -> Records:
 
 
 def _drawn(
-    demand: LoadedDemand, uploads: np.random.Generator, views: np.random.Generator
+    demand: LoadedDemand, draw: tuple[int, int], uploads: np.random.Generator, views: np.random.Generator
 ) -> tuple[Records, ViewStream]:
-    keys = demand.keys
-    library = draw_library(keys.videos, _genres(keys), demand.length_s, uploads)
+    keys, fitted = demand.keys, demand.fitted
+    library = draw_library(keys.videos, _genres(keys, fitted.upload_courses), demand.length_s, uploads)
+    if fitted.releases is not None:
+        library = joined([library[: keys.videos], _released(fitted.releases, uploads), library[keys.videos :]])
     interest = Interest(
         demand.views_per_day,
         keys.top_tenth_share,
         power_law_kernel(keys.view_branching, keys.view_delay_hours * HOUR_S, keys.view_tail),
         Background(keys.life_days * DAY_S, keys.fading, keys.daily_swing, keys.peak_hour * HOUR_S - demand.clock_s),
+        fitted.release_spread,
     )
     nothing = anywhere(np.zeros(0), np.zeros(0, np.int64))
-    return library, ViewStream(nothing, draw_views(library, interest, demand.length_s, views), demand.weight)
+    if not fitted.outlook:
+        return library, ViewStream(nothing, draw_views(library, interest, demand.length_s, views), demand.weight)
+    from twin.experiment.world.forecast_views import as_forecast, forecast_views
+
+    as_forecast(library, fitted.outlook)
+    return library, ViewStream(nothing, forecast_views(library, demand, interest, draw, views), demand.weight)
 
 
-def _genres(keys: demand_schema.Demand) -> list[Genre]:
+def _released(titles: pl.DataFrame, rng: np.random.Generator) -> Records:
+    """The user's coming titles. Each turns out hot by its chance, and is then like any title of the top fifth."""
+    from scipy.special import ndtri
+
+    from twin.demand.releases.standing import HOT_SHARE
+
+    library = np.zeros(len(titles), VIDEO)
+    library["upload_s"], library["hot_chance"], library["series"] = titles["upload_s"], titles["hot_chance"], -1
+    fate, place = 1 - rng.random((2, len(titles)))
+    ranks = np.where(fate <= library["hot_chance"], 1 - HOT_SHARE * place, (1 - HOT_SHARE) * place)
+    library["talent"], library["budget"] = ndtri(ranks), 1.0
+    return library
+
+
+def _genres(keys: demand_schema.Demand, courses: dict[str, Floats]) -> list[Genre]:
     if isinstance(keys.genres, int):
-        shapes = [(1 / rank, keys.upload_branching, keys.upload_delay_hours) for rank in range(1, keys.genres + 1)]
+        common = (keys.upload_branching, keys.upload_delay_hours, STEADY)
+        shapes = [(1 / rank, *common) for rank in range(1, keys.genres + 1)]
     else:
-        shapes = [(genre.uploads_per_day, genre.branching, genre.delay_hours) for genre in keys.genres.values()]
-    scale = keys.uploads_per_day / (sum(size for size, _, _ in shapes) or 1)
-    return [Genre(scale * size, exponential_kernel(branching, hours * HOUR_S)) for size, branching, hours in shapes]
+        shapes = [
+            (genre.uploads_per_day, genre.branching, genre.delay_hours, courses.get(name, STEADY))
+            for name, genre in keys.genres.items()
+        ]
+    scale = keys.uploads_per_day / (sum(size for size, *_ in shapes) or 1)
+    return [
+        Genre(scale * size, exponential_kernel(branching, hours * HOUR_S), course)
+        for size, branching, hours, course in shapes
+    ]

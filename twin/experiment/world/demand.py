@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+import polars as pl
 
 from simulator.errors import TwinError
 from simulator.units import DAY_S, HOUR_S
 from twin.experiment.scenario.defaults import with_defaults
 from twin.experiment.scenario.demand_schema import Demand, Event
 from twin.experiment.scenario.schema import Scenario
-from twin.experiment.scenario.validation import validated
+from twin.experiment.world.fitted_demand import Fitted, load_models
 from twin.inputs.dialect import Stated
 from twin.section import Key, KeyedError, blame
 
@@ -32,6 +33,7 @@ class LoadedDemand:
     log: ViewLog | None
     paths: list[Path]
     notes: list[str]
+    fitted: Fitted
     # If `keys` are those of a sample: the views that one of the catalogue's stands for, and one of each event's
     weight: float = 1.0
     event_weights: tuple[float, ...] = ()
@@ -93,10 +95,21 @@ class LoadedDemand:
 
     @property
     def basis(self) -> str:
-        models = " and ".join(filter(None, (self.keys.uploads_model, self.keys.views_model)))
+        models = " and ".join(filter(None, (self.keys.uploads_model, self.keys.views_model, self.keys.releases_model)))
         if self.log:
             return f"replayed from {self.keys.log}" + f", times {self.keys.scale:g}" * (self.keys.scale != 1)
+        if self.fitted.outlook:
+            return f"drawn from the forecast of {models}"
         return f"synthetic, fitted in {models}" if models else "synthetic"
+
+    @property
+    def video_ids(self) -> pl.Series:
+        """The user's own names for the first of the videos, if there are any."""
+        outlook, releases = self.fitted.outlook, self.fitted.releases
+        names = self.log.videos if self.log else pl.Series(outlook.videos if outlook else [], dtype=pl.String)
+        if releases is None:
+            return names
+        return pl.concat([names.extend_constant(None, self.videos - len(names)), releases["title"]])
 
     @property
     def sites(self) -> list[str]:
@@ -116,16 +129,8 @@ class LoadedDemand:
 
 
 def load_demand(keys: Demand, folder: Path) -> LoadedDemand:
-    paths: list[Path] = []
-    notes: list[str] = []
-    log = None
-    for kind, name in (("uploads", keys.uploads_model), ("views", keys.views_model)):
-        if name and keys.log:
-            raise KeyedError(f"demand.{kind}_model", "`demand.log` gives the views already. Remove one of them.")
-        if name:
-            paths.append(folder / Path(name).expanduser() / "model.json")
-            with blame("demand", f"{kind}_model"):
-                keys = _with_model(keys, paths[-1].parent, kind, notes)
+    fitted, log = load_models(keys, folder, keys.days or DAYS), None
+    keys, paths, notes = fitted.keys, fitted.paths, fitted.notes
     if keys.log:
         from twin.inputs.demand.view_log import read_view_log
 
@@ -139,25 +144,14 @@ def load_demand(keys: Demand, folder: Path) -> LoadedDemand:
     days = keys.days or DAYS
     # Drawn demand has a past to warm the caches with. A log has only itself.
     warmup_days, start_hour = (days / 2, log.clock_s // 1 / HOUR_S) if log else (min(days / 3, 2.0), 0.0)
+    if fitted.outlook:  # the days that were asked for are the ones to score
+        warmup_days = min(warmup_days, 1 / 24)
     start_day = (start_hour if keys.start_hour is None else keys.start_hour) / 24
     for stream in (event for event in keys.events if event.kind == "live" and not log):  # it is what the run is about
         warmup_days = max(min(warmup_days, math.floor((stream.day - start_day) * 24) / 24), 0.0)
     keys = with_defaults(keys, days=days, warmup_days=warmup_days, start_hour=start_hour)
-    demand = LoadedDemand(keys, log, paths, notes)
+    demand = LoadedDemand(keys, log, paths, notes, fitted)
     _refuse_unsupported(demand)
-    return demand
-
-
-def _with_model(keys: Demand, path: Path, kind: str, notes: list[str]) -> Demand:
-    from twin.demand.model import restoring
-
-    with restoring(path, kind) as saved:
-        implied = {key: value for key, value in saved.demand.items() if key not in keys.model_fields_set}
-    if implied:
-        said = (f"{len(value)} genres" if key == "genres" else f"{key} {value:,.4g}" for key, value in implied.items())
-        notes.append(f"From the {kind} model: {', '.join(said)}.")
-    demand = validated({"demand": keys.model_dump(exclude_unset=True) | implied}).demand
-    assert demand
     return demand
 
 

@@ -49,7 +49,7 @@ def earlier_periods(arrivals: Arrivals, edges: int, share: float) -> Iterator[tu
     setup, process = arrivals.setup, arrivals.views.drawn
     assert setup.demand and process
     keys, background = setup.demand.keys, process.background
-    rates, born_s = (process.processes[name][: keys.videos] for name in ("rate", "born_s"))
+    rates, born_s = process.first_rates[: keys.videos], process.processes["born_s"][: keys.videos]
     rates, regions = share * rates, region_shares(setup.scenario.cdn, setup.demand)
     recent_s, generation_s = RECENT * born_s[0], -GENERATION * born_s[0]
     earliest_s = recent_s - generation_s * max(min(MOST_GENERATIONS, MOST_VIDEOS // len(arrivals.library)), 1)

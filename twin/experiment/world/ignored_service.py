@@ -69,8 +69,13 @@ SERVICE_NEEDS: tuple[tuple[tuple[str, ...], Test, str], ...] = (
     (("video.duration_s",), _takes_duration, "`demand.log` gives each video's length. Remove this, or that column."),
     (
         ("demand.columns", "demand.dialect"),
-        lambda setup: setup.demand and setup.demand.log,
+        lambda setup: setup.demand and (setup.demand.log or setup.demand.keys.coming_titles),
         "It describes the table of `demand.log`. Give one, or remove this.",
+    ),
+    (
+        ("demand.coming_titles",),
+        lambda setup: setup.demand and setup.demand.keys.releases_model,
+        "Nothing says which will be hot. Add `demand.releases_model`, or remove this.",
     ),
     (
         _keys("demand", "upload_branching", "upload_delay_hours"),

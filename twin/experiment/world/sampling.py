@@ -32,20 +32,23 @@ def sampled(scenario: Scenario, demand: LoadedDemand, reference: Reference, kind
         views = min(event.views, round(max(most, FEWEST_A_TITLE * event.videos))) if stays_cached else event.views
         return event.model_copy(update={"views": views})
 
-    weight = 1.0 if demand.log else max(demand.catalogue_views / on_demand, 1.0)
-    videos, changes = keys.videos, {}
+    is_listed = demand.log or (scenario.cdn and keys.releases_model)  # no such title can stand for others
+    weight = 1.0 if is_listed else max(demand.catalogue_views / on_demand, 1.0)
+    videos, changes, fitted = keys.videos, {}, demand.fitted
     if scenario.cdn and weight > 1:
         crowded = max((event.videos for event in keys.events), default=1)
         least = max(FEWEST_VIDEOS, crowded, FEWEST_CACHED * keys.videos / reference.cached_titles)
         videos = min(round(max(keys.videos / weight, least)), keys.videos)
         weight = keys.videos / videos
         changes = {"videos": videos, "uploads_per_day": keys.uploads_per_day / weight}
+        fitted = replace(fitted, outlook=fitted.outlook and fitted.outlook.pooled(videos))
     events = list(map(thinned, keys.events))
     if weight == 1 and events == keys.events:
         return demand
     return replace(
         demand,
         keys=keys.model_copy(update=changes | {"scale": keys.scale / weight, "events": events}),
+        fitted=fitted,
         weight=weight,
         event_weights=tuple(real.views / own.views for real, own in zip(keys.events, events, strict=True)),
     )

@@ -28,6 +28,7 @@ SPELLINGS = {
     "uploads": r"(upload|video)s?_?count|count|(n|num|number_of|new|total|daily)_(uploads|videos)"
     r"|videos(_(published|uploaded|added))?",
 }
+MACHINE_TAG = r"^\w+:\w+="  # an order to the site, such as `yt:cc=on`, which says nothing of the video
 FEWEST_DAYS, FEWEST_UPLOADS = 3, 10
 COMPARED_DAYS = 14
 SUSPECT_GAP_DAYS = 30
@@ -133,9 +134,8 @@ def _tags(table: Table) -> pl.Expr:
     if not cells.str.contains("|", literal=True).any():
         cells = cells.str.replace_all("[,;]", "|")
     tag = pl.element().str.strip_chars(" \t'\"")
-    return pl.lit(
-        hashtags_parted(cells).str.split("|").list.eval(tag.filter(tag != "")).list.unique(maintain_order=True)
-    )
+    kept = tag.filter(tag != "", ~tag.str.contains(MACHINE_TAG))
+    return pl.lit(hashtags_parted(cells).str.split("|").list.eval(kept).list.unique(maintain_order=True))
 
 
 def _whole_days(days: Floats, notes: list[str]) -> tuple[int, int]:

@@ -74,7 +74,7 @@ def read_view_series(
     notes = [f"{path.name}: {note}." for note in table.notes]
     table = _since_publication(_with_month(table), notes)
     days, dated = read_days(table)
-    names = _names(table)
+    names = video_names(table)
     videos, rows = names.unique().sort(), names.rank("dense").to_numpy().astype(int) - 1
     order = np.lexsort((days, rows))
     offset_s = table.utc_offset_s("day", days * DAY_S) if dated else 0.0  # so that a day keeps the date that it shows
@@ -149,7 +149,7 @@ def _unfinished_share(views: Floats) -> float | None:
     return float(last) if last < UNFINISHED * min(1, *earlier) else None
 
 
-def _names(table: Table) -> pl.Series:
+def video_names(table: Table) -> pl.Series:
     return table.filled("video").str.replace_all("\N{NO-BREAK SPACE}", " ", literal=True)
 
 
@@ -260,7 +260,7 @@ def _read_attributes(path: Path, videos: pl.Series, key: str | None, notes: list
     }
     (table,) = located_tables(sheet, header, positions | names, ("video",))
     notes += [f"{path.name}: {note}." for note in table.notes]
-    listed = _names(table)
+    listed = video_names(table)
     table.refuse("video", ~listed.is_first_distinct().to_numpy(), "is listed twice. Keep one row a video.")
     rows = videos.replace_strict(listed, range(len(listed)), default=-1, return_dtype=pl.Int64).to_numpy()
     scores = []

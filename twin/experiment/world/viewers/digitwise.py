@@ -1,4 +1,4 @@
-"""DIGITWISE: nobody quits, and the paper's model scores each whole playback. Its modules are imported late."""
+"""DIGITWISE: nobody quits, and the paper's model scores each playback's first seconds. It is imported late."""
 
 from __future__ import annotations
 
@@ -19,15 +19,19 @@ if TYPE_CHECKING:
     from twin.inputs.logs.log import Batch, PlayerLog
     from twin.saved.files import Files
 
+FIRST_S = 60.0  # one of the paper's horizons: long enough to show stalls, and short beside most videos
+
 
 def load(viewers: Viewers, folder: Path) -> Audience:
     from twin.engagement.digitwise import load_digitwise
 
     model = load_digitwise(folder)
+    first_s = model.options.first_s
+    seen = f"the first {first_s:g} s" if first_s else "whole playbacks, which all look finished,"
     return Audience(
         new_record(BEHAVIOUR),
         np.zeros(len(model.sensitivities), SENSITIVITY),
-        f"DIGITWISE fitted to {viewers.twins or built_in(viewers)}",
+        f"DIGITWISE on {seen} fitted to {viewers.twins or built_in(viewers)}",
         saved_paths(viewers, folder),
         watch_shares=partial(_watch_shares, model),
         preset=None if viewers.twins else viewers.population.preset,
@@ -44,8 +48,10 @@ def _watch_shares(model: Digitwise, batch: Batch) -> Floats:
 def fit(log: PlayerLog) -> Files:
     from twin.engagement.digitwise import Options, fit_digitwise
 
-    # With any selection, only playing time and length survive, and every playback gets one score.
-    return fit_digitwise(next(log.batches()), options=Options(threshold=0)).files()
+    # Selection would keep little but the video's length, and the paper's filter would hide those whom a bad start
+    # drives away. Of its two architectures, only the network finds the picture's slight effect in so short a log.
+    options = Options(FIRST_S, threshold=0, architecture="mlp", search=False, min_watched_s=0, benchmark=False)
+    return fit_digitwise(next(log.batches()), options=options).files()
 
 
 MODEL = ViewerModel(
@@ -53,5 +59,5 @@ MODEL = ViewerModel(
     fit,
     quits=False,
     timelines="all",
-    caveat="digitwise scores playbacks that ran to the end, which inflates its level. It is for comparison.",
+    caveat="digitwise sees nothing after its horizon, and scores too high. It is for comparison.",
 )

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import polars as pl
 
 from simulator.arrays import Floats, Ints, Records, joined
 from simulator.arrivals import ANY_EDGE, Interest, ViewStream, anywhere, draw_views, merged
@@ -20,6 +19,8 @@ from twin.experiment.world.plans import EVENTS, REGIONS, UPLOADS, VIEWS, draw_pl
 from twin.experiment.world.setup import Setup
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from twin.inputs.demand.view_log import ViewLog
 
 BATCH_VIEWS = 30_000  # are played and scored at a time, so that memory does not grow with a run's length
@@ -153,7 +154,7 @@ def _drawn(
     return library, ViewStream(nothing, forecast_views(library, demand, interest, draw, views), demand.weight)
 
 
-def _released(titles: pl.DataFrame, rng: np.random.Generator) -> Records:
+def _released(titles: "pl.DataFrame", rng: np.random.Generator) -> Records:
     """The user's coming titles. Each turns out hot by its chance, and is then like any title of the top fifth."""
     from scipy.special import ndtri
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-import polars as pl
 
 from simulator.errors import TwinError
 from simulator.units import DAY_S, HOUR_S
@@ -20,6 +19,8 @@ from twin.inputs.dialect import Stated
 from twin.section import Key, KeyedError, blame
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from twin.inputs.demand.view_log import ViewLog
 
 DAYS, EDGES = 7.0, 4
@@ -105,6 +106,8 @@ class LoadedDemand:
     @property
     def video_ids(self) -> pl.Series:
         """The user's own names for the first of the videos, if there are any."""
+        import polars as pl
+
         outlook, releases = self.fitted.outlook, self.fitted.releases
         names = self.log.videos if self.log else pl.Series(outlook.videos if outlook else [], dtype=pl.String)
         if releases is None:

@@ -16,6 +16,7 @@ from benchmarks.engine import segments_per_second
 from benchmarks.yardstick import events_per_second
 from twin.experiment.judging.answer import change
 from twin.experiment.running.study import open_study
+from twin.inputs.traces import find_traces
 
 SEEDS = range(1, 6)
 FOLDER = Path("results/learning")
@@ -93,14 +94,18 @@ def engagement(data: Path) -> None:
 
 
 def playbacks(data: Path) -> None:
-    """Each real player with its own rule and with an exported one, on Norway traces that vary most."""
+    """Each real player with its own rule and with an exported one, on the Norway traces that vary most.
+
+    The rule learns on the other Norway traces.
+    """
     video = {"files": [data / "abr/videos/sabre/bbb.json"], "duration_s": DURATION_S}
-    network = {"traces": varied_traces(data / "abr/traces/norway_hsdpa_raw", 0)}
+    norway = data / "abr/traces/norway_hsdpa_raw"
+    network = {"traces": varied_traces(norway, 0)}
+    others = [file.path for file in find_traces(str(norway), Path(), None, None) if file.path not in network["traces"]]
     for player in ("hlsjs", "dashjs", "shaka"):
         scenario: dict[str, Any] = {"video": video, "player": {"profile": player}, "viewers": {"model": "none"}}
         if not (FOLDER / player).exists():
-            oboe = {"traces": [data / "abr/traces/oboe"], "format": "oboe"}
-            twin.train(scenario | {"network": oboe}, out=FOLDER / player, minutes=1)
+            print(*twin.train(scenario | {"network": {"traces": others}}, out=FOLDER / player, minutes=1).answer)
         scenario |= {"network": network, "sessions": "each-trace"}
         scenario |= {"sweep": {"player.abr": {"stock": player, "learned": learned(player)}}}
         real = twin.emulate(scenario, sample=TRACES, repeats=1, out=FOLDER / f"real-{player}", replace=True, jobs=14)

@@ -21,11 +21,15 @@ def _forecaster(name: str) -> str:
 class Forecast(Section):
     model: Annotated[str, AfterValidator(_forecaster)] | None = setting(
         None,
-        "`learned`, `decayed`, or any model of `twin forecast views`. "
-        "By default `learned` on a log, unless a key below is set, and otherwise `decayed`",
+        "The forecaster: `learned`, `decayed`, or any model of `twin forecast views`. By default `decayed`, or "
+        "`learned` with a `demand.log` if the other `forecast` keys keep their defaults",
     )
-    half_life_hours: float = setting(24.0, "How fast `decayed` forgets its counts", ge=0.01)
-    refresh_hours: float = setting(4.0, "The longest time before `decayed` scores again what is cached", ge=0.05)
+    half_life_hours: float = setting(
+        24.0, "Hours until a past request counts half as much in the `decayed` forecast", ge=0.01
+    )
+    refresh_hours: float = setting(
+        4.0, "The most hours that pass before `decayed` scores the cached objects again", ge=0.05
+    )
 
     def settled(self, *, on_log: bool) -> "Forecast":
         """With the default model. Drawn demand has no pattern that decayed counts miss, and they are far quicker."""
@@ -34,17 +38,33 @@ class Forecast(Section):
 
 class Placement(Section):
     policy: Literal["none", "fixed", "proportional", "predicted", "releases", "announced", "foresight"] = setting(
-        "none", "What is copied ahead of demand"
+        "none", "How the objects to copy ahead of demand are chosen"
     )
-    every_days: int = setting(1, "Between rounds", ge=1)
-    copies: int = setting(2, "Of each upload under `fixed`; of the average watched video under `proportional`", ge=1)
+    every_days: int = setting(1, "Days between rounds of copying", ge=1)
+    copies: int = setting(
+        2,
+        "The number of copies of each new video under `fixed`, or of the average watched video under `proportional`",
+        ge=1,
+    )
     least_chance: float = setting(
-        0.9, "That a segment is requested before it is evicted or the next round, for it to be copied", gt=0, lt=1
+        0.9,
+        "A segment is copied only if it has at least this chance of being requested before its eviction or the next "
+        "round",
+        gt=0,
+        lt=1,
     )
-    capacity_share: float = setting(0.5, "Of an edge, that one round may fill", gt=0, le=1)
-    mbps: float | None = setting(None, "At which copies go to each edge; by default spread over `hours`", ge=0.01)
+    capacity_share: float = setting(
+        0.5, "The share of an edge's storage that one round of copying may fill", gt=0, le=1
+    )
+    mbps: float | None = setting(
+        None,
+        "The rate at which copies are sent to each edge, in Mbit/s. By default they are spread over `hours`",
+        ge=0.01,
+    )
     hours: tuple[Hour, Hour] | Literal["quietest"] | None = setting(
-        "quietest", "Of the day, between which they do, such as `[5, 13]`; `quietest` is eight hours; null is always"
+        "quietest",
+        "The hours of the day between which copies are sent, such as `[5, 13]`. `quietest` is the eight quietest "
+        "hours, and null is all day",
     )
 
     @model_validator(mode="before")

@@ -46,33 +46,77 @@ SHORTEST_EPISODE_S = 900.0
 class Population(Section):
     preset: Literal["clips", "episodes", "live"] | None = setting(
         None,
-        "The kind of content, which scales the keys below. By default it follows the video: `live` for a live stream, "
-        "`episodes` from 15 minutes on, and otherwise `clips`",
+        "The kind of content. By default `live` for a live stream, `episodes` for videos of 15 minutes or more, and "
+        "otherwise `clips`. It scales the rates of leaving to suit that content",
     )
     kind: Literal["hazard", "threshold"] = setting(
-        "hazard", "Does trouble raise the chance of leaving, or build up to a limit"
+        "hazard",
+        "Whether poor playback raises the chance of leaving, or builds up annoyance until it passes the viewer's limit",
     )
-    seed: int = setting(0, "Draws the viewers, and the logs that their twins learn from", ge=0)
-    logged_sessions: int = setting(200, "For each viewer, in those logs", ge=1, le=10_000)
-    quits_per_minute: float = setting(0.7, "Late in flawless playback of a one-minute clip at 2 Mbit/s", gt=0, le=60)
-    startup_loss: float = setting(0.058, "Share that leaves in each second of a clip's start-up after two", ge=0, lt=1)
+    seed: int = setting(0, "The seed for drawing the viewers, and the logs that their twins learn from", ge=0)
+    logged_sessions: int = setting(
+        200, "The number of sessions for each viewer in the synthetic logs that the twins learn from", ge=1, le=10_000
+    )
+    quits_per_minute: float = setting(
+        0.7,
+        "The rate at which viewers quit, per minute, late in a one-minute clip that plays flawlessly at 2 Mbit/s",
+        gt=0,
+        le=60,
+    )
+    startup_loss: float = setting(
+        0.058,
+        "The share of waiting viewers who leave in each second of a clip's start-up, after the first two seconds",
+        ge=0,
+        lt=1,
+    )
     stall_weight: float = setting(
-        1.0, "At 1, stalls of 1 % of a video cut watch time by 5 %; at 0, nobody leaves in one", ge=0, le=10
+        1.0,
+        "How much stalls matter. At 1, stalling for 1 % of a video cuts watch time by 5 %. At 0, nobody leaves during "
+        "a stall",
+        ge=0,
+        le=10,
     )
-    quality_weight: float = setting(0.25, "The hazard falls as the picture to this power", ge=0, le=5)
-    switch_weight: float = setting(0.15, "Log hazard added by a switch of a factor e in bitrate", ge=0, le=5)
+    quality_weight: float = setting(
+        0.25, "How much the picture matters. The hazard is proportional to picture ** -`quality_weight`", ge=0, le=5
+    )
+    switch_weight: float = setting(
+        0.15,
+        "How much switches matter: what a switch by a factor of e (2.72) in bitrate adds to the logarithm of the "
+        "hazard",
+        ge=0,
+        le=5,
+    )
     stall_memory_s: float = setting(
         25.0,
         "Seconds until a viewer's memory of a stall has faded to 37 %. A weaker memory lasts 12 times as long",
         ge=1,
     )
-    switch_memory_s: float = setting(8.0, "The same for a switch", ge=1)
-    network_bias: float = setting(0.0, "Interest rises as the trace's mean rate to this power", ge=-2, le=2)
-    patience_spread: float = setting(0.45, "Between viewers: standard deviation of the log hazard", ge=0, le=3)
-    startup_spread: float = setting(0.2, "Coefficient of variation of the start-up effect", ge=0, le=3)
-    stall_spread: float = setting(0.65, "The same for stalls", ge=0, le=3)
-    quality_spread: float = setting(0.35, "The same for quality", ge=0, le=3)
-    switch_spread: float = setting(1.0, "The same for switches", ge=0, le=3)
+    switch_memory_s: float = setting(8.0, "Seconds until a viewer's memory of a switch has faded to 37 %", ge=1)
+    network_bias: float = setting(
+        0.0,
+        "Makes viewers on faster networks more patient, whatever the playback. Patience is proportional to the "
+        "trace's mean rate to this power",
+        ge=-2,
+        le=2,
+    )
+    patience_spread: float = setting(
+        0.45,
+        "How much viewers differ in patience: the standard deviation of the logarithm of their hazards",
+        ge=0,
+        le=3,
+    )
+    startup_spread: float = setting(
+        0.2, "How much viewers differ in their reaction to start-up, as a coefficient of variation", ge=0, le=3
+    )
+    stall_spread: float = setting(
+        0.65, "How much viewers differ in their reaction to stalls, as a coefficient of variation", ge=0, le=3
+    )
+    quality_spread: float = setting(
+        0.35, "How much viewers differ in their reaction to the picture, as a coefficient of variation", ge=0, le=3
+    )
+    switch_spread: float = setting(
+        1.0, "How much viewers differ in their reaction to switches, as a coefficient of variation", ge=0, le=3
+    )
 
     def watching(self, duration_s: float, *, live: bool) -> "Population":
         """The population with the preset that suits a video of this length, unless one is given."""

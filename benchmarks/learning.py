@@ -11,12 +11,11 @@ import numpy as np
 import polars as pl
 
 import twin
-from benchmarks.emulation import DURATION_S, TRACES, varied_traces
+from benchmarks.emulation import DURATION_S, TRACES
 from benchmarks.engine import segments_per_second
 from benchmarks.yardstick import events_per_second
-from twin.experiment.judging.answer import change
+from twin.experiment.judging.wording import change
 from twin.experiment.running.study import open_study
-from twin.inputs.traces import find_traces
 
 SEEDS = range(1, 6)
 FOLDER = Path("results/learning")
@@ -94,18 +93,15 @@ def engagement(data: Path) -> None:
 
 
 def playbacks(data: Path) -> None:
-    """Each real player with its own rule and with an exported one, on the Norway traces that vary most.
-
-    The rule learns on the other Norway traces.
-    """
+    """hls.js and dash.js with their own rules and with a learned one, on Pensieve's sets of traces."""
     video = {"files": [data / "abr/videos/sabre/bbb.json"], "duration_s": DURATION_S}
-    norway = data / "abr/traces/norway_hsdpa_raw"
-    network = {"traces": varied_traces(norway, 0)}
-    others = [file.path for file in find_traces(str(norway), Path(), None, None) if file.path not in network["traces"]]
-    for player in ("hlsjs", "dashjs", "shaka"):
+    learning = pensieves(data, "pensieve_train")["network"]
+    tested = sorted((data / "abr/traces/pensieve_norway_test").iterdir())
+    network = learning | {"traces": tested[:: len(tested) // TRACES][:TRACES]}
+    for player in ("hlsjs", "dashjs"):
         scenario: dict[str, Any] = {"video": video, "player": {"profile": player}, "viewers": {"model": "none"}}
         if not (FOLDER / player).exists():
-            print(*twin.train(scenario | {"network": {"traces": others}}, out=FOLDER / player, minutes=1).answer)
+            print(*twin.train(scenario | {"network": learning}, out=FOLDER / player, minutes=1).answer)
         scenario |= {"network": network, "sessions": "each-trace"}
         scenario |= {"sweep": {"player.abr": {"stock": player, "learned": learned(player)}}}
         real = twin.emulate(scenario, sample=TRACES, repeats=1, out=FOLDER / f"real-{player}", replace=True, jobs=14)

@@ -12,7 +12,7 @@ from simulator import player
 from simulator.abr.rule import Action, observe
 from simulator.arrays import Ints, Record, Records, new_record, record_type
 from simulator.jit import compiled, entry
-from simulator.journal import COUNTS, REQUEST, STRETCH, Journal
+from simulator.journal import Journal, new_journal
 from simulator.qoe import REWARD_S, reward
 from simulator.session import CHOOSE, OUTCOME, SESSION, World
 from simulator.viewer import BEHAVIOUR
@@ -34,7 +34,7 @@ def play(
 ) -> Records:
     """The outcome of each plan, on the rungs that are best for a viewer who stays to the end."""
     patient = world._replace(behaviour=new_record(BEHAVIOUR))
-    silent = Journal(new_record(COUNTS), np.zeros(0, REQUEST), np.zeros(0, STRETCH))
+    silent = new_journal()
     outcomes = np.zeros(len(plans), OUTCOME)
     for index, plan in enumerate(plans):
         rungs = _best_rungs(patient, silent, plan, levels, stall_penalty, switch_penalty)

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from simulator.arrays import Record, Records, new_record, record_type
-from simulator.jit import compiled
+from simulator.jit import compiled, unsigned
 
 Answer = TypeVar("Answer")
 
@@ -37,7 +37,14 @@ STRETCH = record_type(
     picture_kbps=np.float64,
     jumps=np.int64,
 )
-COUNTS = record_type(requests=np.int64, stretches=np.int64)
+# As much of a REQUEST as it takes to draw it
+SKETCH = record_type(
+    session=np.int32,
+    **dict.fromkeys(("request_s", "end_s", "buffer_s", "stall_s"), np.float32),
+    rung=np.int8,
+    outcome=np.int8,
+)
+COUNTS = record_type(requests=np.int64, stretches=np.int64, recent=np.int64)
 
 
 class Journal(NamedTuple):
@@ -46,36 +53,59 @@ class Journal(NamedTuple):
     counts: Record
     requests: Records
     stretches: Records
+    recent: Records  # a ring of every session's latest requests, whose length is a power of two
 
     def so_far(self) -> "Journal":
-        return Journal(self.counts, self.requests[: self.counts.requests], self.stretches[: self.counts.stretches])
+        counts = self.counts
+        return self._replace(requests=self.requests[: counts.requests], stretches=self.stretches[: counts.stretches])
 
 
-def with_journal(run: Callable[[Journal], Answer], requests: int, stretches: int) -> tuple[Answer, Journal]:
+def new_journal(requests: int = 0, stretches: int = 0, recent: int = 0) -> Journal:
+    ring = np.zeros(recent and 1 << (recent - 1).bit_length(), SKETCH)
+    return Journal(new_record(COUNTS), np.zeros(requests, REQUEST), np.zeros(stretches, STRETCH), ring)
+
+
+def with_journal(
+    run: Callable[[Journal], Answer], requests: int, stretches: int, recent: int = 0
+) -> tuple[Answer, Journal]:
     """Run with room for these many rows. If that proves too little, run again with enough."""
-    journal = Journal(new_record(COUNTS), np.zeros(requests, REQUEST), np.zeros(stretches, STRETCH))
+    journal = new_journal(requests, stretches, recent)
     answer = run(journal)
     counts = journal.counts
     if counts.requests > requests or counts.stretches > stretches:
-        return with_journal(run, counts.requests, counts.stretches)
+        return with_journal(run, counts.requests, counts.stretches, recent)
     return answer, journal.so_far()
+
+
+def recent_requests(journal: Journal, session: int) -> Records:
+    """Those of one session that the ring still holds, in order."""
+    ring = journal.recent[: journal.counts.recent]
+    rows = ring.take(np.flatnonzero(ring["session"] == session))
+    return rows.take(np.argsort(rows["end_s"], kind="stable"))
 
 
 @compiled
 def log_request(journal: Journal, session: Record, size: float, buffer_s: float, outcome: int) -> None:
-    if len(journal.requests) == 0 or not session.plan.logged:
-        return
-    row = journal.requests[min(journal.counts.requests, len(journal.requests) - 1)]
-    journal.counts.requests += 1
-    download, start_s = session.download, session.plan.start_s
-    row.session, row.segment, row.rung = session.plan.session, session.stream.segment, session.stream.rung
-    row.bytes, row.buffer_s = size, buffer_s
-    row.request_s, row.end_s = download.request_s - start_s, session.now_s - start_s
-    row.first_byte_s = min(download.first_byte_s, session.now_s) - start_s
-    row.request_buffer_s, row.estimate_kbps = download.buffer_s, download.estimate_kbps
-    row.stall_s = session.outcome.stall_s - download.stall_before_s
-    row.outcome, row.cache_hit = outcome, download.served.cache_hit
+    counts, download = journal.counts, session.download
+    if len(journal.recent):
+        _sketch(journal.recent[unsigned(counts.recent & (len(journal.recent) - 1))], session, buffer_s, outcome)
+        counts.recent += 1
+    if len(journal.requests) and session.plan.logged:
+        row = journal.requests[min(counts.requests, len(journal.requests) - 1)]
+        counts.requests += 1
+        _sketch(row, session, buffer_s, outcome)
+        row.segment, row.bytes, row.cache_hit = session.stream.segment, size, download.served.cache_hit
+        row.first_byte_s = min(download.first_byte_s, session.now_s) - session.plan.start_s
+        row.request_buffer_s, row.estimate_kbps = download.buffer_s, download.estimate_kbps
     download.stall_before_s = session.outcome.stall_s
+
+
+@compiled
+def _sketch(row: Record, session: Record, buffer_s: float, outcome: int) -> None:
+    download, start_s = session.download, session.plan.start_s
+    row.session, row.rung, row.buffer_s, row.outcome = session.plan.session, session.stream.rung, buffer_s, outcome
+    row.request_s, row.end_s = download.request_s - start_s, session.now_s - start_s
+    row.stall_s = session.outcome.stall_s - download.stall_before_s
 
 
 @compiled

@@ -81,7 +81,9 @@ RULE = replace(
     parameters={
         **dashjs_dynamic.RULE.parameters,
         "buffer_safety": Parameter(0.7, "share of the buffer that the next download may use", 0.01),
-        "drop_share": Parameter(0.075, "drops for each other decision above which the rung is capped", 0),
+        "drop_share": Parameter(
+            0.075, "the rung is capped once switches down exceed this share of the other decisions", 0
+        ),
         "fast_switching": Parameter(True, "replace buffered segments after a switch up"),
     },
     state={

@@ -12,7 +12,7 @@ from simulator.parameters import Parameter
 
 PARAMETERS = {
     "abandon_after": Parameter(1.8, "with abandonment: segment lengths that a download may take", 0.1),
-    "hold_s": Parameter(10.0, "with abandonment: time after it in which the rung may not rise", 0),
+    "hold_s": Parameter(10.0, "seconds after an abandoned download in which the rung may not rise", 0),
 }
 STATE = {"hold_until_s": -math.inf, "abandoned_segment": -1}
 

@@ -101,7 +101,7 @@ RULE = Rule(
     about="dash.js 5.3's BOLA alone",
     parameters={
         **dashjs_throughput.RULE.parameters,
-        "min_buffer_s": Parameter(10.0, "buffer that its thresholds are anchored at", 0.1),
+        "min_buffer_s": Parameter(10.0, "buffer from which BOLA's thresholds for the rungs are scaled", 0.1),
     },
     state={
         "v_s": 0.0,

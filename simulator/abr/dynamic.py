@@ -23,7 +23,7 @@ RULE = Rule(
     parameters={
         **throughput.RULE.parameters,
         **bola.RULE.parameters,
-        "threshold_s": Parameter(10.0, "buffer at which it changes over", 0),
+        "threshold_s": Parameter(10.0, "buffer at which it changes between `throughput` and `bola`", 0),
     },
     state={**throughput.RULE.state, **bola.RULE.state, "on_bola": False},
     abandon=too_slow.abandon,

@@ -34,7 +34,9 @@ RULE = Rule(
         "up_buffer_s": Parameter(10.0, "buffer that it needs to go up", 0),
         "down_buffer_s": Parameter(25.0, "buffer with which it will not go down", 0),
         "keep_s": Parameter(25.0, "buffer that it keeps when it goes up; it fetches the rest again", 0.1),
-        "discard_below_kbps": Parameter(2000.0, "pictures below this stand for those under 720p, which it discards", 0),
+        "discard_below_kbps": Parameter(
+            2000.0, "buffered video with a poorer picture may be fetched again; it stands for 720p", 0
+        ),
     },
     ignores=("empty",),
 )

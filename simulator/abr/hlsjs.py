@@ -156,7 +156,7 @@ RULE = Rule(
     about="hls.js 1.7: the highest rung that its estimate sustains and the buffer can wait for",
     parameters={
         "safety": Parameter(0.95, "share of the estimate that a rung may use, to stay or go down", 0.01, 10),
-        "up_safety": Parameter(0.7, "the same, to go up", 0.01, 10),
+        "up_safety": Parameter(0.7, "share of the estimate that a higher rung may use", 0.01, 10),
         "most_stall_s": Parameter(4.0, "stall that it accepts if no rung avoids one; at most a segment's length", 0),
     },
     state={

@@ -121,9 +121,11 @@ RULE = Rule(
     parameters={
         "horizon": Parameter(5, "segments planned", 1, MAX_HORIZON),
         "window": Parameter(5, "samples in the forecast", 1, MAX_WINDOW),
-        "stall_penalty": Parameter(0.0, "for each second stalled; by default `qoe.stall_penalty`", 0, follows_qoe=True),
+        "stall_penalty": Parameter(
+            0.0, "cost of a second stalled; by default `qoe.stall_penalty`", 0, follows_qoe=True
+        ),
         "switch_penalty": Parameter(
-            SWITCH_PENALTY, "for each Mbit/s of change; by default `qoe.switch_penalty`", 0, follows_qoe=True
+            SWITCH_PENALTY, "cost of a change of 1 Mbit/s; by default `qoe.switch_penalty`", 0, follows_qoe=True
         ),
     },
     state={

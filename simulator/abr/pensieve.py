@@ -72,7 +72,9 @@ def choose(player: Player, video: Video, own: Record) -> int:
 RULE = Rule(
     choose,
     about="A published network of the Pensieve family, for six rungs. `weights` names its .npz file",
-    parameters={"original": Parameter(False, "it was trained by the first Pensieve's code, which hides `left`")},
+    parameters={
+        "original": Parameter(False, "trained by the first Pensieve's code, which never shows the segments left")
+    },
     state={
         name: np.zeros(size, np.float32)
         for name, size in (GROUPS | {"groups": len(GROUPS) * WIDTH, "hidden": WIDTH, "logits": RUNGS}).items()

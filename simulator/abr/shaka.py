@@ -52,8 +52,8 @@ RULE = Rule(
     about="Shaka Player 5.3: every few seconds, the highest rung that its estimate sustains",
     parameters={
         "safety": Parameter(0.95, "share of the estimate to use", 0.01, 10),
-        "interval_s": Parameter(8.0, "between choices", 0),
-        "least_bytes": Parameter(128_000.0, "measured before the first choice", 0),
+        "interval_s": Parameter(8.0, "seconds between choices of rung", 0),
+        "least_bytes": Parameter(128_000.0, "bytes that must be measured before the first choice", 0),
     },
     state={
         **dict.fromkeys(("fast", "slow"), np.zeros((), AVERAGE)),

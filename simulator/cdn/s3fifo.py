@@ -71,8 +71,10 @@ POLICY = Policy(
     evict,
     admit,
     parameters={
-        "small_share": Parameter(0.1, "of the capacity; larger objects are not stored", 0.001, 0.999),
-        "ghost_share": Parameter(0.9, "of the capacity that is remembered after eviction", 0, 100),
+        "small_share": Parameter(
+            0.1, "share of the capacity for the small queue; no larger object is stored", 0.001, 0.999
+        ),
+        "ghost_share": Parameter(0.9, "share of the capacity that is remembered after eviction", 0, 100),
         "promoting_hits": Parameter(2, "hits in the small queue that earn the main one", 1),
     },
     state={"was_ghost": False},

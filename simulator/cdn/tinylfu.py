@@ -59,8 +59,8 @@ POLICY = Policy(
     evict,
     admit,
     parameters={
-        "window_share": Parameter(0.01, "of the capacity", 0, 1),
-        "protected_share": Parameter(0.8, "of the rest, for objects that were hit there", 0, 1),
+        "window_share": Parameter(0.01, "share of the capacity for the LRU window", 0, 1),
+        "protected_share": Parameter(0.8, "share of the main cache for objects that were hit there", 0, 1),
     },
     turnovers=6,
 )

@@ -143,7 +143,7 @@ def test_the_command_prints_json_and_saves_a_report(rows):
     assert len(printed) == 6
     assert all((row["pushed_bytes"] > 0) == (row["placement"] == "fixed") for row in printed)
     assert set(pl.read_csv("out/cache.csv")["site"]) == {"<b>", "'=east"}
-    assert "20% at &lt;b&gt;" in Path("out/report.html").read_text(encoding="utf-8")
+    assert "in all) at &lt;b&gt;" in Path("out/report.html").read_text(encoding="utf-8")
     assert "already holds" in str(CliRunner().invoke(app, options.split()).exception)
     assert "bytes pushed" in CliRunner().invoke(app, [*options.split(), "--replace"]).stdout
 

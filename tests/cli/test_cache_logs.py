@@ -61,5 +61,5 @@ def test_a_log_that_may_mislead_is_doubted(lines, doubt, caplog, monkeypatch):
 )
 def test_caches_that_have_not_filled_name_no_best_policy(objects, capacity, score_from, says):
     log = write("a.csv", "object\n" + "".join(f"o{request % objects}\n" for request in range(100)))
-    (line,) = verdict(twin.cache(log, "lru,fifo", capacity, score_from=score_from), in_objects=True)
+    line = verdict(twin.cache(log, "lru,fifo", capacity, score_from=score_from), in_objects=True)[-1]
     assert says in line

@@ -9,7 +9,7 @@ from simulator import engine, player
 from simulator.abr.rule import Action, observe
 from simulator.arrays import new_record
 from simulator.encoding import generate
-from simulator.journal import COUNTS, REQUEST, STRETCH, Journal
+from simulator.journal import new_journal
 from simulator.network import pack_traces
 from simulator.request import FROM_EDGE, FROM_ORIGIN, Response
 from simulator.session import CHOOSE, DONE, FETCH_HEADER, FETCH_MEDIA, PLAN, World
@@ -41,7 +41,7 @@ class Driver:
             *pack_titles([generate([500, 2000], 2, 10, variation=0, seed=0)]),
             np.zeros((1, 0), np.uint8),
         )
-        self.journal = Journal(new_record(COUNTS), np.zeros(0, REQUEST), np.zeros(0, STRETCH))
+        self.journal = new_journal()
         (self.session,), (self.memory,) = engine.new_slots(self.world, 1)
         player.begin(self.session, self.memory, new_record(PLAN, max_kbps=math.inf, patience=1, video=7), self.world)
 

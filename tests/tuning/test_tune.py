@@ -15,6 +15,7 @@ from twin.tuning.confirm import answer, judge
 from twin.tuning.goal import Goal, Limit, Reading, readings
 from twin.tuning.holdout import Side, split, subset
 from twin.tuning.question import read_question
+from twin.tuning.ranges import Span
 from twin.tuning.search import Attempt, front
 
 SMALL = {"sessions": 200, "video": {"duration_s": 40}, "viewers": {"model": "none"}, "network": {"traces": "3g"}}
@@ -176,12 +177,26 @@ def reading(qoe, gb, verdict="better"):
         (reading(2, 11), "does not hold up on X: it breaks a constraint"),
         (reading(1.01, 9, "unknown"), "does not hold up on X: it is not shown to beat"),
         (reading(0.5, 9, "worse"), "does not hold up on X: it is worse"),
-        (reading(2, 9.99), "Met, within noise"),
+        (reading(2, 9.99), "met, though within noise"),
     ],
 )
 def test_the_answer_is_the_confirmation(confirmed, said):
     goal, attempt = Goal(["qoe_lin"], [Limit("delivered_gb", "max_ratio", 1)]), Attempt(0, {}, reading(3, 9))
-    assert said in " ".join(answer(goal, [attempt], [judge(goal, attempt, confirmed)], "X"))
+    assert said in " ".join(answer(goal, [attempt], [judge(goal, attempt, confirmed)], "X", {}, ""))
+
+
+@pytest.mark.parametrize(("buffer_s", "end"), [(10, "lower"), (30, ""), (59.5, "upper")])
+def test_the_answer_names_the_settings_the_price_and_an_end_of_a_range(buffer_s, end):
+    found = reading(1.5, 12)
+    found.against["delivered_gb"]["verdict"] = "worse"
+    goal, attempt = Goal(["qoe_lin"], []), Attempt(0, {"player.buffer_s": buffer_s}, found)
+    ranges = {"player.buffer_s": Span(10, 60, None, False, "")}
+    first, *others = answer(goal, [attempt], [judge(goal, attempt, found)], "X", ranges, "")
+    assert (
+        first.startswith(f"Set player.buffer_s: {buffer_s}.") and "QoE is 50 % higher (95 % sure: 40 to 60 %)" in first
+    )
+    assert first.endswith("The price is that it sends 20 % more data.")
+    assert [f"the {end} end" in text for text in others] == [True] * bool(end)
 
 
 def test_the_front_leaves_out_what_is_dominated():

@@ -11,7 +11,7 @@ import polars as pl
 from joblib import cpu_count
 
 from simulator.errors import TwinError
-from twin.api.runs import shown_in_notebooks
+from twin.api.runs import with_view
 from twin.emulation.obstacles import obstacle
 from twin.emulation.parts import Place, find_parts
 from twin.emulation.results import Recorded, emulated_result
@@ -92,7 +92,7 @@ def emulate(
     result.about["notes"] = notes + timing_notes + result.notes
     if destination:
         save(result, destination, emulation_report(result))
-    return shown_in_notebooks(result)
+    return with_view(result)
 
 
 def _playable(study: Study) -> tuple[Study, list[str]]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from simulator.errors import TwinError
 from twin.api.play import Playback, playback_of
 from twin.api.reopening import chosen_variant
-from twin.experiment.judging.answer import listed
+from twin.experiment.judging.wording import listed
 from twin.experiment.results.saving import load
 from twin.experiment.running.examples import piece_of
 from twin.experiment.running.identity import versions

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from simulator.errors import TwinError
-from twin.experiment.judging.answer import listed
+from twin.experiment.judging.wording import listed
 from twin.experiment.results.saving import load
 from twin.experiment.running.study import ScenarioLike, Study, open_study
 from twin.experiment.world.setup import Setup

@@ -16,7 +16,7 @@ from twin.section import nearest
 if TYPE_CHECKING:
     import polars as pl
 
-    from twin.experiment.results.result import Result
+    from twin.experiment.results.result import Result, View
 
 log = logging.getLogger("twin")
 
@@ -54,13 +54,13 @@ def run(
     if not (destination := destination_for(RUN, out, study.source.name, replace=replace, keys=study.keys)):
         return _noted(run_study(study, jobs, progress, scheduler=scheduler))
 
-    from twin.experiment.running.examples import replay_examples
+    from twin.experiment.running.examples import example_tables
     from twin.report import run_report
 
     try:
         with checkpointing(destination) as checkpoints:
             result = _noted(run_study(study, jobs, progress, checkpoints, scheduler))
-            result.tables |= replay_examples(study, result.variants, result.about["headline"][0], jobs)
+            result.tables |= example_tables(study, result.variants, result.about["headline"][0])
             save(result, destination, run_report(result))
     except (OSError, PolarsError) as error:
         raise TwinError(
@@ -80,25 +80,26 @@ def check_jobs(jobs: int | None) -> None:
 def _noted(result: "Result") -> "Result":
     for note in result.notes:
         log.warning("%s", note)
-    return shown_in_notebooks(result)
+    return with_view(result)
 
 
 def load(folder: str | Path) -> "Result":
     """Open a results folder."""
     from twin.experiment.results import saving
 
-    return shown_in_notebooks(saving.load(folder))
+    return with_view(saving.load(folder))
 
 
-def shown_in_notebooks(result: "Result") -> "Result":
-    result.to_html = _notebook_html
+def with_view(result: "Result") -> "Result":
+    """The result, able to plot itself and to show in a notebook."""
+    result.view = _run_view
     return result
 
 
-def _notebook_html(result: "Result") -> str:
-    from twin.report.run import notebook_html
+def _run_view() -> "View":
+    from twin.report.run import RunView
 
-    return notebook_html(result)
+    return RunView()
 
 
 def compare(*folders: str | Path, fail_on: Sequence[str] = (), metrics: Sequence[str] = ()) -> "pl.DataFrame":

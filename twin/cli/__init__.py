@@ -10,7 +10,7 @@ import typer
 from simulator.errors import TwinError
 from twin.cli import cache, emulate, engagement, releases, scenarios, service, traces, tune, uploads, views
 from twin.cli.options import as_flag
-from twin.cli.output import ToStandardError, complain
+from twin.cli.output import ToStandardError, complain, say_notes
 from twin.options import worded
 from twin.version import __version__
 
@@ -78,5 +78,8 @@ def main() -> None:
         with worded(as_flag):
             app()
     except TwinError as error:
+        say_notes()
         complain(f"Error: {error}")
         sys.exit(2)
+    finally:
+        say_notes()

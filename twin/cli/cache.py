@@ -7,7 +7,7 @@ import typer
 
 import twin
 from twin.cli.options import Columns, Dialect, Json, Replace, pairs, stated
-from twin.cli.output import print_json, print_table, progress_bar, say
+from twin.cli.output import print_json, print_table, progress_bar, say, say_answer
 
 
 def cache(
@@ -95,6 +95,6 @@ def cache(
     else:
         in_objects = counts_objects(rows, object_size)
         table = rows_table(rows, in_objects)
+        say_answer(verdict(rows, in_objects))
         print_table(table.headers, table.rows, text_columns=(0, 1))
-        for line in [*verdict(rows, in_objects), BOUND_TEXT]:
-            say(line)
+        say(BOUND_TEXT)

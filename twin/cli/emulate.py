@@ -59,6 +59,6 @@ def emulate(
         table = error_table(errors)
         print()
         print_table(table.headers, table.rows)
-        for sentence in (ABOUT_ERRORS, *ranking_answer(result)):
+        for sentence in (*ranking_answer(result), ABOUT_ERRORS):
             say(sentence)
     conclude(result)

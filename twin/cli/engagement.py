@@ -35,14 +35,14 @@ def fit(
     **options: Any,
 ) -> None:
     """Fit twins of your viewers, for `viewers.twins` in any scenario."""
-    from twin.report.engagement import dropped_table, headline, sensitivity_table
+    from twin.report.engagement import dropped_table, sensitivity_table, who_minds_what
     from twin.report.service import fidelity_rows
 
     with progress_bar("Fitting") as progress:
         fitted = twin.fit.engagement(path, out=out, model=model, replace=replace, progress=progress, **options)
     segments = sensitivity_table(fitted.segments, fitted.twins.about["blind"], "viewers", "views")
-    tables = [dropped_table(fitted.dropped), segments, fidelity_rows(fitted.baseline)]
-    show(fitted.segments, as_json, tables, [headline(fitted.twins)])
+    tables = [segments, fidelity_rows(fitted.baseline), dropped_table(fitted.dropped)]
+    show(fitted.segments, as_json, who_minds_what(fitted.twins, fitted.segments), tables)
     if as_json:
         for rule, count in fitted.dropped.items():
             complain(f"Dropped {count:,} {rule}.")
@@ -65,4 +65,4 @@ def backtest(
 
     with progress_bar("Backtesting") as progress:
         rows = twin.backtest.engagement(path, min_views=min_views, model=model, progress=progress, **options)
-    show(rows, as_json, [scores_table(rows)], [] if "scenario" in options else verdict(rows))
+    show(rows, as_json, [] if "scenario" in options else verdict(rows), [scores_table(rows)])

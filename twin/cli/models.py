@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from twin.cli.options import Columns, Dialect, stated
-from twin.cli.output import print_json, print_table, say
+from twin.cli.output import print_json, print_table, say, say_answer, say_terms
 
 if TYPE_CHECKING:
     from polars import DataFrame
@@ -43,13 +43,15 @@ def with_options(**annotations: Any) -> Callable[[Command], Command]:
     return decorate
 
 
-def show(rows: "DataFrame", as_json: bool, tables: Sequence["Table"], sentences: Sequence[str] = ()) -> None:
-    """Print the rows as JSON, or else the tables that have rows and a paragraph about them."""
+def show(rows: "DataFrame", as_json: bool, answer: Sequence[str], tables: Sequence["Table"], about: str = "") -> None:
+    """Print the rows as JSON; or else the answer, the tables that have rows, and what those mean."""
     if as_json:
         print_json(rows.to_dicts())
         return
+    say_answer([" ".join(answer)] if answer else [])
     for table in tables:
         if table.rows:
             print_table(table.headers, table.rows)
-    if sentences:
-        say(" ".join(sentences))
+            say_terms(table.terms)
+    if about:
+        say(about)

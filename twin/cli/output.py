@@ -21,10 +21,27 @@ def complain(message: str) -> None:
 
 
 class ToStandardError(logging.Handler):
-    """A log handler for standard error. It looks the stream up each time, since a progress bar replaces it."""
+    """A log handler for standard error. Notes wait for `flush`, so that the answer comes before them."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._notes: list[str] = []
 
     def emit(self, record: logging.LogRecord) -> None:
-        complain(f"{'Note: ' * (record.levelno >= logging.WARNING)}{record.getMessage()}")
+        if record.levelno >= logging.WARNING:
+            self._notes.append(record.getMessage())
+        else:
+            complain(record.getMessage())
+
+    def flush(self) -> None:
+        while self._notes:
+            sys.stdout.flush()
+            complain(f"Note: {self._notes.pop(0)}")
+
+
+def say_notes() -> None:
+    for handler in logging.getLogger("twin").handlers:
+        handler.flush()
 
 
 def say(text: str) -> None:
@@ -35,6 +52,19 @@ def say(text: str) -> None:
 
 def say_basis(basis: Mapping[str, str]) -> None:
     say("Rests on: " + "; ".join(f"{name}, {text}" for name, text in basis.items()) + ".")
+
+
+def say_answer(paragraphs: Iterable[str]) -> None:
+    """What a command's output opens with. Its notes follow."""
+    for paragraph in paragraphs:
+        say(paragraph)
+    say_notes()
+    print()
+
+
+def say_terms(terms: Mapping[str, str]) -> None:
+    for term, meaning in terms.items():
+        say(f"{term}: {meaning}.")
 
 
 def print_json(rows: object) -> None:

@@ -8,7 +8,7 @@ import typer
 import twin
 from twin.cli.models import BacktestOut, ForecastOut, show, with_options
 from twin.cli.options import Json, ModelOut, Replace
-from twin.cli.output import complain, print_json, print_table, progress_bar
+from twin.cli.output import complain, print_json, print_table, progress_bar, say_answer
 
 PRINTED = 20
 Catalogue = Annotated[Path, typer.Argument(metavar="FILE", help="A row a title: title, release, views, any metadata.")]
@@ -45,8 +45,9 @@ def fit(
     if as_json:
         print_json([{"column": name, "kind": kind} for name, kind in kinds])
     else:
+        say_answer([f"Fitted to {len(fitted.record):,} titles, from these columns. `twin backtest releases` tests it."])
         print_table(["column", "kind"], kinds, text_columns=(0, 1))
-    complain(f"Fitted to {len(fitted.record):,} titles. The model is in {out}.")
+    complain(f"The model is in {out}.")
 
 
 @with_options(horizon=Horizon, features=Features, ignore=Ignore)
@@ -62,7 +63,7 @@ def forecast(
     from twin.report.releases import forecast_table, headline
 
     rows = twin.forecast.releases(path, model=model, out=out or True, replace=replace, **options)
-    show(rows, as_json, [forecast_table(rows.head(PRINTED))], [headline(rows)])
+    show(rows, as_json, [headline(rows)], [forecast_table(rows.head(PRINTED))])
 
 
 @with_options(origin=Origins, compare=Compare, features=Features, ignore=Ignore, windows_days=Windows)
@@ -73,4 +74,4 @@ def backtest(path: Catalogue, out: BacktestOut = None, as_json: Json = False, **
 
     with progress_bar("Backtesting") as progress:
         rows = twin.backtest.releases(path, out=out, progress=progress, **options)
-    show(rows, as_json, [scores_table(rows.drop("^(default_lead|f1_sequels|f1_others).*$"))], verdict(rows))
+    show(rows, as_json, verdict(rows), [scores_table(rows.drop("^(default_lead|f1_sequels|f1_others).*$"))])

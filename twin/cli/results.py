@@ -7,9 +7,9 @@ import sys
 import typer
 from rich.cells import cell_len
 
-from twin.cli.output import WIDTH, Cell, complain, print_table, say, say_basis
-from twin.experiment.judging.answer import number
+from twin.cli.output import WIDTH, Cell, complain, print_table, say, say_answer, say_basis, say_terms
 from twin.experiment.judging.metrics import METRICS, PICTURE
+from twin.experiment.judging.wording import number
 from twin.experiment.results.result import Result
 from twin.report.run import failed_expectations, met_expectations
 from twin.report.run.standings import Entry, Standings
@@ -21,7 +21,7 @@ DETAILS = ("startup_s", "stall_ratio", "mean_bitrate_kbps", "switches_per_minute
 TROUBLES = ("failed_sessions", "edge_load")  # shown where any variant has some
 EXTRAS = ("seek_wait_s", "vmaf", "latency_s", "fairness", "byte_hit_ratio")
 MOST_ROWS = 12
-MOST_SENTENCES = 4
+MOST_PARAGRAPHS = 5
 NAME_WIDTH = 40  # longer names take several lines
 GAP = 2  # between columns
 Column = tuple[str, list[Cell]]
@@ -29,25 +29,25 @@ Column = tuple[str, list[Cell]]
 
 def print_result(result: Result) -> None:
     standings = Standings(result)
+    say_answer(result.answer[:MOST_PARAGRAPHS] + ["The report has more."] * (len(result.answer) > MOST_PARAGRAPHS))
+    say_basis(result.about["basis"])
+    print()
     if (fidelity := fidelity_part(result.scenario)) and fidelity.table:
         print_table(fidelity.table.headers, fidelity.table.rows, text_columns=(0, 3))
     if len(standings.methods) > 1 and len(standings.entries) > MOST_ROWS:
-        shown = _print_methods(standings)
+        shown, metrics = _print_methods(standings), standings.answered[:1]
     else:
-        shown = _print_ranking(standings, "devices" in result.tables)
+        shown, metrics = _print_ranking(standings, "devices" in result.tables)
     for table in (part.table for part in devices(result, standings, 2 * MOST_ROWS, also=()) if part.table):
         print_table(table.headers, table.rows, text_columns=(0, 1, 4))
     if (part := providers(result, standings, MOST_ROWS)) and part.table:
         print_table(part.table.headers, part.table.rows, text_columns=(0, 1))
+        metrics.append("cost")
     if standings.is_compared:
         say(f"Differences are against {baseline_name(standings)}.")
-    if shown < len(standings.entries):
-        say(f"These are {shown} of {len(standings.entries):,} variants, from the top. The report has more.")
-    for sentence in result.answer[:MOST_SENTENCES]:
-        say(sentence)
-    if len(result.answer) > MOST_SENTENCES:
-        say("The report answers for the other conditions.")
-    say_basis(result.about["basis"])
+    if len(shown) < len(standings.entries):
+        say(f"These are {len(shown)} of {len(standings.entries):,} variants, from the top. The report has more.")
+    say_terms(standings.terms(metrics, (entry.verdict(metric) for entry in shown for metric in standings.answered)))
 
 
 def conclude(result: Result) -> None:
@@ -59,17 +59,17 @@ def conclude(result: Result) -> None:
         raise typer.Exit(1)
 
 
-def _print_ranking(standings: Standings, has_devices: bool) -> int:
+def _print_ranking(standings: Standings, has_devices: bool) -> tuple[list[Entry], list[str]]:
+    """Returns the entries and the metrics that it showed."""
     entries, headline = standings.top(MOST_ROWS), standings.answered
     names = [entry.name for entry in entries]
     listed = (*DETAILS, *[PICTURE] * standings.has_picture, *EXTRAS, *(OPERATORS if has_devices else ()))
     listed += tuple(name for name in TROUBLES if any(entry.values.get(name) for entry in entries))
     details = [name for name in listed if name in standings.metrics and name not in headline]
     shown = details if standings.is_compared else headline + details
-    _print_fitted(names, [[_values(METRICS[name].label.replace(" ", "\n", 1), entries, name)] for name in shown])
     for metric in headline if standings.is_compared else []:
         columns: list[Column] = [
-            _values(METRICS[metric].label, entries, metric),
+            _values(standings.label(metric), entries, metric),
             (difference_header(metric), [difference(entry, metric) for entry in entries]),
             _verdicts(entries, metric),
         ]
@@ -77,10 +77,11 @@ def _print_ranking(standings: Standings, has_devices: bool) -> int:
         if any(needs) and len(entries) == len(standings.entries):  # a large sweep's names need the room
             columns.append(("Needs about", needs))
         _print_fitted(names, [columns])
-    return len(entries)
+    _print_fitted(names, [[_values(standings.label(name).replace(" ", "\n", 1), entries, name)] for name in shown])
+    return entries, headline + details
 
 
-def _print_methods(standings: Standings) -> int:
+def _print_methods(standings: Standings) -> list[Entry]:
     conditions, metric = list(standings.side_by_side().items())[:MOST_ROWS], standings.answered[0]
     each = max(1, 3 * MOST_ROWS // 2 // len(conditions))
     rows = [(condition, entries) for condition, choices in conditions for entries in choices[:each]]
@@ -91,7 +92,7 @@ def _print_methods(standings: Standings) -> int:
         values = _values(f"{method}\n{METRICS[metric].label}", entries, metric)
         blocks.append([values, ("Change", changes), _verdicts(entries, metric)])
     _print_fitted([f"{condition}/{standings.choice(row[0])}".lstrip("/") for condition, row in rows], blocks)
-    return len(rows) * len(blocks)
+    return [entry for _, row in rows for entry in row]
 
 
 def _values(header: str, entries: list[Entry], metric: str) -> Column:

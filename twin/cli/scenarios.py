@@ -10,7 +10,7 @@ import typer
 
 import twin
 from twin.cli.options import Json, Replace, ScenarioName, Settings, VariantName, overrides
-from twin.cli.output import complain, print_json, print_table, progress_bar, say
+from twin.cli.output import complain, print_json, print_table, progress_bar, say, say_answer, say_terms
 
 
 def run(
@@ -51,7 +51,10 @@ def compare(
 ) -> None:
     """Compare saved runs, and say what differs between their scenarios."""
     rows = twin.compare(*folders, fail_on=fail_on or (), metrics=metrics or ()).to_dicts()
-    (print_json if as_json else _print_differences)(rows)
+    if as_json:
+        print_json(rows)
+    else:
+        _print_differences(rows, twin.load(folders[0]))
     for row in (failed := [row for row in rows if row.get("fails")]):
         complain(f"Failed: {row['variant']}, against {row['baseline']}: {row['metric']} is {row['verdict']}.")
     if failed:
@@ -60,13 +63,16 @@ def compare(
         complain("Passed.")
 
 
-def _print_differences(rows: list[dict[str, Any]]) -> None:
-    from twin.experiment.judging.answer import change, needs
+def _print_differences(rows: list[dict[str, Any]], first: "twin.Result") -> None:
+    from twin.experiment.judging.answer import of_pair
     from twin.experiment.judging.metrics import METRICS
+    from twin.experiment.judging.wording import change, needs, terms
 
-    for (variant, baseline, paired), group in itertools.groupby(
-        rows, operator.itemgetter("variant", "baseline", "paired")
-    ):
+    pairs = [
+        (key, list(own)) for key, own in itertools.groupby(rows, operator.itemgetter("variant", "baseline", "paired"))
+    ]
+    say_answer(of_pair(group, first.asked, first.about.get("cost", {}).get("unit", "")) for _, group in pairs)
+    for (variant, baseline, paired), group in pairs:
         say(f"{variant}, against {baseline} ({'paired' if paired else 'not paired: they met other sessions'})")
         cells = [
             [
@@ -78,6 +84,7 @@ def _print_differences(rows: list[dict[str, Any]]) -> None:
             for row in group
         ]
         print_table(["Metric", "Difference (95 %)", "Verdict", "Needs about"], cells, text_columns=(0, 2))
+    say_terms(terms((row["metric"] for row in rows), (row["verdict"] for row in rows)))
 
 
 def explain(
@@ -96,8 +103,8 @@ def explain(
     if as_json:
         print_json(playback.segments.to_dicts())
     else:
+        say_answer([playback.story])
         print_table(playback.table.headers, playback.table.rows, text_columns=())
-        say(playback.story)
 
 
 def export(

@@ -36,9 +36,9 @@ def fit(
 
     with progress_bar("Fitting") as progress:
         fitted = twin.fit.service(logs, out=out, replace=replace, progress=progress, **options)
+    show(fitted.fidelity, as_json, fitted.answer, [fidelity_rows(fitted.fidelity)])
     for name, text in () if as_json else fitted.found.items():
         say(f"{name[0].upper()}{name[1:]}: {text}.")
-    show(fitted.fidelity, as_json, [fidelity_rows(fitted.fidelity)], fitted.answer)
     complain(f"The twin is in {out}; open report.html there. Play it with: twin run {out / 'scenario.yaml'}")
 
 
@@ -53,4 +53,4 @@ def backtest(
     from twin.report.service import network_answer, network_table
 
     rows = twin.backtest.network(path, replace=replace, **options)
-    show(rows, as_json, [network_table(rows)], network_answer(rows))
+    show(rows, as_json, network_answer(rows), [network_table(rows)])

@@ -7,7 +7,7 @@ import typer
 
 import twin
 from twin.cli.options import Json, Replace, ScenarioName, Settings, overrides
-from twin.cli.output import complain, print_json, print_table, progress_bar, say, say_basis
+from twin.cli.output import complain, print_json, print_table, progress_bar, say_answer, say_basis, say_terms
 
 
 def tune(
@@ -27,13 +27,14 @@ def tune(
         print_json([row | tuning.values[row["trial"]] for row in tuning.confirmation.to_dicts()])
         complain("\n".join(tuning.answer))
     else:
-        if tuning.values:
-            headers, rows = settings_table(tuning)
-            print_table(headers, rows, text_columns=range(len(headers)))
-            print_table(*confirmation_table(tuning), text_columns=(1, 5))
-        for sentence in tuning.answer:
-            say(sentence)
+        say_answer(tuning.answer)
         say_basis(tuning.basis)
+        if tuning.values:
+            chosen, confirmation = settings_table(tuning), confirmation_table(tuning)
+            print()
+            print_table(chosen.headers, chosen.rows, text_columns=range(len(chosen.headers)))
+            print_table(confirmation.headers, confirmation.rows, text_columns=(1, 5))
+            say_terms(confirmation.terms)
     runnable = " `twin run` takes its winner.yaml." if tuning.winner is not None else ""
     complain(f"Results are in {tuning.folder}; open report.html there.{runnable}")
 
@@ -72,8 +73,10 @@ def train(
         print_json(training.confirmation.to_dicts())
         complain("\n".join(training.answer))
     else:
-        for sentence in training.answer:
-            say(sentence)
-        print_table(*confirmation_table(training), text_columns=(0, 4))
+        table = confirmation_table(training)
+        say_answer(training.answer)
         say_basis(training.basis)
+        print()
+        print_table(table.headers, table.rows, text_columns=(0, 4))
+        say_terms(table.terms)
     complain(f"The rule is in {training.folder}, with report.html. `twin export` turns it into JavaScript.")

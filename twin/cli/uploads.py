@@ -29,14 +29,14 @@ def fit(
     **options: Any,
 ) -> None:
     """Fit a Hawkes process to each genre's uploads, and say what set them off."""
-    from twin.report.uploads import CAUSES, CAUSES_TEXT, PARAMETERS, genre_table
+    from twin.report.uploads import CAUSES, CAUSES_TEXT, FIT_TEXT, PARAMETERS, fit_answer, genre_table
 
     rows = twin.fit.uploads(path, out=out, model=model, replace=replace, **options).genres
     parameters, causes = genre_table(rows, PARAMETERS), genre_table(rows, CAUSES)
-    if causes.headers[1:]:
-        show(rows, as_json, [parameters, causes], [CAUSES_TEXT])
-    else:
-        show(rows, as_json, [parameters])
+    has_causes = bool(causes.headers[1:])
+    show(
+        rows, as_json, fit_answer(rows), [parameters, *[causes] * has_causes], f"{FIT_TEXT} {CAUSES_TEXT * has_causes}"
+    )
     complain(f"Wrote {out / 'report.html'}")
 
 
@@ -60,7 +60,7 @@ def forecast(
     from twin.report.uploads import outlook, totals_table
 
     rows = twin.forecast.uploads(path, model=model, horizon=horizon, out=out or True, replace=replace, **options)
-    show(rows, as_json, [totals_table(rows)], outlook(rows))
+    show(rows, as_json, outlook(rows), [totals_table(rows)])
 
 
 @with_options(
@@ -80,4 +80,4 @@ def backtest(path: Log, horizon: Horizon = 14, out: BacktestOut = None, as_json:
 
     with progress_bar("Backtesting") as progress:
         rows = twin.backtest.uploads(path, horizon=horizon, out=out, progress=progress, **options)
-    show(rows, as_json, [errors_table(rows)], [ERROR_TEXT, *verdict(rows)])
+    show(rows, as_json, verdict(rows), [errors_table(rows)], ERROR_TEXT)

@@ -72,7 +72,7 @@ def forecast(
     with progress_bar("Forecasting"):
         found = forecast_tables(path, out=out or True, replace=replace, **options)
     table = totals_table(found.totals) if totals else top_videos(found.videos, found.related)
-    show(found.asked, as_json, [table], outlook(found.totals))
+    show(found.asked, as_json, outlook(found.totals), [table])
 
 
 @shared_options
@@ -94,4 +94,4 @@ def backtest(
         rows = twin.backtest.views(
             path, origin=origin, horizon=horizon, rolling=rolling, sample=sample, out=out, progress=progress, **options
         )
-    show(rows, as_json, [scores_table(rows)], verdict(rows))
+    show(rows, as_json, verdict(rows), [scores_table(rows)])

@@ -7,20 +7,22 @@ import numpy as np
 import polars as pl
 
 from simulator.cdn.steadiness import NEARLY_ALL
-from twin.experiment.judging.answer import listed
+from twin.experiment.judging.wording import listed
 from twin.options import option
 from twin.report.page import Figure, Part, Table, axes, label, render
 from twin.report.styles import told_apart
 
 BOUND_TEXT = (
-    "No cache filled on demand can miss less than the bound (PFOO-L), though none may reach it. "
-    "Belady's rule knows the future too, but ignores sizes: it is a bound only where they are equal."
+    "A miss is fetched from the origin. `bound` is the least that any cache could miss without copies pushed ahead "
+    "(PFOO-L). `belady` knows the future but ignores sizes, so it is a bound only where all objects have one size."
 )
 APART_TEXT = (
     " If your real capacity was among these, the replay is not like your cache: its TTL, its purges or "
     "its key may differ, and the replay knows no `no-store`."
 )
 FAR_FROM_LOG = 0.1
+MOST_TICKS = 6
+MOST_SIZES = 4  # of one policy, that get a sentence
 BYTE_UNITS = ("bytes", "kB", "MB", "GB", "TB", "PB", "EB")
 
 
@@ -38,14 +40,21 @@ def counts_objects(rows: pl.DataFrame, object_size: object) -> bool:
 
 
 def _capacity(row: dict[str, Any], in_objects: bool) -> str:
-    """A capacity as it was given. One that was found gets its unit, and is rounded up so that it still suffices."""
+    """A capacity as it was given, with its size if that was in percent. Sizes are rounded up, so that they suffice."""
     if row.get("is_cheapest"):
         return "cheapest"
-    if row["target_hit"] is None:
-        return str(row["each_cache"])
+    if row["target_hit"] is not None:
+        return _size(row["each_cache"], in_objects)
+    has_no_sizes = row["bytes"] == row["requests"]
+    return str(row["each_cache"]) + (
+        f" ({_size(row['capacity'], has_no_sizes)} in all)" if "%" in row["each_cache"] else ""
+    )
+
+
+def _size(amount: str | float, in_objects: bool) -> str:
     if in_objects:
-        return f"{float(row['each_cache']):,.0f} object{'s' * (row['each_cache'] != '1')}"
-    size = Context(3, ROUND_CEILING).create_decimal(row["each_cache"])
+        return f"{float(amount):,.0f} object{'s' * (float(amount) != 1)}"
+    size = Context(3, ROUND_CEILING).create_decimal(amount)
     power = max(size.adjusted(), 0) // 3
     return f"{float(size) / 1000**power:g} {BYTE_UNITS[power]}"
 
@@ -78,34 +87,54 @@ def _is_cold(row: dict[str, Any]) -> bool:
 
 
 def verdict(rows: pl.DataFrame, in_objects: bool) -> list[str]:
-    lines, cold = [], []
+    """What to choose: the sizes that were asked for, and the best policy at each capacity."""
     swept = rows.filter(pl.col("target_hit").is_null(), ~pl.col("sees_future"), pl.col("requests") > 0)
     swept = swept.filter(~pl.col("is_cheapest")) if "cost" in rows else swept
-    for (*site, capacity), group in swept.group_by(*places(rows), maintain_order=True):
-        fetched = group["miss_bytes"] + group["pushed_bytes"]
-        best = list(map(_name, group.filter(fetched == fetched[0]).iter_rows(named=True)))
-        where = f"With {capacity}{f' at {site[0]}' if site else ''}"
-        if any(map(_is_cold, group.iter_rows(named=True))):
-            cold.append(where.removeprefix("With "))
-        elif len(group) > 1:
-            lru = fetched.filter((group["policy"] == "lru") & (group["placement"] == "none"))
-            gain = f", {1 - fetched[0] / lru[0]:.1%} fewer than lru" if len(lru) and lru[0] > fetched[0] else ""
-            who = f"{best[0]} fetches" if len(best) == 1 else f"{', '.join(best)} tie for"
-            lines.append(f"{where}, {who} the fewest bytes{gain}.")
-    if cold:
-        asked = "the best policy" if swept.n_unique(["policy", "placement"]) > 1 else "the steady miss ratio"
-        lines.append(f"With {listed(cold)}, {asked} is unknown: {_cold_text()}")
     found = rows.filter(pl.col("target_hit").is_not_null()).unique(["policy", "placement"], maintain_order=True)
-    return (
-        _cheapest(rows)
-        + lines
-        + _against_log(swept)
-        + [
-            f"For a byte hit ratio of {row['target_hit'] * 100:g}%, "
-            f"{_name(row)} needs {_capacity(row, in_objects)} in each cache."
-            for row in found.iter_rows(named=True)
-        ]
-    )
+    reaching = [
+        f"For a byte hit ratio of {row['target_hit'] * 100:g}%, "
+        f"{_name(row)} needs {_capacity(row, in_objects)} in each cache."
+        for row in found.iter_rows(named=True)
+    ]
+    return _cheapest(rows) + reaching + _best_policies(swept, in_objects) + _against_log(swept)
+
+
+def _best_policies(swept: pl.DataFrame, in_objects: bool) -> list[str]:
+    lines, cold, winners = [], [], []
+    has_choice = swept.n_unique(["policy", "placement"]) > 1
+    for (*site, _), group in swept.group_by(*places(swept), maintain_order=True):
+        own = group.with_columns(fetched=pl.col("miss_bytes") + pl.col("pushed_bytes")).to_dicts()
+        where = _capacity(own[0], in_objects) + (f" at {site[0]}" if site else "")
+        if any(map(_is_cold, own)):
+            cold.append(where)
+        elif has_choice:
+            winners.append([_name(row) for row in own if row["fetched"] == own[0]["fetched"]])
+            who = f"{winners[-1][0]} fetches" if len(winners[-1]) == 1 else f"{', '.join(winners[-1])} tie for"
+            lines.append(f"With {where}, {who} the fewest bytes{_against_lru(own)}.")
+        else:
+            lines.append(f"With {where}, {_name(own[0])} misses {own[0]['byte_miss_ratio'] or 0:.1%} of the bytes.")
+    if winners:
+        always = [name for name in winners[0] if all(name in others for others in winners)]
+        choice = (
+            f"Choose {'lru' if 'lru' in always else always[0]}." if always else "The best policy depends on the cache."
+        )
+        lines.insert(0, f"{choice} A replay is exact for this log, and another period may differ.")
+    elif len(lines) > MOST_SIZES:  # a curve
+        lines = lines[:: -(-len(lines) // MOST_SIZES)]
+    if cold:
+        asked = "the best policy" if has_choice else "the steady miss ratio"
+        lines.append(f"With {listed(cold)}, {asked} is unknown: {_cold_text()}")
+    return lines
+
+
+def _against_lru(rows: list[dict[str, Any]]) -> str:
+    """What the first of these rows gains over LRU, and what that costs in requests."""
+    best, lru = rows[0], next((row for row in rows if _name(row) == "lru"), rows[0])
+    if best["fetched"] == lru["fetched"]:
+        return ""
+    more = best["misses"] / max(lru["misses"], 1) - 1
+    price = f", but misses {more:.1%} more requests" if more > 0 else ""
+    return f", {1 - best['fetched'] / lru['fetched']:.1%} fewer than lru{price}"
 
 
 def _cheapest(rows: pl.DataFrame) -> list[str]:
@@ -113,8 +142,10 @@ def _cheapest(rows: pl.DataFrame) -> list[str]:
         return []
     best = rows.filter("is_cheapest").group_by("policy", "placement", "each_cache", "may_be_larger").agg(pl.sum("cost"))
     return [
-        f"At these prices, {_name(row)} costs least with {row['each_cache']}: {row['cost']:,.2f} a month."
-        + " A larger cache may cost less, as the next size was not tried or had not filled." * row["may_be_larger"]
+        f"At these prices, {_name(row)} costs least with {row['each_cache']}: {row['cost']:,.2f} a month, "
+        "in the prices' currency."
+        + " A larger cache may cost less, as the next size was not tried or had not filled."
+        * row["may_be_larger"]
         for row in best.sort("cost", "policy").iter_rows(named=True)
     ]
 
@@ -135,7 +166,7 @@ def replay_report(
     rows: pl.DataFrame, totals: pl.DataFrame, basis: dict[str, str], notes: list[str], in_objects: bool
 ) -> str:
     """`totals` are the rows summed over sites."""
-    figures = [_curves(totals, "bytes"), _curves(totals, "requests")]
+    figures = [_curves(totals, of, in_objects) for of in ("bytes", "requests")]
     parts = [
         Part("Miss-ratio curves", BOUND_TEXT, figures=figures),
         Part("Ranked by bytes", table=rows_table(rows, in_objects)),
@@ -148,7 +179,7 @@ def places(rows: pl.DataFrame) -> list[str]:
     return [name for name in ("site", "each_cache") if name in rows]
 
 
-def _curves(totals: pl.DataFrame, of: str) -> Figure:
+def _curves(totals: pl.DataFrame, of: str, in_objects: bool) -> Figure:
     def curve(name: str, points: pl.DataFrame, share: pl.Expr) -> dict[str, Any]:
         x, y = points.sort("capacity").select("capacity", share)
         return {"type": "scatter", "mode": "lines+markers", "name": label(name), "x": [*x], "y": [*y]}
@@ -162,13 +193,17 @@ def _curves(totals: pl.DataFrame, of: str) -> Figure:
         least = pl.col("least_miss_bytes") / pl.col("bytes")
         style = {"line": {"color": "#000000", "width": 1}, "marker": {"symbol": "circle-open"}}
         curves.append(curve("bound", totals.unique("each_cache"), least) | style)
+    tried = totals.unique("capacity", keep="first", maintain_order=True).sort("capacity").to_dicts()
+    ticks = tried[:: -(-len(tried) // MOST_TICKS)]
+    names = [label(_capacity(row, in_objects)).replace(" (", "<br>").removesuffix(")") for row in ticks]
+    title = "Bytes missed or pushed" if of == "bytes" and totals["pushed_bytes"].sum() > 0 else f"{of.title()} missed"
     layout = axes(
-        "capacity of all caches",
-        xaxis={"type": "log", "dtick": "D2"},
+        "Capacity of each cache" + ", in objects" * (in_objects and any(name.isdigit() for name in names)),
+        f"{title}, share of all {of}",
+        xaxis={"type": "log", "tickvals": [row["capacity"] for row in ticks], "ticktext": names},
         yaxis={"tickformat": ".0%", "rangemode": "tozero"},
     )
-    title = "Bytes missed or pushed" if of == "bytes" and totals["pushed_bytes"].sum() > 0 else f"{of.title()} missed"
-    return Figure(title, curves, layout | {"height": 460})
+    return Figure(title, curves, layout | {"height": 400})
 
 
 def _cold_text() -> str:

@@ -1,6 +1,5 @@
 """The report of real playbacks: how well the simulator foresaw them, then the results themselves."""
 
-from dataclasses import replace
 from typing import Any
 
 from twin.experiment.judging.metrics import METRICS
@@ -27,15 +26,14 @@ ABOUT_ERRORS = (
 
 def emulation_report(result: Result) -> str:
     standings, emulation = Standings(result), result.about["emulation"]
-    overlays = timelines.sessions(result, standings)
+    overlays = [timelines.example_figure(name, *shown) for name, shown in timelines.examples(result).items()]
     parts = [
         Part("The simulator's error", ABOUT_ERRORS, error_table(emulation["errors"])),
         _ranking(emulation["ranking"]),
-        overlays
-        and replace(
-            overlays,
-            heading="Real and simulated sessions",
-            text="For each variant, the sessions with the median and the largest error in bitrate, played to the end.",
+        Part(
+            "Real and simulated sessions",
+            "For each variant, the sessions with the median and the largest error in bitrate, played to the end.",
+            figures=overlays,
         ),
         tables.ranking(standings),
         choices.differences(standings),
@@ -43,7 +41,7 @@ def emulation_report(result: Result) -> str:
         tables.every_metric(standings),
     ]
     return result_page(
-        result, f"{result.about['name']}, in real players", [*ranking_answer(result), *result.answer], parts
+        result, f"{result.about['name']}, in real players", [*result.answer, *ranking_answer(result)], parts
     )
 
 

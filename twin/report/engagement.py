@@ -15,6 +15,18 @@ from twin.report.styles import told_apart
 
 MOST_VIEWERS = 2000  # the most active; viewers.parquet has all
 TERM_LABELS = ("Impatience", "Start-up", "Stalls", "Quality", "Switches")  # in the order of TERMS
+MEANINGS = {
+    "Impatience": "how much more likely these viewers are to leave than the average one, whatever happens",
+    "Start-up, stalls, quality, switches": "how much more they mind each than the average viewer does",
+}
+MINDED = {"startup": "start-up delay", "stalls": "stalls", "quality": "a poor picture", "switches": "switches"}
+# What sets each segment apart
+APART = {
+    "stall-averse": ("stalls", "mind stalls {:.0f} % more than the average"),
+    "quality-seeking": ("quality", "mind a poor picture {:.0f} % more than the average"),
+    "impatient": ("impatience", "are {:.0f} % more likely to leave whatever happens"),
+}
+NOTABLE = 0.05
 
 
 def fit_report(
@@ -28,10 +40,49 @@ def fit_report(
         "log": f"{name} (synthetic)" if twins.about["synthetic"] else name,
         "limit": "What-if accuracy is shown on simulated viewers only.",
     }
-    return render("Engagement twins", [headline(twins)], basis, notes, parts)
+    return render("Engagement twins", who_minds_what(twins, segments), basis, notes, parts)
 
 
-def headline(twins: Twins) -> str:
+def who_minds_what(twins: Twins, segments: pl.DataFrame) -> list[str]:
+    """What drives the average viewer away, which viewers differ most, and how far the fit can be trusted."""
+    blind, said = twins.about["blind"], []
+    values, curves = viewer.bin_values(), twins.behaviour.curves
+    if "stalls" not in blind:
+        usual = _logged_bin(twins, viewer.STALLED, 0.5)
+        said.append(
+            f"After {values[viewer.STALLED, usual]:g} s of a stall, the average viewer is "
+            f"{np.exp(curves[viewer.STALLED, usual]):.2g} times as likely to leave as while the video plays."
+        )
+    if "quality" not in blind:
+        low, high = (_logged_bin(twins, viewer.QUALITY, share) for share in (0.05, 0.95))
+        steady, kbps = steady_effects(curves), [float(f"{values[viewer.QUALITY, at]:.2g}") for at in (low, high)]
+        said += [
+            f"At a steady {kbps[0]:,.0f} kbit/s, the average viewer is {np.exp(steady[low] - steady[high]):.2g} times "
+            f"as likely to leave as at {kbps[1]:,.0f}."
+        ] * (low < high)
+    groups = [
+        f"{100 * row['viewers'] / segments['viewers'].sum():.0f} % are {row['segment']}, and {words.format(100 * more)}"
+        for row in segments.to_dicts()
+        for term, words in [APART.get(row["segment"], ("", ""))]
+        if term and term not in blind and (more := _above_average(term, row[term])) >= NOTABLE
+    ]
+    said.append(f"Of your viewers, {'; '.join(groups)}." if groups else "No group of viewers stands out.")
+    if unseen := [MINDED[term] for term in blind if term in MINDED]:
+        said.append(f"This log cannot show how much viewers mind {' or '.join(unseen)}.")
+    return [" ".join(said), _extent(twins)]
+
+
+def _logged_bin(twins: Twins, feature: int, share: float) -> int:
+    """The bin below which this share of the log's time lies, and at least the second."""
+    spent_s = twins.logged_s[feature].cumsum()
+    return max(int(spent_s.searchsorted(share * spent_s[-1])), 1)
+
+
+def _above_average(term: str, value: float) -> float:
+    return float(np.expm1(value)) if term == "impatience" else value - 1
+
+
+def _extent(twins: Twins) -> str:
     text = f"Twins of {len(twins.viewers):,} viewers, from {twins.viewers['views'].sum():,} views."
     if retention := twins.about["checks"].get("retention"):
         gap = np.abs(np.subtract(retention["predicted"], retention["observed"])).max()
@@ -47,7 +98,7 @@ def sensitivity_table(rows: pl.DataFrame, unidentified: list[str], *counts: str)
     """Sensitivities as percentages above or below the average viewer's. The first column of `rows` names each row."""
 
     def cell(term: str, value: float) -> str:
-        return "unknown" if term in unidentified else f"{np.expm1(value) if term == 'impatience' else value - 1:+.0%}"
+        return "unknown" if term in unidentified else f"{_above_average(term, value):+.0%}"
 
     cells = [
         [
@@ -57,7 +108,7 @@ def sensitivity_table(rows: pl.DataFrame, unidentified: list[str], *counts: str)
         ]
         for row in rows.to_dicts()
     ]
-    return Table([*(name.capitalize() for name in (rows.columns[0], *counts)), *TERM_LABELS], cells)
+    return Table([*(name.capitalize() for name in (rows.columns[0], *counts)), *TERM_LABELS], cells, terms=MEANINGS)
 
 
 def _checks(checks: dict[str, Any]) -> list[Part]:
@@ -124,9 +175,7 @@ def _viewers(twins: Twins, segments: pl.DataFrame) -> list[Part]:
         }
         for (segment,), rows in shown.sort("segment").group_by("segment", maintain_order=True)
     ]
-    text = (
-        "Against the average viewer. Impatience raises the chance of leaving throughout; the others scale one effect."
-    )
+    text = "A segment is a group of viewers, named after what most sets them apart."
     listed = f"The {len(shown):,} with most views; viewers.parquet has all." if len(shown) < len(twins.viewers) else ""
     return [
         Part(

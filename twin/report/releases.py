@@ -31,7 +31,7 @@ def headline(rows: pl.DataFrame) -> str:
 
 def forecast_report(rows: pl.DataFrame, threshold: float, basis: dict[str, str], notes: list[str]) -> str:
     top = rows.head(DRAWN)
-    names, layout = [title[:50] for title in top["title"]], {"xaxis": {"range": [0, 1]}, "height": 160 + 20 * len(top)}
+    names, layout = top["title"].to_list(), {"xaxis": {"range": [0, 1]}}
     figure = bar_chart("The likeliest hits", names, top["hot_chance"], top["hot"], "chance of being hot", **layout)
     text = f"A title is called hot from a chance of {100 * threshold:.0f} %. forecast.csv holds every title."
     parts = [Part("Forecast", text, None, [figure]), Part("Titles", "", forecast_table(rows.head(LISTED)))]
@@ -49,6 +49,7 @@ def verdict(rows: pl.DataFrame) -> list[str]:
             f"It ranks titles {'better' if rival['default_lead'] > 0 else 'worse'} than the best of the others, {name}."
         )
     return [
+        f"Consider {name}." if rival["default_lead_high"] < 0 else "Keep the default model.",
         f"The default finds {100 * ours['recall']:.0f} % of hot titles, and {100 * ours['precision']:.0f} % "
         "of those it calls hot are.",
         against,
@@ -59,8 +60,8 @@ def backtest_report(rows: pl.DataFrame, losses: dict[str, list[float]], basis: d
     names = [f"{row['model']} {row.get('setting', '')}".strip() for row in rows.to_dicts()]
     figures = []
     for name, caption in MEASURES.items():
-        title, height = f"{caption}, with its 95 % interval", 200 + 20 * len(rows)
-        figures.append(bar_chart(title, names, rows[name], rows["default"], caption, height=height))
+        title = f"{caption}, with its 95 % interval"
+        figures.append(bar_chart(title, names, rows[name], rows["default"], caption))
         above, below = rows[f"{name}_high"] - rows[name], rows[name] - rows[f"{name}_low"]
         figures[-1].data[0]["error_x"] = {"array": above.to_list(), "arrayminus": below.to_list()}
     curves = [

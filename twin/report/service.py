@@ -5,9 +5,9 @@ from typing import Any
 
 import polars as pl
 
-from twin.experiment.judging.answer import number
 from twin.experiment.judging.assumptions import RESTING
 from twin.experiment.judging.metrics import METRICS
+from twin.experiment.judging.wording import number
 from twin.experiment.scenario.schema import Figure
 from twin.report.page import Part, Table, render
 

@@ -9,7 +9,7 @@ import polars as pl
 from twin.demand.uploads.genres import ALL, Genres
 from twin.demand.uploads.history import History, dates
 from twin.demand.uploads.models import DEFAULT, SIMPLE
-from twin.report.backtest import model_label, scores_table
+from twin.report.backtest import model_advice, model_label, scores_table
 from twin.report.forecast import forecast_figure
 from twin.report.page import Figure, Part, Table, axes, render
 from twin.report.styles import told_apart
@@ -32,6 +32,10 @@ CAUSES = {
     "overlap_share": ("both", ".0%"),
     "outside_share": ("neither", ".0%"),
 }
+FIT_TEXT = (
+    "Branching is the mean number of uploads that one upload sets off, and ± is one standard error. An AIC below "
+    "Poisson's means a better fit than steady random uploads. A small KS p means that the model misses some timing."
+)
 CAUSES_TEXT = (
     "Background is the share of uploads that no earlier one set off. The other columns divide the rest by what went "
     "before, and need `uploader` and `views`. They show timing, and do not prove a cause."
@@ -61,17 +65,17 @@ def genre_table(genres: pl.DataFrame, columns: dict[str, tuple[str, str]]) -> Ta
     return Table(["genre", *(header for header, _ in shown.values())], rows)
 
 
+def fit_answer(genres: pl.DataFrame) -> list[str]:
+    return [f"The log ends at about {genres['uploads_per_day'].sum():,.1f} uploads a day."]
+
+
 def fit_report(genres: pl.DataFrame, basis: dict[str, str], notes: list[str]) -> str:
-    text = (
-        "± is one standard error. An AIC below Poisson's is a better fit; a small KS p is timing that the model misses."
-    )
-    parts = [Part("Genres", text, genre_table(genres, PARAMETERS))]
+    parts = [Part("Genres", FIT_TEXT, genre_table(genres, PARAMETERS))]
     if genres["tags"].count():
         parts.insert(0, Part("Their tags", "", replace(genre_table(genres, TAGS), name_columns=2)))
     if "background_share" in genres:
         parts.append(Part("What set uploads off", CAUSES_TEXT, genre_table(genres, CAUSES)))
-    answer = [f"The log ends at about {genres['uploads_per_day'].sum():,.1f} uploads a day."]
-    return render("Uploads model", answer, basis, notes, parts)
+    return render("Uploads model", fit_answer(genres), basis, notes, parts)
 
 
 def totals_table(rows: pl.DataFrame) -> Table:
@@ -120,7 +124,8 @@ def errors_table(rows: pl.DataFrame) -> Table:
 
 
 def verdict(rows: pl.DataFrame) -> list[str]:
-    sentences = []
+    errors = rows.group_by("model", maintain_order=True).agg(pl.mean("error"))
+    sentences = [model_advice(dict(errors.rows()), DEFAULT)]
     for (days,), scores in rows.group_by("train_days", maintain_order=True):
         ours = scores.row(by_predicate=pl.col("model") == DEFAULT, named=True)
         simple = scores.filter(pl.col("model").is_in(SIMPLE)).sort("error").row(0, named=True)

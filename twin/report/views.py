@@ -6,6 +6,7 @@ import polars as pl
 from simulator.arrays import Floats
 from twin.demand.views.panel import Forecast, Panel
 from twin.inputs.demand.view_clock import Clock
+from twin.report.backtest import model_advice
 from twin.report.forecast import forecast_figure
 from twin.report.page import Figure, Part, Table, render
 
@@ -94,6 +95,7 @@ def verdict(scores: pl.DataFrame) -> list[str]:
     rivals = scores.filter(~pl.col("default"), pl.col("videos") == ours["videos"])
     best = rivals.sort("median_ape", maintain_order=True).row(0, named=True)
     return [
+        model_advice(dict(rivals["model", "median_ape"].rows()) | {ours["model"]: ours["median_ape"]}, ours["model"]),
         f"The default misses the median video's total by {100 * ours['median_ape']:.1f} %, "
         f"and the best of the others, {best['model']}, by {100 * best['median_ape']:.1f} %.",
         f"Its 80 % intervals held {100 * ours['coverage']:.0f} % of the outcomes.",

@@ -61,8 +61,10 @@ def _result_table(path: Path) -> pl.LazyFrame:
 
 
 def _variants(path: Path) -> Any:
-    renamed = {'"facts":': '"metadata":', '"landmarks":': '"example_sessions":', '"blind":': '"unidentified":'}
-    return _table(path).with_columns(pl.col("about").str.replace_many(renamed))
+    """Its `landmarks` only served to make the table of examples, which is saved too."""
+    renamed = {'"facts":': '"metadata":', '"blind":': '"unidentified":'}
+    about = pl.col("about").str.replace_many(renamed).str.replace(r', "landmarks": \[[^"]*\]', "")
+    return _table(path).with_columns(about)
 
 
 def _table(path: Path) -> Any:

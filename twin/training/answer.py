@@ -2,8 +2,7 @@
 
 import polars as pl
 
-from twin.experiment.judging.answer import change, number
-from twin.experiment.judging.metrics import METRICS
+from twin.experiment.judging.wording import Change
 from twin.experiment.results.result import Result
 from twin.tuning.candidates import UNTUNED
 from twin.tuning.confirm import BREAKS, HOLDS, NOT_CONFIRMED, TRADE_OFF, limit_sentences
@@ -45,8 +44,10 @@ def judge(goal: Goal, result: Result, rival: str, unseen: str) -> tuple[str, lis
         outcome = NOT_CONFIRMED
         opening = f"Keep a built-in rule: on {unseen}, the learned one is not shown to beat the best of them."
     named = {TUNED: f"the best tuned rule ({rival})", UNTUNED: "the scenario's own rule"}
-    points = " points" * METRICS[name].is_share
-    figures = ", and ".join(f"{change(rows[each])}{points} against {named[each]}" for each in named if each in rows)
+    measured = []
+    for baseline in (each for each in named if each in rows):
+        own = {row["metric"]: row for row in result.comparison.filter(variant=LEARNED, baseline=baseline).to_dicts()}
+        change = Change(own, found[baseline].own, result.about["cost"]["unit"])
+        measured.append(change.told([name], f"Against {named[baseline]}"))
     reasons = dict.fromkeys(f"That cannot be judged, as {row['reason']}." for row in rows.values() if row["reason"])
-    measured = f"{METRICS[name].label}: {number(name, found[LEARNED].own[name])}. That is {figures}."
-    return outcome, [opening, measured, *reasons, *limit_sentences(goal, found[LEARNED])]
+    return outcome, [opening, *measured, *reasons, *limit_sentences(goal, found[LEARNED])]

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from simulator import engine, stepping
 from simulator.arrays import Floats, new_record
 from simulator.errors import TwinError
-from simulator.journal import COUNTS, REQUEST, STRETCH, Journal
+from simulator.journal import new_journal
 from simulator.session import PLAN, SESSION
 from twin.experiment.running.workers import Job
 from twin.experiment.world.plans import draw_plans
@@ -30,7 +30,7 @@ class Sessions:
         self.setup, self.audience = setup, audience = job
         self.world = setup.world(audience.behaviour, audience.sensitivities)
         self.world.settings["events"] = 0  # the profile's own rule has no part in this
-        self.journal = Journal(new_record(COUNTS), np.zeros(0, REQUEST), np.zeros(0, STRETCH))
+        self.journal = new_journal()
         self.slots = (*engine.new_slots(self.world, count), np.zeros(count, stepping.LEDGER))
         penalties = setup.scenario.qoe.model_dump(include={"stall_penalty", "switch_penalty"})
         self.rewarding = new_record(stepping.REWARDING, by_watch_time=reward == "watch_time", **penalties)

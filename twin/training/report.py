@@ -1,15 +1,14 @@
 """A training as a table of text, and as a report."""
 
-from twin.experiment.judging.answer import change, number
 from twin.experiment.judging.metrics import METRICS
+from twin.experiment.judging.wording import change, number, terms
 from twin.report.page import COLOURS, Figure, Part, Table, axes, render
 from twin.report.run.drawing import scale, title
 from twin.training.result import Training
 from twin.tuning.report import search_part
-from twin.tuning.tables import Cells
 
 
-def confirmation_table(training: Training) -> Cells:
+def confirmation_table(training: Training) -> Table:
     """Every metric, against the best tuned rule if the search found one."""
     rows = training.confirmation.to_dicts()
     baseline = rows[-1]["baseline"]
@@ -23,7 +22,8 @@ def confirmation_table(training: Training) -> Cells:
         for row in rows
         if row["baseline"] == baseline
     ]
-    return ["Metric", baseline.capitalize(), "Learned", "Difference (95 %)", "Verdict"], cells
+    meanings = terms((row["metric"] for row in rows), (row[-1] for row in cells), training.tuning.cost)
+    return Table(["Metric", baseline.capitalize(), "Learned", "Difference (95 %)", "Verdict"], cells, terms=meanings)
 
 
 def training_report(training: Training) -> str:
@@ -31,7 +31,7 @@ def training_report(training: Training) -> str:
         Part(
             "Confirmation",
             "The rules meet the same sessions, which neither training nor tuning saw. Shares differ in points.",
-            Table(*confirmation_table(training)),
+            confirmation_table(training),
         ),
         Part(
             "Learning",

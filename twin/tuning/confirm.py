@@ -1,10 +1,12 @@
 """What became of the search's picks on sessions that it did not see."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from twin.experiment.judging.answer import change, number
-from twin.experiment.judging.metrics import METRICS
+from twin.experiment.judging.wording import Change, number
 from twin.tuning.goal import Goal, Reading
+from twin.tuning.ranges import Range, end_of
+from twin.tuning.result import shown
 from twin.tuning.search import Attempt
 
 HOLDS, TRADE_OFF, NOT_CONFIRMED, BREAKS = "holds", "trade-off", "not confirmed", "breaks a constraint"
@@ -42,48 +44,59 @@ def _mends(goal: Goal, reading: Reading) -> bool:
     return bool(goal.broken(Reading(reading.untuned, reading.untuned, {})))
 
 
-def answer(goal: Goal, attempts: list[Attempt], finalists: list[Finalist], unseen: str) -> list[str]:
+def answer(
+    goal: Goal,
+    attempts: list[Attempt],
+    finalists: list[Finalist],
+    unseen: str,
+    ranges: Mapping[str, Range],
+    cost_unit: str,
+) -> list[str]:
     if not finalists:
         if any(each.reading and not goal.broken(each.reading) for each in attempts):
-            return ["No trial beat the untuned scenario within the constraints. Keep it, or widen the ranges."]
+            return ["Keep your settings. No trial beat them within the constraints, though wider ranges may."]
         return ["No trial met the constraints. Loosen them, widen the ranges or add trials."]
+    standing = [each for each in finalists if each.stands]
+    told = _of_winner(goal, [*standing, *finalists][0], unseen, ranges, cost_unit)
     if len(goal.objectives) == 1:
-        return _of_winner(goal, finalists[0], unseen)
-    standing, breaking = sum(each.stands for each in finalists), sum(each.outcome == BREAKS for each in finalists)
+        return told
+    breaking = sum(each.outcome == BREAKS for each in finalists)
     return [
-        f"Points on the search's front: {len(finalists)}. Holding up on {unseen}: {standing}. "
-        f"Breaking a constraint there: {breaking}. Not shown to beat the untuned scenario on any objective: "
-        f"{len(finalists) - standing - breaking}."
+        *told,
+        f"Those settings are one of {len(finalists)} that trade the objectives against each other. On {unseen}, "
+        f"{len(standing)} hold up, {breaking} break a constraint, and {len(finalists) - len(standing) - breaking} are "
+        "not shown to beat your settings.",
     ]
 
 
-def _of_winner(goal: Goal, winner: Finalist, unseen: str) -> list[str]:
-    name, reading = goal.objectives[0], winner.confirmed
-    row, points = reading.against[name], " points" * METRICS[name].is_share
-    shortfall = VERDICTS.get(row["verdict"], "it is not shown to beat")
+def _of_winner(goal: Goal, winner: Finalist, unseen: str, ranges: Mapping[str, Range], cost_unit: str) -> list[str]:
+    name, reading, values = goal.objectives[0], winner.confirmed, winner.attempt.values
+    shortfall = VERDICTS.get(reading.against[name]["verdict"], "it is not shown to beat")
+    settings = ", ".join(f"{key}: {shown(value)}" for key, value in values.items())
+    keep = f"Keep your settings. The best trial ({settings}) does not hold up on {unseen}"
     opening = {
-        HOLDS: f"The winner holds up on {unseen}.",
-        TRADE_OFF: f"The winner holds up on {unseen}, as a trade-off: it has less engagement or a poorer picture.",
-        NOT_CONFIRMED: f"The winner does not hold up on {unseen}: {shortfall} the untuned scenario.",
-        BREAKS: f"The winner does not hold up on {unseen}: it breaks a constraint there.",
+        HOLDS: f"Set {settings}. That holds up on {unseen}.",
+        TRADE_OFF: f"Set {settings}, if you accept less viewing or a poorer picture. That holds up on {unseen}.",
+        NOT_CONFIRMED: f"{keep}: {shortfall} them.",
+        BREAKS: f"{keep}: it breaks a constraint.",
     }
-    sentences = [
-        opening[winner.outcome],
-        f"{METRICS[name].label}: {number(name, reading.own[name])}, {change(row)}{points} against the untuned "
-        "scenario. The search's own, optimistic figure was "
-        f"{number(name, winner.searched.against[name]['difference'], change=True)}.",
+    change = Change(reading.against, reading.untuned, cost_unit)
+    edges = [
+        f"{key} is at the {end} end of its range, so a wider range may do better."
+        for key, value in values.items()
+        if (end := end_of(ranges[key], value))
     ]
-    return sentences + limit_sentences(goal, reading)
+    told = change.told(goal.objectives, "Against your present settings")
+    return [f"{opening[winner.outcome]} {told}", *edges, *limit_sentences(goal, reading)]
 
 
 def limit_sentences(goal: Goal, reading: Reading) -> list[str]:
     sentences = []
     for limit in goal.limits:
-        state = (
-            "Broken" if limit.excess(reading) > 0 else "Met, within noise" if limit.excess(reading, 1) > 0 else "Met"
-        )
+        is_narrow = limit.excess(reading, 1) > 0
+        state = "broken" if limit.excess(reading) > 0 else "met, though within noise" if is_narrow else "met"
         own, untuned = (number(limit.metric, side[limit.metric]) for side in (reading.own, reading.untuned))
-        sentences.append(f"{state}: {limit} ({own}; untuned, {untuned}).")
+        sentences.append(f"The constraint of {limit} is {state}: it is {own}, against {untuned} untuned.")
     if _mends(goal, reading):
         sentences.append("The untuned scenario breaks a constraint, so a winner need only meet them all.")
     return sentences

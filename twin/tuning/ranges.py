@@ -17,6 +17,7 @@ LADDER, KEPT_RUNGS = "video.ladder_kbps", "video.rungs"
 WORDS = ("min", "max", "step", "log", "rungs", "keep")
 MAX_RUNGS = 20
 DIGITS = 3  # of a span's width; finer values only look precise
+NEAR_END = 0.05  # of a span's width
 NARROWEST_GAP = 0.1  # between two rungs, against the widest, on a logarithmic scale
 
 
@@ -118,6 +119,19 @@ class Subset:
 
 
 Range: TypeAlias = Choices | Span | Rungs | Ladder | Subset
+
+
+def end_of(allowed: Range, value: Any) -> str:
+    """The end of a range of numbers at which a value lies: "lower", "upper" or none."""
+    if isinstance(allowed, Span):
+        scaled = math.log if allowed.log else float
+        low, high, own = map(scaled, (allowed.low, allowed.high, float(str(value).removesuffix(allowed.unit))))
+        place = (own - low) / (high - low)
+        return "lower" if place <= NEAR_END else "upper" if place >= 1 - NEAR_END else ""
+    numbers = allowed.values if isinstance(allowed, Choices) else []
+    if len(numbers) < 3 or any(type(each) not in (int, float) for each in numbers):
+        return ""
+    return {min(numbers): "lower", max(numbers): "upper"}.get(value, "")
 
 
 def parse_subset(given: dict[str, Any], rungs: int) -> Subset:

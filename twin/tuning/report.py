@@ -5,7 +5,7 @@ from typing import Any
 import polars as pl
 
 from twin.experiment.judging.metrics import METRICS
-from twin.report.page import COLOURS, Figure, Part, Table, axes, label, render
+from twin.report.page import COLOURS, Figure, Part, axes, label, render
 from twin.report.run.drawing import scale, title
 from twin.tuning.result import Tuning
 from twin.tuning.tables import confirmation_table, settings_table
@@ -26,11 +26,11 @@ def search_part(tuning: Tuning, heading: str = "The search") -> Part:
 def tuning_report(tuning: Tuning) -> str:
     searched = search_part(tuning)
     confirmed = [
-        Part("Settings", table=Table(*settings_table(tuning))),
+        Part("Settings", table=settings_table(tuning)),
         Part(
             "Confirmation",
             "Paired with the untuned scenario, on sessions that the search did not see. Shares differ in points.",
-            Table(*confirmation_table(tuning)),
+            confirmation_table(tuning),
         ),
     ]
     parts = [*confirmed, searched] if tuning.values else [searched]

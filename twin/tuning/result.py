@@ -23,6 +23,7 @@ class Tuning:
     scenarios: dict[int, dict[str, Any]]  # of those, ready to run
     winner: int | None  # of those that held up, the best on the first objective in the search
     traces: dict[str, list[str]]  # `searched` and `confirmed`
+    cost: str = ""  # that metric's unit and prices
     folder: Path | None = None
 
     @property

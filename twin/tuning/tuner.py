@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from twin.experiment.judging.wording import cost_meaning
 from twin.experiment.running.identity import digest
 from twin.experiment.running.runner import Progress
 from twin.experiment.running.study import Study
@@ -72,7 +73,7 @@ class Tuner:
             name=self.study.source.name or "scenario",
             objectives=goal.objectives,
             constrained=[limit.metric for limit in goal.limits],
-            answer=answer(goal, attempts, finalists, self.unseen),
+            answer=answer(goal, attempts, finalists, self.unseen, self.space.ranges, result.about["cost"]["unit"]),
             notes=[*self._notes(attempts, baseline), *result.notes],
             basis={
                 "search": f"{len(attempts)} trials on {len(self.searched.traces)} traces, seed {self.searched.seed}",
@@ -86,6 +87,7 @@ class Tuner:
             scenarios={each.number: candidates.scenario_of(each.values) for each in picks},
             winner=next((each.attempt.number for each in finalists if each.stands), None),
             traces=traces,
+            cost=cost_meaning(result.about["cost"]),
         )
 
     @property

@@ -38,7 +38,7 @@ def test_the_same_picture_for_fewer_bits_is_a_saving():
 def test_a_poorer_picture_for_fewer_bits_is_a_trade_off():
     result = run(H264 | SCORES, HEVC | {"vmaf": [30, 50]}, viewers={"model": "none"})
     assert verdicts(result)["delivered_gb"] == "trade-off"
-    assert "less engagement or VMAF than old" in result.answer[1]
+    assert result.answer[0].startswith("Keep the baseline, old.") and "VMAF is" in result.answer[0]
 
 
 @pytest.mark.parametrize(("new", "values"), [(HEVC, "h264 against hevc"), (H264 | SCORES, "h264 against vmaf")])
@@ -49,7 +49,7 @@ def test_what_rests_on_a_guess_at_the_picture_is_unknown_and_fails_its_gates(new
     assert {found[name] for name in ("engagement", "mean_picture_kbps", "qoe_lin", "qoe_log")} == {"unknown"}
     assert found["stall_ratio"] == "tie"
     assert found["delivered_gb"] == "unknown" or "vmaf" in new
-    assert result.answer[0] == "Engagement: the data cannot name a winner."
+    assert result.answer[0].startswith("The best choice is unknown.") and "Give `video.vmaf`" in result.answer[0]
     assert len(result.failures) == 4
     assert all(values in text and "Give `video.vmaf` for both" in text for text in [result.notes[-1], *result.failures])
 
@@ -58,7 +58,9 @@ def test_one_codec_needs_no_scores():
     result = run(HEVC, HEVC | {"rungs": [0]}, player={"profile": "sabre", "abr": "throughput", "first_rung": 1})
     assert (verdicts(result)["engagement"], verdicts(result)["delivered_gb"]) == ("worse", "trade-off")
     assert result.summary["mean_picture_kbps"].to_list() == pytest.approx([700 / 0.65, 280 / 0.65])
-    assert "less engagement or picture quality than old" in result.answer[1]
+    assert (
+        result.answer[0].startswith("Keep the baseline, old.") and "picture quality is 60 % lower" in result.answer[0]
+    )
 
 
 def test_logs_give_the_scores_from_any_folder_and_the_ladder_is_shown():

@@ -10,6 +10,7 @@ from tests.helpers import SERVICE
 from twin.cli.results import print_result
 from twin.experiment.judging.metrics import METRICS
 from twin.experiment.judging.verdicts import compare
+from twin.experiment.judging.wording import MEANINGS
 from twin.experiment.scenario.schema import Compare
 
 SMALL = {"sessions": 2000, "viewers": {"model": "population"}, "record": "summary"}
@@ -81,16 +82,14 @@ def test_all_pairs():
 def test_the_answer_says_what_the_table_does(sessions, pairs):
     sweep = {"network.scale": [0.5, 1, 2], "player.abr": ["dashjs", "bola"]}
     result = twin.run({"sessions": sessions, "viewers": {"model": "none"}, "sweep": sweep, "compare": {"pairs": pairs}})
-    rows = result.comparison.filter(metric="delivered_gb").to_dicts()
-    for row, sentence in zip(rows, result.answer[1::2], strict=True):
-        says = {
-            "better": f"{row['variant']} wins",
-            "worse": f"{row['baseline']} wins",
-            "tie": "all tie",
-            "unknown": "cannot name a winner",
-            "trade-off": "That is a trade-off",
-        }
-        assert [verdict for verdict, words in says.items() if words in sentence] == [row["verdict"]]
+    rows = result.comparison.filter(metric="qoe_lin").to_dicts()
+    for row, paragraph in zip(rows, result.answer[1:], strict=True):
+        opening = paragraph.partition(": ")[2]
+        if row["verdict"] in ("better", "worse"):
+            assert opening.startswith("Choose the bola rule." if row["verdict"] == "better" else "Keep the baseline")
+        else:
+            saves = result.comparison.filter(variant=row["variant"], metric="delivered_gb")["verdict"][0] == "better"
+            assert opening.startswith("Choose") == saves
 
 
 @pytest.mark.parametrize("metric", ["startup_s", "vmaf", "latency_s", "mean_picture_kbps"])
@@ -99,7 +98,7 @@ def test_the_answer_can_be_about_any_metric_of_the_run(metric, capsys):
     keys = {"sessions": 50, "video": video, "live": {}, "sweep": RULES, "compare": {"metrics": [metric]}}
     result, label = twin.run(SMALL | keys, out="a"), METRICS[metric].label
     print_result(result)
-    assert [sentence.partition(":")[0] for sentence in result.answer] == [label]
+    assert MEANINGS[metric][0] in result.answer[0] or "no difference" in result.answer[0]
     assert re.search(rf"{label} +Difference", capsys.readouterr().out)
     assert f"{label}:" in Path("a/report.html").read_text()
     with pytest.raises(twin.TwinError, match="does not measure `origin_gb`"):

@@ -21,7 +21,7 @@ def test_the_basis_names_only_the_keys_that_it_depends_on():
     result = twin.run(SMALL | {"sweep": sweep})
     played = result.sessions.filter(pl.col("variant").str.contains("mobile"))["trace"].n_unique()
     assert result.about["basis"] == {
-        "traces": f"{played} of 200 synthetic [mobile] or 1 from files [home, office]",
+        "traces": f"{played} of 200 synthetic [mobile] or 1 from files [home and office]",
         "video": "synthetic segment sizes",
         "viewers": "none, so everyone watches to the end [model=none] "
         "or the built-in synthetic population (preset clips), a demonstration [population]",
@@ -36,7 +36,6 @@ def test_a_basis_that_only_some_variants_have_is_theirs():
 
 def test_notes_and_answers_without_a_winner_name_their_condition():
     result = twin.run(SMALL | {"sweep": {"network": NETWORKS, "player.abr": TWIN_RULES}})
-    assert result.notes == ["There is one trace, so the intervals hold for that trace alone. [home, office]"]
-    assert [sentence.partition(", at")[0] for sentence in result.answer[1::2]] == [
-        f"Delivered, GB: all tie under {name}" for name in NETWORKS
-    ]
+    assert result.notes == ["There is one trace, so the intervals hold for that trace alone. [home and office]"]
+    assert [text.partition(":")[0] for text in result.answer[1:]] == [f"Under {name}" for name in NETWORKS]
+    assert all("It makes no difference" in text for text in result.answer[1:])

@@ -1,50 +1,59 @@
 """Distributions and load over time. Both are summed piece by piece, so they cost the same for a run of any size."""
 
+from collections.abc import Callable
+
 import numpy as np
 import polars as pl
 
 from simulator.arrays import Floats
 from simulator.cdn.edges import LOAD_S, LOADS
+from simulator.qoe import REWARD_S
 from twin.experiment.judging.measure import VariantResult
 from twin.experiment.judging.tally import Tally
 
-GRIDS = {
-    "watch_share": np.append(np.linspace(0, 0.98, 50), [0.9999, 1]),
-    "startup_s": np.geomspace(0.02, 200, 61),
-    "stall_ratio": np.append(0, np.geomspace(1e-4, 1, 41)),
-    "mean_bitrate_kbps": np.geomspace(50, 100_000, 100),
+# For each value of a session: its place along the bins, and their number. Logarithmic bins are about 3 % wide.
+BINS: dict[str, tuple[Callable[[Floats], Floats], int]] = {
+    "watch_share": (lambda share: 100.001 * share + (share > 0), 102),  # none and all of a video have their own
+    "startup_s": (lambda time_s: 30 * np.log1p(time_s / 0.1), 250),
+    "stall_ratio": (lambda share: 20 * np.log1p(share / 1e-4) + (share > 0), 190),
+    "mean_bitrate_kbps": (lambda kbps: 40 * np.log1p(kbps / 100), 280),
+    "qoe_lin": (lambda qoe: 200 + 30 * np.arcsinh(qoe), 360),
 }
 MOST_PERIODS = 700
 
 
 def histograms(sums: dict[str, Floats], viewers: Floats | None) -> Tally:
-    """Counts at or below each point of the grid, and then in all. A sampled session counts as its `viewers`."""
+    """The sessions in each bin, and the sum of their values. A sampled session counts as its `viewers`."""
     played = sums["played_s"] > 0
+    played_s = sums["played_s"][played]
     values = {
         "watch_share": sums["watch_share"],
         "startup_s": sums["startup_s"],
         "stall_ratio": sums["stall_s"][played] / sums["active_s"][played],
-        "mean_bitrate_kbps": sums["played_kbit"][played] / sums["played_s"][played],
+        "mean_bitrate_kbps": sums["played_kbit"][played] / played_s,
+        "qoe_lin": REWARD_S * sums["reward_lin"][played] / played_s,
     }
-    counts = {}
-    for name, grid in GRIDS.items():
-        if viewers is None:
-            below = np.append(np.searchsorted(np.sort(values[name]), grid, "right"), len(values[name]))
-        else:
-            weights = viewers if len(values[name]) == len(viewers) else viewers[played]
-            below = np.bincount(grid.searchsorted(values[name]), weights, len(grid) + 1).cumsum()
-        counts[f"below {name}"] = below.astype(float)
-    return counts
+    tally = {}
+    for name, (place, count) in BINS.items():
+        own, weights = values[name], viewers
+        if viewers is not None and len(own) < len(viewers):
+            weights = viewers[played]
+        bins = place(own).astype(np.int64).clip(0, count - 1)
+        both = (weights, own if weights is None else weights * own)
+        tally[f"bins of {name}"] = np.array([np.bincount(bins, each, count) for each in both], float)
+    return tally
 
 
 def distributions(variants: list[VariantResult]) -> pl.LazyFrame:
-    grid = pl.DataFrame({"metric": list(GRIDS), "value": [points.tolist() for points in GRIDS.values()]}).explode(
-        "value"
+    """The share of sessions up to each bin that has any. A bin stands at its mean, which is a value that can occur."""
+    places = [(variant, name) for variant in variants for name in BINS]
+    bins = [(own := variant.tally[f"bins of {name}"])[:, own[0] > 0] for variant, name in places]
+    names = pl.DataFrame([(variant.name, name) for variant, name in places], ["variant", "metric"], orient="row")
+    rows = names[np.repeat(np.arange(len(bins)), [own.shape[1] for own in bins])]
+    return rows.lazy().with_columns(
+        value=pl.Series(np.concatenate([sums / counts for counts, sums in bins])),
+        share=pl.Series(np.concatenate([counts.cumsum() / counts.sum() for counts, _ in bins])),
     )
-    counts = [variant.tally[f"below {name}"] for variant in variants for name in GRIDS]
-    shares = np.concatenate([below[:-1] / max(below[-1], 1) for below in counts])
-    names = pl.LazyFrame({"variant": [variant.name for variant in variants]})
-    return names.join(grid.lazy(), how="cross", maintain_order="left_right").with_columns(share=pl.Series(shares))
 
 
 def load_over_time(variants: list[VariantResult]) -> pl.LazyFrame | None:

@@ -6,12 +6,12 @@ from typing import Any
 
 import polars as pl
 
-from twin.experiment.judging.answer import listed
 from twin.experiment.judging.assumptions import doubts
 from twin.experiment.judging.bounds import Bound, bounds_of
 from twin.experiment.judging.measure import VariantResult
 from twin.experiment.judging.metrics import METRICS
 from twin.experiment.judging.statistics import FEWEST_REPLICATIONS
+from twin.experiment.judging.wording import listed
 from twin.experiment.scenario.schema import Gate
 
 
@@ -28,13 +28,13 @@ def failures(gates: Mapping[str, Gate], variants: list[VariantResult], against_b
             doubted = {row[side]: row["reason"] for row in guesses for side in ("variant", "baseline")}
             for each in (variant for variant in variants if metric in variant.estimates):
                 doubt = doubted.get(each.name) or doubts(each.metadata, each.metadata).get(metric)
-                failed += _level(each, metric, levels, doubt or _blindness(metric, each))
+                failed += _level(each, metric, levels, doubt or blindness(metric, each))
         if not rows and (changes or gate.verdict is not None):
             failed.append(f"{metric}: it cannot be judged, as no variant shares it with its baseline.")
         for row in rows:
             subject = f"{row['variant']}: against {row['baseline']}, {metric}"
             if changes:
-                why = row.get("reason") or _blindness(metric, by_name[row["variant"]], by_name[row["baseline"]])
+                why = row.get("reason") or blindness(metric, by_name[row["variant"]], by_name[row["baseline"]])
                 failed += _difference(subject, row, changes, by_name[row["baseline"]].estimates[metric].value, why)
             if gate.verdict is not None and row["verdict"] not in gate.verdict:
                 because = f", as {row['reason']}" if row.get("reason") else ""
@@ -64,7 +64,8 @@ def _amount(metric: str, value: float, *, change: bool) -> str:
     return f"{scale * value:{'+' * change},.{7 if abs(value) >= 1000 else 4}g}{unit}"
 
 
-def _blindness(metric: str, *variants: VariantResult) -> str:
+def blindness(metric: str, *variants: VariantResult) -> str:
+    """Why the twins cannot judge this metric here; or nothing."""
     unidentified = sorted({name for variant in variants for name in variant.metadata.unidentified})
     why = f"the twins' log does not show the effect of {listed(unidentified)}. Fit them to a log that does"
     return why if unidentified and metric == "engagement" else ""

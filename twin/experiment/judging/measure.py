@@ -21,15 +21,13 @@ class Metadata:
     logged_views: int = 0
     unidentified: list[str] = field(default_factory=list)  # metrics whose effect on engagement its twins cannot judge
     notes: list[str] = field(default_factory=list)
-    # The session that stalled most, and a typical one: stall seconds, replication and number
-    example_sessions: list[list[float]] = field(default_factory=list)
     columns: dict[str, list[str]] = field(default_factory=dict)  # of each of its tables
     qoe: dict[str, float] = field(default_factory=dict)  # the weights that it was scored with
     assumptions: dict[str, str] = field(default_factory=dict)  # by their names in `ASSUMPTIONS`
     devices: dict[str, list[str]] = field(default_factory=dict)  # those with tallies, and their own `unidentified`
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class VariantResult:
     name: str
     labels: dict[str, Any]

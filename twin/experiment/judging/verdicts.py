@@ -21,7 +21,7 @@ from twin.experiment.judging.statistics import (
     Estimate,
 )
 from twin.experiment.scenario.schema import Compare
-from twin.experiment.scenario.sweep import held_fixed
+from twin.experiment.scenario.sweep import rivals
 
 ROUNDING = 1e-9
 MATERIAL_TIES = 10  # a loss this many times the largest tie must be ruled out before a saving is `better`
@@ -45,10 +45,7 @@ Pair = tuple[VariantResult, VariantResult]  # a variant, and its baseline
 
 def comparison_groups(variants: list[VariantResult], along: str | None) -> list[list[VariantResult]]:
     """The groups within which variants are compared. Each one's first is its baseline."""
-    groups: dict[tuple[Any, ...], list[VariantResult]] = {}
-    for variant in variants:
-        groups.setdefault(held_fixed(variant.labels, along), []).append(variant)
-    return list(groups.values())
+    return [[variants[index] for index in group] for group in rivals([each.labels for each in variants], along)]
 
 
 def pairs_in(groups: list[list[VariantResult]], settings: Compare) -> list[Pair]:
@@ -84,7 +81,7 @@ def compare(
         rows[name] |= UNJUDGED | {"reason": doubted[name]}
     for name, row in rows.items():
         if METRICS[name].is_traffic and row["verdict"] in OPPOSITES:
-            material = [MATERIAL_TIES * _negligible(variant, baseline, each, settings) for each in benefits]
+            material = [MATERIAL_TIES * largest_tie(variant, baseline, each, settings) for each in benefits]
             row |= _weighed(row["verdict"], [rows[each] for each in benefits], material, unjudged)
         # A session that fails stops stalling and fetching, which flatters every measure but engagement.
         if (
@@ -115,7 +112,7 @@ def _weighed(verdict: str, benefits: list[dict[str, Any]], material: list[float]
     return {"verdict": "unknown"} if opposite in unjudged else {}
 
 
-def _negligible(variant: VariantResult, baseline: VariantResult, name: str, settings: Compare) -> float:
+def largest_tie(variant: VariantResult, baseline: VariantResult, name: str, settings: Compare) -> float:
     """The largest difference that is a tie. It does not matter which is the baseline."""
     level = (abs(variant.estimates[name].value) + abs(baseline.estimates[name].value)) / 2
     return ROUNDING + (settings.tie_engagement if name == "engagement" else settings.tie_share * level)
@@ -128,7 +125,7 @@ def _row(
     ours, theirs = variant.estimates[name], baseline.estimates[name]
     difference = ours - theirs
     margin, strict = difference.margin(), difference.margin(1 - (1 - CONFIDENCE) / comparisons)
-    negligible = _negligible(variant, baseline, name, settings)
+    negligible = largest_tie(variant, baseline, name, settings)
     size = abs(difference.value)
     if size + strict <= negligible:
         verdict = "tie"

@@ -11,13 +11,14 @@ from typing import Any
 import polars as pl
 
 from simulator.errors import TwinError
-from twin.experiment.judging.answer import doubt_notes, listed
+from twin.experiment.judging.answer import doubt_notes
 from twin.experiment.judging.measure import VariantResult
 from twin.experiment.judging.statistics import BATCH
 from twin.experiment.judging.verdicts import Pair, comparison_table
+from twin.experiment.judging.wording import listed
 from twin.experiment.results.common_ground import on_common_ground
 from twin.experiment.results.result import Result
-from twin.experiment.scenario.sweep import held_fixed
+from twin.experiment.scenario.sweep import conditions_of
 from twin.experiment.scenario.validation import validated
 from twin.options import option
 from twin.section import nearest
@@ -54,6 +55,9 @@ def compare_runs(runs: dict[str, Result], *, by_device: bool = False) -> pl.Data
         variant.name: variant.metadata.draws[BATCH] == baseline.metadata.draws[BATCH] for variant, baseline in pairs
     }
     table = comparison_table(pairs, settings).with_columns(paired=pl.col("variant").replace_strict(paired))
+    baseline_of = {variant.name: baseline for variant, baseline in pairs}
+    values = [baseline_of[name].estimates[metric].value for name, metric in table["variant", "metric"].rows()]
+    table = table.with_columns(baseline_value=pl.Series(values, dtype=pl.Float64).fill_nan(None))
     for note in doubt_notes(table):
         log.warning("%s", note)
     return table.with_columns(pairing_gain=pl.when("paired").then("pairing_gain"))
@@ -61,7 +65,7 @@ def compare_runs(runs: dict[str, Result], *, by_device: bool = False) -> pl.Data
 
 def with_failures(table: pl.DataFrame, first: Result, fail_on: Sequence[str], metrics: Sequence[str]) -> pl.DataFrame:
     verdicts, judged = _listed(fail_on), _listed(metrics)
-    judged = judged or (first.scenario.get("compare") or {}).get("metrics") or first.about["headline"]
+    judged = judged or first.asked
     for verdict in (each for each in verdicts if each not in FAILING):
         raise TwinError(f"{option('fail_on', verdict)}: not known. {nearest(verdict, FAILING)}")
     for (variant,), rows in table.group_by("variant", maintain_order=True):
@@ -85,13 +89,13 @@ def _counterpart(variant: VariantResult, earlier: list[VariantResult]) -> Varian
 
     That is the one of its name, or else the first under its conditions, the first that met its sessions, or the first.
     """
-    conditions = held_fixed(variant.labels, None)
+    conditions = conditions_of(variant.labels)
     return max(
         earlier,
         key=lambda other: (
             other.name == variant.name,
             _likeness(variant, other),
-            held_fixed(other.labels, None) == conditions,
+            conditions_of(other.labels) == conditions,
             other.metadata.draws[BATCH] == variant.metadata.draws[BATCH],
         ),
     )

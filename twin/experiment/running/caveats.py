@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from simulator.cdn.links import PEAK_S
-from twin.experiment.judging.answer import listed
 from twin.experiment.judging.delivery import full_links_note
 from twin.experiment.judging.measure import VariantResult
 from twin.experiment.judging.metrics import SUMS
 from twin.experiment.judging.statistics import FEWEST_REPLICATIONS
+from twin.experiment.judging.wording import listed
 from twin.experiment.running.study import Study
-from twin.experiment.scenario.cdn_schema import Cdn
+from twin.experiment.scenario.cdn_schema import Cdn, DeliveryPrices, size_in_words
 from twin.experiment.scenario.sweep import is_condition, name_of
 from twin.experiment.world.demand import LoadedDemand
 from twin.experiment.world.networks import Networks
@@ -19,6 +19,14 @@ from twin.experiment.world.setup import Setup
 from twin.experiment.world.topology import peak_window_s
 
 MOST_SITES = 20  # in a note
+PRICES = {
+    "edge_gb": "{} a GB to viewers",
+    "commit_gb_month": "with {} GB a month committed",
+    "p95_mbps_month": "{} a month for each Mbit/s at the 95th percentile",
+    "origin_gb": "{} a GB from the origin",
+    "migration_gb": "{} a GB between caches",
+    "storage_gb_month": "{} a month for a GB of cache",
+}
 
 
 def basis_of(study: Study, variants: list[VariantResult]) -> dict[str, str]:
@@ -28,6 +36,7 @@ def basis_of(study: Study, variants: list[VariantResult]) -> dict[str, str]:
         "video": [f"{'synthetic' if setup.catalogue.synthetic else 'real'} segment sizes" for setup in setups],
         "viewers": [audience.basis for audience in study.audiences],
         "demand": [setup.demand.basis if setup.demand else "" for setup in setups],
+        "caches": list(map(_caches, setups, variants)),
     }
     return {name: _attributed(study, said) for name, said in parts.items() if any(said)}
 
@@ -41,6 +50,48 @@ def _traces(networks: Networks, variant: VariantResult) -> str:
         for kind, own in kinds.items()
         if len(own)
     )
+
+
+def edge_size(setup: Setup, variant: VariantResult) -> str:
+    """What the first provider's capacity comes to, if it is in percent."""
+    own = setup.providers[0] if setup.providers else None
+    return f"{_sizes(variant, 0, own.edges)} an edge" if own and "%" in own.keys.capacity else ""
+
+
+def _caches(setup: Setup, variant: VariantResult) -> str:
+    """The size of each capacity that is in percent."""
+    said = []
+    for each in setup.providers:
+        *at_edges, at_shield = [*each.capacities, ""][: each.edges + 1]
+        if shares := list(dict.fromkeys(share for share in at_edges if "%" in share)):
+            said.append(f"{listed(shares)} is {_sizes(variant, each.first_edge, each.edges)} an edge")
+            said[-1] += f" of {each.name}" * bool(each.name)
+        if "%" in at_shield:
+            said.append(f"{at_shield} is {_sizes(variant, each.first_edge + each.edges, 1)} at the shield")
+    return ", ".join(said)
+
+
+def _sizes(variant: VariantResult, first: int, count: int) -> str:
+    sizes = variant.tally["capacities"][first : first + count] / variant.tally["replication"].shape[1]
+    return " to ".join(dict.fromkeys(map(size_in_words, (sizes.min(), sizes.max()))))
+
+
+def cost_of(study: Study, variants: list[VariantResult]) -> dict[str, str]:
+    """The `unit` of the metric `cost`, with its period, and its `prices`."""
+    priced: list[dict[str, DeliveryPrices]] = [
+        {each.name: each.keys.prices for each in setup.providers} or {"": setup.scenario.prices}
+        for setup in study.setups
+    ]
+    extents = {variant.metadata.assumptions["extent"] for variant in variants}
+    period = extents.pop() if len(extents) == 1 else "each variant's own days or sessions"
+    prices = ["; ".join(f"{name}: " * bool(name) + _prices(each) for name, each in own.items()) for own in priced]
+    return {"unit": f"{study.shared.currency} for {period}", "prices": _attributed(study, prices)}
+
+
+def _prices(prices: DeliveryPrices) -> str:
+    values = prices.model_dump(exclude={"edge_gb"} if getattr(prices, "p95_mbps_month", None) else None)
+    said = [words.format(f"{values[name]:,g}") for name, words in PRICES.items() if values.get(name)]
+    return (", ".join(said) or "no charge") + " (placeholders)" * (prices.model_dump() == type(prices)().model_dump())
 
 
 def _attributed(study: Study, said: list[str]) -> str:

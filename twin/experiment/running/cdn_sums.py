@@ -59,6 +59,7 @@ class CdnSums:
         bills = [self._bill(at, self.whole) for at in range(len(self.load))]
         return {
             "load": self.cdn.load.sum(axis=0),
+            "capacities": self.cdn.capacities_bytes,
             "links": np.array([links[name] for name in LINK_SUMS], float),
             "providers": np.array([[bill[name][0] for bill in bills] for name in PROVIDER_SUMS]),
         }
@@ -71,7 +72,8 @@ class CdnSums:
 
     def _bill(self, provider: int, sums: Mapping[str, Floats]) -> dict[str, Floats]:
         """The PROVIDER_SUMS. Sessions do not know who served them, so their bytes are split as the CDN's counts are."""
-        keys, share = self.setup.providers[provider].keys, sums["replications"]
+        its, share = self.setup.providers[provider], sums["replications"]
+        keys, stored_bytes = its.keys, self.cdn.capacities_bytes[its.first_edge :][: its.caches].sum()
         own = {name: sizes[provider] for name, sizes in self.by_provider.items()}
         parts = {
             name: own[name] / sizes.sum() if sizes.sum() > 0 else float(not provider)
@@ -89,7 +91,7 @@ class CdnSums:
             by_gb * delivered,
             keys.prices.origin_gb * from_origin,
             keys.prices.migration_gb * (share * own["pushed"] + neighbour + (shield + origin) * bool(keys.shield)),
-            keys.prices.storage_gb_month * self.months * self.cdn.stored_bytes[provider] * share,
+            keys.prices.storage_gb_month * self.months * stored_bytes * share,
         )
         cost = np.sum(costs, axis=0) / 1e9 + share * fixed
         return {

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from twin.experiment.judging.answer import doubt_notes, listed, sentences
+from twin.experiment.judging.answer import Question, doubt_notes, recommendation
 from twin.experiment.judging.breakdown import BREAKDOWN, breakdown_rows
 from twin.experiment.judging.curves import distributions, load_over_time
 from twin.experiment.judging.delivery import link_table, provider_table
@@ -14,9 +14,10 @@ from twin.experiment.judging.devices import device_table
 from twin.experiment.judging.gates import failures
 from twin.experiment.judging.measure import VariantResult
 from twin.experiment.judging.verdicts import comparison_groups, comparison_table, pairs_in
+from twin.experiment.judging.wording import listed
 from twin.experiment.results.checkpoints import Checkpoints
 from twin.experiment.results.result import ROW_TABLES, Result
-from twin.experiment.running.caveats import basis_of, notes_of
+from twin.experiment.running.caveats import basis_of, cost_of, edge_size, notes_of
 from twin.experiment.running.identity import versions
 from twin.experiment.running.study import Study
 from twin.experiment.scenario.filled_in import filled_in
@@ -36,6 +37,12 @@ def gather(study: Study, checkpoints: Checkpoints) -> Result:
     baselines = [group[0].name for group in groups]
     asked = list(dict.fromkeys(settings.metrics)) or headline
     wanted = [*asked, *study.shared.expect]  # the table has the reasons for the others
+    failed = failures(study.shared.expect, variants, comparison.filter(pl.col("baseline").is_in(baselines)))
+    cost = cost_of(study, variants)
+    sizes = {
+        each.name: size for each, setup in zip(variants, study.setups, strict=True) if (size := edge_size(setup, each))
+    }
+    question = Question(asked, settings, cost["unit"], _ruled_out(study, failed), sizes)
     about = {
         "format": FORMAT,
         "name": study.source.name or "scenario",
@@ -46,10 +53,11 @@ def gather(study: Study, checkpoints: Checkpoints) -> Result:
         "swept": list(variants[0].labels),
         "baselines": baselines,
         "headline": headline,
-        "answer": sentences(variants, comparison, asked, settings),
+        "answer": recommendation(variants, comparison, question),
+        "cost": cost,
         "notes": notes_of(study, variants) + doubt_notes(comparison.filter(pl.col("metric").is_in(wanted))),
         "ladders": _ladders(study),
-        "failures": failures(study.shared.expect, variants, comparison.filter(pl.col("baseline").is_in(baselines))),
+        "failures": failed,
     }
     parts = map(breakdown_rows, study.setups, study.audiences, (variant.tally for variant in variants))
     breakdown = pl.DataFrame([row for rows in parts for row in rows], BREAKDOWN).fill_nan(None)
@@ -61,6 +69,13 @@ def gather(study: Study, checkpoints: Checkpoints) -> Result:
     present = {name: table for name, table in tables.items() if table is not None}
     scenario = filled_in(study.source, [setup.scenario for setup in study.setups])
     return Result(summary, comparison, breakdown, scenario, about, variants, present)
+
+
+def _ruled_out(study: Study, failed: list[str]) -> dict[str, str]:
+    """The variants that cannot be recommended, and why."""
+    names = [setup.variant.name for setup in study.setups]
+    failing = {name: "for failing `expect`" for name in names if any(text.startswith(f"{name}: ") for text in failed)}
+    return failing | {setup.variant.name: "for seeing the future" for setup in study.setups if setup.sees_future}
 
 
 def _rows(checkpoints: Checkpoints, variants: list[VariantResult], table: str) -> pl.LazyFrame | None:

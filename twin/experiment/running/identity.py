@@ -19,7 +19,7 @@ from twin.experiment.world.setup import Setup
 from twin.version import __version__, source_digest
 
 LIBRARIES = ("numpy", "numba", "scipy", "polars", "simpy")
-ONLY_JUDGING = {"sweep", "compare", "expect", "tune"}
+ONLY_JUDGING = {"sweep", "compare", "expect", "tune", "currency"}
 Input = TypeVar("Input")
 
 

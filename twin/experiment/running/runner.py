@@ -17,9 +17,10 @@ from twin.experiment.judging.tally import Tally, add_up, for_device, of_device
 from twin.experiment.judging.trust import EFFECT_METRICS, judge
 from twin.experiment.results.checkpoints import Checkpoints
 from twin.experiment.results.result import Result
+from twin.experiment.running.examples import Example, best_examples, kept
 from twin.experiment.running.gather import gather
 from twin.experiment.running.identity import draws
-from twin.experiment.running.scoring import Scored, best_examples, score
+from twin.experiment.running.scoring import Scored, score
 from twin.experiment.running.study import Study
 from twin.experiment.running.workers import Job, workers_for
 from twin.experiment.world.audience import Audience
@@ -82,14 +83,14 @@ def keep_variant(
     checkpoints.start(key)
     metadata = Metadata(key, metrics_of(setup), draws(setup, audience), qoe=setup.scenario.qoe.model_dump())
     tally: Tally = {}
+    examples: dict[str, Example] = {}
     for piece in scored:
         checkpoints.add_rows(key, piece.tables)
-        tally = add_up([tally, piece.tally])
+        tally, examples = add_up([tally, piece.tally]), best_examples(examples, piece.examples)
         metadata = replace(
             metadata,
             segments=metadata.segments + piece.segments,
             fill_after_warmup=min(metadata.fill_after_warmup, piece.fill_after_warmup),
-            example_sessions=best_examples(metadata.example_sessions, piece.example_sessions),
             columns={name: rows.columns for name, rows in piece.tables.items()},
         )
     whole, unidentified, notes = _finished(setup, audience, {name: tally[name] for name in tally if "/" not in name})
@@ -100,7 +101,7 @@ def keep_variant(
     logged_views = int(audience.twins.viewers["views"].sum()) if audience.twins else 0
     metadata = replace(metadata, unidentified=unidentified, notes=notes, logged_views=logged_views, devices=devices)
     metadata = replace(metadata, assumptions=assumptions_of(setup, audience, metadata))
-    checkpoints.finish(VariantResult(setup.variant.name, setup.variant.labels, metadata, whole))
+    checkpoints.finish(VariantResult(setup.variant.name, setup.variant.labels, metadata, whole | kept(examples)))
 
 
 def _finished(setup: Setup, audience: Audience, tally: Tally) -> tuple[Tally, list[str], list[str]]:

@@ -15,6 +15,7 @@ from twin.experiment.judging.percentiles import startup_counts
 from twin.experiment.judging.tally import BATCHES, CLUSTERINGS, Tally, add_up, for_device, new_tally
 from twin.experiment.judging.trust import follow
 from twin.experiment.running.cdn_sums import BY_SOURCE, CdnSums
+from twin.experiment.running.examples import Example, with_examples_of
 from twin.experiment.running.tables import tables_of
 from twin.experiment.world.audience import Audience
 from twin.experiment.world.platform import CdnStats
@@ -28,14 +29,14 @@ class Scored:
     tally: Tally
     segments: int  # warm-up included
     fill_after_warmup: float
-    example_sessions: list[list[float]]  # as in Metadata
+    examples: dict[str, Example]
     tables: dict[str, pl.DataFrame]
 
 
 def score(setup: Setup, audience: Audience, piece: Piece, batches: Iterable[Played], journal: Journal) -> Scored:
     """What is kept of a piece, whose sessions come in batches."""
     tally: Tally = {}
-    examples: list[list[float]] = []
+    examples: dict[str, Example] = {}
     tables: dict[str, list[pl.DataFrame]] = {}
     segments, cdn = 0, None
     for played in batches:
@@ -48,7 +49,7 @@ def score(setup: Setup, audience: Audience, piece: Piece, batches: Iterable[Play
         if audience.watch_shares:
             sums["watch_share"] = audience.watch_shares(as_log(setup, played, journal.so_far().stretches))
         tally = add_up([tally, _tallies(setup, audience, piece, played, sums, journal.so_far())])
-        examples = best_examples(examples, _example_sessions(setup, piece, played.plans, sums))
+        examples = with_examples_of(examples, setup, piece, played, journal)
         for name, rows in tables_of(setup, audience, played, sums, journal.so_far()).items():
             tables.setdefault(name, []).append(
                 rows.filter(pl.col("session") >= first) if first and name != "sessions" else rows
@@ -58,11 +59,6 @@ def score(setup: Setup, audience: Audience, piece: Piece, batches: Iterable[Play
     joined = {name: parts[0] if len(parts) == 1 else pl.concat(parts).sort("session") for name, parts in tables.items()}
     labelled = {name: _labels(piece, rows) for name, rows in joined.items()}
     return Scored(tally, segments, cdn.fill_after_warmup if cdn else 1.0, examples, labelled)
-
-
-def best_examples(earlier: list[list[float]], later: list[list[float]]) -> list[list[float]]:
-    """Of two lists of example sessions, the one that stalled most and the first typical one."""
-    return [max(earlier[0], later[0]), earlier[1]] if earlier and later else earlier or later
 
 
 def _tallies(
@@ -157,17 +153,6 @@ def _jain(kbps: Floats, group: int) -> Floats:
     """Jain's index of the bitrates on each link, for each of its sessions."""
     links = kbps.reshape(-1, group) + 1e-9
     return np.repeat(links.mean(axis=1) ** 2 / (links**2).mean(axis=1), group)
-
-
-def _example_sessions(setup: Setup, piece: Piece, plans: Records, sums: dict[str, Floats]) -> list[list[float]]:
-    if not len(plans) or (setup.demand and piece.replication):  # one replication is enough to play again
-        return []
-    worst = sums["stall_s"].argmax()
-    longer = np.flatnonzero(sums["played_s"] >= np.quantile(sums["played_s"], 0.75))
-    typical = longer[
-        np.argsort(sums["reward_lin"][longer] / (sums["played_s"][longer] + 1), kind="stable")[len(longer) // 2]
-    ]
-    return [[float(sums["stall_s"][row]), piece.replication, int(plans["session"][row])] for row in (worst, typical)]
 
 
 def _labels(piece: Piece, rows: pl.DataFrame) -> pl.DataFrame:

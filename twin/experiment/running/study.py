@@ -12,7 +12,7 @@ from twin.experiment.judging.metrics import metrics_of
 from twin.experiment.running.budget import most_at_once
 from twin.experiment.scenario.schema import Scenario
 from twin.experiment.scenario.source import Source, open_source
-from twin.experiment.scenario.sweep import expand, held_fixed, override
+from twin.experiment.scenario.sweep import expand, override, rivals
 from twin.experiment.world.audience import Audience
 from twin.experiment.world.audiences import audience_of
 from twin.experiment.world.ignored import refuse_idle_limits, refuse_ignored
@@ -41,7 +41,7 @@ class Study:
     @property
     def has_comparisons(self) -> bool:
         along, labels = self.shared.compare.key, [setup.variant.labels for setup in self.setups]
-        return len({held_fixed(each, along) for each in labels}) < len(labels)
+        return len(rivals(labels, along)) < len(labels)
 
     @property
     def notes(self) -> list[str]:

@@ -116,7 +116,7 @@ class Purge(Section):
 
 
 class Provider(Section):
-    """One CDN among several. It may set any key of `cdn` for itself, and inherits the keys that it does not set."""
+    """One CDN among several. It inherits the keys of `cdn`, and may set its own for all but steering and regions."""
 
     model_config = ConfigDict(extra="allow")
     share: float | None = setting(
@@ -128,9 +128,6 @@ class Provider(Section):
 
 
 class DeliveryPrices(Section):
-    currency: str = setting(
-        "USD", "The currency of all prices. It only labels the cost, and nothing is converted", max_length=10
-    )
     edge_gb: float = setting(
         0.005, "The price of each GB delivered to viewers. The default is a placeholder", ge=0, le=1e9
     )
@@ -219,7 +216,7 @@ class Cdn(Section):
     )
     outages: list[Outage] = setting([], "Times at which an edge fails")
     incidents: list[Incident] = setting([], "Times at which a provider or an edge is slow, or fails some requests")
-    providers: dict[Text, Provider] = setting({}, "Several CDNs, by name. Each may set any key of `cdn` for itself")
+    providers: dict[Text, Provider] = setting({}, "Several CDNs, by name. Each may have its own keys of `cdn`")
     steering: Text = setting(
         "failover",
         "How viewers are sent to providers: `fixed`, `failover`, `performance`, `cheapest`, or your own as "

@@ -299,6 +299,9 @@ class Scenario(Section):
         None, "Simulates a service's uploads and views over days. Use it in place of `sessions`"
     )
     cdn: Cdn | None = setting(None, "Edge caches in front of an origin. It needs `demand`")
+    currency: str = setting(
+        "USD", "The currency of all prices. It labels the cost, and converts nothing", max_length=10
+    )
     prices: DeliveryPrices = setting(
         DeliveryPrices(), "The prices for `cost` in a scenario without a CDN. With a CDN, use `cdn.prices`"
     )

@@ -5,7 +5,7 @@ import functools
 import itertools
 import math
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,7 +18,7 @@ from twin.section import KeyedError, nearest
 
 MAX_VARIANTS = 10_000
 CHOICES = ("player.abr", "cdn.policy")
-RUN_WIDE = ("qoe", "record", "sweep", "compare", "expect", "tune", "fidelity", "derived")
+RUN_WIDE = ("qoe", "record", "sweep", "compare", "expect", "tune", "fidelity", "derived", "currency")
 # Sweeping these changes the world, not a choice within it.
 CONDITIONS = (
     "network",
@@ -31,6 +31,7 @@ CONDITIONS = (
     "video.titles",
     "video.duration_s",
 )
+WHAT_IFS = ("network", "demand")
 BLOCKS = ("video", "network", "player", "viewers", "qoe", "sweep", "compare", "expect")
 
 
@@ -71,18 +72,22 @@ def is_condition(key: str) -> bool:
     return any(key == name or key.startswith(f"{name}.") for name in CONDITIONS)
 
 
-def held_fixed(labels: dict[str, Any], along: str | None) -> tuple[Any, ...]:
-    """Variants are compared only if they agree in this."""
-    return tuple(_fixed(labels, along).values())
+def rivals(labels: Sequence[dict[str, Any]], along: str | None) -> list[list[int]]:
+    """The variants with these labels, by number, in the groups within which they are compared.
+
+    Choices are compared under each condition. Where there is no choice, networks and demand are compared instead.
+    """
+    held = [key for key in labels[0] if (key != along if along else is_condition(key))]
+    if not along and len({tuple(each[key] for key in held) for each in labels}) == len(labels):
+        held = [key for key in held if key.partition(".")[0] not in WHAT_IFS]
+    groups: dict[tuple[Any, ...], list[int]] = {}
+    for index, each in enumerate(labels):
+        groups.setdefault(tuple(each[key] for key in held), []).append(index)
+    return list(groups.values())
 
 
-def condition_of(labels: dict[str, Any], along: str | None) -> str:
-    """The name of a variant's condition: the swept values that are held fixed."""
-    return name_of(_fixed(labels, along))
-
-
-def _fixed(labels: dict[str, Any], along: str | None) -> dict[str, Any]:
-    return {key: label for key, label in labels.items() if (key != along if along else is_condition(key))}
+def conditions_of(labels: dict[str, Any]) -> dict[str, Any]:
+    return {key: label for key, label in labels.items() if is_condition(key)}
 
 
 def assign(data: dict[str, Any], key: str, value: Any) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 from twin.experiment.scenario.defaults import following_target_s
 from twin.experiment.scenario.profiles import PROFILES
 from twin.experiment.scenario.schema import Shaping
-from twin.experiment.scenario.sweep import held_fixed
+from twin.experiment.scenario.sweep import rivals
 from twin.experiment.world.ignored_service import SERVICE_NEEDS
 from twin.experiment.world.setup import Setup
 from twin.section import KeyedError
@@ -244,10 +244,8 @@ def _refuse_weights(setups: Sequence[Setup]) -> None:
 def refuse_idle_limits(setups: Sequence[Setup]) -> None:
     """A swept limit that never binds would make variants tie, as if the limit had been tried."""
     for key in filter(setups[0].variant.labels.__contains__, LIMITS):
-        rivals: dict[tuple[Any, ...], list[Setup]] = {}
-        for setup in setups:
-            rivals.setdefault(held_fixed(setup.variant.labels, key), []).append(setup)
-        pairs = [(first, other) for first, *others in rivals.values() for other in others]
+        groups = rivals([setup.variant.labels for setup in setups], key)
+        pairs = [(setups[first], setups[other]) for first, *others in groups for other in others]
         if pairs and all(_same_inputs(*pair) for pair in pairs):
             raise KeyedError(
                 key, "Every one of its values plays the same video on the same traces. Sweep a tighter one."

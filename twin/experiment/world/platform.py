@@ -18,7 +18,7 @@ from simulator.journal import Journal, with_journal
 from simulator.service import Service
 from simulator.session import World
 from simulator.units import DAY_S, HOUR_S
-from twin.experiment.world.arrivals import Arrivals
+from twin.experiment.world.arrivals import BATCH_VIEWS, Arrivals
 from twin.experiment.world.control import Control
 from twin.experiment.world.past import Past, draw_past
 from twin.experiment.world.plugins import choose_policy
@@ -37,7 +37,7 @@ class CdnStats:
     """What is known of the CDN as a whole."""
 
     load: Floats  # [provider, five minutes, LOADS]
-    stored_bytes: Floats  # the capacity of each provider's caches
+    capacities_bytes: Floats  # [cache]
     meters: dict[str, Records]  # by kind of link
     fill_after_warmup: float  # below 1 only if a steady state was wanted and not reached
     forecast_error: tuple[float, float]  # absolute, and the views that it is of
@@ -76,13 +76,17 @@ class Platform:
 
     def run(self) -> Iterator[tuple[Records, Records]]:
         """The plans of the sessions as they finish, and their outcomes."""
-        return self.service.run(self.arrivals.batches() if self.plans is None else [(self.plans, self.demand.length_s)])
+        if self.plans is None:
+            return self.service.run(self.arrivals.batches())
+        batches = np.split(self.plans, range(BATCH_VIEWS, len(self.plans), BATCH_VIEWS))
+        ends_s = [*(later["start_s"][0] for later in batches[1:]), self.demand.length_s]
+        return self.service.run(zip(batches, ends_s, strict=True))
 
     def stats(self) -> CdnStats:
         cdn = self.service.players.cdn
-        stored_bytes = np.bincount(cdn.edges["provider"], cdn.caches.stores["capacity_bytes"]).astype(float)
+        capacities_bytes = cdn.caches.stores["capacity_bytes"]
         error, views = np.sum([control.forecast_error() for control in self.controls] or [(0.0, 0.0)], axis=0)
-        return CdnStats(cdn.load, stored_bytes, self.service.meters(), self._steadiness(), (error, views))
+        return CdnStats(cdn.load, capacities_bytes, self.service.meters(), self._steadiness(), (error, views))
 
     def _past(self, world: World, provider: Provider, share: float) -> Past | None:
         if not (self.demand.warmup_s and share) or self.demand.log:

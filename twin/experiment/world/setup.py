@@ -74,6 +74,12 @@ class Setup:
         return any(rule.interpreted for rule in self.rules)
 
     @property
+    def sees_future(self) -> bool:
+        """Whether its rule, a cache policy or a placement is a bound, which no service could run."""
+        policies = [(each.policy.policy.foresight, each.keys.placement.policy) for each in self.providers]
+        return self.rule.rule.is_searched or any(own == "future" or placed == "foresight" for own, placed in policies)
+
+    @property
     def scenario(self) -> Scenario:
         return self.variant.scenario
 

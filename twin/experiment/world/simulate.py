@@ -11,7 +11,7 @@ from simulator import engine, foresight
 from simulator.arrays import Floats, Records, joined
 from simulator.journal import Answer, Journal, with_journal
 from simulator.session import OUTCOME, PLAN, World
-from twin.experiment.world.arrivals import Arrivals
+from twin.experiment.world.arrivals import BATCH_VIEWS, Arrivals
 from twin.experiment.world.plans import FOLLOWED_SESSIONS, draw_plans
 from twin.experiment.world.platform import CdnStats, Platform
 from twin.experiment.world.plugins import explaining
@@ -19,6 +19,7 @@ from twin.experiment.world.sampling import QUITTERS_A_STAYER
 from twin.experiment.world.setup import Setup
 
 SEGMENTS_A_PIECE = 1_000_000
+MOST_RECENT = 2**22  # requests
 
 
 class Piece(NamedTuple):
@@ -70,7 +71,16 @@ def simulate_into(
         run,
         requests=math.ceil(room * (followed + 10)) * (setup.scenario.record == "segments" or bool(setup.spotlight)),
         stretches=math.ceil(2 * room * (followed + 10)),
+        recent=_recent_requests(setup),
     )
+
+
+def _recent_requests(setup: Setup) -> int:
+    """Room for a batch's. With a CDN a session cannot be played again alone, so examples are taken from these."""
+    if not (setup.scenario.cdn and setup.demand) or setup.demand.is_sampled:
+        return 0
+    requests = 2 * min(setup.sessions, BATCH_VIEWS) * setup.segments_per_session
+    return min(math.ceil(requests), MOST_RECENT // (2 if setup.viewer_model.quits else 1))
 
 
 def _whole(batches: Iterable[Played]) -> Played:
@@ -83,10 +93,11 @@ def _whole(batches: Iterable[Played]) -> Played:
 
 
 def _play_sessions(setup: Setup, world: World, activity: Floats, piece: Piece, journal: Journal) -> Iterator[Played]:
-    yield _play_apart(setup, world, draw_plans(setup, activity, *piece), journal)
+    yield play_apart(setup, world, draw_plans(setup, activity, *piece), journal)
 
 
-def _play_apart(setup: Setup, world: World, plans: Records, journal: Journal) -> Played:
+def play_apart(setup: Setup, world: World, plans: Records, journal: Journal) -> Played:
+    """These sessions, without a CDN."""
     scenario = setup.scenario
     with explaining(*setup.rules):
         if setup.rule.rule.is_searched:
@@ -98,7 +109,7 @@ def _play_apart(setup: Setup, world: World, plans: Records, journal: Journal) ->
 def _play_service(setup: Setup, world: World, activity: Floats, piece: Piece, journal: Journal) -> Iterator[Played]:
     if not setup.scenario.cdn:
         for plans, _ in Arrivals(setup, activity, piece.replication).batches():
-            yield _play_apart(setup, world, plans, journal)
+            yield play_apart(setup, world, plans, journal)
         return
     with explaining(*setup.plugins):
         platform = Platform(setup, world, activity, piece.replication, journal)

@@ -1,19 +1,25 @@
 """The report of a run."""
 
+from simulator.errors import TwinError
 from twin.experiment.judging.gates import failures, in_words
 from twin.experiment.results.result import Result
 from twin.experiment.scenario.schema import Gate
-from twin.report.page import Part, render, render_fragment
+from twin.report.page import Figure, Part, render, render_fragment
 from twin.report.run import choices, tables, timelines, viewing
 from twin.report.run.standings import Standings
 from twin.report.service import fidelity_part
+from twin.section import nearest
 
 NOTEBOOK_ROWS = 12
 
 
 def run_report(result: Result) -> str:
+    return result_page(result, result.about["name"], result.answer, run_parts(result))
+
+
+def run_parts(result: Result) -> list[Part | None]:
     standings = Standings(result)
-    parts = [
+    return [
         tables.ranking(standings),
         tables.methods(standings),
         fidelity_part(result.scenario),
@@ -29,7 +35,6 @@ def run_report(result: Result) -> str:
         tables.ladders(result),
         tables.every_metric(standings),
     ]
-    return result_page(result, result.about["name"], result.answer, parts)
 
 
 def result_page(result: Result, title: str, answer: list[str], parts: list[Part | None]) -> str:
@@ -51,7 +56,19 @@ def met_expectations(result: Result) -> list[str]:
     ]
 
 
-def notebook_html(result: Result) -> str:
-    """The answer and the top of the ranking, without scripts or styles."""
-    standings, notes = Standings(result), failed_expectations(result) + result.notes
-    return render_fragment(result.answer, result.about["basis"], notes, tables.ranking(standings, NOTEBOOK_ROWS))
+class RunView:
+    """A result as Python shows it."""
+
+    def html(self, result: Result) -> str:
+        """The answer and the top of the ranking, without scripts or styles."""
+        standings, notes = Standings(result), failed_expectations(result) + result.notes
+        return render_fragment(result.answer, result.about["basis"], notes, tables.ranking(standings, NOTEBOOK_ROWS))
+
+    def figures(self, result: Result, condition: str | None) -> dict[str, Figure]:
+        """The report's figures under one condition, by caption."""
+        parts = [part for part in run_parts(result) if part]
+        known = list(dict.fromkeys(name for part in parts for name in part.views))
+        if condition is not None and condition not in known:
+            advice = nearest(condition, known) if known else "This run has only one."
+            raise TwinError(f"There is no condition {condition!r}. {advice}")
+        return {figure.title: figure for part in parts for figure in part.views.get(condition or "", part.figures)}

@@ -3,8 +3,9 @@
 from typing import Any
 
 from twin.experiment.judging.metrics import METRICS
-from twin.report.page import Figure, Part, axes, label
-from twin.report.run.drawing import by_condition, keyed, marker, rounded, scale, short, title
+from twin.experiment.judging.wording import MEANINGS, capitalised
+from twin.report.page import ROW_PX, Figure, Part, axes, label, short, with_rows, wrapped
+from twin.report.run.drawing import by_condition, keyed, marker, rounded, scale, title
 from twin.report.run.standings import ComparisonGroup, Entry, Standings, labels_of
 
 MOST_ROWS = 20  # in one figure
@@ -51,19 +52,17 @@ def _difference_figure(standings: Standings, entries: list[Entry], metric: str) 
                     "y": list(rows),
                     "text": [label(row["variant"]) for row in rows.values()],
                     "hoverinfo": "x+text",
-                    "error_x": {"array": above, "arrayminus": below, "color": colour},
+                    "error_x": {"array": above, "arrayminus": below, "color": colour, "width": 0},
                     "marker": {"color": colour, "symbol": symbol, "size": 9},
                 }
             )
-    names = {
-        "tickvals": list(range(len(entries))),
-        "ticktext": [short(standings.choice(entry)) for entry in entries],
-        "range": [len(entries) - 0.5, -0.5],
-        "zeroline": False,
-    }
+    names = [short(standings.choice(entry)) for entry in entries]
     across = {"rangemode": "tozero", "zerolinecolor": "#555555"}
-    layout = axes("Difference from the baseline", xaxis=across, yaxis=names, height=90 + 24 * len(entries))
-    return keyed(title(metric, "points"), data, layout)
+    unit = "points" if METRICS[metric].is_share else standings.label(metric).partition(", ")[2]
+    layout = axes(
+        label(f"Difference from the baseline, {unit}".rstrip(", ")), xaxis=across, height=80 + ROW_PX * len(names)
+    )
+    return keyed(f"Difference in {MEANINGS[metric][0]}", data, with_rows(layout, names))
 
 
 def trade_off(standings: Standings) -> Part | None:
@@ -79,7 +78,7 @@ def trade_off(standings: Standings) -> Part | None:
 
     def draw(group: ComparisonGroup) -> list[Figure]:
         if len(group.entries) < 2:
-            return []
+            return [_bitrate_against_stalls(standings, group)]
         data = []
         if others := [entry for entry in group.entries if entry not in group.featured]:
             data.append(points(others) | {"name": "others", "mode": "markers", "marker": {"color": "#B8BEC6"}})
@@ -90,14 +89,30 @@ def trade_off(standings: Standings) -> Part | None:
             data.append(points(group.front) | front)
         for index, entry in enumerate(group.featured):
             data.append(points([entry]) | marker(index, standings.choice(entry), " (baseline)" * entry.is_baseline))
-        layout = axes(title(cost), title(benefit), height=400)
-        caption = f"{METRICS[benefit].label} against {'cost' if cost == 'cost' else 'traffic'}"
-        return [keyed(caption, data, layout, wide=True)]
+        layout = axes(label(standings.label(cost)), title(benefit), height=380)
+        caption = f"{capitalised(MEANINGS[benefit][0])} against {'cost' if cost == 'cost' else 'traffic'}"
+        return [keyed(caption, data, layout), _bitrate_against_stalls(standings, group)]
 
-    text = "Up and to the left is better."
+    text = "Up and to the left is better. Bars are each variant's own 95 % intervals; its differences are surer."
     if standings.is_compared:
-        text += " No variant beats one on the Pareto front on both counts, going by the means alone."
+        text += " The Pareto front joins the variants that no other beats on both axes."
     return by_condition("What viewers get, and what it costs", text, standings, draw)
+
+
+def _bitrate_against_stalls(standings: Standings, group: ComparisonGroup) -> Figure:
+    data = []
+    for index, entry in enumerate(group.featured):
+        data.append(point := marker(index, standings.choice(entry)))
+        for axis, metric in (("x", "stall_ratio"), ("y", "mean_bitrate_kbps")):
+            value, low, high = (entry.values[metric + end] for end in ("", "_low", "_high"))
+            point[axis] = rounded([value], scale(metric))
+            if low is not None:
+                sides = {
+                    "array": rounded([high - value], scale(metric)),
+                    "arrayminus": rounded([value - low], scale(metric)),
+                }
+                point[f"error_{axis}"] = sides | {"color": point["marker"]["color"], "thickness": 1}
+    return keyed("Bitrate against stalls", data, axes(title("stall_ratio"), title("mean_bitrate_kbps"), height=380))
 
 
 def heat_maps(standings: Standings) -> Part | None:
@@ -110,18 +125,22 @@ def heat_maps(standings: Standings) -> Part | None:
         cells = [entry for entry in entries if entry.named(held) == leader.named(held)]
         sides = {key: labels[key] for key in varied[:2]}
         at = f", at {leader.named(held)}" if held else ""
-        return [_heat_map(cells, sides, metric, at) for metric in (standings.benefit, standings.cost)]
+        return [
+            _heat_map(cells, sides, metric, standings.label(metric), at)
+            for metric in (standings.benefit, standings.cost)
+        ]
 
-    heading, text = "Across the sweep", "Darker is better."
+    heading, text = "Across the sweep", "A stronger colour is better."
     if len(standings.choice_keys) >= 2:
         return by_condition(heading, text, standings, lambda group: draw(group.entries, standings.choice_keys))
     figures = draw(standings.entries, standings.swept)
     return Part(heading, text, figures=figures) if figures else None
 
 
-def _heat_map(entries: list[Entry], sides: dict[str, list[str]], metric: str, held_at: str) -> Figure:
+def _heat_map(entries: list[Entry], sides: dict[str, list[str]], metric: str, name: str, held_at: str) -> Figure:
     (down, rows), (across, columns) = sides.items()
     values = {(entry.labels[down], entry.labels[across]): entry.values[metric] for entry in entries}
+    has_numbers = len(columns) <= 8 and len(rows) <= 25
     cells = {
         "type": "heatmap",
         "z": [rounded((values.get((row, column)) for column in columns), scale(metric)) for row in rows],
@@ -130,11 +149,14 @@ def _heat_map(entries: list[Entry], sides: dict[str, list[str]], metric: str, he
         "colorscale": [[0, "#F2F7FB"], [1, "#3D9AD1"]],
         "textfont": {"color": "#000000"},
         "reversescale": METRICS[metric].better < 0,
+        "showscale": not has_numbers,
         "colorbar": {"thickness": 12},
         "hoverinfo": "x+y+z",
-        "texttemplate": "%{z:,.4r}" if len(columns) <= 8 and len(rows) <= 25 else "",
+        "texttemplate": "%{z:,.4r}" * has_numbers,
     }
     side = {"autorange": "reversed", "title": {"text": label(down), "standoff": 14}}
     names = {"type": "category", "showgrid": False, "ticks": ""}
-    layout = axes(label(across), xaxis=names, yaxis=names | side)
-    return Figure(title(metric) + held_at, [cells], layout | {"height": 150 + min(26 * len(rows), 520)})
+    aliases = [{"labelalias": {label(name): wrapped(name) for name in own}} for own in (columns, rows)]
+    layout = axes(label(across), xaxis=names | aliases[0], yaxis=names | side | aliases[1])
+    caption = f"{name}{', %' * METRICS[metric].is_share}, across the sweep{held_at}"
+    return Figure(caption, [cells], layout | {"height": 150 + min(32 * len(rows), 640)})

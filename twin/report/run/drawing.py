@@ -1,12 +1,13 @@
 """What the figures of a run's report have in common."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
 from twin.experiment.judging.metrics import METRICS
-from twin.report.page import COLOURS, Figure, Part, label
+from twin.report.page import COLOURS, Figure, Part, short
 from twin.report.run.standings import ComparisonGroup, Standings
 
 DASHES = (
@@ -20,8 +21,6 @@ DASHES = (
     "12px,2px,2px,2px,2px,2px",
 )
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "x", "star")
-LEGEND = {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "traceorder": "normal"}
-LONGEST_NAME = 44
 
 
 def scale(metric: str) -> float:
@@ -32,20 +31,14 @@ def title(metric: str, unit: str = "%") -> str:
     return METRICS[metric].label + f", {unit}" * METRICS[metric].is_share
 
 
-def short(name: str) -> str:
-    """A label that leaves room for the plot."""
-    half = LONGEST_NAME // 2
-    return label(name if len(name) <= LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}")
-
-
 def rounded(values: Iterable[float | None], factor: float = 1.0) -> list[float | None]:
     """Few digits keep the file small."""
     return [None if value is None or value != value else float(f"{value * factor:.6g}") for value in values]
 
 
-def line(index: int, name: str) -> dict[str, Any]:
+def line(index: int, name: str, shape: str = "linear") -> dict[str, Any]:
     style = {"color": COLOURS[index % len(COLOURS)], "dash": DASHES[index % len(DASHES)], "width": 1.8}
-    return {"name": short(name), "mode": "lines", "line": style}
+    return {"name": short(name), "mode": "lines", "line": style | {"shape": shape}}
 
 
 def marker(index: int, name: str, remark: str = "") -> dict[str, Any]:
@@ -54,19 +47,19 @@ def marker(index: int, name: str, remark: str = "") -> dict[str, Any]:
 
 
 def keyed(caption: str, data: list[dict[str, Any]], layout: dict[str, Any], *, wide: bool = False) -> Figure:
-    """A figure with its legend above it, and taller by the legend's rows."""
-    names = [trace["name"] for trace in data if trace.get("showlegend", True)]
-    across = max(1, (1000 if wide else 460) // (7 * max(map(len, names), default=0) + 45))
-    height = layout.get("height", 310) + 20 * -(-len(names) // across)
-    return Figure(caption, data, layout | {"legend": LEGEND, "showlegend": True, "height": height}, wide)
+    """A figure with a legend, even of one name."""
+    return Figure(caption, data, layout | {"showlegend": True}, wide)
 
 
 def by_condition(
     heading: str, text: str, standings: Standings, draw: Callable[[ComparisonGroup], list[Figure]]
 ) -> Part | None:
     """Conditions are never mixed in a figure: the reader picks one."""
-    views = {group.condition: figures for group in standings.drawn if (figures := draw(group))}
-    if not views:
+    views = {
+        group.condition: [replace(figure, context=standings.context(group)) for figure in draw(group)]
+        for group in standings.drawn
+    }
+    if not any(views.values()):
         return None
     if len(standings.drawn) < len(standings.comparison_groups):
         text += f" The first {len(standings.drawn)} of {len(standings.comparison_groups):,} conditions are drawn."

@@ -1,16 +1,16 @@
 """Variants in order of merit under each condition. The report, the notebook and the terminal all read it."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import polars as pl
 
-from twin.experiment.judging.answer import needs
 from twin.experiment.judging.metrics import METRICS, PICTURE
+from twin.experiment.judging.wording import cost_meaning, needs, terms
 from twin.experiment.results.result import Result
-from twin.experiment.scenario.schema import Compare
 
 METHOD = "viewers.model"
 MOST_CONDITIONS = 16  # that get figures
@@ -88,8 +88,8 @@ class Standings:
         self.benefit, traffic = result.about["headline"]
         self.cost: str = "cost" if "origin_gb" in result.summary.columns else traffic  # else cost is just traffic
         self.metrics = [name for name in METRICS if name in result.summary.columns]
-        asked = Compare(**result.scenario.get("compare", {})).metrics
-        self.answered = [name for name in dict.fromkeys(asked) if name in self.metrics] or [self.benefit, traffic]
+        self.answered = [name for name in result.asked if name in self.metrics] or [self.benefit, traffic]
+        self._cost: dict[str, str] = result.about.get("cost", {})
         self.headline: list[str] = list(dict.fromkeys([*self.answered, self.benefit, traffic, self.cost]))
         self.swept: list[str] = result.about["swept"]
         self.is_compared = not result.comparison.is_empty()
@@ -112,6 +112,18 @@ class Standings:
     def choice(self, entry: Entry) -> str:
         """An entry's name without its condition."""
         return entry.named(self.choice_keys) or entry.name
+
+    def context(self, group: ComparisonGroup) -> str:
+        """The condition and the baseline of a group's figures."""
+        baselines = [f"Baseline: {self.choice(entry)}." for entry in group.as_swept if entry.is_baseline]
+        return " ".join([f"Condition: {group.condition}."] * bool(group.condition) + baselines)
+
+    def label(self, metric: str) -> str:
+        """A metric's name, with its unit."""
+        return METRICS[metric].label + (f", {self._cost['unit']}" if metric == "cost" and self._cost else "")
+
+    def terms(self, metrics: Iterable[str], verdicts: Iterable[str] = ()) -> dict[str, str]:
+        return terms(metrics, verdicts, cost_meaning(self._cost))
 
     def top(self, rows: int) -> list[Entry]:
         """The best entries: at most so many, shared among the conditions."""

@@ -5,8 +5,8 @@ from statistics import median
 
 import polars as pl
 
-from twin.experiment.judging.answer import change, number
 from twin.experiment.judging.metrics import METRICS
+from twin.experiment.judging.wording import MEANINGS, change, number
 from twin.experiment.results.result import Result
 from twin.report.page import Part, Table
 from twin.report.run.standings import Entry, Standings
@@ -36,15 +36,19 @@ def ranking(standings: Standings, most_rows: int = MOST_ROWS) -> Part:
         names.insert(0, ("Condition", [entry.named(standings.condition_keys) for entry in entries]))
     cells = []
     for metric in standings.headline:
-        cells.append((METRICS[metric].label, [number(metric, entry.values[metric]) for entry in entries]))
+        cells.append((standings.label(metric), [number(metric, entry.values[metric]) for entry in entries]))
         if standings.is_compared and metric in standings.answered:
             cells.append((difference_header(metric), [difference(entry, metric) for entry in entries]))
             cells.append(("Verdict", [_verdict(entry, metric) for entry in entries]))
     headers, values = zip(*names, *cells, strict=True)
-    text = f"Best first. Differences are paired, against {baseline_name(standings)}." if standings.is_compared else ""
+    text = f"In order of {MEANINGS[standings.answered[0]][0]}."
+    if standings.is_compared:
+        text += f" Differences are against {baseline_name(standings)}."
     rows = [list(row) for row in zip(*values, strict=True)]
     text += _pairing(standings) + _left_out(standings, entries)
-    return Part("Ranking", text.strip(), Table(list(headers), rows, len(names)))
+    verdicts = (entry.verdict(metric) for entry in entries for metric in standings.answered)
+    table = Table(list(headers), rows, len(names), standings.terms(standings.headline, verdicts))
+    return Part("Ranking", text.strip(), table)
 
 
 def devices(
@@ -65,7 +69,8 @@ def devices(
         headers = ["Device", "Variant", METRICS[metric].label, difference_header(metric), "Verdict"]
         shown = slice(None if standings.is_compared else 3)
         if rows:
-            table = Table(headers[shown], [row[shown] for row in rows], name_columns=2)
+            meanings = standings.terms([metric], (row[-1] for row in rows if standings.is_compared))
+            table = Table(headers[shown], [row[shown] for row in rows], 2, meanings)
             parts.append(Part(f"{METRICS[metric].label}, by device", table=table))
     return parts
 
@@ -74,9 +79,9 @@ def providers(result: Result, standings: Standings, most_variants: int = MOST_RO
     if result.providers is None:
         return None
     rows = result.providers.filter(pl.col("variant").is_in([entry.name for entry in standings.top(most_variants)]))
-    headers = ["Variant", "Provider", "Delivered, GB", "Origin, GB", "To viewers p95, Mbit/s", "Cost"]
+    headers = ["Variant", "Provider", "Delivered, GB", "Origin, GB", "To viewers p95, Mbit/s", standings.label("cost")]
     cells = [[*row[:2], *(number("cost", value) for value in row[2:])] for row in rows.iter_rows()]
-    return Part("Providers", table=Table(headers, cells, name_columns=2))
+    return Part("Providers", table=Table(headers, cells, 2, standings.terms(["cost"])))
 
 
 def methods(standings: Standings) -> Part | None:
@@ -101,9 +106,9 @@ def every_metric(standings: Standings) -> Part:
         [entry.name, f"{entry.values['sessions']:,}", *(number(name, entry.values[name]) for name in metrics)]
         for entry in entries
     ]
-    headers = ["Variant", "Sessions", *(METRICS[name].label for name in metrics)]
+    headers = ["Variant", "Sessions", *map(standings.label, metrics)]
     text = "Traffic and cost are for one replication, after warm-up. Each value's interval is in summary.csv."
-    return Part("Every metric", text + _left_out(standings, entries), Table(headers, rows))
+    return Part("Every metric", text + _left_out(standings, entries), Table(headers, rows, 1, standings.terms(metrics)))
 
 
 def ladders(result: Result) -> Part | None:
@@ -136,7 +141,10 @@ def _pairing(standings: Standings) -> str:
     if not gains or not 1.5 <= (gain := median(gains)) < 1e6:
         return ""
     unit = "replications" if "origin_gb" in standings.metrics else "sessions"  # with a CDN, sessions share caches
-    return f" An unpaired trial would need about {float(f'{gain:.2g}'):,g} times the {unit} (the median over variants)."
+    return (
+        " All variants met the same sessions. "
+        f"Without that pairing, a trial would need about {float(f'{gain:.2g}'):,g} times the {unit}."
+    )
 
 
 def _left_out(standings: Standings, shown: list[Entry]) -> str:

@@ -1,24 +1,27 @@
 """Figures over time: the load on the CDN, and single sessions."""
 
+from collections.abc import Mapping, Sequence
+from itertools import count
 from typing import Any
 
 import polars as pl
 
 from simulator.units import DAY_S
 from twin.experiment.results.result import Result
-from twin.report.page import Figure, Part, axes
-from twin.report.run.drawing import by_condition, featured_columns, featured_text, keyed, line, rounded, short
+from twin.report.page import Figure, Part, axes, short, with_rows
+from twin.report.run.drawing import by_condition, featured_columns, featured_text, keyed, line, rounded
 from twin.report.run.standings import ComparisonGroup, Standings
 
 LOADS = {
-    "origin_mbps": "From the origin",
-    "edge_mbps": "From the edges",
-    "neighbour_mbps": "From neighbours",
-    "shield_mbps": "From the shield",
+    "origin_mbps": "Load from the origin",
+    "edge_mbps": "Load from the edges",
+    "neighbour_mbps": "Load from neighbours",
+    "shield_mbps": "Load from the shield",
     "pushed_mbps": "Pushed ahead of demand",
 }
 LOAD_POINTS = 150  # more are too jagged to tell apart
 SESSION_POINTS = 1000
+Play = dict[str, Any]  # the columns of one playback's requests
 
 
 def load(result: Result, standings: Standings) -> Part | None:
@@ -66,38 +69,58 @@ def load(result: Result, standings: Standings) -> Part | None:
 
 
 def sessions(result: Result, standings: Standings) -> Part | None:
-    if result.examples is None or result.example_traces is None or result.examples.is_empty():
-        return None
-    examples: dict[str, list[dict[str, Any]]] = {}
-    for rows in result.examples.group_by("example", "variant", maintain_order=True).agg(pl.all()).to_dicts():
-        examples.setdefault(rows["example"], []).append(rows)
-    traces = result.example_traces.partition_by("example", as_dict=True)
-    featured = [entry.name for entry in standings.comparison_groups[0].featured]
-    replayed = list(dict.fromkeys(result.examples["variant"]))
-    # A variant keeps the colour that it has in the other figures.
-    spare = (
-        index
-        for index in range(len(featured) + len(replayed))
-        if index >= len(featured) or featured[index] not in replayed
-    )
-    styles = {name: featured.index(name) if name in featured else next(spare) for name in replayed}
-    figures = [_session(example, plays, traces.get((example,)), styles) for example, plays in examples.items()]
+    found = examples(result)
+
+    def draw(group: ComparisonGroup) -> list[Figure]:
+        names = {entry.name: standings.choice(entry) for entry in group.entries}
+        featured = [entry.name for entry in group.featured]
+        return [
+            example_figure(example, plays, trace, names, featured)
+            for example, (plays, trace) in found.items()
+            if plays[0]["variant"] in names
+        ]
+
     text = (
-        "One viewer on one trace, replayed with each variant. Bandwidth far above the top rung is cut off. "
-        "A stall is drawn up to the end of the download that it waited for. Click a name to hide it."
+        "Each figure is one viewer on one trace, with a line for each variant, up to eight. Bandwidth far above the "
+        "top rung is cut off. A stall is drawn up to the end of the download that it waited for."
     )
-    return Part("Single sessions", text, figures=figures)
+    if any(_is_alone(play) for plays, _ in found.values() for play in plays):
+        text += " Where a row says `no CDN`, that viewer was played again alone, with every request a hit."
+    return by_condition("Single sessions", text, standings, draw)
+
+
+def examples(result: Result) -> dict[str, tuple[list[Play], pl.DataFrame | None]]:
+    """For each example session: how each variant played it, and its trace."""
+    if result.examples is None or result.example_traces is None:
+        return {}
+    traces = result.example_traces.partition_by("example", as_dict=True)
+    plays = result.examples.group_by("example", "variant", maintain_order=True).agg(pl.all())
+    return {
+        example: (own.to_dicts(), traces.get((example,)))
+        for (example,), own in plays.group_by("example", maintain_order=True)
+    }
 
 
 def session_figure(requests: pl.DataFrame, trace: pl.DataFrame) -> Figure:
     play = requests.group_by("example", "variant").agg(pl.all()).row(0, named=True)
-    return _session(play["example"], [play], trace, {play["variant"]: 0})
+    return example_figure(play["example"], [play], trace)
 
 
-def _session(example: str, plays: list[dict[str, Any]], trace: pl.DataFrame | None, styles: dict[str, int]) -> Figure:
+def example_figure(
+    example: str,
+    plays: list[Play],
+    trace: pl.DataFrame | None,
+    names: Mapping[str, str] | None = None,
+    featured: Sequence[str] = (),
+) -> Figure:
+    """Variants are shown by their `names`. The `featured` keep the colours that they have in other figures."""
+    shown = [(names or {}).get(play["variant"], play["variant"]) for play in plays]
+    played = [play["variant"] for play in plays]
+    spare = (index for index in count() if index >= len(featured) or featured[index] not in played)
     data = [] if trace is None else [_bandwidth(trace)]
-    for row, play in enumerate(plays):
-        style: dict[str, Any] = line(styles[play["variant"]], play["variant"]) | {"legendgroup": str(row)}
+    for row, (play, name) in enumerate(zip(plays, shown, strict=True)):
+        colour = featured.index(play["variant"]) if play["variant"] in featured else next(spare)
+        style: dict[str, Any] = line(colour, name) | {"legendgroup": str(row)}
         every = slice(None, None, -(-len(play["end_s"]) // SESSION_POINTS))
         rungs = {
             "x": rounded([*play["request_s"][every], play["end_s"][-1]]),
@@ -114,7 +137,7 @@ def _session(example: str, plays: list[dict[str, Any]], trace: pl.DataFrame | No
             "base": rounded(end - length for end, length in stalled),
             "x": rounded(length for _, length in stalled),
             "y": [row] * len(stalled),
-            "width": 0.7,
+            "width": 0.3,
             "yaxis": "y3",
             "marker": {"color": style["line"]["color"], "line": {"color": style["line"]["color"], "width": 1}},
         }
@@ -122,18 +145,15 @@ def _session(example: str, plays: list[dict[str, Any]], trace: pl.DataFrame | No
         data += [style | rungs, style | buffer | unlisted, stalls | unlisted]
     # The stall rows need a trace even where nothing stalls.
     data.append({"x": [0], "y": [0], "yaxis": "y3", "mode": "none", "hoverinfo": "skip", "showlegend": False})
-    rows_px = 18 * len(plays)
+    rows_px = 32 * len(plays) + 8
     split = rows_px / (rows_px + 330)
     top_mbps = max(max(play["kbps"]) for play in plays) / 1000
     end_s = max(play["end_s"][-1] or 0 for play in plays)
-    stall_rows = {
-        "domain": [0, split],
-        "tickvals": list(range(len(plays))),
-        "ticktext": [f"{short(play['variant'])}: stalls {sum(filter(None, play['stall_s'])):,.1f} s" for play in plays],
-        "range": [len(plays) - 0.5, -0.5],
-        "zeroline": False,
-        "automargin": True,
-    }
+    stalls_s = [sum(filter(None, play["stall_s"])) for play in plays]
+    stall_rows = [
+        f"{short(name)}: stalls {stall_s:,.1f} s{', no CDN' * _is_alone(play)}"
+        for name, stall_s, play in zip(shown, stalls_s, plays, strict=True)
+    ]
     layout = axes(
         "Time, s",
         "Bitrate, Mbit/s",
@@ -144,11 +164,15 @@ def _session(example: str, plays: list[dict[str, Any]], trace: pl.DataFrame | No
             "title": {"text": "Buffer, s"},
             "rangemode": "tozero",
         },
-        yaxis3=stall_rows,
+        yaxis3={"domain": [0, split]},
         barmode="overlay",
-        height=410 + rows_px,
+        height=394 + rows_px,
     )
-    return keyed(f"{example}, on {plays[0]['trace'][0]}", data, layout, wide=True)
+    return keyed(f"{example}, on {plays[0]['trace'][0]}", data, with_rows(layout, stall_rows, "3"), wide=True)
+
+
+def _is_alone(play: Play) -> bool:
+    return any(play.get("lacks_cdn", ()))
 
 
 def _bandwidth(trace: pl.DataFrame) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Figures of how sessions differ: their distributions, and the groups that they fall in."""
 
 from twin.experiment.results.result import Result
-from twin.report.page import Figure, Part, axes
+from twin.report.page import Figure, Part, axes, label, wrapped
 from twin.report.run.drawing import (
     by_condition,
     featured_columns,
@@ -11,12 +11,13 @@ from twin.report.run.drawing import (
     marker,
     rounded,
     scale,
-    short,
     title,
 )
 from twin.report.run.standings import ComparisonGroup, Standings
 
-SPREADS = {"startup_s": "Start-up", "stall_ratio": "Stalling", "mean_bitrate_kbps": "Bitrate"}
+SPREADS = {"qoe_lin": "QoE", "startup_s": "start-up", "stall_ratio": "stalling", "mean_bitrate_kbps": "bitrate"}
+RETENTION = "watch_share"
+BULK = (0.01, 0.99)  # the shares of sessions between which an axis runs
 GROUPINGS = {"network_speed": "network speed", "viewer_segment": "viewer segment"}
 
 
@@ -26,31 +27,34 @@ def distributions(result: Result, standings: Standings) -> Part | None:
     found = featured_columns(result.distributions, standings, "metric")
 
     def curves(group: ComparisonGroup, metric: str) -> Figure | None:
-        is_retention, reach = metric == "watch_share", 0.0
-        data = []
+        data, bulk = [], []
         for index, entry in enumerate(group.featured):
             if rows := found.get((entry.name, metric)):
-                values = rounded(rows["value"], 100 if is_retention else scale(metric))
-                points = list(zip(values, rows["share"], strict=True))
-                if is_retention:  # those who finish have not left
-                    points = [(value, 1 - share) for value, share in points if (value or 0) < 100]
-                reach = max(reach, next((value or 0 for value, share in points if share >= 0.99), 0))
+                values = rounded(rows["value"], 100 if metric == RETENTION else scale(metric))
+                points = list(zip([values[0], *values], [0, *rows["share"]], strict=True))
+                bulk += [next(value or 0 for value, share in points if share >= end) for end in BULK]
+                if metric == RETENTION:  # those who finish have not left
+                    points = [(0, 1), *((value, 1 - share) for value, share in points if (value or 0) < 100)]
+                    points.append((100, points[-1][1]))
                 curve = {"x": [value for value, _ in points], "y": [round(100 * share, 2) for _, share in points]}
-                data.append(curve | line(index, standings.choice(entry)))
+                data.append(curve | line(index, standings.choice(entry), shape="hv"))
         if not data:
             return None
-        if is_retention:
-            return keyed(
-                "Retention", data, axes("Share of the video, %", "Still watching, %", yaxis={"range": [0, 101]})
-            )
-        across = {"range": [0, 1.05 * reach]} if reach else {}
-        return keyed(SPREADS[metric], data, axes(title(metric), "Sessions at or below, %", xaxis=across))
+        if metric == RETENTION:
+            layout = axes("Share of the video, %", "Still watching, %", yaxis={"range": [0, 101]})
+            return keyed("Retention", data, layout)
+        low, high = min(*bulk, 0), max(bulk)
+        across = {"range": [low, high + 0.05 * (high - low)]} if high > low else {}
+        return keyed(f"CDF of {SPREADS[metric]}", data, axes(title(metric), "Sessions at or below, %", xaxis=across))
 
     def draw(group: ComparisonGroup) -> list[Figure]:
-        metrics = ["watch_share"] * (standings.benefit == "engagement") + list(SPREADS)
+        metrics = [RETENTION] * (standings.benefit == "engagement") + list(SPREADS)
         return [figure for metric in metrics if (figure := curves(group, metric))]
 
-    text = "Means hide the sessions that go badly. Axes end near the 99th percentile; double-click for the rest."
+    text = (
+        "Means hide the sessions that go badly. A CDF shows the share of sessions at or below each value. "
+        "The most extreme 1 % may lie beyond its axis; double-click to see them."
+    )
     return by_condition("Distributions", text + featured_text(standings), standings, draw)
 
 
@@ -63,7 +67,7 @@ def breakdowns(result: Result, standings: Standings) -> Part | None:
         for index, entry in enumerate(group.featured):
             if rows := found.get((entry.name, by)):
                 sessions = dict(zip(rows["group"], rows["sessions"], strict=True)) | sessions
-                points = {"y": list(map(short, rows["group"])), "x": rounded(rows[metric], scale(metric))}
+                points = {"y": list(map(label, rows["group"])), "x": rounded(rows[metric], scale(metric))}
                 data.append(points | marker(index, standings.choice(entry)) | {"orientation": "h", "cliponaxis": False})
         if len(sessions) < 2:
             return None
@@ -71,9 +75,11 @@ def breakdowns(result: Result, standings: Standings) -> Part | None:
             "type": "category",
             "autorange": "reversed",
             "tickson": "boundaries",
-            "labelalias": {short(group): f"{short(group)}<br>{count:,} sessions" for group, count in sessions.items()},
+            "labelalias": {
+                label(group): f"{wrapped(group)}<br>{count:,} sessions" for group, count in sessions.items()
+            },
         }
-        height = 80 + len(sessions) * max(44, 11 * len(data))
+        height = 80 + len(sessions) * max(48, 11 * len(data))
         layout = axes(title(metric), yaxis=groups, scattermode="group", scattergap=0.2, height=height)
         return keyed(f"{title(metric)}, by {GROUPINGS.get(by, by)}", data, layout)
 
@@ -85,5 +91,5 @@ def breakdowns(result: Result, standings: Standings) -> Part | None:
             if (figure := dots(group, by, metric))
         ]
 
-    text = "Means without intervals: trust a small group less."
+    text = "These are means without intervals, so trust a small group less."
     return by_condition("Who gains and who loses", text + featured_text(standings), standings, draw)

@@ -30,7 +30,10 @@ def full_loop(videos: int) -> list[Scenario]:
 
 def on_3g(rule: str, count: int) -> list[Scenario]:
     """Sabre's profile, traces and video, as its peers are timed."""
-    network, video = {"traces": [ABR_DATA / "traces/sabre_json/3Glogs"]}, {"files": [ABR_DATA / "videos/sabre/bbb.json"]}
+    network, video = (
+        {"traces": [ABR_DATA / "traces/sabre_json/3Glogs"]},
+        {"files": [ABR_DATA / "videos/sabre/bbb.json"]},
+    )
     return sessions(count, network=network, video=video, player={"profile": "sabre", "abr": rule})
 
 

@@ -1,6 +1,7 @@
 """Players that share a CDN, run in the order of their requests in a queue of their own."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from simulator.tournament import NODE, ROOT
 CAUGHT_UP, NEEDS_SLOTS, NEEDS_ENTRIES, NEEDS_FLOWS = range(4)
 HOT_BYTES = SESSION.itemsize - BUFFERED_SEGMENTS + 2 * LINE_BYTES
 SUBTREES = 64  # of the tournament. The winner of one has its turn about this many turns later.
+CACHED_SESSIONS = 500  # up to about this many stay in the processor's cache between their turns
 COUNTS = record_type(playing=np.int64, admitted=np.int64, finished=np.int64, ended=np.int64, needs_flows=np.bool_)
 
 
@@ -52,8 +54,9 @@ class Batch(NamedTuple):
 class CoupledSessions:
     """Call `admit` with the next plans, `advance` to the start of those that follow them, and take the `finished`."""
 
-    def __init__(self, world: World, journal: Journal, cdn: Cdn) -> None:
-        self.world, self.journal, self.cdn = world, journal, cdn
+    def __init__(self, world: World, journal: Journal, cdn: Cdn, *, is_tailored: bool = False) -> None:
+        self.world, self.journal, self.cdn = world.tailored() if is_tailored else world, journal, cdn
+        self._as_played: Callable[[Cdn], Cdn] = Cdn.tailored if is_tailored else lambda cdn: cdn
         self.counts, self.blank = new_record(COUNTS), np.zeros(1, SESSION)
         self.slots = self._new_slots(SUBTREES, np.zeros(2 * SUBTREES, NODE))
         self.flows = self._new_flows(4, np.zeros(2 << len(cdn.egress).bit_length(), NODE))
@@ -73,7 +76,15 @@ class CoupledSessions:
         """Start the plans due before `until_s`, and serve every request before it."""
         grow = {NEEDS_SLOTS: self._add_slots, NEEDS_ENTRIES: self.add_entries, NEEDS_FLOWS: self._add_flows}
         while need := _advance(
-            self.world, self.journal, self.cdn, self.counts, self.slots, self.flows, self.batch, self.blank, until_s
+            self.world,
+            self.journal,
+            self._as_played(self.cdn),
+            self.counts,
+            self.slots,
+            self.flows,
+            self.batch,
+            self.blank,
+            until_s,
         ):
             grow[need]()
 
@@ -118,7 +129,7 @@ def _advance(
     blank: Records,
     until_s: float,
 ) -> int:
-    sessions, queue, coming = slots.sessions, slots.queue, (0, 0, 0, 0)
+    sessions, queue, lately = slots.sessions, slots.queue, (0, 0, 0)
     while True:
         if rarely(cdn.common.needs_entries or counts.needs_flows):
             return NEEDS_FLOWS if counts.needs_flows else NEEDS_ENTRIES
@@ -166,9 +177,12 @@ def _advance(
         elif session.phase != FETCH_MEDIA:
             _begin_flow(world, cdn, counts, flows, session, slot, slots.routes[slot].edge)
         if is_queued:
-            next_in_subtree = int(np.int64(queue[SUBTREES + slot // (len(sessions) // SUBTREES)].owner))
-            coming = (next_in_subtree, coming[0], coming[1], coming[2])
-            _expect(world, cdn, sessions, slots.memories, coming)
+            lately = (slot, lately[0], lately[1])
+            _expect_requests(world, cdn, sessions, lately)
+        if is_queued and counts.playing > CACHED_SESSIONS:
+            coming = np.int64(queue[SUBTREES + slot // (len(sessions) // SUBTREES)].owner)
+            prefetch(sessions, coming, HOT_BYTES)
+            prefetch(slots.memories, coming)
 
 
 @compiled
@@ -209,16 +223,11 @@ def _end_flow(world: World, cdn: Cdn, counts: Record, sessions: Records, flows: 
 
 
 @compiled
-def _expect(world: World, cdn: Cdn, sessions: Records, memories: Records, coming: tuple[int, ...]) -> None:
-    """Prefetch for the coming turns.
-
-    With thousands playing, what they need has left the processor's cache. Each stage finds the next address.
-    """
-    prefetch(sessions, coming[0], HOT_BYTES)
-    prefetch(memories, coming[0])
-    session = sessions[coming[1]]
-    prefetch(world.trace_rows, session.link.row, 3 * LINE_BYTES)
-    prefetch(world.videos, session.stream.title.bytes_row + session.stream.segment)
+def _expect_requests(world: World, cdn: Cdn, sessions: Records, lately: tuple[int, ...]) -> None:
+    """Prefetch for the next turns of the sessions that have just had one. Each stage finds the next address."""
+    session = sessions[lately[0]]
+    prefetch(world.trace_rows, session.link.row + 2, 3 * LINE_BYTES)
+    prefetch(world.videos, session.stream.title.bytes_row + session.stream.segment, 2 * LINE_BYTES)
     prefetch(world.videos, session.stream.title.vmaf_row + session.screen.segment + 1)
     for stage in range(3 if len(cdn.layouts) == 1 else 0):
-        edges.expect(cdn, player.next_request(sessions[coming[1 + stage]], world), stage)
+        edges.expect(cdn, player.next_request(sessions[lately[stage]], world), stage)

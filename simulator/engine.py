@@ -6,8 +6,8 @@ import numpy as np
 
 from simulator import download as transfer
 from simulator import player
-from simulator.arrays import Record, Records
-from simulator.jit import compiled, entry
+from simulator.arrays import Ints, Record, Records
+from simulator.jit import compiled, entry, prefetch
 from simulator.journal import Journal
 from simulator.session import DONE, OUTCOME, RECEIVE, SESSION, World
 
@@ -16,9 +16,14 @@ PLAY_OUT_STEP_S = 3600.0  # a player that has fetched everything has no wake of 
 
 def play(world: World, plans: Records, journal: Journal, group_size: int = 1) -> Records:
     """The outcome of each plan. Each run of `group_size` plans shares one link."""
-    outcomes = np.zeros(len(plans), OUTCOME)
+    outcomes, order = np.zeros(len(plans), OUTCOME), np.arange(len(plans))
+    if group_size == 1:
+        # Sessions that start near each other on a trace play alike, so the processor's caches and guesses serve the
+        # next one too. Those in the journal keep their order.
+        places = plans["network"] + plans["offset_s"] / (plans["offset_s"].max(initial=0) + 1)
+        order = np.argsort(np.where(plans["logged"], order - len(plans), places))
     sessions, memories = new_slots(world, group_size)
-    _play_groups(world, journal, plans, outcomes, sessions, memories, np.zeros(1, SESSION))
+    _play_groups(world, journal, plans, order, outcomes, sessions, memories, np.zeros(1, SESSION))
     return outcomes
 
 
@@ -32,6 +37,7 @@ def _play_groups(
     world: World,
     journal: Journal,
     plans: Records,
+    order: Ints,
     outcomes: Records,
     sessions: Records,
     memories: Records,
@@ -41,8 +47,11 @@ def _play_groups(
     for first in range(0, len(plans), size):
         for slot in range(size):
             sessions[slot] = blank[0]
-            player.begin(sessions[slot], memories[slot], plans[first + slot], world)
-        now_s = plans[first].start_s
+            player.begin(sessions[slot], memories[slot], plans[order[first + slot]], world)
+        following = order[min(first + size, len(plans) - 1)]
+        prefetch(plans, following, plans.itemsize)
+        prefetch(outcomes, following, outcomes.itemsize)
+        now_s = sessions[0].plan.start_s
         while now_s < math.inf:
             until_s = math.inf if size == 1 else now_s
             for slot in range(size):
@@ -51,7 +60,7 @@ def _play_groups(
                     player.resume(session, memories[slot], world, journal, until_s, 0)
             now_s = share_link(sessions, world.trace_rows, world.settings, now_s)
         for slot in range(size):
-            outcomes[first + slot] = sessions[slot].outcome
+            outcomes[order[first + slot]] = sessions[slot].outcome
 
 
 @compiled

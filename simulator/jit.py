@@ -5,7 +5,7 @@ import functools
 import hashlib
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -26,6 +26,7 @@ AHEAD = 12  # turns of a tight loop that a `prefetch` needs
 
 _unregistered: list[Callable[..., Any]] = []
 _linked: dict[int, Any] = {}  # by address; keeps the machine code alive
+_cached: dict[str, tuple[int, Any]] = {}  # the linked plug-ins that have a name: their address and their code
 _lock = threading.RLock()
 
 
@@ -110,7 +111,31 @@ def link(function: Callable[..., int], examples: tuple[Any, ...], *, name: str |
     (result,) = plugin.overloads.values()
     address: int = result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
     _linked[address] = plugin
+    if name:
+        _cached[name] = address, result
     return address
+
+
+def name_at(address: int) -> str | None:
+    """The name of the plug-in that is linked there, if it has one."""
+    return next((name for name, (own, _) in list(_cached.items()) if own == address), None)
+
+
+def with_constants(records: Any, constants: Mapping[str, float | str]) -> Any:
+    """A view of the records whose type holds the values of these fields, so that code is compiled for just those.
+
+    A text is the name of a linked plug-in, which can then be inlined. The values travel as the fields' titles.
+    """
+    if is_disabled():
+        return records
+    names = records.dtype.names
+    formats, offsets = zip(*(records.dtype.fields[name] for name in names), strict=True)
+    titles = [f"{name}={constants[name]}" if name in constants else None for name in names]
+    layout = {"names": names, "formats": formats, "offsets": offsets, "titles": titles, "itemsize": records.itemsize}
+    with _lock:
+        for name in constants:
+            _teach_constant(name)
+    return records.view(np.dtype((np.record, np.dtype(layout, align=True))))  # type: ignore[call-overload]
 
 
 def call(address: int, arguments: tuple[Any, ...]) -> int:
@@ -146,6 +171,25 @@ def either(condition: bool, if_true: Number, if_false: Number) -> Number:
 def rarely(condition: bool) -> bool:
     """Compiled, this always branches, so that the usual way need not wait for the condition to be worked out."""
     return condition
+
+
+@functools.cache
+def _teach_constant(name: str) -> None:
+    from numba import types
+    from numba.extending import lower_getattr
+
+    def read(context: Any, builder: Any, kind: Any, record: Any) -> Any:
+        field = kind.fields[name]
+        if not str(field.title).startswith(f"{name}="):
+            return context.get_getattr(kind, None)(context, builder, kind, record, name)
+        if (value := field.title.partition("=")[2]) not in _cached:
+            return context.get_constant(field.type, field.type.cast_python_value(float(value)))
+        _, plugin = _cached[value]
+        context.add_linking_libs([plugin.library])
+        function = context.declare_function(builder.module, plugin.fndesc)
+        return builder.ptrtoint(function, context.get_value_type(field.type))
+
+    lower_getattr(types.Record, name)(read)
 
 
 @functools.cache

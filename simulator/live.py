@@ -5,6 +5,7 @@ import math
 from simulator.arrays import Record
 from simulator.download import PACKET_BITS
 from simulator.jit import compiled
+from simulator.powers import LOG2_E, exp2
 from simulator.screen import INSTANT_S, buffer_s
 from simulator.settings import BUFFER_CATCH_UP, NO_CATCH_UP
 from simulator.titles import segment_end_s
@@ -12,6 +13,7 @@ from simulator.titles import segment_end_s
 LEAST_TIMED_SHARE = 0.5
 LOW_BUFFER_S = 0.5
 STEER_S = 0.5  # the longest between two looks at the latency; a rate held for longer overshoots
+STEEPNESS = 5.0  # of the logistic curve from the error in seconds to the playback rate
 CLOSE_ENOUGH = 0.02  # both of the latency target, and between playback rates
 
 
@@ -70,6 +72,6 @@ def steer(screen: Record, stream: Record, settings: Record, now_s: float) -> Non
         error_s = buffer_s(screen, stream) - LOW_BUFFER_S
     elif abs(error_s) <= CLOSE_ENOUGH * settings.target_latency_s:
         error_s = 0.0
-    rate = 1 + settings.max_rate_change * math.tanh(2.5 * error_s)  # a logistic curve of slope 5
+    rate = 1 + settings.max_rate_change * (2 / (1 + exp2(-STEEPNESS * LOG2_E * error_s)) - 1)
     if rate == 1 or abs(rate - screen.rate) >= CLOSE_ENOUGH * 2 * settings.max_rate_change:
         screen.rate = rate

@@ -35,6 +35,10 @@ def connect(link: Record, rows: Records, offset_s: float, now_s: float) -> None:
     """Put the cursor `offset_s` into the trace."""
     offset_s %= rows[link.last_row].end_s
     low, high = link.first_row, link.last_row
+    # Most traces have even rows, and then this guess spares a search that would wait for memory at each step.
+    guess = min(low + int(offset_s / rows[high].end_s * (high - low + 1)), high)
+    if offset_s < rows[guess].end_s and (guess == low or rows[guess - 1].end_s <= offset_s):
+        low = high = guess
     while low < high:
         middle = (low + high) // 2
         if rows[middle].end_s <= offset_s:

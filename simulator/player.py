@@ -10,7 +10,18 @@ import numpy as np
 
 from simulator import download as transfer
 from simulator import live, network, partial
-from simulator.abr.rule import ABANDON, ABANDON_UPWARDS, CHOOSE_RUNG, DOWNLOADED, RAN_DRY, SEEKED, Action, ask, notify
+from simulator.abr.rule import (
+    ABANDON,
+    ABANDON_UPWARDS,
+    ASK_AT_ONCE,
+    CHOOSE_RUNG,
+    DOWNLOADED,
+    RAN_DRY,
+    SEEKED,
+    Action,
+    ask,
+    notify,
+)
 from simulator.arrays import Floats, Record, Records
 from simulator.encoding import BYTES_PER_KBIT
 from simulator.estimators import start_estimate
@@ -47,8 +58,9 @@ SETUP_TURNAROUNDS = 5  # reading the manifest and opening the decoder take as lo
 def begin(session: Record, memory: Records, plan: Record, world: World) -> None:
     """Set up a zeroed session, and the rule's memory for it."""
     settings, stream, link, viewer = world.settings[plan.player], session.stream, session.link, session.screen.viewer
+    blank = world.blank_memory[plan.player]
     for index in range(len(memory)):
-        memory[index] = world.blank_memory[plan.player, index]
+        memory[unsigned(index)] = blank[unsigned(index)]
     session.plan = plan
     session.outcome.session = plan.session
     session.now_s = session.wake_s = plan.start_s
@@ -90,7 +102,7 @@ def resume(session: Record, memory: Records, world: World, journal: Journal, unt
             act(session, settings, ask(CHOOSE_RUNG, session, memory, settings, videos))
             due = due_phase(session) & ~pause_at
         if due & (FETCH_HEADER | FETCH_MEDIA):
-            fetch(session, settings, rows, videos)
+            fetch(session, memory, settings, rows, videos)
 
         from_s = session.now_s
         stop_s = min(session.wake_s, min(until_s, from_s + live.STEER_S) if rarely(settings.is_live) else until_s)
@@ -211,7 +223,7 @@ def schedule(session: Record, settings: Record, phase: int) -> None:
 
 
 @compiled
-def fetch(session: Record, settings: Record, rows: Records, videos: Floats) -> None:
+def fetch(session: Record, memory: Records, settings: Record, rows: Records, videos: Floats) -> None:
     """Send the request for the manifest, an initialisation segment or a media segment."""
     download, stream = session.download, session.stream
     download.is_media = session.phase == FETCH_MEDIA
@@ -231,7 +243,8 @@ def fetch(session: Record, settings: Record, rows: Records, videos: Floats) -> N
         elif settings.plays_partial:
             partial.plan_append(download, session.screen, stream, settings, session.now_s)
         elif settings.events & ABANDON and (stream.rung > 0 or settings.events & ABANDON_UPWARDS):
-            transfer.expect_progress(download, settings, session.now_s, 0.0)
+            skip_s = ask(ABANDON, session, memory, settings, videos).delay_s if settings.events & ASK_AT_ONCE else 0.0
+            transfer.expect_progress(download, settings, session.now_s, skip_s)
     session.phase, session.wake_s = RECEIVE, transfer.plan_leg(download, session.link, rows)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from simulator.jit import compiled
 
+LOG2_E = 1 / math.log(2)
 STEPS, REACH = 256, 64
 TABLE = np.exp2(np.arange(-STEPS * REACH, STEPS * REACH + 1) / STEPS)
 STEP = math.log(2) / STEPS

@@ -11,7 +11,9 @@ from simulator.network import LINK
 from simulator.request import SOURCES
 from simulator.retries import RETRY
 from simulator.screen import SCREEN
+from simulator.settings import switches
 from simulator.stream import STREAM
+from simulator.tailoring import tailored
 
 # What the player does when it next wakes. They are bits, so that a caller can name those to pause at.
 CHOOSE, FETCH_HEADER, FETCH_MEDIA, RECEIVE, PLAY_OUT, DONE = (1 << bit for bit in range(6))
@@ -95,3 +97,7 @@ class World(NamedTuple):
     titles: Records
     videos: Floats
     blank_memory: Records  # for each of the settings: its rule's own record, as bytes
+
+    def tailored(self) -> "World":
+        settings = tailored(self.settings, switches(self.settings), "rule")
+        return self._replace(settings=settings, behaviour=tailored(np.asarray(self.behaviour).reshape(1), ["quits"])[0])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simulator.arrays import record_type
+from simulator.arrays import Records, record_type
 
 EWMA, HARMONIC, MEDIAN = range(3)
 NO_CATCH_UP, LATENCY_CATCH_UP, BUFFER_CATCH_UP = range(3)
@@ -63,3 +63,10 @@ SETTINGS = record_type(
     seeks_per_minute=np.float64,
     seek_s=np.float64,
 )
+
+
+def switches(settings: Records) -> list[str]:
+    """The fields that choose a branch of the player. A number counts only while it turns something off."""
+    return ["events", "estimator", "catch_up"] + [
+        name for name in SETTINGS.names or () if SETTINGS[name].kind == "b" or settings[name][0] in (0, np.inf)
+    ]

@@ -11,7 +11,7 @@ import numpy as np
 
 from simulator.arrays import Floats, Record, new_record, record_type
 from simulator.jit import compiled, rarely, unsigned
-from simulator.powers import exp2
+from simulator.powers import LOG2_E, exp2
 from simulator.qoe import BASE_KBPS
 
 # Memories move on at each tick of content, not at segment ends, so that segment lengths compare fairly.
@@ -65,7 +65,6 @@ FEATURES = (
 BINS = 64
 LAST_PLACE = BINS - 1 - 1e-9
 LOWEST_KBPS, ORDINARY_KBPS = 50.0, 2000.0
-LOG2_E = 1 / math.log(2)
 BINS_PER_E_FOLD = 6 / math.log(2)
 BASE_PLACE = BINS_PER_E_FOLD * math.log(BASE_KBPS / LOWEST_KBPS)
 ORDINARY_PLACE = BINS_PER_E_FOLD * math.log(ORDINARY_KBPS / LOWEST_KBPS)

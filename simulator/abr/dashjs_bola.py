@@ -116,4 +116,5 @@ RULE = Rule(
     ran_dry=ran_dry,
     seeked=seeked,
     abandon=abandon,
+    is_asked_at_once=True,
 )

@@ -28,4 +28,5 @@ RULE = Rule(
     },
     state=dashjs_abandon.STATE,
     abandon=dashjs_abandon.abandon,
+    is_asked_at_once=True,
 )

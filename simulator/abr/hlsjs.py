@@ -172,6 +172,7 @@ RULE = Rule(
     downloaded=downloaded,
     abandon=abandon,
     abandons_by_default=True,
+    is_asked_at_once=True,
     ignores=("estimate", "empty"),
     reads_half_lives=True,
 )

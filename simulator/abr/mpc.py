@@ -13,13 +13,13 @@ from simulator.abr.rule import Player, Rule, Video
 from simulator.arrays import Record, new_record, record_type
 from simulator.encoding import BYTES_PER_KBIT, MAX_RUNGS
 from simulator.estimators import MAX_WINDOW, WINDOW, harmonic_mean, push
-from simulator.jit import compiled
+from simulator.jit import compiled, either
 from simulator.parameters import Parameter
 from simulator.qoe import REWARD_S, SWITCH_PENALTY
 
 MAX_HORIZON = 8
 PRICES = 3
-TIE = 1e-9
+TIE, ROUNDING = 1e-9, 1e-7
 
 # The search's stack: the state before each step of the plan that is being tried.
 STEP = record_type(rung=np.int64, kbps=np.float64, buffer_s=np.float64, stall_s=np.float64, reward=np.float64)
@@ -50,53 +50,74 @@ def fill_bounds(video: Video, own: Record, steps: int) -> None:
 
     bounds[price, step, rung] is the most that the later steps can gain after this rung, less that price.
     """
-    kbps = video.picture_kbps
+    kbps, rungs = video.picture_kbps, len(video.picture_kbps)
     own.prices[2] = 1000 * own.stall_penalty
     own.prices[1] = min(own.forecast_kbps / REWARD_S, own.prices[2])  # where bits and time are worth the same
     for price in range(PRICES):
-        for before in range(len(kbps)):
-            own.bounds[price, steps - 1, before] = 0.0
+        bounds = own.bounds[price]
+        for rung in range(rungs):
+            bounds[steps - 1, rung] = 0.0
         for step in range(steps - 1, 0, -1):
-            for before in range(len(kbps)):
-                best = -math.inf
-                for rung in range(len(kbps)):
-                    later = own.bounds[price, step, rung] - own.prices[price] * own.takes_s[step, rung]
-                    best = max(best, later + gain(video, own, kbps[before], kbps[rung]))
-                own.bounds[price, step - 1, before] = best
+            # A switch costs its distance, so one pass up the ladder and one down find each rung's best next one.
+            from_below = from_above = -math.inf
+            for rung in range(rungs):
+                later = bounds[step, rung] - own.prices[price] * own.takes_s[step, rung]
+                from_below = max(
+                    from_below, later + gain(video, own, kbps[rung], kbps[rung]) + own.switch_penalty * kbps[rung]
+                )
+                bounds[step - 1, rung] = from_below - own.switch_penalty * kbps[rung]
+            for rung in range(rungs - 1, -1, -1):
+                from_above = max(from_above, bounds[step - 1, rung] - own.switch_penalty * kbps[rung])
+                bounds[step - 1, rung] = from_above + own.switch_penalty * kbps[rung]
+
+
+@compiled
+def try_rung(video: Video, own: Record, step: int, rung: int, steps: int) -> float:
+    """Add a rung to the plan. Returns the most that such a plan can score, which at its last step is its score."""
+    here, after, takes_s = own.stack[step], own.stack[step + 1], own.takes_s[step, rung]
+    after.rung, after.kbps = len(video.ladder_kbps), video.picture_kbps[rung]
+    after.stall_s = here.stall_s + max(takes_s - here.buffer_s, 0.0)
+    after.buffer_s = max(here.buffer_s - takes_s, 0.0) + video.segment_s
+    after.reward = here.reward + gain(video, own, here.kbps, after.kbps)
+    in_hand_s = after.buffer_s + (steps - step - 2) * video.segment_s
+    ceiling = math.inf
+    for price in range(PRICES):
+        ceiling = min(ceiling, own.bounds[price, step, rung] + own.prices[price] * in_hand_s)
+    score: float = after.reward - 1000 * own.stall_penalty * after.stall_s
+    return score if step == steps - 1 else score + ceiling
+
+
+@compiled
+def greedy_score(video: Video, own: Record, steps: int) -> float:
+    """The score of a good plan, which takes the most promising rung at each step."""
+    best = -math.inf
+    for step in range(steps):
+        best, choice = -math.inf, 0
+        for rung in range(len(video.ladder_kbps)):
+            promise = try_rung(video, own, step, rung, steps)
+            best, choice = max(best, promise), either(promise > best, rung, choice)
+        try_rung(video, own, step, choice, steps)
+    return best
 
 
 @compiled
 def best_first_rung(player: Player, video: Video, own: Record, steps: int) -> int:
     """Depth first from the top rung down, so that of equal plans the highest wins."""
-    rungs = len(video.ladder_kbps)
-    best, choice = -math.inf, 0
     root = own.stack[0]
-    root.rung, root.kbps, root.buffer_s = rungs, video.picture_kbps[player.rung], player.buffer_s
-    step = 0
+    root.rung, root.kbps, root.buffer_s = len(video.ladder_kbps), video.picture_kbps[player.rung], player.buffer_s
+    good = greedy_score(video, own, steps)
+    best, choice, step = good - ROUNDING * (1 + abs(good)), 0, 0
     while step >= 0:
         here = own.stack[step]
         here.rung -= 1
         if here.rung < 0:
             step -= 1
             continue
-        kbps, takes_s = video.picture_kbps[here.rung], own.takes_s[step, here.rung]
-        stall_s = here.stall_s + max(takes_s - here.buffer_s, 0.0)
-        buffer_s = max(here.buffer_s - takes_s, 0.0) + video.segment_s
-        reward = here.reward + gain(video, own, here.kbps, kbps)
-        score = reward - 1000 * own.stall_penalty * stall_s
-        if step == steps - 1:
-            if score > best + TIE:
-                best, choice = score, root.rung
-            continue
-        in_hand_s = buffer_s + (steps - step - 2) * video.segment_s
-        ceiling = math.inf
-        for price in range(PRICES):
-            ceiling = min(ceiling, own.bounds[price, step, here.rung] + own.prices[price] * in_hand_s)
-        if score + ceiling > best:
+        promise = try_rung(video, own, step, here.rung, steps)
+        if promise > best + TIE and step == steps - 1:
+            best, choice = promise, root.rung
+        elif promise > best + TIE:
             step += 1
-            deeper = own.stack[step]
-            deeper.rung, deeper.kbps, deeper.buffer_s = rungs, kbps, buffer_s
-            deeper.stall_s, deeper.reward = stall_s, reward
     return choice
 
 
@@ -137,7 +158,7 @@ RULE = Rule(
         "prices": np.zeros(PRICES),
         "takes_s": np.zeros((MAX_HORIZON, MAX_RUNGS)),
         "bounds": np.zeros((PRICES, MAX_HORIZON, MAX_RUNGS)),
-        "stack": np.zeros(MAX_HORIZON, STEP),
+        "stack": np.zeros(MAX_HORIZON + 1, STEP),
     },
     downloaded=downloaded,
     abandon=too_slow.abandon,

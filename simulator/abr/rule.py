@@ -17,7 +17,7 @@ from simulator.session import SESSION
 from simulator.settings import SETTINGS
 
 CHOOSE_RUNG, DOWNLOADED, RAN_DRY, SEEKED, ABANDON = EVENTS = tuple(1 << bit for bit in range(5))
-ABANDON_UPWARDS = 1 << len(EVENTS)  # beside ABANDON
+ABANDON_UPWARDS, ASK_AT_ONCE = 1 << len(EVENTS), 2 << len(EVENTS)  # beside ABANDON
 
 
 class Download(NamedTuple):
@@ -104,6 +104,7 @@ class Rule:
     abandon: Hook | None = None  # returns the rung to start again at, or `player.rung` to carry on
     abandons_by_default: bool = False
     abandons_upwards: bool = False  # `abandon` is asked on the lowest rung too, and may return a higher one
+    is_asked_at_once: bool = False  # `abandon` is asked as a request is sent, only for its `delay_s`
     shared: Record | None = None
     weights_key: str | None = None  # under `player.abr`, names the file that a built-in rule's `shared` comes from
     # For the checks and the planning of a run
@@ -120,7 +121,8 @@ class Rule:
 
     def events(self, abandonment: bool) -> int:
         wanted = sum(event for event, hook in zip(EVENTS, self.hooks, strict=True) if hook)
-        return wanted | ABANDON_UPWARDS * self.abandons_upwards if abandonment else wanted & ~ABANDON
+        manner = ABANDON_UPWARDS * self.abandons_upwards | ASK_AT_ONCE * self.is_asked_at_once
+        return wanted | manner if abandonment else wanted & ~ABANDON
 
     def new_own(self, values: Mapping[str, float]) -> Record:
         address = {} if self.shared is None else {"shared_address": self.shared.base.ctypes.data}
@@ -235,4 +237,4 @@ def example_arguments() -> tuple[Any, ...]:
 @functools.cache
 def link_built_in(name: str, rule: Rule) -> int:
     handle = adapter(rule.hooks, rule.new_own({}).dtype)
-    return jit.link(handle, example_arguments(), name=f"rule_{name}", no_cpython_wrapper=True, **jit.LEAN)
+    return jit.link(handle, example_arguments(), name=f"rule_{name}", **jit.LEAN | jit.INLINE)

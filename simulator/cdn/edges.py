@@ -12,6 +12,7 @@ from simulator.cdn.replay import Copies
 from simulator.cdn.store import NOWHERE, QUEUES, Caches, bucket_of, cache_at, find, holds, is_table_full
 from simulator.jit import compiled, entry, prefetch, rarely, unsigned
 from simulator.request import FROM_EDGE, FROM_NEIGHBOUR, FROM_ORIGIN, FROM_SHIELD, SOURCES, Request
+from simulator.tailoring import tailored
 
 # How an edge answers, which an incident changes
 CONDITION = record_type(rtt_s=np.float64, bps=np.float64, error_share=np.float64, timeout_share=np.float64)
@@ -59,6 +60,11 @@ class Cdn(NamedTuple):
     caches: Caches
     hits: Hits
     load: Floats  # [provider, period, LOADS]
+
+    def tailored(self) -> "Cdn":
+        common = tailored(self.common.base, ["shares_egress"])[0]
+        layouts = tailored(self.layouts, ["has_shield", "has_neighbours"])
+        return self._replace(common=common, layouts=layouts, caches=self.caches.tailored())
 
 
 class Wanted(NamedTuple):

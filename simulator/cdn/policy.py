@@ -27,7 +27,6 @@ from simulator.jit import call, compiled, rarely
 from simulator.parameters import Parameter, new_own
 
 REQUEST, PUSH, RESCORED = range(3)
-BUILT_IN_AT: dict[int, tuple[str, Callable[..., int]]] = {}  # by address: the name and the request routine
 Hook: TypeAlias = Callable[[Cache, int, Record], Any]
 
 
@@ -139,10 +138,7 @@ def example_arguments() -> tuple[Any, ...]:
 
 @functools.cache
 def link_built_in(name: str, policy: Policy) -> int:
-    handle = adapter(policy)
-    address = jit.link(handle, example_arguments(), name=f"policy_{name}", no_cpython_wrapper=True, **jit.LEAN)
-    BUILT_IN_AT[address] = name, handle
-    return address
+    return jit.link(adapter(policy), example_arguments(), name=f"policy_{name}", **jit.LEAN | jit.INLINE)
 
 
 def new_stores(address: int, own: Record, admits: str, capacities_bytes: Any, ttl_s: float | None = None) -> Records:

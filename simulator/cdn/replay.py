@@ -1,6 +1,5 @@
 """Recorded requests against one cache a site. Unlike a player's, they do not react to a miss."""
 
-import functools
 import math
 from collections.abc import Callable
 from typing import NamedTuple
@@ -8,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from simulator.arrays import Floats, Ints, Records, record_type
-from simulator.cdn.policy import BUILT_IN_AT, PUSH, REQUEST, RESCORED, ask
+from simulator.cdn.policy import PUSH, REQUEST, RESCORED, ask
 from simulator.cdn.steadiness import NEARLY_ALL, steadiness
 from simulator.cdn.store import (
     NOWHERE,
-    Cache,
     Caches,
     bucket_of,
     cache_at,
@@ -22,9 +20,9 @@ from simulator.cdn.store import (
     is_table_full,
     new_caches,
 )
-from simulator.jit import AHEAD, compiled, entry, prefetch
+from simulator.jit import AHEAD, entry, prefetch
 
-LEAST_TO_INLINE = 2**17  # requests at once; a shorter log would not repay the compiling
+LEAST_TO_TAILOR = 2**17  # requests at once; a shorter log would not repay the compiling
 PROMISED = math.inf  # the score of a pushed copy that is known to be needed, until it is requested
 TALLY = record_type(
     requests=np.int64,
@@ -88,9 +86,8 @@ class Sites:
         self._warmed = self.caches.stores.copy()
 
     def serve(self, requests: Requests, score: Floats) -> None:
-        address, done = int(self.caches.stores["policy"][0]), 0
-        serve = _serving(address if address in BUILT_IN_AT and len(score) >= LEAST_TO_INLINE else None)
-        while (done := serve(self.caches, self.tallies, requests, score, done)) < len(score):
+        done, as_played = 0, Caches.tailored if len(score) >= LEAST_TO_TAILOR else lambda caches: caches
+        while (done := _serve(as_played(self.caches), self.tallies, requests, score, done)) < len(score):
             self.caches = enlarged(self.caches)
 
     def push(self, site: int, copies: Copies, most_bytes: float, now_s: float) -> int:
@@ -115,39 +112,25 @@ class Sites:
         self.tallies["cold_requests"] = self.tallies["requests"] * is_cold
 
 
-@compiled
-def _by_address(event: int, cache: Cache, key: int, size: float, score: float) -> int:
-    return ask(cache, event, key, size, score)[0]
-
-
-@functools.cache
-def _serving(address: int | None) -> Callable[..., int]:
-    """The loop with one built-in policy inlined, which is faster; or for None, one that calls any policy."""
-    name, handle = ("any", _by_address) if address is None else BUILT_IN_AT[address]
-    if address is not None:
-        compiled(handle)
-
-    def serve(caches: Caches, tallies: Records, requests: Requests, score: Floats, at: int) -> int:
-        """Stops early at a site whose tables are full."""
-        keys, at, end = requests.key, max(at, 0), len(score)  # numba then knows that no index is negative
-        while at < end and not is_table_full(cache_at(caches, requests.site[at])):
-            site, start = requests.site[at], at
-            cache, misses, asked_bytes, miss_bytes = cache_at(caches, site), 0, 0.0, 0.0
-            while at < end and requests.site[at] == site and not is_table_full(cache):
-                if at + 2 * AHEAD < end and len(tallies) == 1:
-                    prefetch(cache.buckets, bucket_of(cache, keys[at + 2 * AHEAD]))
-                    prefetch(cache.entries, cache.buckets[bucket_of(cache, keys[at + AHEAD])])
-                size, cache.store[0].now_s = requests.bytes[at], requests.time_s[at]
-                missed = handle(REQUEST, cache, keys[at], size, score[at]) <= 0
-                at, misses = at + 1, misses + missed
-                asked_bytes, miss_bytes = asked_bytes + size, miss_bytes + size * missed
-            tally = tallies[site]
-            tally.requests, tally.misses = tally.requests + at - start, tally.misses + misses
-            tally.bytes, tally.miss_bytes = tally.bytes + asked_bytes, tally.miss_bytes + miss_bytes
-        return at
-
-    serve.__qualname__ = f"serve_{name}"  # of its file in the disk cache
-    return entry()(serve)
+@entry()
+def _serve(caches: Caches, tallies: Records, requests: Requests, score: Floats, at: int) -> int:
+    """Stops early at a site whose tables are full."""
+    keys, at, end = requests.key, max(at, 0), len(score)  # numba then knows that no index is negative
+    while at < end and not is_table_full(cache_at(caches, requests.site[at])):
+        site, start = requests.site[at], at
+        cache, misses, asked_bytes, miss_bytes = cache_at(caches, site), 0, 0.0, 0.0
+        while at < end and requests.site[at] == site and not is_table_full(cache):
+            if at + 2 * AHEAD < end and len(tallies) == 1:
+                prefetch(cache.buckets, bucket_of(cache, keys[at + 2 * AHEAD]))
+                prefetch(cache.entries, cache.buckets[bucket_of(cache, keys[at + AHEAD])])
+            size, cache.store[0].now_s = requests.bytes[at], requests.time_s[at]
+            missed = not ask(cache, REQUEST, keys[at], size, score[at])[0]
+            at, misses = at + 1, misses + missed
+            asked_bytes, miss_bytes = asked_bytes + size, miss_bytes + size * missed
+        tally = tallies[site]
+        tally.requests, tally.misses = tally.requests + at - start, tally.misses + misses
+        tally.bytes, tally.miss_bytes = tally.bytes + asked_bytes, tally.miss_bytes + miss_bytes
+    return at
 
 
 @entry()

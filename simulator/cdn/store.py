@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from simulator.arrays import Ints, Record, Records, record_type
 from simulator.jit import LINE_BYTES, compiled, entry, prefetch, unsigned
+from simulator.tailoring import tailored
 from simulator.tournament import NODE, ROOT, doubled
 
 # The first entries hold no object. Entry 0 ends hash chains; each of the others anchors a circular queue.
@@ -74,6 +75,9 @@ class Caches(NamedTuple):
 
     def part(self, first: int, count: int) -> "Caches":
         return Caches._make(table[first : first + count] for table in self)
+
+    def tailored(self) -> "Caches":
+        return self._replace(stores=tailored(self.stores, ["admission"], "policy"))
 
 
 def new_caches(stores: Records, room: int = 1024) -> Caches:

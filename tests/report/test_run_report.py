@@ -59,7 +59,9 @@ def test_missing_intervals_are_not_drawn(service):
 
 def test_a_large_sweep_stays_small_everywhere(sweep, capsys):
     page, leader = run_report(sweep), sweep.summary.sort("engagement", descending=True, maintain_order=True)[0, 0]
-    assert len(page.encode()) < 10e6 and max(len(figure["data"]) for figure in figures(page).values()) <= 3 * 8 + 2  # a session of 8 variants
+    assert (
+        len(page.encode()) < 10e6 and max(len(figure["data"]) for figure in figures(page).values()) <= 3 * 8 + 2
+    )  # a session of 8 variants
     print_result(sweep)
     printed = capsys.readouterr().out
     assert len(printed.splitlines()) < 75 and max(map(len, printed.splitlines())) <= 100

@@ -52,7 +52,9 @@ class Platform:
         self.setup, self.demand = setup, demand
         self.arrivals = arrivals = Arrivals(setup, activity, replication)
         cdn = new_cdn(arrivals, new_hits(np.zeros(1, np.int64), 0, 0, 0))
-        self.service = service = Service(CoupledSessions(world, journal, cdn), demand.clock_s)
+        self.service = service = Service(
+            CoupledSessions(world, journal, cdn, is_tailored=setup.is_large), demand.clock_s
+        )
         if len(providers) > 1:
             regions = demand.sites or list(map(str, range(len(cdn.shares))))
             steering = Steering(service, providers, setup.steering or keys.steering, regions, demand.length_s)

@@ -24,6 +24,7 @@ from twin.experiment.world.viewers.model import ViewerModel
 from twin.user_code.files import UserCode
 
 MOST_TALLIED_DEVICES = 50
+LARGE_SEGMENTS = 15_000_000
 ESTIMATORS = {"ewma": engine.EWMA, "harmonic": engine.HARMONIC, "median": engine.MEDIAN}
 CATCH_UP = {"none": engine.NO_CATCH_UP, "default": engine.LATENCY_CATCH_UP, "lolp": engine.BUFFER_CATCH_UP}
 
@@ -127,6 +128,11 @@ class Setup:
     @property
     def segments(self) -> int:
         return round(self.sessions * (self.scenario.replications or 1) * self.segments_per_session)
+
+    @property
+    def is_large(self) -> bool:
+        """Whether it repays an engine that is compiled for it alone."""
+        return self.segments >= LARGE_SEGMENTS and not self.is_interpreted and not self.rule.rule.is_searched
 
     def world(self, behaviour: Record, sensitivities: Records) -> World:
         """This compiles the rules, if that is still to do."""

@@ -18,7 +18,8 @@ from twin.experiment.world.plugins import explaining
 from twin.experiment.world.sampling import QUITTERS_A_STAYER
 from twin.experiment.world.setup import Setup
 
-SEGMENTS_A_PIECE = 1_000_000
+SEGMENTS_A_PIECE, MOST_SESSIONS = 1_000_000, 20_000
+MOST_GROWTH, FEWEST_PIECES = 4, 16  # a long run has larger pieces, whose sessions lie closer on their traces
 MOST_RECENT = 2**22  # requests
 
 
@@ -40,7 +41,9 @@ def pieces(setup: Setup) -> list[Piece]:
     total, group = setup.sessions, setup.scenario.network.players_per_link
     size = SEGMENTS_A_PIECE / setup.segments_per_session / max(rule.rule.cost for rule in setup.rules)
     size *= QUITTERS_A_STAYER if setup.viewer_model.quits else 1
-    size = max(total, 1) if setup.scenario.demand else math.ceil(min(size, 20_000) / group) * group
+    size = min(size, MOST_SESSIONS)
+    size = max(size, min(MOST_GROWTH * size, total / FEWEST_PIECES))
+    size = max(total, 1) if setup.scenario.demand else math.ceil(size / group) * group
     return [
         Piece(replication, first, min(size, total - first))
         for replication in range(setup.scenario.replications or 1)
@@ -58,6 +61,8 @@ def simulate_into(
 ) -> tuple[Answer, Journal]:
     """Hand the sessions to `reduce` in batches, as they finish. The last has what is known of a CDN."""
     play = _play_service if setup.scenario.demand else _play_sessions
+    if setup.is_large and not setup.scenario.cdn:
+        world = world.tailored()
 
     def run(journal: Journal) -> Answer:
         batches = play(setup, world, activity, piece, journal)

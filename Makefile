@@ -20,6 +20,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 bench: .venv/installed-dev
+	$(BIN)/python -m benchmarks.runs
 	$(BIN)/python -m benchmarks.engine
 	$(BIN)/python -m benchmarks.commands
 	$(BIN)/python -m benchmarks.scale

@@ -87,18 +87,13 @@ def start_up() -> None:
     Path("twenty").mkdir()
     for index in range(20):
         Path(f"twenty/{index}.csv").write_bytes(Path(f"traces/{index}.csv").read_bytes())
-    print(f"{'':28}{'CPU-s':>8}{'of the import':>15}{'target':>8}")
-    for command, target in (
-        ("--help", 0.5),
-        ("list", 0.5),
-        ("check twenty.yaml", 0.5),
-        ("run twenty.yaml --out out", 2),
-    ):
+    print(f"{'':28}{'CPU-s':>8}{'of the import':>15}")
+    for command in ("--help", "list", "check twenty.yaml", "run twenty.yaml --out out"):
         timings = [
             (process_s(*TWIN, *command.split()), process_s("-c", "import numba, xgboost, polars")) for _ in range(3)
         ]
         ours_s, import_s = map(min, zip(*timings, strict=True))
-        print(f"{command:28}{ours_s:8.2f}{ours_s / import_s:15.2f}{target:8}", flush=True)
+        print(f"{command:28}{ours_s:8.2f}{ours_s / import_s:15.2f}", flush=True)
 
 
 def main(words: list[str]) -> None:

@@ -1,6 +1,7 @@
 """What users run: `twin run` on one core, with its saving and its report, in yardsticks.
 
 Each case runs at two sizes. The difference in CPU time leaves out starting Python and loading compiled code.
+The engine is tailored to both sizes, or to neither.
 """
 
 import json
@@ -20,12 +21,12 @@ Scenario = dict[str, Any]
 
 
 def sessions(count: int, **keys: Any) -> list[Scenario]:
-    return [{"sessions": size, **keys} for size in (count // 5, count)]
+    return [{"sessions": size, **keys} for size in (count // 2, count)]
 
 
 def full_loop(videos: int) -> list[Scenario]:
     demand = {"views_per_day": 200_000, "videos": videos}
-    return [{"demand": demand | {"days": days}, "cdn": {"edges": 8}} for days in (1, 2)]
+    return [{"demand": demand | {"days": days}, "cdn": {"edges": 8}, "replications": 3} for days in (1, 2)]
 
 
 def on_3g(rule: str, count: int) -> list[Scenario]:
@@ -38,13 +39,13 @@ def on_3g(rule: str, count: int) -> list[Scenario]:
 
 
 CASES = {
-    "independent sessions": sessions(1_500_000),
+    "independent sessions": sessions(1_600_000),
     "live": sessions(600_000, live={}),
     "full loop": full_loop(2000),
     "full loop, 50,000 videos": full_loop(50_000),
-    "robust-mpc on 3G": on_3g("robust-mpc", 8000),
-    "bola on 3G": on_3g("bola", 500_000),
-    "throughput on 3G": on_3g("throughput", 500_000),
+    "robust-mpc on 3G": on_3g("robust-mpc", 24_000),
+    "bola on 3G": on_3g("bola", 800_000),
+    "throughput on 3G": on_3g("throughput", 800_000),
 }
 
 

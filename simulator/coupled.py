@@ -180,7 +180,7 @@ def _advance(
             lately = (slot, lately[0], lately[1])
             _expect_requests(world, cdn, sessions, lately)
         if is_queued and counts.playing > CACHED_SESSIONS:
-            coming = np.int64(queue[SUBTREES + slot // (len(sessions) // SUBTREES)].owner)
+            coming = int(np.int64(queue[SUBTREES + slot // (len(sessions) // SUBTREES)].owner))
             prefetch(sessions, coming, HOT_BYTES)
             prefetch(slots.memories, coming)
 

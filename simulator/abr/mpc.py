@@ -163,7 +163,7 @@ RULE = Rule(
     downloaded=downloaded,
     abandon=too_slow.abandon,
     ignores=("estimate", "empty"),
-    cost=20,
+    cost=10,
 )
 ROBUST_RULE = replace(
     RULE,

@@ -73,7 +73,8 @@ def test_a_condition_is_chosen_everywhere_and_names_stay_text(service, browse):
         figures = page.evaluate(FIGURES)
         assert_all_visible(figures, 300)
         assert {figure["context"] for figure in figures} == {f"Condition: {condition}. Baseline: plain/lru."}
-        assert any(figure["caption"].startswith(f"A typical session under {condition}") for figure in figures)
+        (typical,) = (figure["caption"] for figure in figures if figure["caption"].startswith("A typical session"))
+        assert condition in typical
         with page.expect_download() as saving:
             page.locator("figcaption button").first.click()
         names.append(saving.value.suggested_filename)

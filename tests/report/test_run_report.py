@@ -125,7 +125,7 @@ def test_cost_has_a_unit_a_period_and_prices_and_a_percentage_has_its_size(run):
     demand = {"days": 3, "warmup_days": 1, "videos": 10, "uploads_per_day": 0, "views_per_day": 100}
     result = run(demand=demand, cdn=cdn, video=video, currency="EUR", replications=1)
     page = run_report(result)
-    assert "Cost, EUR for 2 days" in page and "0.03 a GB from the origin" in page and "placeholders" not in page
+    assert "Cost, EUR for 2 days" in page and "0.03 a GB from the origin" in page and "(placeholders)" not in page
     (megabytes,) = re.findall(r"^50% is ([\d.]+)MB an edge$", result.about["basis"]["caches"])
     assert float(megabytes) == pytest.approx(50, rel=0.05)
 

@@ -70,6 +70,10 @@ class _Body:
         """The text as bytes, under a header that numbers the columns from 0."""
         return f"{self.separator.join(map(str, range(self.width)))}\n{self.text}\n".encode()
 
+    @property
+    def is_padded(self) -> bool:
+        return any(space in self.text for space in PADDING if space != self.separator)
+
     def cells(self, wanted: Sequence[int], left_out: Counter[str]) -> tuple[pl.DataFrame, Ints | None, int]:
         """The rows; their lines from 0, unless every line is a row; and the count of lines."""
         text, separator = self.text, self.separator
@@ -79,7 +83,7 @@ class _Body:
         marks, even = marks.replace(b'""' if is_quoted else b'"', b""), (separator * (self.width - 1) + "\n").encode()
         rows = None if marks == even * (count := marks.count(b"\n")) else self._rows(is_quoted)
         cells = pl.col(map(str, sorted({0, *wanted})))
-        if is_quoted or any(space in text for space in PADDING if space != separator):
+        if is_quoted or self.is_padded:
             cells = cells.str.strip_chars(PADDING)
         options = {"infer_schema": False, "empty_string_is_null": False, "truncate_ragged_lines": True}
         scan = pl.scan_csv(self.content, separator=separator, quote_char='"' if is_quoted else None, **options)  # type: ignore[arg-type]
@@ -131,14 +135,15 @@ class _Body:
             return None
         schema = {str(index): pl.Int64 if cell.isdecimal() else pl.String for index, cell in enumerate(first)}
         try:
-            frame = pl.read_csv(self.content, separator=self.separator, schema=schema, quote_char=None).rechunk()
+            scan = pl.scan_csv(self.content, separator=self.separator, schema=schema, quote_char=None)
+            frame = scan.collect(engine="in-memory").rechunk()
         except pl.exceptions.PolarsError:
             return None
         # No cell is shorter than it prints, so the lengths agree only if every cell is just as it prints.
         size = len(self.content) - self.content.index(b"\n") - 1
         if any(column.has_nulls() for column in frame) or sum(map(_printed_bytes, frame)) != size:
             return None
-        return frame.with_columns(pl.col(pl.String).str.strip_chars(PADDING))
+        return frame.with_columns(pl.col(pl.String).str.strip_chars(PADDING)) if self.is_padded else frame
 
 
 def _printed_bytes(column: pl.Series) -> int:

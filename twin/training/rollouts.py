@@ -14,7 +14,6 @@ from twin.experiment.judging.metrics import METRICS
 from twin.experiment.running.scoring import session_sums
 from twin.experiment.running.workers import Job
 from twin.experiment.world.plans import draw_plans
-from twin.experiment.world.sampling import QUITTERS_A_STAYER
 from twin.experiment.world.setup import Setup
 from twin.experiment.world.simulate import Played
 
@@ -80,7 +79,7 @@ def _sizes(setup: Setup) -> tuple[int, int]:
     """The pairs of variations in a task, and the sessions that each plays."""
     group = setup.scenario.network.players_per_link
     sessions = -(-SESSIONS_A_PAIR // group) * group
-    segments = 2 * sessions * setup.segments_per_session / (QUITTERS_A_STAYER if setup.viewer_model.quits else 1)
+    segments = 2 * sessions * setup.played_per_session
     return int(np.clip(SEGMENTS_A_TASK / segments, FEWEST_PAIRS, MOST_PAIRS)), sessions
 
 

@@ -68,7 +68,7 @@ def test_too_few_replications_give_no_recommendation():
 def test_a_sweep_of_networks_alone_is_compared_and_nothing_is_chosen():
     result = twin.run(PLAIN | {"sweep": {"network.scale": [1, 0.3]}})
     assert result.comparison.filter(metric="mean_bitrate_kbps")["verdict"].to_list() == ["worse"]
-    assert re.match(r"With scale=0.3 in place of scale=1, its QoE is \d+ % lower", result.answer[0])
+    assert re.match(r"With scale=0.3 in place of scale=1, its QoE is [\d.]+ lower", result.answer[0])
     assert twin.run(PLAIN | {"sweep": {"seed": [1, 2]}}).comparison.is_empty()
 
 

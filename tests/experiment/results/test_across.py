@@ -36,7 +36,7 @@ def test_more_days_are_not_called_more_traffic():
         twin.run(SERVICE, {"demand.days": days, "demand.warmup_days": 0, "replications": 5}, out=f"d{days}")
     rows = {row["metric"]: row for row in twin.compare("d1", "d2").to_dicts()}
     assert rows["origin_gb"]["verdict"] == rows["delivered_gb"]["verdict"] == "unknown"
-    assert "over 1 days and the other over 2 days" in rows["origin_gb"]["reason"]
+    assert "over 1 day and the other over 2 days" in rows["origin_gb"]["reason"]
     assert rows["byte_hit_ratio"]["low"] is not None
 
 

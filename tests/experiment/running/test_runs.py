@@ -25,6 +25,13 @@ def test_results_do_not_depend_on_the_number_of_jobs(scenario):
     assert not twin.run(scenario, {"seed": 8}).summary.equals(one.summary)
 
 
+@pytest.mark.parametrize("scenario", [SMALL | {"sweep": {}}, SERVICE])
+def test_an_engine_compiled_for_one_scenario_plays_the_same_sessions(scenario, monkeypatch):
+    general = twin.run(scenario).sessions
+    monkeypatch.setattr("twin.experiment.world.setup.LARGE_SEGMENTS", 1)
+    assert_frame_equal(twin.run(scenario).sessions, general, check_exact=True)
+
+
 @pytest.mark.parametrize("scenario", [SMALL, SERVICE | {"sweep": SMALL["sweep"]}])
 def test_variants_meet_the_same_sessions(scenario):
     first, second = twin.run(scenario).sessions.partition_by("variant")

@@ -13,7 +13,6 @@ from twin.experiment.world.arrivals import BATCH_VIEWS
 from twin.experiment.world.demand import LoadedDemand
 from twin.experiment.world.past import MOST_REQUESTS, MOST_RUNS
 from twin.experiment.world.providers import Provider
-from twin.experiment.world.sampling import QUITTERS_A_STAYER
 from twin.experiment.world.setup import Setup
 from twin.section import KeyedError
 
@@ -66,7 +65,7 @@ def _machine_bytes() -> float:
 
 def _segments(setup: Setup) -> float:
     """Those that one replication plays."""
-    return setup.sessions * setup.segments_per_session / (QUITTERS_A_STAYER if setup.viewer_model.quits else 1)
+    return setup.sessions * setup.played_per_session
 
 
 def _memory_needs(setup: Setup) -> dict[str, tuple[float, str]]:

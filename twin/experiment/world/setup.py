@@ -19,12 +19,13 @@ from twin.experiment.world.networks import Networks
 from twin.experiment.world.plugins import ChosenPolicy, ChosenRule
 from twin.experiment.world.providers import Provider
 from twin.experiment.world.reference import Reference
+from twin.experiment.world.sampling import QUITTERS_A_STAYER
 from twin.experiment.world.viewers import MODELS
 from twin.experiment.world.viewers.model import ViewerModel
 from twin.user_code.files import UserCode
 
 MOST_TALLIED_DEVICES = 50
-LARGE_SEGMENTS = 15_000_000
+LARGE_SEGMENTS = 25_000_000
 ESTIMATORS = {"ewma": engine.EWMA, "harmonic": engine.HARMONIC, "median": engine.MEDIAN}
 CATCH_UP = {"none": engine.NO_CATCH_UP, "default": engine.LATENCY_CATCH_UP, "lolp": engine.BUFFER_CATCH_UP}
 
@@ -126,13 +127,19 @@ class Setup:
         return float(on_demand + (segments[self.catalogue.on_demand :] - on_demand) @ views / max(self.sessions, 1))
 
     @property
+    def played_per_session(self) -> float:
+        """About how many segments a session plays before its viewer leaves."""
+        return self.segments_per_session / (QUITTERS_A_STAYER if self.viewer_model.quits else 1)
+
+    @property
     def segments(self) -> int:
         return round(self.sessions * (self.scenario.replications or 1) * self.segments_per_session)
 
     @property
     def is_large(self) -> bool:
         """Whether it repays an engine that is compiled for it alone."""
-        return self.segments >= LARGE_SEGMENTS and not self.is_interpreted and not self.rule.rule.is_searched
+        played = self.sessions * (self.scenario.replications or 1) * self.played_per_session
+        return played >= LARGE_SEGMENTS and not self.is_interpreted and not self.rule.rule.is_searched
 
     def world(self, behaviour: Record, sensitivities: Records) -> World:
         """This compiles the rules, if that is still to do."""

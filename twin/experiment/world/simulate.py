@@ -15,7 +15,6 @@ from twin.experiment.world.arrivals import BATCH_VIEWS, Arrivals
 from twin.experiment.world.plans import FOLLOWED_SESSIONS, draw_plans
 from twin.experiment.world.platform import CdnStats, Platform
 from twin.experiment.world.plugins import explaining
-from twin.experiment.world.sampling import QUITTERS_A_STAYER
 from twin.experiment.world.setup import Setup
 
 SEGMENTS_A_PIECE, MOST_SESSIONS = 1_000_000, 20_000
@@ -39,9 +38,7 @@ class Played:
 def pieces(setup: Setup) -> list[Piece]:
     """The pieces of a variant. They depend on the scenario alone, so results do not depend on the number of workers."""
     total, group = setup.sessions, setup.scenario.network.players_per_link
-    size = SEGMENTS_A_PIECE / setup.segments_per_session / max(rule.rule.cost for rule in setup.rules)
-    size *= QUITTERS_A_STAYER if setup.viewer_model.quits else 1
-    size = min(size, MOST_SESSIONS)
+    size = min(SEGMENTS_A_PIECE / setup.played_per_session / max(each.rule.cost for each in setup.rules), MOST_SESSIONS)
     size = max(size, min(MOST_GROWTH * size, total / FEWEST_PIECES))
     size = max(total, 1) if setup.scenario.demand else math.ceil(size / group) * group
     return [

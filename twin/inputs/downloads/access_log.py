@@ -13,7 +13,7 @@ from simulator.errors import TwinError
 from twin.inputs.downloads import cmcd
 from twin.inputs.downloads.table import UNIT, span_s
 from twin.inputs.requests import fields, lines, log_format, table
-from twin.inputs.requests.keys import ADDRESS, PATH_TOKENS, Key, hashed
+from twin.inputs.requests.keys import ADDRESS, PATH_TOKENS, Key, Names, hashed
 from twin.inputs.requests.log import MOST_SITES
 from twin.inputs.requests.numbering import Numbering
 from twin.inputs.sheets import Sheet
@@ -80,6 +80,9 @@ class AccessLog:
     _objects: Numbering = field(default_factory=Numbering)
     _has_tokens: bool | None = None
 
+    def __post_init__(self) -> None:
+        self._names = Names(self.key)
+
     def read(self, sheet: Sheet) -> Iterator[float]:
         """Yields the share of the file that has been read."""
         notes: Sequence[str] = ()
@@ -96,7 +99,7 @@ class AccessLog:
                 raise TwinError(f"{rows.path}: no field gives {what}. Name it with {column_option(name)}.")
         urls = fields.urls_of(rows)
         columns: dict[str, Any] = {name: each for name, each in rows.columns.items() if name != "query_string"}
-        piece = fields.piece_of(replace(rows, columns=columns | {"object": urls}), self.key)
+        piece = fields.piece_of(replace(rows, columns=columns | {"object": urls}), self._names)
         reports, start = cmcd.reports(rows, urls), piece.columns.get("start", np.full(len(urls), -1.0))
         objects, firsts = self._objects.number(
             np.where(start > 0, piece.name ^ (start.astype(np.int64) << 20), piece.name)

@@ -11,7 +11,7 @@ from simulator.arrays import Floats, Ints
 from simulator.errors import TwinError
 from twin.inputs.names import BYTES_IN, column_key
 from twin.inputs.notes import all_counted
-from twin.inputs.requests.keys import ADDRESS, DOMAIN, Key, hashed
+from twin.inputs.requests.keys import ADDRESS, DOMAIN, Key, Names
 from twin.inputs.requests.log import Piece
 from twin.inputs.requests.objects import CUT_SHORT, UNRANGED, WHOLE
 from twin.inputs.table import Table
@@ -32,7 +32,8 @@ NEARLY_ALL = 0.95  # scanners send an address as their Host
 
 
 def pieces(tables: Iterator[Table], key: Key) -> Iterator[Piece]:
-    return (piece_of(table, key) for table in viewers_tables(tables, key))
+    names = Names(key)
+    return (piece_of(table, names) for table in viewers_tables(tables, key))
 
 
 def viewers_tables(tables: Iterator[Table], key: Key) -> Iterator[Table]:
@@ -142,7 +143,7 @@ def _checked_key(head: Table, key: Key) -> tuple[str, ...]:
     return (f"tokens left out of the key, unless {option('key', 'url')}: {', '.join(tokens[:10])}",)
 
 
-def piece_of(table: Table, key: Key) -> Piece:
+def piece_of(table: Table, names: Names) -> Piece:
     if not len(table.lines):
         return Piece(np.empty(0, np.int64), notes=table.notes)
     columns = {}
@@ -160,7 +161,7 @@ def piece_of(table: Table, key: Key) -> Piece:
     site = table.filled("site") if "site" in table else None
     if site is not None and (pattern := SITE_IN.get(column_key(table.headers["site"]))):
         site = site.str.replace(pattern, "${1}").str.to_uppercase()
-    return Piece(_names(table, key), columns, site, table.notes)
+    return Piece(_names(table, names), columns, site, table.notes)
 
 
 def _hits(table: Table) -> Floats:
@@ -205,16 +206,8 @@ def urls_of(table: Table) -> pl.Series:
     return urls.zip_with((queries == "") | urls.str.contains("?", literal=True), urls + "?" + queries)
 
 
-def _names(table: Table, key: Key) -> Ints:
-    """A 64-bit name for each request's object: its key's hash, or the key itself if that is a plain integer."""
+def _names(table: Table, names: Names) -> Ints:
     stored, hosts = table.columns["object"], [name for name in ("vhost", "host") if name in table]
     if stored.dtype == pl.Int64 and not (stored.has_nulls() or hosts or "query_string" in table):
         return stored.to_numpy(writable=True)
-    keys = key.of(urls_of(table))
-    for name in hosts:
-        keys = table.cells(name).str.strip_prefix("-") + keys
-    names, integers = hashed(keys), keys.cast(pl.Int64, strict=False)
-    if integers.count():
-        plain = integers.cast(pl.String).eq_missing(keys)
-        names[plain.to_numpy()] = integers.filter(plain).to_numpy()
-    return names
+    return names.of(urls_of(table), [table.cells(name).str.strip_prefix("-") for name in hosts])

@@ -20,13 +20,15 @@ TOKENS = (
 # These count only on a media file, since elsewhere they may name the object.
 SHORT_TOKENS = r"(se|sp|spr|sv|sr|si|sk[a-z]+|sid|uid|user_?id|ip|hash)=[^&]*|(e|st)=[^&]{9,}"
 MEDIA = r"^[^&]*\.(m4[sva]|mp4|cmf[va]|ts|aac|webm|m3u8|mpd|vtt)(&|$)"
+REST = r"(?u:[^/?]*)"  # of a part of the path. The others match only ASCII, which is twice as fast.
 PATH_TOKENS = (
-    r"(?i)/[^/?]*(hmac|token|hdnt[ls]|signature)(=|%3D)[^/?]*|/eyJ[\w-]+\.[\w-]+\.[\w-]+|/sessions?/[\w-]{16,}"
+    rf"(?i-u)/{REST}(hmac|token|hdnt[ls]|signature)(=|%3D){REST}|/eyJ[\w-]+\.[\w-]+\.[\w-]+|/sessions?/[\w-]{{16,}}"
     r"|/([\w-]{22}=*|[0-9a-f]{32})[/,]1\d{9}\b|/\d{10,12}/[0-9a-f]{32}\b"  # a signature beside its expiry
-    r"|;jsessionid=[^/?]*|_w\d{6,}"  # Java's sessions, and Wowza's
+    rf"|;jsessionid={REST}|_w\d{{6,}}"  # Java's sessions, and Wowza's
 )
 NAMING = r"v|ver|version|id|range|bytes|start|end|itag|sq|quality|bitrate|format|lang|_hls_[a-z]+"
 FEWEST_SPLITS, SPLIT_SHARE = 3, 0.05  # of the repeated requests for a path
+REMEMBERED_URLS = 2**19
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Key:
             return _without(urls.str.replace("?", "&", literal=True), "cmcd")
         if urls.str.contains(PATH_TOKENS).any():
             urls = urls.str.replace_all(PATH_TOKENS, "")
-        if not urls.str.contains("?", literal=True).any():
+        if not urls.str.contains("[?&]").any():
             return urls
         if self.kind == "path":
             kept = (urls.str.extract(rf"[?&]({re.escape(name)}=[^&]*)").fill_null("") for name in self.kept)
@@ -89,6 +91,33 @@ class Key:
             return None
         parameters = query.str.split("&").explode().unique().str.replace("=.*", "")
         return str(parameters.filter(parameters != "").mode().sort().first() or "") or None
+
+
+class Names:
+    """A 64-bit name for each request's object: its key's hash, or the key itself if that is a plain integer.
+
+    Searching a URL for tokens takes longer than parsing its row, so the names of recent URLs are remembered.
+    """
+
+    def __init__(self, key: Key) -> None:
+        self._key, self._recent = key, np.zeros((REMEMBERED_URLS, 2), np.int64)  # a URL's hash, and its name
+
+    def of(self, urls: pl.Series, hosts: list[pl.Series]) -> Ints:
+        logged = hashed(urls)
+        for each in hosts:
+            logged = 31 * logged + hashed(each)
+        slots = logged & (REMEMBERED_URLS - 1)
+        known, names = self._recent.take(slots, axis=0).T
+        new = np.flatnonzero(known != logged)
+        keys = self._key.of(urls.gather(new))
+        for each in hosts:
+            keys = each.gather(new) + keys
+        names[new], integers = hashed(keys), keys.cast(pl.Int64, strict=False)
+        if integers.count():
+            plain = integers.cast(pl.String).eq_missing(keys)
+            names[new[plain.to_numpy()]] = integers.filter(plain).to_numpy()
+        self._recent[slots[new]] = np.column_stack([logged[new], names[new]])
+        return np.asarray(names)
 
 
 def _without(urls: pl.Series, names: str) -> pl.Series:

@@ -7,7 +7,7 @@ from simulator.cdn.store import scramble
 from simulator.jit import AHEAD, compiled, either, entry, prefetch
 
 NAME, ORDINAL = range(2)  # an ordinal is the number plus one, so that 0 marks an empty slot
-SMALL_SLOTS = 2**22  # a smaller table grows in longer strides, to be moved less often
+SMALL_SLOTS = 2**20  # a smaller table grows in longer strides, to be moved less often
 DIRECT_NAMES = 2**22  # a name from 0 up to this is its own index, which is several times faster than hashing
 
 

@@ -1,4 +1,4 @@
-"""Networks inferred from real logs of downloads. Run it to print the figures of docs/service.md."""
+"""Networks inferred from real logs of downloads. Run it to print the figures of docs/validation.md."""
 
 import tempfile
 from pathlib import Path

@@ -45,7 +45,7 @@ def test_the_cheapest_size_is_the_least_that_holds_a_sites_round():
     best = rows.filter("is_cheapest")
     assert best["capacity"].to_list() == [40.4e9, 210e9]
     assert best["cost"].to_list() == pytest.approx([2000 * 0.02 + 4.04, 2000 * 0.02 + 21], rel=0.01)
-    assert verdict(rows, False)[0].startswith("At these prices, lru costs least with FRA-1=40.4GB,IAD=210GB: 105.")
+    assert verdict(rows, False)[0].startswith("At these prices, choose lru with FRA-1=40.4GB,IAD=210GB: 105.")
 
 
 def test_a_cost_needs_both_prices():

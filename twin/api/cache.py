@@ -14,7 +14,7 @@ from simulator.cdn import POLICIES
 from simulator.cdn.admission import ADMISSIONS
 from simulator.errors import TwinError
 from simulator.units import DAY_S
-from twin.api.cache_costs import cheapest_sizes, checked_prices, monthly_cost
+from twin.api.cache_costs import cheapest_sizes, checked_prices, in_words, monthly_cost
 from twin.api.cache_options import (
     Capacity,
     Listed,
@@ -112,7 +112,7 @@ def cache(
     scored_from = first_scored(log, score_from)
     sweep = Sweep(log, policies, admission, forecaster, scored_from, jobs or cpu_count(), progress, ttl_s, purges_s)
     trials = [Trial(variant, each.text, each.by_site(log, object_bytes)) for each in capacities for variant in variants]
-    basis, notes = _basis(sweep), _notes(sweep, trials)
+    basis, notes = _basis(sweep) | ({"Prices": in_words(prices)} if prices else {}), _notes(sweep, trials)
     LOG.info(". ".join(f"{name}: {text}" for name, text in basis.items()))
     for note in notes:
         LOG.warning(note)

@@ -26,6 +26,10 @@ def checked_prices(given: Mapping[str, float | str]) -> Prices:
     )
 
 
+def in_words(prices: Prices) -> str:
+    return f"{prices.origin_gb:g} a GB from the origin, and {prices.storage_gb_month:g} a month for a GB of cache"
+
+
 def monthly_cost(prices: Prices, scored_s: float) -> pl.Expr:
     """Of a row's storage and of what it fetches, for 30 days like the scored ones."""
     fetched_bytes = (pl.col("miss_bytes") + pl.col("pushed_bytes")) * MONTH_S / scored_s

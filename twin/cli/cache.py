@@ -63,7 +63,7 @@ def cache(
     as_json: Json = False,
 ) -> None:
     """Replay a request log against cache policies and capacities."""
-    from twin.report.cache import BOUND_TEXT, counts_objects, rows_table, verdict
+    from twin.report.cache import bound_text, counts_objects, rows_table, verdict
 
     with progress_bar("Replaying") as progress:
         rows = twin.cache(
@@ -97,4 +97,4 @@ def cache(
         table = rows_table(rows, in_objects)
         say_answer(verdict(rows, in_objects))
         print_table(table.headers, table.rows, text_columns=(0, 1))
-        say(BOUND_TEXT)
+        say(bound_text(rows))

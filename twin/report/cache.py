@@ -13,9 +13,9 @@ from twin.report.page import Figure, Part, Table, axes, label, render
 from twin.report.styles import told_apart
 
 BOUND_TEXT = (
-    "A miss is fetched from the origin. `bound` is the least that any cache could miss without copies pushed ahead "
-    "(PFOO-L). `belady` knows the future but ignores sizes, so it is a bound only where all objects have one size."
+    "A miss is fetched from the origin. The bound is the least that any cache could miss without copies (PFOO-L)."
 )
+BELADY_TEXT = " Belady knows the future but ignores sizes, so it is a bound only where all objects have one size."
 APART_TEXT = (
     " If your real capacity was among these, the replay is not like your cache: its TTL, its purges or "
     "its key may differ, and the replay knows no `no-store`."
@@ -24,6 +24,10 @@ FAR_FROM_LOG = 0.1
 MOST_TICKS = 6
 MOST_SIZES = 4  # of one policy, that get a sentence
 BYTE_UNITS = ("bytes", "kB", "MB", "GB", "TB", "PB", "EB")
+
+
+def bound_text(rows: pl.DataFrame) -> str:
+    return BOUND_TEXT + BELADY_TEXT * ("belady" in rows["policy"])
 
 
 def _name(row: dict[str, Any]) -> str:
@@ -42,13 +46,17 @@ def counts_objects(rows: pl.DataFrame, object_size: object) -> bool:
 def _capacity(row: dict[str, Any], in_objects: bool) -> str:
     """A capacity as it was given, with its size if that was in percent. Sizes are rounded up, so that they suffice."""
     if row.get("is_cheapest"):
-        return "cheapest"
+        return "cheapest" + f" ({row['each_cache']})" * ("=" not in row["each_cache"])
     if row["target_hit"] is not None:
         return _size(row["each_cache"], in_objects)
     has_no_sizes = row["bytes"] == row["requests"]
     return str(row["each_cache"]) + (
         f" ({_size(row['capacity'], has_no_sizes)} in all)" if "%" in row["each_cache"] else ""
     )
+
+
+def _place(row: dict[str, Any], in_objects: bool) -> str:
+    return _capacity(row, in_objects) + (f" at {row['site']}" if "site" in row else "")
 
 
 def _size(amount: str | float, in_objects: bool) -> str:
@@ -65,9 +73,8 @@ def rows_table(rows: pl.DataFrame, in_objects: bool) -> Table:
     headers = ["capacity", "policy", "bytes missed", "of bytes", "requests missed", *["bytes pushed"] * pushes]
     headers += ["cost a month"] * ("cost" in rows)
     lines = []
-    for (*site, _), group in rows.group_by(*places(rows), maintain_order=True):
-        capacity = _capacity(group.row(0, named=True), in_objects)
-        where = f"{capacity} at {site[0]}" if site else capacity
+    for _, group in rows.group_by(*places(rows), maintain_order=True):
+        where = _place(group.row(0, named=True), in_objects)
         for row in group.iter_rows(named=True):
             missed = [f"{row['miss_bytes']:,}", f"{row['byte_miss_ratio'] or 0:.2%}", f"{row['miss_ratio'] or 0:.2%}"]
             lines.append([where, _marked_name(row), *missed, *[f"{row['pushed_bytes']:,}"] * pushes])
@@ -96,15 +103,17 @@ def verdict(rows: pl.DataFrame, in_objects: bool) -> list[str]:
         f"{_name(row)} needs {_capacity(row, in_objects)} in each cache."
         for row in found.iter_rows(named=True)
     ]
-    return _cheapest(rows) + reaching + _best_policies(swept, in_objects) + _against_log(swept)
+    cheapest, policies = _cheapest(rows), _best_policies(swept, in_objects, is_open="cost" not in rows)
+    return cheapest + reaching + policies + _against_log(swept)
 
 
-def _best_policies(swept: pl.DataFrame, in_objects: bool) -> list[str]:
+def _best_policies(swept: pl.DataFrame, in_objects: bool, *, is_open: bool) -> list[str]:
+    """With a recommendation, if the choice `is_open`."""
     lines, cold, winners = [], [], []
     has_choice = swept.n_unique(["policy", "placement"]) > 1
-    for (*site, _), group in swept.group_by(*places(swept), maintain_order=True):
+    for _, group in swept.group_by(*places(swept), maintain_order=True):
         own = group.with_columns(fetched=pl.col("miss_bytes") + pl.col("pushed_bytes")).to_dicts()
-        where = _capacity(own[0], in_objects) + (f" at {site[0]}" if site else "")
+        where = _place(own[0], in_objects)
         if any(map(_is_cold, own)):
             cold.append(where)
         elif has_choice:
@@ -113,7 +122,7 @@ def _best_policies(swept: pl.DataFrame, in_objects: bool) -> list[str]:
             lines.append(f"With {where}, {who} the fewest bytes{_against_lru(own)}.")
         else:
             lines.append(f"With {where}, {_name(own[0])} misses {own[0]['byte_miss_ratio'] or 0:.1%} of the bytes.")
-    if winners:
+    if winners and is_open:
         always = [name for name in winners[0] if all(name in others for others in winners)]
         choice = (
             f"Choose {'lru' if 'lru' in always else always[0]}." if always else "The best policy depends on the cache."
@@ -141,13 +150,16 @@ def _cheapest(rows: pl.DataFrame) -> list[str]:
     if "cost" not in rows:
         return []
     best = rows.filter("is_cheapest").group_by("policy", "placement", "each_cache", "may_be_larger").agg(pl.sum("cost"))
-    return [
-        f"At these prices, {_name(row)} costs least with {row['each_cache']}: {row['cost']:,.2f} a month, "
-        "in the prices' currency."
-        + " A larger cache may cost less, as the next size was not tried or had not filled."
-        * row["may_be_larger"]
-        for row in best.sort("cost", "policy").iter_rows(named=True)
-    ]
+    if not (ranked := best.sort("cost", "policy").to_dicts()):
+        return []
+    first, *others = ranked
+    said = [f"At these prices, choose {_name(first)} with {first['each_cache']}: {first['cost']:,.2f} a month."]
+    said += [f"At best, {_name(row)} costs {row['cost']:,.2f}, with {row['each_cache']}." for row in others]
+    if unsure := [_name(row) for row in ranked if row["may_be_larger"]]:
+        said.append(
+            f"A larger cache may cost less for {listed(unsure)}, as the next size was not tried or had not filled."
+        )
+    return [" ".join(said)]
 
 
 def _against_log(swept: pl.DataFrame) -> list[str]:
@@ -168,7 +180,7 @@ def replay_report(
     """`totals` are the rows summed over sites."""
     figures = [_curves(totals, of, in_objects) for of in ("bytes", "requests")]
     parts = [
-        Part("Miss-ratio curves", BOUND_TEXT, figures=figures),
+        Part("Miss-ratio curves", bound_text(rows), figures=figures),
         Part("Ranked by bytes", table=rows_table(rows, in_objects)),
     ]
     return render("Cache replay", verdict(totals, in_objects), basis, notes, parts)
@@ -176,7 +188,7 @@ def replay_report(
 
 def places(rows: pl.DataFrame) -> list[str]:
     """The columns within whose values policies are ranked."""
-    return [name for name in ("site", "each_cache") if name in rows]
+    return [name for name in ("site", "each_cache", "is_cheapest") if name in rows]
 
 
 def _curves(totals: pl.DataFrame, of: str, in_objects: bool) -> Figure:

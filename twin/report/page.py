@@ -112,7 +112,7 @@ def render(title: str, answer: list[str], basis: dict[str, str], notes: list[str
     assert plotly and plotly.origin
     return _template("page.html").render(
         title=title,
-        answer=answer,
+        answer=[text.replace(" %", "\N{NO-BREAK SPACE}%") for text in answer],
         basis=basis,
         notes=notes,
         parts=parts,

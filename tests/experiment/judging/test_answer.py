@@ -1,10 +1,11 @@
 import re
 
+import polars as pl
 import pytest
 
 import twin
 from tests.helpers import SERVICE
-from twin.experiment.judging.answer import of_pair
+from twin.experiment.judging.answer import doubt_notes, of_pair
 from twin.experiment.judging.metrics import METRICS
 from twin.experiment.judging.wording import MEANINGS, Change
 
@@ -39,7 +40,7 @@ def test_where_viewers_watch_as_much_the_saving_decides():
     result = twin.run(SERVICE | {"cdn": cdn, "sweep": sweep, "viewers": {"model": "none"}})
     before, after = result.summary["origin_gb"][:2]
     (answer,) = result.answer
-    assert re.match(r"Choose the usual rule with capacity=40% \([\d.]+[MG]B an edge\)\. Against the baseline", answer)
+    assert re.match(r"Choose the usual rule with edges of 40% \([\d.]+[MG]B an edge\)\. Against the baseline", answer)
     assert f"it takes {100 - 100 * after / before:.0f} % less from the origin (95 % sure: " in answer
     assert result.summary["origin_gb"].min() < after  # the low rule saves more, and is a trade-off
 
@@ -49,6 +50,27 @@ def test_a_gain_is_told_with_its_price():
     assert answer.startswith("Choose the usual rule.") and re.search(
         r"The price is that it sends \d+ % more data", answer
     )
+
+
+def test_a_saving_that_is_a_trade_off_is_offered_whatever_the_baseline():
+    scenario = PLAIN | {"player": {"abr": "throughput"}, "compare": {"metrics": ["cost"]}}
+    choices = {"usual": {}, "low": {"max_kbps": 300}}
+    (answer,) = twin.run(scenario | {"sweep": {"video": choices}}).answer
+    assert re.match(
+        r"Keep the baseline, usual, unless this trade-off suits you\. With low, it costs \d+ % less", answer
+    )
+    service = SERVICE | {"cdn": {"edges": 1, "miss_rtt_ms": 0, "miss_mbps": 1e6}, "viewers": {"model": "none"}}
+    sweep = {"video": choices, "cdn.capacity": ["2%", "40%"]}
+    (answer,) = twin.run(service | {"sweep": sweep, "compare": {"metrics": ["origin_gb"]}}).answer
+    assert answer.startswith("Choose usual") and re.search(r"With low .* in its place, it takes \d+ % less", answer)
+
+
+def test_a_note_names_only_the_metrics_that_each_pair_lacks():
+    rows = {"variant": ["b", "c"], "baseline": "a", "metric": ["engagement", "origin_gb"], "reason": "it is odd"}
+    assert doubt_notes(pl.DataFrame(rows)) == [
+        "Engagement cannot be judged for b against a, as it is odd.",
+        "Origin traffic cannot be judged for c against a, as it is odd.",
+    ]
 
 
 def test_a_bound_or_a_variant_that_fails_a_gate_is_never_chosen():

@@ -38,4 +38,10 @@ def test_notes_and_answers_without_a_winner_name_their_condition():
     result = twin.run(SMALL | {"sweep": {"network": NETWORKS, "player.abr": TWIN_RULES}})
     assert result.notes == ["There is one trace, so the intervals hold for that trace alone. [home and office]"]
     assert [text.partition(":")[0] for text in result.answer[1:]] == [f"Under {name}" for name in NETWORKS]
-    assert all("It makes no difference" in text for text in result.answer[1:])
+    assert all("It ties with" in text for text in result.answer[1:])
+
+
+@pytest.mark.parametrize(("sizes_s", "is_told"), [([18, 17], True), ([18, 25], False)])
+def test_a_buffer_that_takes_the_top_rungs_with_it_is_told(sizes_s, is_told):
+    notes = twin.run({"sessions": 20, "sweep": {"player.buffer_s": sizes_s}}).notes
+    assert any("also lowers the buffer at the top rung, from 30 s" in note for note in notes) == is_told

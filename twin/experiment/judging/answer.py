@@ -15,7 +15,7 @@ from twin.experiment.judging.wording import MEANINGS, Change, capitalised, has_i
 from twin.experiment.scenario.schema import Compare
 from twin.experiment.scenario.sweep import is_condition, name_of
 
-NOUNS = {"player.abr": "the {} rule", "cdn.policy": "the {} cache"}
+NOUNS = {"player.abr": "the {} rule", "cdn.policy": "the {} cache", "cdn.capacity": "edges of {}"}
 Row = dict[str, Any]
 Tabled = dict[tuple[str, str], dict[str, Row]]  # the comparison's rows, by variant and baseline, and then by metric
 
@@ -120,20 +120,19 @@ class Contest:
             for each in self.rivals
             if all(self._row(each, pick, name)["verdict"] == "tie" for name in self.metrics)
         ]
-        alike = f"It makes no difference if you take {listed([each.name for each in equals])}." * bool(equals)
+        asked = listed([MEANINGS[name][0] for name in self.metrics])
+        alike = f"It ties with {listed([each.name for each in equals])} in {asked}." * bool(equals)
+        doubt, first = self._doubt(pick), self.metrics[0]
+        others = [each for each in self.entrants if each not in (pick, *(self.rivals if doubt else equals))]
+        nearest = min(others, key=lambda each: -METRICS[first].better * each.estimates[first].value, default=None)
+        is_traded = nearest is not None and self._change(nearest, pick).gains(first)
         if pick is not self.baseline:
             told = self._told(pick, self.baseline, f"Against the baseline, {self.baseline.name}")
-            return [f"Choose {self.named(pick)}.", told, alike, self._doubt(pick)]
-        doubt = self._doubt(pick)
-        others = [each for each in self.entrants if each not in (pick, *(self.rivals if doubt else equals))]
-        first = self.metrics[0]
-        nearest = sorted(others, key=lambda each: -METRICS[first].better * each.estimates[first].value)[:1]
-        return [
-            f"Keep the baseline, {self.named(pick)}{', for now' * bool(doubt)}.",
-            alike,
-            doubt,
-            *(self._told(each, pick, f"With {self.named(each)}") for each in nearest),
-        ]
+            further = nearest and is_traded and self._told(nearest, pick, f"With {self.named(nearest)} in its place")
+            return [f"Choose {self.named(pick)}.", told, alike, doubt, further or ""]
+        unless = ", unless this trade-off suits you" if is_traded else ", for now" * bool(doubt)
+        told = self._told(nearest, pick, f"With {self.named(nearest)}") if nearest else ""
+        return [f"Keep the baseline, {self.named(pick)}{unless}.", told, alike, doubt]
 
     def _doubt(self, pick: VariantResult) -> str:
         """What is unknown of the best rival that may yet beat the pick, and what would settle it."""
@@ -193,6 +192,8 @@ def _varying(variants: list[VariantResult]) -> list[str]:
 def of_pair(rows: list[Row], asked: list[str], cost_unit: str) -> str:
     """The recommendation between two saved variants, from their rows of `twin compare`."""
     by_metric, (later, earlier) = {row["metric"]: row for row in rows}, (rows[0]["variant"], rows[0]["baseline"])
+    if later.partition(": ")[2] == earlier.partition(": ")[2]:  # the same variant, so the runs' names suffice
+        later, earlier = later.partition(": ")[0], earlier.partition(": ")[0]
     change = Change(by_metric, {row["metric"]: row["baseline_value"] for row in rows}, cost_unit)
     asked = [name for name in asked if name in by_metric] or ["qoe_lin", "delivered_gb"]
     verdicts = [by_metric[name]["verdict"] for name in asked]
@@ -210,9 +211,10 @@ def of_pair(rows: list[Row], asked: list[str], cost_unit: str) -> str:
 
 def doubt_notes(comparison: pl.DataFrame) -> list[str]:
     """For each assumption that kept a comparison from a verdict: what is unknown, and what would settle it."""
-    notes = []
-    for (reason,), rows in comparison.drop_nulls("reason").group_by("reason", maintain_order=True):
-        pairs = rows.select(pl.format("{} against {}", "variant", "baseline")).to_series().unique(maintain_order=True)
-        metrics = [MEANINGS[name][0] for name in rows["metric"].unique(maintain_order=True)]
-        notes.append(f"{capitalised(listed(metrics))} cannot be judged for {listed(pairs.to_list())}, as {reason}.")
-    return notes
+    doubted = comparison.drop_nulls("reason").with_columns(pair=pl.format("{} against {}", "variant", "baseline"))
+    by_pair = doubted.group_by("reason", "pair", maintain_order=True).agg("metric")
+    return [
+        f"{capitalised(listed([MEANINGS[name][0] for name in metrics]))} cannot be judged for {listed(pairs)}, "
+        f"as {reason}."
+        for reason, metrics, pairs in by_pair.group_by("reason", "metric", maintain_order=True).agg("pair").iter_rows()
+    ]

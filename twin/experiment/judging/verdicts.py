@@ -35,8 +35,8 @@ COMPARISON: dict[str, Any] = {
     "reason": pl.String,  # for an `unknown` that no more sessions would settle
 }
 FORM_REASON = (
-    "the twins' log leaves too much doubt about this kind of change, however many sessions are run. "
-    "Fit them to a randomised trial whose arms differ widely in it"
+    "the twins are too unsure of how viewers react to this kind of change. "
+    "The log of an A/B test of such a change, given to `twin fit engagement`, would tell them"
 )
 OPPOSITES = {"better": "worse", "worse": "better"}
 UNJUDGED: dict[str, Any] = {"verdict": "unknown", "low": math.nan, "high": math.nan, "needs": None, "needs_unit": None}

@@ -57,6 +57,7 @@ VERBS = {
 }
 # A loss in one of these is told, whatever was asked.
 WATCHED = ("engagement", FAILED, "stall_ratio", "startup_s", "latency_s", "switches_per_minute")
+PEAKS = ("edge_peak_mbps", "origin_peak_mbps")
 
 
 def number(metric: str, value: float | None, *, change: bool = False) -> str:
@@ -125,21 +126,24 @@ class Change:
         return self._is_shown(metric) and not self.gains(metric)
 
     def told(self, asked: Sequence[str], opening: str, *, is_choice: bool = True) -> str:
-        """What the `asked` metrics show, and the losses in any that matters. For a choice, those are its price."""
+        """What the `asked` metrics show, and the other main gains and losses. A choice's losses are its price."""
         asked = [name for name in asked if name in self.rows]
         picture = "vmaf" if "vmaf" in self.rows else PICTURE
         traffic = ("origin_gb", "cost") if "origin_gb" in self.rows else ("delivered_gb",)
-        losses = [name for name in dict.fromkeys([*asked, *WATCHED, picture, *traffic]) if self.loses(name)]
+        watched = dict.fromkeys([*asked, *WATCHED, picture, *traffic, *PEAKS * (not is_choice)])
+        losses = [name for name in watched if self.loses(name)]
+        gains = [name for name in ("stall_ratio", "startup_s", picture) if self.gains(name) and name not in asked]
+        besides = joined([self.clause(name, with_range=False) for name in gains])
         good = sorted((name for name in asked if name not in losses), key=self.gains, reverse=True)
         said = [[self.clause(name, with_range=name in asked) for name in names] for names in (good, losses)]
         if not (is_choice and any(map(self.gains, good))):
-            return f"{opening}, {joined(said[1] + said[0])}."
+            return f"{opening}, {joined(said[1] + said[0])}." + f" In its favour, {besides}." * bool(gains)
         price = (
             f"The price is that {joined(said[1])}."
             if losses
             else "No loss shows in viewing, stalls, picture or traffic."
         )
-        return f"{opening}, {joined(said[0])}. {price}"
+        return f"{opening}, {joined(said[0])}. " + f"Also, {besides}. " * bool(gains) + price
 
     def clause(self, metric: str, *, with_range: bool = True) -> str:
         """Such as "it takes 27 % less from the origin (95 % sure: 22 to 31 %)"."""

@@ -12,6 +12,7 @@ from twin.experiment.judging.statistics import FEWEST_REPLICATIONS
 from twin.experiment.judging.wording import listed
 from twin.experiment.running.study import Study
 from twin.experiment.scenario.cdn_schema import Cdn, DeliveryPrices, size_in_words
+from twin.experiment.scenario.profiles import PROFILES
 from twin.experiment.scenario.sweep import is_condition, name_of
 from twin.experiment.world.demand import LoadedDemand
 from twin.experiment.world.networks import Networks
@@ -124,6 +125,7 @@ def notes_of(study: Study, variants: list[VariantResult]) -> list[str]:
     ]
     distinct = dict.fromkeys(note for said in own for note in said)
     notes = study.notes + [_attributed(study, [note if note in said else "" for said in own]) for note in distinct]
+    notes += _buffer_notes(study.setups)
     fills = {variant.name: variant.metadata.fill_after_warmup for variant in variants}
     if unfilled := [name for name, fill in fills.items() if fill < 1]:
         emptiest = min(unfilled, key=fills.__getitem__)
@@ -133,6 +135,21 @@ def notes_of(study: Study, variants: list[VariantResult]) -> list[str]:
             "`demand.warmup_days` and `demand.days`, which may take a longer log, or lower the capacity. "
             "`warmup_days: 0` scores a cold start."
         )
+    return notes
+
+
+def _buffer_notes(setups: list[Setup]) -> list[str]:
+    """Where a change of `buffer_s` between variants takes the larger buffer of the top rung with it."""
+    players = [each.scenario.player for setup in setups for each in setup.players]
+    notes = []
+    for profile in dict.fromkeys(player.profile for player in players):
+        usual_s, top_s = PROFILES[profile]["buffer_s"], PROFILES[profile]["top_buffer_s"]
+        targets = {(player.buffer_s or 0, player.top_buffer_s) for player in players if player.profile == profile}
+        if len(targets) > 1 and any(own_top_s == own_s < usual_s < top_s for own_s, own_top_s in targets):
+            notes.append(
+                f"A `buffer_s` below {usual_s:g} s also lowers the buffer at the top rung, from {top_s:g} s to the "
+                "same value, and the differences include that. Set `player.top_buffer_s` to hold it."
+            )
     return notes
 
 

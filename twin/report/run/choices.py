@@ -134,6 +134,7 @@ def heat_maps(standings: Standings) -> Part | None:
     if len(standings.choice_keys) >= 2:
         return by_condition(heading, text, standings, lambda group: draw(group.entries, standings.choice_keys))
     figures = draw(standings.entries, standings.swept)
+    text += " Compare cells only under the same condition." * (len(standings.comparison_groups) > 1)
     return Part(heading, text, figures=figures) if figures else None
 
 

@@ -14,6 +14,7 @@ import polars as pl
 
 from benchmarks.commands import TWIN, process_s
 from benchmarks.yardstick import events_per_second
+from twin.experiment.running.study import open_study
 
 ABR_DATA = Path(__file__).parents[2] / "shared" / "data" / "abr"
 REPEATS = 3
@@ -40,7 +41,7 @@ def on_3g(rule: str, count: int) -> list[Scenario]:
 
 CASES = {
     "independent sessions": sessions(1_600_000),
-    "live": sessions(600_000, live={}),
+    "live": sessions(1_050_000, live={}),
     "full loop": full_loop(2000),
     "full loop, 50,000 videos": full_loop(50_000),
     "robust-mpc on 3G": on_3g("robust-mpc", 24_000),
@@ -61,6 +62,7 @@ def main(words: list[str]) -> None:
     print(f"{'':28}{'M segments/s':>14}{'yardsticks':>12}")
     for name, sizes in CASES.items():
         if all(word in name for word in words) and (ABR_DATA.is_dir() or "3G" not in name):
+            assert len({open_study(each, None).setups[0].is_large for each in sizes}) == 1
             rounds = [(*map(timed, reversed(sizes)), events_per_second()) for _ in range(REPEATS)]
             large, small, yardsticks = zip(*rounds, strict=True)
             (large_s, more), (small_s, fewer) = min(large), min(small)  # so not a run that compiled

@@ -22,6 +22,7 @@ WEIGHTS = record_type(
     output=(np.float64, UNITS),
     direct=(np.float64, OF_RUNG),  # from a rung's inputs straight to its score
 )
+OF_TIME_LEFT = slice(3, 5)  # among the session's inputs
 MOST_BUFFER_S, MOST_LEFT_S = 60.0, 150.0  # more makes no difference
 
 

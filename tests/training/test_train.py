@@ -4,9 +4,11 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import twin
+from simulator.abr.learned import OF_TIME_LEFT
 from tests.helpers import SERVICE, verdicts
 from twin.training import learning
 
@@ -57,6 +59,20 @@ def test_the_folder_runs_wherever_it_is_moved(trained):
 def test_one_rule_plays_other_ladders_and_segments(trained, video):
     throughput, learned = playing(trained.folder, video=video).summary["qoe_lin"]
     assert learned > 0.9 * throughput
+
+
+def test_only_a_rule_for_qoe_may_treat_the_end_of_a_video_differently(trained):
+    scenario = SMALL | {"viewers": {"model": "population"}, "sessions": 200}
+    for_viewers = twin.train(scenario, objective="engagement", out=False, rounds=2)
+    for training, may in ((trained, True), (for_viewers, False)):
+        assert np.any(training.weights["session"][OF_TIME_LEFT]) == may
+    assert "for 200 sessions" in for_viewers.cost
+
+
+def test_a_question_without_ranges_can_be_checked():
+    assert twin.check(SMALL | {"tune": {"objective": "qoe_lin"}})
+    with pytest.raises(twin.TwinError, match="no metric `origin_gb`"):
+        twin.check(SMALL | {"tune": {"objective": "origin_gb"}})
 
 
 def test_a_killed_training_resumes_to_the_same_rule(monkeypatch):

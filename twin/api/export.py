@@ -76,6 +76,8 @@ def _in_player(source: ScenarioLike, player: str | None) -> Study:
         if files[RULE_FILE]["outcome"] not in (HOLDS, TRADE_OFF):
             log.warning("Its training said: %s", files[RULE_FILE]["answer"][0])
     profiles = dict.fromkeys(each.scenario.player.profile for each in study.setups[0].players)
+    if player and not PLAYERS[player].script_usage:
+        raise TwinError(f"{PLAYERS[player].title} cannot take a trained rule, which is JavaScript.")
     if player is None or player in profiles:
         return study
     log.warning(

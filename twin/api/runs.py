@@ -130,9 +130,9 @@ def check(scenario: ScenarioLike, overrides: Mapping[str, Any] | None = None) ->
     study.refuse_too_large()
     study.try_users_parts()
     if study.shared.tune:
-        from twin.tuning.question import read_question
+        from twin.tuning.question import check_question
 
-        read_question(study)
+        check_question(study)
     for note in study.notes:
         log.warning("%s", note)
     return [

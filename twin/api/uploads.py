@@ -16,6 +16,7 @@ from twin.api.frames import takes_table
 from twin.demand.model import Saved, State, restoring
 from twin.demand.uploads.backtest import score_models
 from twin.demand.uploads.genres import ALL, METHODS, Genres, find_genres
+from twin.demand.uploads.hawkes import TrendHawkes
 from twin.demand.uploads.history import History, Horizon
 from twin.demand.uploads.models import DEFAULT, MODELS, SIMPLE
 from twin.demand.uploads.summary import forecast_rows, summarise
@@ -31,6 +32,7 @@ from twin.saved.rows import BACKTEST, FORECAST, save
 logger = logging.getLogger("twin")
 
 TRAIN_DAYS, HORIZON_DAYS = 90, 14
+TOLD_GROWTH = 0.003  # a day
 LONGEST_TRAINING_DAYS, LONGEST_HORIZON_DAYS = 730, 365
 Day = int | str | date
 
@@ -127,6 +129,11 @@ def forecast(
     if upload_gb:
         ends = ("", "_low", "_high")
         rows = rows.with_columns(**{f"storage_gb{end}": upload_gb * pl.col(f"cumulative{end}") for end in ends})
+    if isinstance(fitted, TrendHawkes) and (growth := fitted.service.growth) >= TOLD_GROWTH:
+        note(
+            f"Uploads have been growing by about {growth:.1%} a day. The forecast lets that fade within weeks, so it "
+            "will be too low if growth goes on."
+        )
     if horizon > history.length:
         note(f"The forecast reaches further than the {history.length} days that it rests on.")
     if destination:

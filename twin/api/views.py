@@ -146,7 +146,10 @@ def forecast_tables(
             "high": ahead.high.ravel().round(2),
         }
     )
-    sums = outlook_of(panel, ahead).totals(clock.labels(panel.steps + np.arange(steps)))
+    outlook = outlook_of(panel, ahead)
+    if given:  # a planned rise is no reason to doubt the service's course
+        outlook = replaced(outlook, spreads=outlook_of(panel, fitted.predict(panel, steps)).spreads)
+    sums = outlook.totals(clock.labels(panel.steps + np.arange(steps)))
     if destination:
         basis = describe(path.name, panel, clock, name)
         report = forecast_report(panel, clock, ahead, (rows, sums, related), basis, noted())

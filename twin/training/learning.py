@@ -10,7 +10,7 @@ import numpy as np
 
 from simulator.abr import learned
 from simulator.arrays import Floats
-from twin.experiment.judging.metrics import METRICS
+from twin.experiment.judging.metrics import METRICS, QOE
 from twin.experiment.running.workers import Workers
 from twin.training.rollouts import Rollout, Task, roll_out
 from twin.tuning.goal import Goal, Reading
@@ -59,6 +59,17 @@ def first_weights(seed: int) -> Floats:
     return weights
 
 
+def _learnable(aim: Goal) -> Floats:
+    """1 for each weight that may be other than 0.
+
+    Only QoE scores the picture to the end. With any other objective, a rule that knew the time left would learn to
+    save bytes on the viewers who stay longest, since by then they have little left to lose.
+    """
+    learnable = np.ones(learned.WEIGHTS.itemsize // 8)
+    learnable.view(learned.WEIGHTS)["session"][0, learned.OF_TIME_LEFT] = aim.objectives[0] in QOE
+    return learnable
+
+
 def learn(
     aim: Goal,
     workers: Workers,
@@ -69,7 +80,8 @@ def learn(
     progress: Callable[[float], None],
 ) -> State:
     """The best weights are those that did best on a fixed set of sessions, with room to spare within the limits."""
-    weights = first_weights(seed).tolist()
+    learnable = _learnable(aim)
+    weights = (learnable * first_weights(seed)).tolist()
     fresh = State(budget.cpu_s, weights, [0.0] * len(weights), [-1.0] * len(aim.limits), weights)
     state = State(**journal.earlier["learning"]) if "learning" in journal.earlier else fresh
     (untuned,) = workers.map(roll_out, [(UNTUNED_JOB, Task(aim.metrics, None))])
@@ -86,7 +98,7 @@ def learn(
         if not found:
             return state
         slopes, is_strange = (
-            np.array([each.details for each in found]),
+            learnable * np.array([each.details for each in found]),
             np.array([job for job, _ in explorations]) != LEARNED_JOB,
         )
         own, strange = (_directions(slopes[part].sum(axis=0)) for part in (~is_strange, is_strange))

@@ -22,7 +22,7 @@ def confirmation_table(training: Training) -> Table:
         for row in rows
         if row["baseline"] == baseline
     ]
-    meanings = terms((row["metric"] for row in rows), (row[-1] for row in cells), training.tuning.cost)
+    meanings = terms((row["metric"] for row in rows), (row[-1] for row in cells), training.cost)
     return Table(["Metric", baseline.capitalize(), "Learned", "Difference (95 %)", "Verdict"], cells, terms=meanings)
 
 

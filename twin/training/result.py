@@ -28,6 +28,7 @@ class Training:
     tuning: Tuning  # of the built-in rules
     weights: dict[str, Any]
     scenario: dict[str, Any]  # that plays the rule, from its own folder
+    cost: str  # that metric's unit and prices, in the confirmation
     folder: Path | None = None
 
     def __repr__(self) -> str:

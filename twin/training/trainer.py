@@ -11,6 +11,7 @@ import polars as pl
 
 from simulator.abr import learned
 from simulator.arrays import Floats
+from twin.experiment.judging.wording import cost_meaning
 from twin.experiment.running.identity import digest
 from twin.experiment.running.runner import Progress
 from twin.experiment.running.study import Study
@@ -68,7 +69,8 @@ class Trainer:
         assign(scenario, "player.abr", {"name": "learned", "model": "."})
         rival = ", ".join(f"{key.removeprefix('player.').removeprefix('abr.')} {shown(tuned[key])}" for key in tuned)
         outcome, answer = judge(self.goal, result, rival.removeprefix("abr "), tuner.unseen)
-        notes = [*tuning.notes, *result.notes] + [
+        notes = [note for note in tuning.notes if "trial " not in note] + result.notes  # no trial is shown
+        notes += [
             f"Training aimed at `{STAND_INS[name]}` in place of `{name}`, which the confirmation measures."
             for name in self.goal.metrics
             if name in STAND_INS
@@ -85,6 +87,7 @@ class Trainer:
             tuning=tuning,
             weights=as_lists(np.array(state.best).view(learned.WEIGHTS)),
             scenario=scenario,
+            cost=cost_meaning(result.about["cost"]),
         )
 
     def _learn(self, values: Values, budget: Budget, journal: Journal, progress: Progress) -> State:

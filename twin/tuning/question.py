@@ -27,3 +27,13 @@ def read_question(study: Study) -> Question:
     for plugin in candidates.users_plugins.values():
         plugin.link()
     return question
+
+
+def check_question(study: Study) -> None:
+    """A block without ranges is a question for training alone."""
+    assert study.shared.tune
+    if study.shared.tune.ranges:
+        read_question(study)
+        return
+    with study.source.locating():
+        read_goal(study.shared.tune, Candidates(study).untuned)

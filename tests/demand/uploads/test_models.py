@@ -57,6 +57,15 @@ def test_the_default_tells_a_trend_and_a_cycle_from_excitation():
     assert ours["aic"] < papers["aic"] and ours["ks_p"] > 0.01
 
 
+def test_the_interval_allows_for_growth_that_goes_on():
+    rates, held = 20 * 1.007 ** np.arange(114), []
+    for seed in range(10):
+        history = history_of([hawkes_days(np.random.default_rng(seed), rates[:84].repeat(24), 0, 1)], 84)
+        paths = MODELS["trend-hawkes"]().fit(history).predict(history, Horizon(30, 200)).paths
+        held.append(np.quantile(paths.sum(axis=(1, 2)), 0.9) > rates[84:].sum())
+    assert sum(held) >= 8
+
+
 def test_time_rescaling_rejects_a_regular_schedule():
     history = history_of([np.arange(0.05, 30, 0.1)], 30)
     assert summarise(GenreHawkes().fit(history), history)["ks_p"][0] < 1e-6

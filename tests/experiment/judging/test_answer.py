@@ -82,6 +82,15 @@ def test_a_bound_or_a_variant_that_fails_a_gate_is_never_chosen():
     assert answer.startswith("Keep the baseline, the low rule.") and "for failing `expect`: usual." in answer
 
 
+def test_nobody_is_told_to_choose_that_there_is_no_incident():
+    trouble = {"incidents": [{"day": 0, "hours": 1000, "mbps": 0.2}]}
+    cases = {"hit": trouble, "larger": trouble | {"capacity": "50%"}, "calm": {}}
+    (answer,) = twin.run(SERVICE | {"sweep": {"cdn": cases}}).answer
+    assert "Choose calm" not in answer and answer.endswith("Left out for meeting no outage or incident: calm.")
+    answers = twin.run(SERVICE | {"sweep": {"cdn": dict(reversed(cases.items()))}}).answer
+    assert [each.split(",")[0] for each in answers] == ["With larger in place of calm", "With hit in place of calm"]
+
+
 def test_too_few_replications_give_no_recommendation():
     (answer,) = twin.run(SERVICE | {"replications": 1, "sweep": {"player.abr": ["throughput", "bola"]}}).answer
     assert answer.startswith("The best choice is unknown.") and "About 5 replications" in answer

@@ -45,13 +45,12 @@ def by_day(sessions):
 def test_a_scenario_has_the_forecasts_level_trend_week_and_titles(growth):
     table = fit_views(evergreen(growth))
     forecast = twin.forecast.views(table, model="views", horizon=14, unfinished=False)
-    sessions = play({"days": 14}).sessions
-    assert len(sessions) == pytest.approx(forecast["views"].sum(), rel=0.03)
-    assert by_day(sessions) == pytest.approx(
-        forecast.group_by("day").agg(pl.sum("views")).sort("day")["views"], rel=0.16
-    )
+    totals = twin.forecast.views(table, model="views", horizon=14, totals=True, unfinished=False)
+    sessions = play({"days": 14}, replications=4).sessions
+    assert len(sessions) / 4 == pytest.approx(forecast["views"].sum(), rel=0.03)
+    assert by_day(sessions) / 4 == pytest.approx(totals["views"], rel=0.16)
     for video in ("v0", "v1"):
-        assert len(sessions.filter(video_id=video)) == pytest.approx(
+        assert len(sessions.filter(video_id=video)) / 4 == pytest.approx(
             forecast.filter(video=video)["views"].sum(), rel=0.1
         )
 
@@ -67,6 +66,23 @@ def test_coming_uploads_keep_up_a_service_whose_videos_fade():
     assert len(sessions) == pytest.approx(last["cumulative"], rel=0.05)
     assert sessions["video_id"].null_count() == pytest.approx(totals["of_new_videos"].sum(), rel=0.15)
     assert len(play({"days": 14, "uploads_per_day": 0}).sessions) < 0.6 * len(sessions)
+
+
+def test_the_week_goes_on_when_most_views_are_of_videos_to_come():
+    rates = with_uploads(88) * WEEK[np.arange(88) % 7]
+    table = fit_views(rates[:140, :60])
+    totals = twin.forecast.views(table, model="views", horizon=28, totals=True, unfinished=False)
+    last_week, truth = totals["views"][-7:].to_numpy(), np.nansum(rates[:, -7:], axis=0)
+    assert totals["of_new_videos"][-1] > 0.6 * last_week[-1]
+    assert last_week / last_week.mean() == pytest.approx(WEEK[np.arange(81, 88) % 7] / WEEK.mean(), rel=0.2)
+    assert last_week.max() == pytest.approx(truth.max(), rel=0.2)
+    assert by_day(play({"days": 28}).sessions)[-7:] == pytest.approx(last_week, rel=0.2)
+
+
+def test_a_run_says_why_it_plays_no_sample_and_copies_nothing():
+    fit_views(evergreen() / 100, model="last-value")
+    notes = " ".join(play({"days": 2, "sample": 1}, cdn={"edges": 20, "placement": "releases"}).notes)
+    assert "not a sample, as the catalogue has too few videos" in notes and "The placement copied nothing" in notes
 
 
 def test_a_long_tail_adds_up():

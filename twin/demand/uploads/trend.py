@@ -35,6 +35,11 @@ class Trend(NamedTuple):
     slope_sd: Floats
     step_sd: Floats
 
+    @property
+    def growth(self) -> float:
+        """Of the first series, as a share of its level, a day."""
+        return float(self.slope[0] / self.level[0])
+
     def ahead(self, last_day: int, days: Ints) -> Floats:
         growth = (self.slope / self.level)[:, None] * _damped(days - last_day)
         trend = np.where(growth > 0, 1 + growth, np.exp(np.minimum(growth, 0)))
@@ -45,7 +50,9 @@ class Trend(NamedTuple):
     def doubt(self, last_day: int, days: Ints, paths: int, rng: np.random.Generator) -> Floats:
         """Random factors with a mean of 1 that stand for the trend's uncertainty: [path, series, day]."""
         ahead = np.maximum(days - last_day, 1)
-        line_sd = np.hypot(self.level_sd[:, None], self.slope_sd[:, None] * _damped(ahead)) / self.level[:, None]
+        # The forecast lets the slope fade, but it may as well stop at once, or steepen.
+        course_sd = np.hypot(self.slope_sd[:, None] * _damped(ahead), self.slope[:, None] * ahead)
+        line_sd = np.hypot(self.level_sd[:, None], course_sd) / self.level[:, None]
         step_sd = (self.step_sd / self.level)[:, None]
         steps = rng.normal(size=(paths, *line_sd.shape)) * np.sqrt(np.diff(ahead, prepend=0))
         logs = line_sd * rng.normal(size=(paths, len(line_sd), 1)) + step_sd * steps.cumsum(axis=2)

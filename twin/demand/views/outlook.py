@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from simulator.arrays import Floats
-from twin.demand.views.history import filled
+from twin.demand.views.history import filled, period
 from twin.demand.views.panel import WEEK_DAYS, Forecast, Panel
 
 EDGE_SDS = float(ndtri(0.9))  # from the middle of an 80 % interval to its ends
@@ -17,6 +17,7 @@ NEW_DAYS = 28  # videos that first had views in so many of the last days stand f
 DRIFT_WEEKS, WANDER_WEEKS = 2, 4  # of the service's total, from which its drift and its wandering are taken
 USUAL_WANDER = 0.1  # in log views from one week to the next. It counts as one week of evidence.
 WIDEST_SD = 1.0
+FEWEST_CYCLES, MOST_CYCLES = 2, 8  # from which the service's weekly pattern is taken
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Outlook:
     own_spreads: Floats  # [video]: of its level
     lives: Floats  # [video, age in steps], of the new videos; the least viewed first
     births_per_day: float
+    pattern: Floats  # [step]: the factor of its weekday and hour on the service's views
     spreads: Floats  # [step]: of the service's level
     noise: float  # the spread of one step's total about that level
 
@@ -37,7 +39,7 @@ class Outlook:
     def new(self) -> Floats:
         """[step]: the views of videos that are not yet uploaded."""
         so_far: Floats = self.lives.sum(axis=0).cumsum() / max(len(self.lives), 1)
-        return self.births_per_day * self.step_days * so_far
+        return self.births_per_day * self.step_days * so_far * self.pattern
 
     @property
     def total(self) -> Floats:
@@ -77,19 +79,45 @@ def outlook_of(panel: Panel, forecast: Forecast) -> Outlook:
     whole_lives = np.hstack([past[young], forecast.mean[young]])
     lives = np.take_along_axis(whole_lives, born[young, None] + np.arange(steps), axis=1)
     order = np.argsort(born, kind="stable")
+    pattern = _pattern(past.sum(axis=0), steps, (panel.steps_in(WEEK_DAYS), period(panel)))
     outlook = Outlook(
         panel.step_days,
         panel.videos[order],
         panel.step_days * np.maximum(panel.steps - born[order] - 0.5, 0.5),
-        forecast.mean[order],
+        forecast.mean[order] * _missing(pattern, forecast.mean.sum(axis=0)),
         _own_spreads(forecast)[order],
         lives[np.argsort(lives.sum(axis=1), kind="stable")],
         len(young) / (max(lately, 1) * panel.step_days),
+        pattern,
         np.zeros(steps),
         0.0,
     )
     spreads, noise = _doubt(past.sum(axis=0), outlook.total, panel.steps_in(WEEK_DAYS))
     return replace(outlook, spreads=spreads, noise=noise)
+
+
+def _pattern(past: Floats, steps: int, cycles: tuple[int, ...]) -> Floats:
+    """The factors, with a mean of 1, that the coming steps have in the first of these cycles that the past repeats."""
+    cycle = next((each for each in cycles if len(past) >= (FEWEST_CYCLES + 1) * each), 1)
+    if cycle == 1:
+        return np.ones(steps)
+    logs = np.log1p(past)
+    swings = logs[cycle // 2 : len(logs) - (cycle - 1) // 2] - np.convolve(logs, np.ones(cycle) / cycle, "valid")
+    seen = min(len(swings) // cycle, MOST_CYCLES)
+    rounds = swings[-seen * cycle :].reshape(seen, cycle)
+    usual = np.median(rounds, axis=0)  # a hit's first days are no part of it
+    chance = rounds.var(axis=0, ddof=1).mean() / seen
+    factors = np.exp(usual * max(1 - chance / max(usual.var(), 1e-12), 0))
+    coming: Floats = (factors / factors.mean())[(np.arange(steps) + (cycle - 1) // 2) % cycle]
+    return coming
+
+
+def _missing(pattern: Floats, total: Floats) -> Floats:
+    """The part of the pattern that a forecast lacks. One video's counts are too noisy to show a model all of it."""
+    wanted, found = np.diff(np.log(pattern)), np.diff(np.log1p(total))
+    kept = np.clip(wanted @ found / (wanted @ wanted), 0, 1) if wanted.any() else 1.0
+    lacking: Floats = pattern ** (1 - kept)
+    return lacking
 
 
 def _own_spreads(forecast: Forecast) -> Floats:

@@ -1,7 +1,7 @@
 """The recommendation: what to choose, what it gains, what it costs, and how sure that is."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,6 +27,7 @@ class Question:
     cost_unit: str
     ruled_out: Mapping[str, str]  # variants that cannot be chosen, each with the reason
     edge_sizes: Mapping[str, str]  # by variant, where a capacity is in percent
+    troubled: Collection[str]  # the variants that meet an outage or an incident
 
 
 def recommendation(variants: list[VariantResult], comparison: pl.DataFrame, question: Question) -> list[str]:
@@ -60,11 +61,15 @@ class Contest:
     def __init__(self, variants: list[VariantResult], tabled: Tabled, question: Question) -> None:
         self.variants, self.baseline, self.tabled, self.question = variants, variants[0], tabled, question
         self.keys = _varying(variants)
-        self.is_choice = not all(map(is_condition, self.keys))
+        # Nobody chooses whether there is an outage. A variant without one only shows what it costs.
+        calm = [each for each in variants if each.name not in question.troubled]
+        self.is_choice = not all(map(is_condition, self.keys)) and calm != [self.baseline]
+        lucky = {} if self.baseline in calm else {each.name: "for meeting no outage or incident" for each in calm}
+        self.ruled_out = lucky | dict(question.ruled_out)
         measured = [name for name in question.metrics if any(name in each.estimates for each in variants)]
         self.metrics = [name for name in measured if all(name in each.estimates for each in variants)] or measured
         able = [each for each in variants if all(name in each.estimates for name in self.metrics)]
-        self.entrants = [each for each in able if each.name not in question.ruled_out] or able
+        self.entrants = [each for each in able if each.name not in self.ruled_out] or able
         self.pick, self.rivals = self._chosen() if self.is_choice and self.entrants else (None, [])
 
     def paragraphs(self) -> list[str]:
@@ -76,10 +81,8 @@ class Contest:
         if not self.pick:
             return [" ".join(filter(None, ["The best choice is unknown.", self._doubt(self.baseline)]))]
         left_out: dict[str, list[str]] = {}
-        for each in (
-            each for each in self.variants if each not in self.entrants and each.name in self.question.ruled_out
-        ):
-            left_out.setdefault(self.question.ruled_out[each.name], []).append(each.name)
+        for each in (each for each in self.variants if each not in self.entrants and each.name in self.ruled_out):
+            left_out.setdefault(self.ruled_out[each.name], []).append(each.name)
         remarks = [f"Left out {why}: {listed(names)}." for why, names in left_out.items()]
         return [" ".join(filter(None, [*self._advice(self.pick), *remarks]))]
 

@@ -57,7 +57,8 @@ def _extent(setup: Setup, *_: object) -> str:
 
 
 def extent_in_words(sessions: int, scored_days: float) -> str:
-    return f"{scored_days:.4g} day{'s' * (round(scored_days, 3) != 1)}" if scored_days else f"{sessions:,} sessions"
+    amount, unit = (scored_days, "day") if scored_days > 0.999 else (24 * scored_days, "hour")
+    return f"{amount:.4g} {unit}{'s' * (round(amount, 3) != 1)}" if scored_days else f"{sessions:,} sessions"
 
 
 def _planned_penalties(setup: Setup, _: Audience, metadata: Metadata) -> str | None:

@@ -56,7 +56,7 @@ VERBS = {
     "cost": "it costs {}",
 }
 # A loss in one of these is told, whatever was asked.
-WATCHED = ("engagement", FAILED, "stall_ratio", "startup_s", "latency_s", "switches_per_minute")
+WATCHED = ("engagement", FAILED, "stall_ratio", "sessions_with_stall", "startup_s", "latency_s", "switches_per_minute")
 PEAKS = ("edge_peak_mbps", "origin_peak_mbps")
 
 
@@ -176,7 +176,7 @@ class Change:
         before, whole = self.before[metric], abs(self.rows[metric]["difference"])
         if not before or before < whole / (1 if metric in QOE else 100):
             return number(metric, abs(difference)).replace("%", "points") + _unit(metric)
-        percent = 100 * abs(difference) / before
+        percent = 100 * abs(difference if metric in QOE else max(difference, -before)) / before  # none falls below 0
         return f"{percent:,.{0 if percent >= 10 else 1 if percent >= 1 else 2}f} %"
 
 

@@ -119,8 +119,9 @@ def _attributed(study: Study, said: list[str]) -> str:
 
 
 def notes_of(study: Study, variants: list[VariantResult]) -> list[str]:
+    measured = (full_links_note, _idle_placement_note)
     own = [
-        [*variant.metadata.notes, *_doubts(setup), *filter(None, [full_links_note(setup, variant)])]
+        [*variant.metadata.notes, *_doubts(setup), *filter(None, (say(setup, variant) for say in measured))]
         for variant, setup in zip(variants, study.setups, strict=True)
     ]
     distinct = dict.fromkeys(note for said in own for note in said)
@@ -136,6 +137,14 @@ def notes_of(study: Study, variants: list[VariantResult]) -> list[str]:
             "`warmup_days: 0` scores a cold start."
         )
     return notes
+
+
+def _idle_placement_note(setup: Setup, variant: VariantResult) -> str:
+    is_placing = any(each.keys.placement.policy != "none" for each in setup.providers)
+    return (
+        "The placement copied nothing, as no object was likely enough to be requested before it would be evicted. "
+        "That takes more views a title, a larger cache or a lower `cdn.placement.least_chance`."
+    ) * (is_placing and not variant.estimates["pushed_gb"].value)
 
 
 def _buffer_notes(setups: list[Setup]) -> list[str]:
@@ -159,6 +168,11 @@ def _doubts(setup: Setup) -> Iterator[str]:
         yield f"Sessions share caches, so intervals and verdicts need {FEWEST_REPLICATIONS} replications."
     if setup.demand and setup.demand.is_sampled:
         yield _sample_note(setup, setup.demand)
+    if setup.demand and setup.demand.fitted.outlook and (scenario.replications or 0) > 1:
+        yield (
+            "The intervals are of the mean over the forecast's possible futures, and any one future may lie further "
+            "off. To plan for a busy one, raise `demand.scale`."
+        )
     if setup.demand and any(
         setup.demand.time_s(event.day) < setup.demand.warmup_s for event in setup.demand.keys.events
     ):

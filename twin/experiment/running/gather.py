@@ -42,7 +42,13 @@ def gather(study: Study, checkpoints: Checkpoints) -> Result:
     sizes = {
         each.name: size for each, setup in zip(variants, study.setups, strict=True) if (size := edge_size(setup, each))
     }
-    question = Question(asked, settings, cost["unit"], _ruled_out(study, failed), sizes)
+    troubled = {
+        setup.variant.name
+        for setup in study.setups
+        for each in setup.providers
+        if each.keys.outages or each.keys.incidents
+    }
+    question = Question(asked, settings, cost["unit"], _ruled_out(study, failed), sizes, troubled)
     about = {
         "format": FORMAT,
         "name": study.source.name or "scenario",

@@ -17,6 +17,7 @@ MOST_HOURS, MOST_LIVE_HOURS = 100_000, 5000  # of video, in the simulated views 
 QUITTERS_A_STAYER = 3  # viewers who may leave play about a third as much
 FEWEST_VIEWS, FEWEST_A_TITLE, FEWEST_AN_EDGE = 2000, 1000, 500  # of a sample; the last for edges that are not alike
 FEWEST_VIDEOS, FEWEST_CACHED = 1000, 10  # in a scale model; and in its smallest cache, as whole titles
+OVERSIZE = 2  # times the sample that was wanted, from which a run says why it plays everything
 SPARE_ROOM = 2  # times a crowd's titles, in the smallest cache, for them to stay there
 
 
@@ -42,6 +43,10 @@ def sampled(scenario: Scenario, demand: LoadedDemand, reference: Reference, kind
         weight = keys.videos / videos
         changes = {"videos": videos, "uploads_per_day": keys.uploads_per_day / weight}
         fitted = replace(fitted, outlook=fitted.outlook and fitted.outlook.pooled(videos))
+    if scenario.cdn and weight == 1 and not demand.log and demand.catalogue_views > OVERSIZE * on_demand:
+        why = "lists its coming titles" if is_listed else "has too few videos for a scale model of it"
+        note = f"All {demand.catalogue_views:,} views are played and not a sample, as the catalogue {why}."
+        demand = replace(demand, notes=[*demand.notes, note])
     events = list(map(thinned, keys.events))
     if weight == 1 and events == keys.events:
         return demand

@@ -1,4 +1,4 @@
-// The configuration for `new Hls()`. hls.js still opens the stream, and chooses while a level has errors.
+// The configuration for `new Hls()`. hls.js still opens the stream, and chooses the level that follows a failed request.
 function config(Hls) {
   class Controller extends Hls.DefaultConfig.abrController {
     rule = new Rule();
@@ -24,9 +24,9 @@ function config(Hls) {
 
     get nextAutoLevel() {
       const {hls, level, rule} = this;
-      if (!hls?.media || !rule.samples || hls.levels.some(each => each.loadError)) return super.nextAutoLevel;
+      if (!hls?.media || !rule.samples || this.forcedAutoLevel !== -1) return super.nextAutoLevel;
       const allowed = hls.levels.slice(hls.minAutoLevel, hls.maxAutoLevel + 1).filter(
-        each => each.codecSet === level.codecSet && each.videoRange === level.videoRange);
+        each => !each.loadError && each.codecSet === level.codecSet && each.videoRange === level.videoRange);
       const rung = rule.choose({ladder_kbps: allowed.map(kbpsOf), ...progress(hls.media, level.details?.live)});
       return rung < 0 ? super.nextAutoLevel : hls.levels.indexOf(allowed[rung]);
     }

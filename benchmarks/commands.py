@@ -1,6 +1,6 @@
 """Every command and its Python call, on synthetic inputs of a usual size and of ten times that, in CPU seconds.
 
-`emulate` is left out, since it plays in real time.
+`emulate` and `train` are left out, since they take as long as they are given.
 """
 
 import logging
@@ -19,6 +19,7 @@ import polars as pl
 
 import twin
 from benchmarks import player_logs, releases
+from benchmarks.made_up_service import Service, as_log, write_cloudfront
 from simulator.units import DAY_S
 
 START_S = 1_700_006_400
@@ -48,6 +49,8 @@ def write_inputs(scale: int) -> None:
     titles = releases.catalogue(1000 * scale).sort("release")
     titles.with_columns(pl.when(pl.int_range(pl.len()) < 0.9 * len(titles)).then("views")).write_csv("releases.csv")
     player_logs.write(Path("engagement.csv"), 50_000 * scale)
+    write_cloudfront(as_log(Service(views_per_day=500 * scale).requests()), Path("access.log"))
+    Path("shipped.yaml").write_text("network: {traces: [traces]}\nplayer: {profile: hlsjs}\n")
 
 
 def cases() -> Iterator[Case]:
@@ -57,6 +60,11 @@ def cases() -> Iterator[Case]:
     for rule in ("bola", "throughput"):
         twin.run("s.yaml", {"player.abr": rule}, out=rule)
     yield "compare bola throughput", partial(twin.compare, "bola", "throughput")
+    yield "explain bola --session 7 --out out", partial(twin.explain, "bola", session=7)
+    yield "export shipped.yaml", partial(twin.export, "shipped.yaml")
+    yield "fit service access.log --out out", partial(twin.fit, "service", "access.log", out="service", replace=True)
+    yield "backtest network access.log", partial(twin.backtest, "network", "access.log")
+    yield "cache --curve --policy lru requests.csv", partial(twin.cache, "requests.csv", "lru", curve=True)
     yield "tune tuned.yaml --out out", partial(twin.tune, "tuned.yaml")
     yield "cache requests.csv", partial(twin.cache, "requests.csv")
     for kind in ("engagement", "uploads", "views", "releases"):
@@ -108,7 +116,7 @@ def main(words: list[str]) -> None:
                 if all(word in command for word in words):
                     if scale == 1:
                         call()  # imports and compiles
-                    name = " ".join(command.split()[: 2 if command.startswith(("fit", "backtest", "forecast")) else 1])
+                    name = " ".join(word for word in command.split()[:2] if "." not in word and word != "bola")
                     print(f"{name:28}{process_s(*TWIN, *command.split()):8.2f}{call_s(call):8.2f}", flush=True)
 
 

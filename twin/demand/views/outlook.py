@@ -79,12 +79,13 @@ def outlook_of(panel: Panel, forecast: Forecast) -> Outlook:
     whole_lives = np.hstack([past[young], forecast.mean[young]])
     lives = np.take_along_axis(whole_lives, born[young, None] + np.arange(steps), axis=1)
     order = np.argsort(born, kind="stable")
-    pattern = _pattern(past.sum(axis=0), steps, (panel.steps_in(WEEK_DAYS), period(panel)))
+    week = panel.steps_in(WEEK_DAYS)
+    pattern = _pattern(past.sum(axis=0), steps, (week, period(panel)))
     outlook = Outlook(
         panel.step_days,
         panel.videos[order],
         panel.step_days * np.maximum(panel.steps - born[order] - 0.5, 0.5),
-        forecast.mean[order] * _missing(pattern, forecast.mean.sum(axis=0)),
+        forecast.mean[order] * _missing(pattern, forecast.mean.sum(axis=0), week),
         _own_spreads(forecast)[order],
         lives[np.argsort(lives.sum(axis=1), kind="stable")],
         len(young) / (max(lately, 1) * panel.step_days),
@@ -92,7 +93,7 @@ def outlook_of(panel: Panel, forecast: Forecast) -> Outlook:
         np.zeros(steps),
         0.0,
     )
-    spreads, noise = _doubt(past.sum(axis=0), outlook.total, panel.steps_in(WEEK_DAYS))
+    spreads, noise = _doubt(past.sum(axis=0), outlook.total, week)
     return replace(outlook, spreads=spreads, noise=noise)
 
 
@@ -112,12 +113,16 @@ def _pattern(past: Floats, steps: int, cycles: tuple[int, ...]) -> Floats:
     return coming
 
 
-def _missing(pattern: Floats, total: Floats) -> Floats:
-    """The part of the pattern that a forecast lacks. One video's counts are too noisy to show a model all of it."""
+def _missing(pattern: Floats, total: Floats, week: int) -> Floats:
+    """The part of the pattern that a forecast lacks. One video's counts are too noisy to show a model all of it.
+
+    It moves views between days, and adds none to the forecast's whole weeks.
+    """
     wanted, found = np.diff(np.log(pattern)), np.diff(np.log1p(total))
     kept = np.clip(wanted @ found / (wanted @ wanted), 0, 1) if wanted.any() else 1.0
     lacking: Floats = pattern ** (1 - kept)
-    return lacking
+    weeks = total[: len(total) // week * week]
+    return lacking / float(np.average(lacking[: len(weeks)], weights=weeks)) if weeks.any() else lacking
 
 
 def _own_spreads(forecast: Forecast) -> Floats:

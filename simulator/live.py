@@ -15,6 +15,7 @@ LOW_BUFFER_S = 0.5
 STEER_S = 0.5  # the longest between two looks at the latency; a rate held for longer overshoots
 STEEPNESS = 5.0  # of the logistic curve from the error in seconds to the playback rate
 CLOSE_ENOUGH = 0.02  # both of the latency target, and between playback rates
+UNNOTICED_S = 4 * CLOSE_ENOUGH / STEEPNESS  # less change of error keeps the rate close, even where the curve is steep
 
 
 @compiled
@@ -72,6 +73,8 @@ def steer(screen: Record, stream: Record, settings: Record, now_s: float) -> Non
         error_s = buffer_s(screen, stream) - LOW_BUFFER_S
     elif abs(error_s) <= CLOSE_ENOUGH * settings.target_latency_s:
         error_s = 0.0
+    if error_s != 0 and abs(error_s - screen.steered_by_s) < UNNOTICED_S:
+        return
     rate = 1 + settings.max_rate_change * (2 / (1 + exp2(-STEEPNESS * LOG2_E * error_s)) - 1)
     if rate == 1 or abs(rate - screen.rate) >= CLOSE_ENOUGH * 2 * settings.max_rate_change:
-        screen.rate = rate
+        screen.rate, screen.steered_by_s = rate, error_s

@@ -22,6 +22,7 @@ SCREEN = record_type(
     leave_s=np.float64,  # the position at which the session ends
     position_s=np.float64,
     rate=np.float64,
+    steered_by_s=np.float64,  # the error in a live stream's latency that set the rate
     empty=np.bool_,
     waited_s=np.float64,
     may_jump=np.bool_,  # by a seek, or to the live edge

@@ -1,5 +1,7 @@
 """The command line. It only parses and prints."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -69,6 +71,9 @@ def _options(
 
 
 def main() -> None:
+    # Imports leave little garbage among many objects. Searching them, then and at exit, is a quarter of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it has a code page that lacks most letters
         sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("twin")

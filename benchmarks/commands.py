@@ -20,6 +20,7 @@ import polars as pl
 import twin
 from benchmarks import player_logs, releases
 from benchmarks.made_up_service import Service, as_log, write_cloudfront
+from benchmarks.yardstick import events_per_second
 from simulator.units import DAY_S
 
 START_S = 1_700_006_400
@@ -111,13 +112,14 @@ def main(words: list[str]) -> None:
             write_inputs(scale)
             if scale == 1:
                 start_up()
-            print(f"\n{f'{scale} times the usual size':28}{'command':>8}{'Python':>8}")
+            print(f"\n{f'{scale} times the usual size':28}{'command':>8}{'Python':>8}{'yardstick, M/s':>16}")
             for command, call in cases():
                 if all(word in command for word in words):
                     if scale == 1:
                         call()  # imports and compiles
                     name = " ".join(word for word in command.split()[:2] if "." not in word and word != "bola")
-                    print(f"{name:28}{process_s(*TWIN, *command.split()):8.2f}{call_s(call):8.2f}", flush=True)
+                    times = f"{process_s(*TWIN, *command.split()):8.2f}{call_s(call):8.2f}"
+                    print(f"{name:28}{times}{events_per_second() / 1e6:16.2f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,13 @@
 """The bundled traces. All are synthetic, and made in memory from `traces/families.toml`."""
 
+import functools
 import re
 import tomllib
 from collections.abc import Mapping
 
 import numpy as np
 
+from simulator.arrays import Floats
 from simulator.errors import TwinError
 from simulator.trace import Trace
 from twin.bundled import TRACE_FAMILIES
@@ -60,11 +62,15 @@ def bundled_traces(source: str) -> list[TraceFile]:
 
 
 def _family(name: str) -> dict[str, Trace]:
-    settings = FAMILIES[name]
     return {
-        f"{name}/{index:03}": Trace(np.ones(SECONDS), kbps, np.full(SECONDS, settings["rtt_ms"]))
-        for index, kbps in enumerate(generate_kbps(Family(**settings["fit"]), settings["seed"]))
+        f"{name}/{index:03}": Trace(np.ones(SECONDS), kbps.copy(), np.full(SECONDS, FAMILIES[name]["rtt_ms"]))
+        for index, kbps in enumerate(_family_kbps(name))
     }
+
+
+@functools.cache
+def _family_kbps(name: str) -> Floats:
+    return generate_kbps(Family(**FAMILIES[name]["fit"]), FAMILIES[name]["seed"])
 
 
 def _steps(step_s: float, kbps: tuple[float, ...]) -> Trace:

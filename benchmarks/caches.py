@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -64,20 +65,16 @@ def write_logs(folder: Path) -> tuple[Path, Path, Path]:
 
 
 def cpu_s(work: Callable[[], object]) -> float:
-    times_s = []
-    for _ in range(REPEATS):
-        before_s = time.process_time()
-        work()
-        times_s.append(time.process_time() - before_s)
-    return min(times_s)
+    before_s = time.process_time()
+    work()
+    return time.process_time() - before_s
 
 
 def theirs(python: str, policy: str, path: Path, object_bytes: int = 1) -> list[float]:
     """Seconds from file to answer, seconds replaying, and the miss ratio."""
     command = [python, "-c", PEER, THEIR_NAMES.get(policy, policy.upper()), str(path)]
     command += [str(CAPACITY * object_bytes), str(object_bytes == 1)]
-    outputs = [subprocess.run(command, capture_output=True, check=True).stdout for _ in range(REPEATS)]
-    return min(list(json.loads(output.splitlines()[-1])) for output in outputs)
+    return list(json.loads(subprocess.run(command, capture_output=True, check=True).stdout.splitlines()[-1]))
 
 
 def replay_alone(log: RequestLog, policy: str) -> float:
@@ -94,16 +91,19 @@ def main(python: str, *policies: str) -> None:
         log = read_request_log(binary)
         for policy in policies or SHARED:
             miss_ratio = replay_alone(log, policy)  # also compiles
-            whole_s, replay_s, their_miss_ratio = theirs(python, policy, binary)
             answer = partial(twin.cache, policy=policy, capacity=CAPACITY, score_from="start", jobs=1)
-            pairs = {"replay": (replay_s, cpu_s(partial(replay_alone, log, policy)))}
-            pairs["binary"] = whole_s, cpu_s(partial(answer, binary))
-            if policy != "belady":  # theirs needs the binary format's next uses
-                pairs["csv"] = theirs(python, policy, text)[0], cpu_s(partial(answer, text))
-                sized = partial(answer, urls, capacity=CAPACITY * SEGMENT_BYTES)
-                pairs["urls"] = theirs(python, policy, urls, SEGMENT_BYTES)[0], cpu_s(sized)
+            timings = defaultdict(list)
+            for _ in range(REPEATS):  # by turns, so that both meet the same load on the machine
+                whole_s, replay_s, their_miss_ratio = theirs(python, policy, binary)
+                timings["replay"].append((replay_s, cpu_s(partial(replay_alone, log, policy))))
+                timings["binary"].append((whole_s, cpu_s(partial(answer, binary))))
+                if policy != "belady":  # theirs needs the binary format's next uses
+                    timings["csv"].append((theirs(python, policy, text)[0], cpu_s(partial(answer, text))))
+                    sized = partial(answer, urls, capacity=CAPACITY * SEGMENT_BYTES)
+                    timings["urls"].append((theirs(python, policy, urls, SEGMENT_BYTES)[0], cpu_s(sized)))
+            best = {name: np.min(pairs, axis=0) for name, pairs in timings.items()}
             times = "  ".join(
-                f"{name} {peer:.2f}/{own:.2f} s = {peer / own:.1f}x" for name, (peer, own) in pairs.items()
+                f"{name} {peer:.2f}/{own:.2f} s = {peer / own:.1f}x" for name, (peer, own) in best.items()
             )
             print(f"{policy:8}{times}  misses {their_miss_ratio:.4f}/{miss_ratio:.4f}", flush=True)
 

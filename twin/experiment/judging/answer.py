@@ -214,10 +214,11 @@ def of_pair(rows: list[Row], asked: list[str], cost_unit: str) -> str:
 
 def doubt_notes(comparison: pl.DataFrame) -> list[str]:
     """For each assumption that kept a comparison from a verdict: what is unknown, and what would settle it."""
-    doubted = comparison.drop_nulls("reason").with_columns(pair=pl.format("{} against {}", "variant", "baseline"))
-    by_pair = doubted.group_by("reason", "pair", maintain_order=True).agg("metric")
+    doubted = comparison.drop_nulls("reason")
+    by_pair = doubted.group_by("reason", "baseline", "variant", maintain_order=True).agg("metric")
+    alike = by_pair.group_by("reason", "baseline", "metric", maintain_order=True).agg("variant")
     return [
-        f"{capitalised(listed([MEANINGS[name][0] for name in metrics]))} cannot be judged for {listed(pairs)}, "
-        f"as {reason}."
-        for reason, metrics, pairs in by_pair.group_by("reason", "metric", maintain_order=True).agg("pair").iter_rows()
+        f"{capitalised(listed([MEANINGS[name][0] for name in metrics]))} cannot be judged for {listed(variants)} "
+        f"against {baseline}, as {reason}."
+        for reason, baseline, metrics, variants in alike.iter_rows()
     ]

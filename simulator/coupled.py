@@ -129,7 +129,7 @@ def _advance(
     blank: Records,
     until_s: float,
 ) -> int:
-    sessions, queue, lately = slots.sessions, slots.queue, (0, 0, 0)
+    sessions, queue, expected = slots.sessions, slots.queue, (0, 0, 0, 0)
     while True:
         if rarely(cdn.common.needs_entries or counts.needs_flows):
             return NEEDS_FLOWS if counts.needs_flows else NEEDS_ENTRIES
@@ -177,12 +177,12 @@ def _advance(
         elif session.phase != FETCH_MEDIA:
             _begin_flow(world, cdn, counts, flows, session, slot, slots.routes[slot].edge)
         if is_queued:
-            lately = (slot, lately[0], lately[1])
-            _expect_requests(world, cdn, sessions, lately)
-        if is_queued and counts.playing > CACHED_SESSIONS:
-            coming = int(np.int64(queue[SUBTREES + slot // (len(sessions) // SUBTREES)].owner))
-            prefetch(sessions, coming, HOT_BYTES)
-            prefetch(slots.memories, coming)
+            if counts.playing > CACHED_SESSIONS:  # what is fetched for this one would be gone again by its next turn
+                slot = int(np.int64(queue[SUBTREES + slot // (len(sessions) // SUBTREES)].owner))
+                prefetch(sessions, slot, HOT_BYTES)
+                prefetch(slots.memories, slot)
+            expected = (slot, expected[0], expected[1], expected[2])
+            _expect_requests(world, cdn, sessions, (expected[1], expected[2], expected[3]))
 
 
 @compiled
@@ -223,11 +223,11 @@ def _end_flow(world: World, cdn: Cdn, counts: Record, sessions: Records, flows: 
 
 
 @compiled
-def _expect_requests(world: World, cdn: Cdn, sessions: Records, lately: tuple[int, ...]) -> None:
-    """Prefetch for the next turns of the sessions that have just had one. Each stage finds the next address."""
-    session = sessions[lately[0]]
-    prefetch(world.trace_rows, session.link.row + 2, 3 * LINE_BYTES)
+def _expect_requests(world: World, cdn: Cdn, sessions: Records, expected: tuple[int, ...]) -> None:
+    """Prefetch for the next turns of these sessions. Each stage finds the next address."""
+    session = sessions[expected[0]]
+    prefetch(world.trace_rows, session.link.row, 4 * LINE_BYTES)
     prefetch(world.videos, session.stream.title.bytes_row + session.stream.segment, 2 * LINE_BYTES)
     prefetch(world.videos, session.stream.title.vmaf_row + session.screen.segment + 1)
     for stage in range(3 if len(cdn.layouts) == 1 else 0):
-        edges.expect(cdn, player.next_request(sessions[lately[stage]], world), stage)
+        edges.expect(cdn, player.next_request(sessions[expected[stage]], world), stage)

@@ -11,9 +11,7 @@ import logging
 import subprocess
 import sys
 import tempfile
-import time
 from collections import defaultdict
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -21,6 +19,7 @@ import numpy as np
 import polars as pl
 
 import twin
+from benchmarks.commands import call_s
 from simulator.cdn.replay import Sites
 from twin.api.cache_options import parse_policy
 from twin.caching.replay import Run, replay
@@ -64,12 +63,6 @@ def write_logs(folder: Path) -> tuple[Path, Path, Path]:
     return binary, text, urls
 
 
-def cpu_s(work: Callable[[], object]) -> float:
-    before_s = time.process_time()
-    work()
-    return time.process_time() - before_s
-
-
 def theirs(python: str, policy: str, path: Path, object_bytes: int = 1) -> list[float]:
     """Seconds from file to answer, seconds replaying, and the miss ratio."""
     command = [python, "-c", PEER, THEIR_NAMES.get(policy, policy.upper()), str(path)]
@@ -95,12 +88,12 @@ def main(python: str, *policies: str) -> None:
             timings = defaultdict(list)
             for _ in range(REPEATS):  # by turns, so that both meet the same load on the machine
                 whole_s, replay_s, their_miss_ratio = theirs(python, policy, binary)
-                timings["replay"].append((replay_s, cpu_s(partial(replay_alone, log, policy))))
-                timings["binary"].append((whole_s, cpu_s(partial(answer, binary))))
+                timings["replay"].append((replay_s, call_s(partial(replay_alone, log, policy))))
+                timings["binary"].append((whole_s, call_s(partial(answer, binary))))
                 if policy != "belady":  # theirs needs the binary format's next uses
-                    timings["csv"].append((theirs(python, policy, text)[0], cpu_s(partial(answer, text))))
+                    timings["csv"].append((theirs(python, policy, text)[0], call_s(partial(answer, text))))
                     sized = partial(answer, urls, capacity=CAPACITY * SEGMENT_BYTES)
-                    timings["urls"].append((theirs(python, policy, urls, SEGMENT_BYTES)[0], cpu_s(sized)))
+                    timings["urls"].append((theirs(python, policy, urls, SEGMENT_BYTES)[0], call_s(sized)))
             best = {name: np.min(pairs, axis=0) for name, pairs in timings.items()}
             times = "  ".join(
                 f"{name} {peer:.2f}/{own:.2f} s = {peer / own:.1f}x" for name, (peer, own) in best.items()
